@@ -1,0 +1,13 @@
+# What code in this folder, and in the layers above it, compiles with.
+add_library(shard_kernel_headers INTERFACE)
+target_include_directories(shard_kernel_headers INTERFACE . ${PROJECT_SOURCE_DIR}/include)
+
+add_library(shard_kernels OBJECT
+    buffer.c
+    error.c
+    no_gpu.c
+    types.c
+)
+target_link_libraries(shard_kernels PRIVATE shard_kernel_headers)
+target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_kernels>)
+target_link_libraries(shard_local PRIVATE OpenMP::OpenMP_C m)

@@ -1,0 +1,36 @@
+#include "error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static _Thread_local char last_error[SHARD_MESSAGE_BYTES];
+
+void shard_set_error(const char *format, ...) {
+    char message[sizeof last_error];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    memcpy(last_error, message, strlen(message) + 1);
+}
+
+const char *shard_last_error(void) { return last_error; }
+
+const char *shard_status_name(shard_status status) {
+    switch (status) {
+    case SHARD_OK: return "success";
+    case SHARD_ERR_ARGUMENT: return "invalid argument";
+    case SHARD_ERR_SIZE: return "invalid size";
+    case SHARD_ERR_UNSUPPORTED: return "not supported";
+    case SHARD_ERR_PATTERN: return "malformed pattern";
+    case SHARD_ERR_SINGULAR: return "singular";
+    case SHARD_ERR_MEMORY: return "out of memory";
+    case SHARD_ERR_DEVICE: return "device failure";
+    case SHARD_ERR_INPUT: return "bad input";
+    case SHARD_ERR_OUTPUT: return "output failure";
+    case SHARD_ERR_MPI: return "MPI failure";
+    case SHARD_ERR_CALLBACK: return "callback failure";
+    }
+    return "unknown status";
+}

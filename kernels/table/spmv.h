@@ -1,0 +1,37 @@
+/* y = alpha * A * x + beta * y. Part of kernels.h.
+ *
+ * beta = 0 overwrites y unread. alpha = 0 only scales y, and with beta = 1 leaves its bits alone, wherever the scalars
+ * live. Stored zeros multiply x; padding never does. Rows may be unsorted and may repeat a column. */
+#ifndef SHARD_TABLE_SPMV_H
+#define SHARD_TABLE_SPMV_H
+
+/* A back end's analysis of one matrix, with its scratch. It keeps the view, whose arrays outlive it. */
+typedef struct shard_spmv_analysis shard_spmv_analysis;
+
+typedef struct {
+    shard_coefficient alpha, beta;
+    const void *x;
+    void *y;
+    /* If `dot` is not NULL, the same pass forms dot_with^H y from the new y. Only when y has a value type. */
+    const void *dot_with;
+    shard_scalar *dot;
+    bool add_to_dot; /* instead of overwriting it */
+} shard_spmv_args;
+
+typedef struct {
+    /* Set-up. With `may_repack`, the values change only just before refresh(), so the analysis may keep its own copy
+     * of them; without, every product reads them afresh. */
+    shard_status (*analyse)(shard_device *device, const shard_csr_view *a, shard_product product, bool may_repack,
+                            shard_spmv_analysis **out);
+    /* Set-up. The view's value array has new contents. Later products, and replays of captured ones, use them, even
+     * if this fails. */
+    shard_status (*refresh)(shard_device *device, shard_spmv_analysis *analysis);
+    shard_status (*multiply)(shard_device *device, shard_spmv_analysis *analysis, const shard_spmv_args *args);
+    /* NULL is harmless. */
+    void (*destroy)(shard_device *device, shard_spmv_analysis *analysis);
+    /* Straight from sliced-ELL arrays. It forms no dot product. */
+    shard_status (*multiply_sell)(shard_device *device, const shard_sell_view *a, shard_product product,
+                                  const shard_spmv_args *args);
+} shard_spmv_kernels;
+
+#endif

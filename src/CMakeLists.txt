@@ -1,0 +1,12 @@
+# What code in this folder, and in the layers above it, compiles with.
+add_library(shard_local_headers INTERFACE)
+target_include_directories(shard_local_headers INTERFACE .)
+target_link_libraries(shard_local_headers INTERFACE shard_kernel_headers)
+
+add_library(shard_src OBJECT
+    context.c
+    user_memory.c
+)
+target_compile_definitions(shard_src PRIVATE SHARD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(shard_src PRIVATE shard_local_headers)
+target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_src>)

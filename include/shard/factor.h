@@ -1,0 +1,59 @@
+/** Incomplete factorisations without fill, ILU(0) and IC(0), of a matrix on one rank. */
+#ifndef SHARD_FACTOR_H
+#define SHARD_FACTOR_H
+
+#include <shard/types.h>
+
+typedef struct shard_matrix shard_matrix;
+typedef struct shard_factor shard_factor;
+
+typedef enum {
+    SHARD_ILU0, /**< A is near L U, where L has a unit diagonal. */
+    SHARD_IC0   /**< A is near L L^H. Only the lower triangle of A is read. */
+} shard_factor_type;
+
+typedef struct {
+    size_t size; /**< Set by shard_factor_defaults(). */
+    shard_factor_type type;
+    /** When a pivot fails: true starts again with a larger diagonal, until none does; false reports the row. */
+    bool shift;
+} shard_factor_options;
+
+typedef struct {
+    /** Each diagonal entry was moved away from zero by this fraction of its own size, or of its row's where it is
+     *  zero. 0 if the factors are those of A itself. */
+    double shift;
+    int64_t failed_row; /**< The first zero-based row whose pivot failed without a shift, or -1. */
+    int64_t entries;    /**< In the factors: those of A that are read, and any diagonal entries that A lacks. */
+    int64_t levels;     /**< Of the lower triangle: the length of its longest chain of dependent rows. */
+} shard_factor_info;
+
+/** ILU(0), with shifts. */
+static inline shard_factor_options shard_factor_defaults(void) {
+    const shard_factor_options options = {sizeof options, SHARD_ILU0, true};
+    return options;
+}
+
+/** Analyses and factorises a square matrix of f32, f64, c32 or c64 values, with fewer than 2^31 rows. A diagonal entry
+ *  that is not stored counts as a stored zero. The factors are a copy: `a` may change or go. Waits for the stream.
+ *  @param[in]  options NULL for the defaults.
+ *  @param[out] out     Release with shard_factor_destroy(). NULL after any failure.
+ *  @return SHARD_ERR_SINGULAR, naming the row, if a pivot fails and no shift is allowed or none helps;
+ *          SHARD_ERR_PATTERN if a row is unsorted or repeats a column. */
+SHARD_API shard_status shard_factor_create(const shard_matrix *a, const shard_factor_options *options,
+                                           shard_factor **out);
+
+/** Factorises new values, with no new analysis. Waits for the stream. After SHARD_ERR_SINGULAR the object can be
+ *  updated again, but not applied.
+ *  @param[in] a The matrix that was analysed, or another with the same format, type and pattern. */
+SHARD_API shard_status shard_factor_update(shard_factor *factor, const shard_matrix *a);
+
+/** y = (L U)^-1 x, or (L L^H)^-1 x, in back-end memory. x may be y. Neither allocates nor waits. */
+SHARD_API shard_status shard_factor_apply(shard_factor *factor, const void *x, void *y);
+
+SHARD_API shard_status shard_factor_describe(const shard_factor *factor, shard_factor_info *info);
+
+/** NULL is harmless. */
+SHARD_API void shard_factor_destroy(shard_factor *factor);
+
+#endif

@@ -1,0 +1,148 @@
+/** Solving A x = b across ranks.
+ *
+ *  Vectors are plain arrays of the solver's value type in back-end memory, with one element for each of the rank's
+ *  rows; a rank without rows may pass NULL. Every collective call returns the same status and message on all ranks,
+ *  and a failed one leaves the solver usable. */
+#ifndef SHARD_SOLVER_H
+#define SHARD_SOLVER_H
+
+#include <shard/types.h>
+
+typedef struct shard_dist_matrix shard_dist_matrix;
+typedef struct shard_layout shard_layout;
+typedef struct shard_solver shard_solver;
+
+typedef enum {
+    SHARD_METHOD_AUTO,
+    SHARD_METHOD_CG,       /**< For Hermitian definite systems. */
+    SHARD_METHOD_GMRES,    /**< For any system; restarted and right-preconditioned. */
+    SHARD_METHOD_BICGSTAB, /**< For any system, in less memory and less surely than GMRES. */
+    SHARD_METHOD_MINRES    /**< For Hermitian systems, with a positive definite preconditioner. */
+} shard_method;
+
+typedef enum {
+    SHARD_PRECOND_AUTO, /**< Starts with the cheapest that suits the values, and moves up when that stalls. */
+    SHARD_PRECOND_NONE,
+    SHARD_PRECOND_JACOBI,
+    SHARD_PRECOND_ILU0,  /**< Of each rank's diagonal block, shifted if a pivot fails. */
+    SHARD_PRECOND_IC0,   /**< Likewise, for Hermitian matrices. */
+    SHARD_PRECOND_ILUT,  /**< Threshold ILU of overlapping blocks, after scaling, matching and reordering. */
+    SHARD_PRECOND_DIRECT /**< A sparse LU of the whole matrix, in builds with MUMPS. */
+} shard_precond;
+
+/** Why a solve ended. None of these is an error of the call. */
+typedef enum {
+    SHARD_STOP_CONVERGED, /**< |b - A x| <= rtol |b|, recomputed from x. */
+    SHARD_STOP_MAX_ITERATIONS,
+    SHARD_STOP_STAGNATED,      /**< The residual stopped falling, far from the tolerance. */
+    SHARD_STOP_ACCURACY_LIMIT, /**< The residual is as small as rounding allows, but above the tolerance. */
+    SHARD_STOP_BREAKDOWN,      /**< The method divided by zero, and restarting did not help. */
+    SHARD_STOP_SINGULAR,       /**< The matrix is singular, and no x was found that fits b. */
+    SHARD_STOP_NONFINITE,      /**< A, b or the initial guess holds an infinity or a NaN. */
+    SHARD_STOP_MONITOR         /**< The monitor asked to stop. */
+} shard_stop_reason;
+
+/** A linear map of the caller's: a matrix-free operator, or the inverse of a preconditioner. */
+typedef struct {
+    /** Sets y from x, on the context's stream, and returns 0; anything else ends the solve with SHARD_ERR_CALLBACK.
+     *  x and y do not overlap. All ranks call it together, even after it has failed, so it may communicate. */
+    int (*apply)(void *user, const void *x, void *y);
+    void *user;
+} shard_operator;
+
+/** Watches a solve. Having one makes a GPU wait for the host in every iteration. */
+typedef struct {
+    /** Gets the method's estimate of |b - A x| / |b| after each iteration. Returning true on any rank stops the solve
+     *  on all. */
+    bool (*watch)(void *user, int64_t iteration, double residual);
+    void *user;
+} shard_monitor;
+
+/** All but the callbacks' `user` pointers must be the same on every rank. */
+typedef struct {
+    size_t size; /**< Set by shard_solver_defaults(). */
+    shard_method method;
+    shard_precond precond;
+    double rtol;                 /**< 0 runs exactly `max_iterations` steps, unless the method can go no further. */
+    int64_t max_iterations;      /**< In all, over every method that `auto` tries. */
+    int restart;                 /**< Of GMRES, up to 1000. 0 is 100, or less if memory is short. */
+    bool initial_guess;          /**< Start from the x passed in, and not from zero. */
+    bool keep_precond;           /**< Go on using the preconditioner when the matrix has new values. */
+    bool direct;                 /**< Whether `auto` may end with a direct solve. */
+    int overlap;                 /**< ILUT: layers of neighbouring rows that a rank's block takes in. */
+    int fill;                    /**< ILUT: entries that a row of L, and one of U, may keep beyond the matrix's own. */
+    double drop;                 /**< ILUT: smaller entries of the scaled factors are dropped. */
+    int64_t matching_limit;      /**< ILUT: up to this many entries are gathered for a matching of the whole matrix. */
+    shard_operator user_precond; /**< If `apply` is not NULL, it is the preconditioner, and `precond` must be auto. */
+    shard_monitor monitor;
+} shard_solver_options;
+
+/** What a solve did; the same on every rank, but for the seconds. */
+typedef struct {
+    shard_stop_reason reason;
+    int64_t iterations;
+    double residual;        /**< |b - A x| / |b|, recomputed from the x returned; 0 if b is zero. */
+    double scaled_residual; /**< The same with each row divided by its largest entry of A. */
+    double condition;       /**< A lower bound on the row-scaled condition number, or 0 if none was found. */
+    bool ill_conditioned;   /**< The residuals promise little about the error in x. */
+    const char *method;     /**< The last one used: "cg", "gmres", "bicgstab", "minres" or "triangular". Static. */
+    const char *precond;    /**< Likewise: "none", "jacobi", "ilu0", "ic0", "ilut", "direct" or "user". */
+    double setup_seconds;   /**< On this rank: all set-up since the previous solve, including any within this one. */
+    double solve_seconds;   /**< On this rank: the rest of this solve. */
+} shard_solver_result;
+
+/** The default options, to be changed and passed to shard_solver_create(). */
+static inline shard_solver_options shard_solver_defaults(void) {
+    const shard_solver_options options = {
+        sizeof options, SHARD_METHOD_AUTO, SHARD_PRECOND_AUTO, 1e-8,        10000, 0, false, false, true, 1, 20,
+        1e-3,           20000000,          {NULL, NULL},       {NULL, NULL}};
+    return options;
+}
+
+/** Sets one option from text, as the solve command does. Local.
+ *  @param[in] name  "solver", "precond", "rtol", "max-iterations", "restart", "overlap", "fill", "drop",
+ *                   "matching-limit", or one of the switches "direct", "initial-guess" and "keep-precond".
+ *  @param[in] value A lower-case name such as "cg" or "ilu0", a number, or for a switch "yes" or "no".
+ *  @return SHARD_ERR_ARGUMENT, with a message that lists the choices, and `options` as they were. */
+SHARD_API shard_status shard_solver_options_set(shard_solver_options *options, const char *name, const char *value);
+
+/** "converged", "max-iterations", "stagnated", "accuracy-limit", "breakdown", "singular", "non-finite" or "stopped". */
+SHARD_API const char *shard_stop_reason_name(shard_stop_reason reason);
+
+/** Makes a solver for a square matrix, which it keeps alive and whose new values it notices. Collective.
+ *  @param[in]  options NULL for the defaults.
+ *  @param[out] out     Release with shard_solver_destroy(). NULL after any failure. */
+SHARD_API shard_status shard_solver_create(shard_dist_matrix *a, const shard_solver_options *options,
+                                           shard_solver **out);
+
+/** The same for an operator given as a callback, on vectors of `type` split by `layout`. `auto` means GMRES, with the
+ *  caller's preconditioner or none. Collective. */
+SHARD_API shard_status shard_solver_create_matrix_free(shard_layout *layout, shard_type type, shard_operator a,
+                                                       const shard_solver_options *options, shard_solver **out);
+
+/** Replaces the options. The preconditioner is kept if the new ones ask for the same. Collective. */
+SHARD_API shard_status shard_solver_set_options(shard_solver *solver, const shard_solver_options *options);
+
+/** Declares the null space of A, which must also be that of its conjugate transpose, as in a pure Neumann problem.
+ *  Solves then ignore b's part in it, in the residuals too, and return the x that has none. Collective.
+ *  @param[in] count   Of vectors, up to 64; 0 removes the null space.
+ *  @param[in] vectors Independent vectors, one after another, which are copied. NULL on all ranks, with a count of 1,
+ *                     stands for the constant vector. */
+SHARD_API shard_status shard_solver_set_null_space(shard_solver *solver, int count, const void *vectors);
+
+/** Looks at the values, chooses a method and builds or refreshes the preconditioner. Optional: a solve does whatever
+ *  of this is due. Collective; waits for the stream.
+ *  @return SHARD_ERR_SINGULAR if no shift lets the factorisation that was asked for succeed. */
+SHARD_API shard_status shard_solver_setup(shard_solver *solver);
+
+/** Solves A x = b. Not converging is no error: see `result->reason`; x is then the best iterate found.
+ *  Collective; waits for the stream. Only the first solve with a method allocates.
+ *  @param[in,out] x      Read only with the option `initial_guess`, and left as it was by a failed call or by
+ *                        non-finite input. It may be b.
+ *  @param[out]    result Required, so that no solve goes unchecked. */
+SHARD_API shard_status shard_solver_solve(shard_solver *solver, const void *b, void *x, shard_solver_result *result);
+
+/** Collective. NULL is harmless. */
+SHARD_API void shard_solver_destroy(shard_solver *solver);
+
+#endif

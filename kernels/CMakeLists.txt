@@ -11,3 +11,5 @@ add_library(shard_kernels OBJECT
 target_link_libraries(shard_kernels PRIVATE shard_kernel_headers)
 target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_kernels>)
 target_link_libraries(shard_local PRIVATE OpenMP::OpenMP_C m)
+
+add_subdirectory(cpu)

@@ -1,0 +1,34 @@
+include(CheckCCompilerFlag)
+
+add_library(shard_cpu_settings INTERFACE)
+target_link_libraries(shard_cpu_settings INTERFACE shard_kernel_headers OpenMP::OpenMP_C)
+# Complex products are the four plain multiplications, as on the GPU. Kernels divide through shard_scalar_divide().
+check_c_compiler_flag(-fcx-limited-range SHARD_HAS_LIMITED_RANGE)
+target_compile_options(shard_cpu_settings INTERFACE $<$<BOOL:${SHARD_HAS_LIMITED_RANGE}>:-fcx-limited-range>)
+
+# Compiled once.
+add_library(shard_cpu OBJECT
+    device.c
+    parallel.c
+    runtime.c
+)
+target_link_libraries(shard_cpu PRIVATE shard_cpu_settings)
+target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_cpu>)
+
+# Compiled once for each instruction set; see ISA_NAME in cpu.h.
+function(shard_add_instruction_set name)
+    add_library(shard_cpu_${name} OBJECT
+        simd_kernels.c
+    )
+    target_compile_definitions(shard_cpu_${name} PRIVATE SHARD_CPU_ISA=${name})
+    target_compile_options(shard_cpu_${name} PRIVATE ${ARGN})
+    target_link_libraries(shard_cpu_${name} PRIVATE shard_cpu_settings)
+    target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_cpu_${name}>)
+endfunction()
+
+shard_add_instruction_set(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+    target_compile_definitions(shard_cpu PRIVATE SHARD_CPU_X86)
+    shard_add_instruction_set(avx2 -mavx2 -mfma)
+    shard_add_instruction_set(avx512 -mavx2 -mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+endif()

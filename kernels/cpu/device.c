@@ -1,0 +1,42 @@
+/* Opens the CPU: chooses the instruction set and the thread count, and fills the table. */
+#include "cpu.h"
+#include "parallel.h"
+
+#include <omp.h>
+#include <stdio.h>
+
+static const struct {
+    const char *name;
+    void (*add_kernels)(shard_kernels *kernels);
+} instruction_sets[] = {
+    [SHARD_ISA_PORTABLE] = {"portable", shard_cpu_add_simd_portable},
+#ifdef SHARD_CPU_X86
+    [SHARD_ISA_AVX2] = {"AVX2", shard_cpu_add_simd_avx2},
+    [SHARD_ISA_AVX512] = {"AVX-512", shard_cpu_add_simd_avx512},
+#endif
+};
+
+static shard_isa best_isa(void) {
+#ifdef SHARD_CPU_X86
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return SHARD_ISA_PORTABLE;
+    const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+                            __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq");
+    return has_avx512 ? SHARD_ISA_AVX512 : SHARD_ISA_AVX2;
+#else
+    return SHARD_ISA_PORTABLE;
+#endif
+}
+
+shard_status shard_cpu_open(const shard_context_options *options, shard_device *device) {
+    const shard_isa best = best_isa(), isa = options->isa == SHARD_ISA_AUTO ? best : options->isa;
+    if (isa > best)
+        return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "this CPU lacks the instruction set asked for; its best is %s",
+                          instruction_sets[best].name);
+    const int threads = options->threads > 0 ? options->threads : omp_get_max_threads();
+    device->backend = SHARD_BACKEND_CPU;
+    device->threads = threads < SHARD_MAX_PARTS ? threads : SHARD_MAX_PARTS;
+    (void)snprintf(device->name, sizeof device->name, "%s", instruction_sets[isa].name);
+    shard_cpu_add_runtime(&device->kernels);
+    instruction_sets[isa].add_kernels(&device->kernels);
+    return SHARD_OK;
+}

@@ -1,0 +1,114 @@
+/* Host memory. Kernels finish before they return, so there is nothing to wait for. */
+#include "cpu.h"
+#include "parallel.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { CACHE_LINE_BYTES = 64, HUGE_PAGE_BYTES = 1 << 21 };
+
+static void close_device(shard_device *device) { (void)device; }
+
+/* Set-up is mostly page faults unless large blocks get huge pages. */
+static shard_status allocate(shard_device *device, shard_space space, size_t bytes, void **out) {
+    (void)device;
+    (void)space;
+    const bool huge = bytes >= HUGE_PAGE_BYTES;
+    if (posix_memalign(out, huge ? HUGE_PAGE_BYTES : CACHE_LINE_BYTES, bytes) != 0) {
+        *out = NULL;
+        return SHARD_ERR_MEMORY;
+    }
+#ifdef MADV_HUGEPAGE
+    if (huge) (void)madvise(*out, bytes, MADV_HUGEPAGE);
+#endif
+    return SHARD_OK;
+}
+
+static void release(shard_device *device, shard_space space, void *memory) {
+    (void)device;
+    (void)space;
+    free(memory);
+}
+
+/* Linux's own estimate counts the file cache that it would give up, which the count of free pages does not. */
+static size_t available(shard_device *device) {
+    (void)device;
+    static const char key[] = "MemAvailable:";
+    size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    FILE *file = fopen("/proc/meminfo", "re");
+    if (!file) return bytes;
+    char line[128];
+    while (fgets(line, sizeof line, file)) {
+        if (strncmp(line, key, sizeof key - 1) != 0) continue;
+        bytes = strtoull(line + sizeof key - 1, NULL, 10) * 1024;
+        break;
+    }
+    (void)fclose(file);
+    return bytes;
+}
+
+/* A copy, or a fill if `from` is NULL. */
+typedef struct {
+    char *to;
+    const char *from;
+    int byte;
+    int64_t bytes;
+} write_job;
+
+static void write_part(void *argument, int part, int parts) {
+    const write_job *job = argument;
+    const shard_range share = shard_share(job->bytes, part, parts);
+    const size_t bytes = (size_t)(share.end - share.begin);
+    if (job->from) memcpy(job->to + share.begin, job->from + share.begin, bytes);
+    else memset(job->to + share.begin, job->byte, bytes);
+}
+
+static shard_status write_bytes(const shard_device *device, write_job job) {
+    if (job.bytes > 0 && job.to != job.from) shard_run_parts(write_part, &job, shard_parts_for(device, job.bytes));
+    return SHARD_OK;
+}
+
+static shard_status copy(shard_device *device, shard_copy_direction direction, void *to, const void *from,
+                         size_t bytes) {
+    (void)direction;
+    return write_bytes(device, (write_job){.to = to, .from = from, .bytes = (int64_t)bytes});
+}
+
+static shard_status fill(shard_device *device, void *memory, int byte, size_t bytes) {
+    return write_bytes(device, (write_job){.to = memory, .byte = byte, .bytes = (int64_t)bytes});
+}
+
+static shard_status wait_for_nothing(shard_device *device) {
+    (void)device;
+    return SHARD_OK;
+}
+
+static shard_status event_create(shard_device *device, shard_event **out) {
+    (void)device;
+    *out = NULL;
+    return SHARD_OK;
+}
+
+static shard_status pass_event(shard_device *device, shard_event *event) {
+    (void)event;
+    return wait_for_nothing(device);
+}
+
+static void event_destroy(shard_device *device, shard_event *event) { (void)pass_event(device, event); }
+
+void shard_cpu_add_runtime(shard_kernels *kernels) {
+    kernels->runtime = (shard_runtime_kernels){.close = close_device,
+                                               .allocate = allocate,
+                                               .release = release,
+                                               .available = available,
+                                               .copy = copy,
+                                               .fill = fill,
+                                               .wait = wait_for_nothing,
+                                               .event_create = event_create,
+                                               .event_record = pass_event,
+                                               .event_wait = pass_event,
+                                               .event_destroy = event_destroy};
+}

@@ -29,6 +29,7 @@ find_package(ZLIB REQUIRED)
 if(SHARD_BUILD_TESTS)
     enable_testing()
 endif()
+include(ShardGpu)
 
 # Each layer sees the headers of those below it and no others: dist -> src -> kernels -> include.
 add_library(shard_local STATIC)

@@ -5,7 +5,6 @@ target_include_directories(shard_kernel_headers INTERFACE . ${PROJECT_SOURCE_DIR
 add_library(shard_kernels OBJECT
     buffer.c
     error.c
-    no_gpu.c
     types.c
 )
 target_link_libraries(shard_kernels PRIVATE shard_kernel_headers)
@@ -13,3 +12,9 @@ target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_kernels>)
 target_link_libraries(shard_local PRIVATE OpenMP::OpenMP_C m)
 
 add_subdirectory(cpu)
+
+if(SHARD_GPU STREQUAL off)
+    target_sources(shard_kernels PRIVATE no_gpu.c)
+else()
+    add_subdirectory(gpu)
+endif()

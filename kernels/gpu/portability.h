@@ -1,0 +1,219 @@
+/* What differs between AMD, NVIDIA and the emulator. With primitives.h, it holds every vendor #if.
+ *
+ * Host code uses HIP's names, mapped here for CUDA. Device code uses the functions below. Every lane of a wavefront
+ * must reach a vote, a shuffle or a wave barrier together.
+ *
+ * emulator.h supplies the HIP names of the CUDA list; __global__, __device__, __host__, __shared__, __forceinline__ and
+ * __launch_bounds__; threadIdx, blockIdx, blockDim and gridDim (x only); __syncthreads, __threadfence, __popcll,
+ * __ffsll and __clzll; integer atomicAdd, atomicMin, atomicMax, atomicOr and atomicCAS; and, in namespace emulator,
+ * launch, ballot, shuffle and yield. */
+#ifndef SHARD_GPU_PORTABILITY_H
+#define SHARD_GPU_PORTABILITY_H
+
+#include <cstdint>
+#include <cstring>
+
+#if defined(SHARD_GPU_EMULATOR)
+#include "emulator.h"
+#elif defined(__CUDACC__)
+#include <cuda_fp16.h>
+#include <cuda_runtime.h>
+#define hipDeviceProp_t cudaDeviceProp
+#define hipErrorOutOfMemory cudaErrorMemoryAllocation
+#define hipError_t cudaError_t
+#define hipEventCreateWithFlags cudaEventCreateWithFlags
+#define hipEventDestroy cudaEventDestroy
+#define hipEventDisableTiming cudaEventDisableTiming
+#define hipEventRecord cudaEventRecord
+#define hipEventSynchronize cudaEventSynchronize
+#define hipEvent_t cudaEvent_t
+#define hipFree cudaFree
+#define hipFreeAsync cudaFreeAsync
+#define hipGetDevice cudaGetDevice
+#define hipGetDeviceCount cudaGetDeviceCount
+#define hipGetDeviceProperties cudaGetDeviceProperties
+#define hipGetErrorString cudaGetErrorString
+#define hipGetLastError cudaGetLastError
+#define hipHostFree cudaFreeHost
+#define hipHostMalloc cudaHostAlloc
+#define hipHostMallocDefault cudaHostAllocDefault
+#define hipMalloc cudaMalloc
+#define hipMallocFromPoolAsync cudaMallocFromPoolAsync
+#define hipMemAllocationTypePinned cudaMemAllocationTypePinned
+#define hipMemGetInfo cudaMemGetInfo
+#define hipMemLocationTypeDevice cudaMemLocationTypeDevice
+#define hipMemPoolAttrReleaseThreshold cudaMemPoolAttrReleaseThreshold
+#define hipMemPoolAttrReservedMemCurrent cudaMemPoolAttrReservedMemCurrent
+#define hipMemPoolAttrUsedMemCurrent cudaMemPoolAttrUsedMemCurrent
+#define hipMemPoolCreate cudaMemPoolCreate
+#define hipMemPoolDestroy cudaMemPoolDestroy
+#define hipMemPoolGetAttribute cudaMemPoolGetAttribute
+#define hipMemPoolProps cudaMemPoolProps
+#define hipMemPoolSetAttribute cudaMemPoolSetAttribute
+#define hipMemPoolTrimTo cudaMemPoolTrimTo
+#define hipMemPool_t cudaMemPool_t
+#define hipMemcpyAsync cudaMemcpyAsync
+#define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
+#define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
+#define hipMemcpyHostToDevice cudaMemcpyHostToDevice
+#define hipMemcpyKind cudaMemcpyKind
+#define hipMemsetAsync cudaMemsetAsync
+#define hipSetDevice cudaSetDevice
+#define hipStreamCaptureStatus cudaStreamCaptureStatus
+#define hipStreamCaptureStatusNone cudaStreamCaptureStatusNone
+#define hipStreamIsCapturing cudaStreamIsCapturing
+#define hipStreamSynchronize cudaStreamSynchronize
+#define hipStream_t cudaStream_t
+#define hipSuccess cudaSuccess
+#else
+#include <hip/hip_runtime.h>
+#endif
+
+#define SHARD_DEVICE __device__ __forceinline__
+
+#ifdef SHARD_GPU_EMULATOR
+#define SHARD_UNROLL
+#else
+#define SHARD_UNROLL _Pragma("unroll")
+#endif
+
+namespace shard_gpu {
+
+/* vote            One bit for each lane of the wavefront whose condition holds.
+ * shuffle_word    The word of lane `from`, counted within this lane's group of `group` lanes.
+ * wave_barrier    Orders memory among the lanes of a wavefront.
+ * load_relaxed, store_relaxed   Atomic across the device, without ordering.
+ * load_acquire, store_release, add_release   On shared memory, atomic and ordered within the workgroup.
+ * load_once       For data that is read once, and should not push the rest out of the caches.
+ * pause           Called in each round of a spin-wait. */
+
+#if defined(__CUDACC__)
+
+constexpr bool has_wide_wavefronts = false;
+constexpr unsigned all_lanes = ~0U;
+
+template <class... Parameters, class... Arguments>
+void start_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, hipStream_t stream,
+                  Arguments... arguments) {
+    kernel<<<blocks, threads, 0, stream>>>(arguments...);
+}
+
+SHARD_DEVICE uint64_t vote(bool condition) { return __ballot_sync(all_lanes, condition); }
+SHARD_DEVICE uint32_t shuffle_word(uint32_t word, int from, int group) {
+    return __shfl_sync(all_lanes, word, from, group);
+}
+SHARD_DEVICE void wave_barrier() { __syncwarp(); }
+SHARD_DEVICE void pause() {}
+
+SHARD_DEVICE uint32_t load_relaxed(const uint32_t *from) {
+    uint32_t word;
+    asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(word) : "l"(from));
+    return word;
+}
+SHARD_DEVICE uint64_t load_relaxed(const uint64_t *from) {
+    uint64_t word;
+    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from));
+    return word;
+}
+SHARD_DEVICE void store_relaxed(uint32_t *to, uint32_t word) {
+    asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(to), "r"(word) : "memory");
+}
+SHARD_DEVICE void store_relaxed(uint64_t *to, uint64_t word) {
+    asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory");
+}
+SHARD_DEVICE uint32_t shared_address(const void *pointer) { return uint32_t(__cvta_generic_to_shared(pointer)); }
+SHARD_DEVICE uint32_t load_acquire(const uint32_t *from) {
+    uint32_t word;
+    asm volatile("ld.acquire.cta.shared.u32 %0, [%1];" : "=r"(word) : "r"(shared_address(from)) : "memory");
+    return word;
+}
+SHARD_DEVICE void store_release(uint32_t *to, uint32_t word) {
+    asm volatile("st.release.cta.shared.u32 [%0], %1;" ::"r"(shared_address(to)), "r"(word) : "memory");
+}
+SHARD_DEVICE void add_release(uint32_t *to, uint32_t word) {
+    asm volatile("red.release.cta.shared.add.u32 [%0], %1;" ::"r"(shared_address(to)), "r"(word) : "memory");
+}
+
+using Quad = uint4;
+template <class Word> SHARD_DEVICE Word load_word_once(const Word *from) { return __ldcs(from); }
+
+SHARD_DEVICE float half_to_float(uint16_t bits) { return __half2float(__ushort_as_half(bits)); }
+SHARD_DEVICE uint16_t float_to_half(float value) { return __half_as_ushort(__float2half_rn(value)); }
+
+#else
+
+constexpr bool has_wide_wavefronts = true;
+
+SHARD_DEVICE float half_to_float(uint16_t bits) { return float(__builtin_bit_cast(_Float16, bits)); }
+SHARD_DEVICE uint16_t float_to_half(float value) { return __builtin_bit_cast(uint16_t, _Float16(value)); }
+
+#if defined(SHARD_GPU_EMULATOR)
+
+template <class... Parameters, class... Arguments>
+void start_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, hipStream_t stream,
+                  Arguments... arguments) {
+    emulator::launch(blocks, threads, stream, [=] { kernel(arguments...); });
+}
+
+inline uint64_t vote(bool condition) { return emulator::ballot(condition); }
+inline uint32_t shuffle_word(uint32_t word, int from, int group) { return emulator::shuffle(word, from, group); }
+inline void wave_barrier() { emulator::ballot(true); }
+inline void pause() { emulator::yield(); }
+
+template <class Word> Word load_relaxed(const Word *from) { return *from; }
+template <class Word> void store_relaxed(Word *to, Word word) { *to = word; }
+inline uint32_t load_acquire(const uint32_t *from) { return *from; }
+inline void store_release(uint32_t *to, uint32_t word) { *to = word; }
+inline void add_release(uint32_t *to, uint32_t word) { *to += word; }
+
+struct alignas(16) Quad {
+    uint32_t words[4];
+};
+template <class Word> Word load_word_once(const Word *from) {
+    Word word;
+    std::memcpy(&word, from, sizeof word);
+    return word;
+}
+
+#else
+
+template <class... Parameters, class... Arguments>
+void start_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, hipStream_t stream,
+                  Arguments... arguments) {
+    kernel<<<blocks, threads, 0, stream>>>(arguments...);
+}
+
+SHARD_DEVICE uint64_t vote(bool condition) { return __ballot(condition); }
+SHARD_DEVICE uint32_t shuffle_word(uint32_t word, int from, int group) { return __shfl(word, from, group); }
+SHARD_DEVICE void wave_barrier() {
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+    __builtin_amdgcn_wave_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+SHARD_DEVICE void pause() { __builtin_amdgcn_s_sleep(1); } /* early gfx908 needs it to make progress */
+
+template <class Word> SHARD_DEVICE Word load_relaxed(const Word *from) {
+    return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+template <class Word> SHARD_DEVICE void store_relaxed(Word *to, Word word) {
+    __hip_atomic_store(to, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+}
+SHARD_DEVICE uint32_t load_acquire(const uint32_t *from) {
+    return __hip_atomic_load(from, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_WORKGROUP);
+}
+SHARD_DEVICE void store_release(uint32_t *to, uint32_t word) {
+    __hip_atomic_store(to, word, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
+}
+SHARD_DEVICE void add_release(uint32_t *to, uint32_t word) {
+    __hip_atomic_fetch_add(to, word, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_WORKGROUP);
+}
+
+using Quad = uint32_t __attribute__((ext_vector_type(4)));
+template <class Word> SHARD_DEVICE Word load_word_once(const Word *from) { return __builtin_nontemporal_load(from); }
+
+#endif
+#endif
+
+} // namespace shard_gpu
+
+#endif

@@ -1,0 +1,178 @@
+/* Opening a GPU, and its memory, copies and events. */
+#include "launch.h"
+
+#include <cstdio>
+
+namespace shard_gpu {
+
+shard_status check(hipError_t error) {
+    if (error == hipSuccess) return SHARD_OK;
+    (void)hipGetLastError(); /* or the next launch would be blamed for it */
+    if (error == hipErrorOutOfMemory) return SHARD_FAIL(SHARD_ERR_MEMORY, "out of GPU memory");
+    return SHARD_FAIL(SHARD_ERR_DEVICE, "the GPU failed: %s", hipGetErrorString(error));
+}
+
+/* A failure here shows again in the call that follows. */
+CurrentDevice::CurrentDevice(int id) {
+    int current = id;
+    if (hipGetDevice(&current) == hipSuccess && current != id && hipSetDevice(id) == hipSuccess) restore = current;
+}
+
+CurrentDevice::~CurrentDevice() {
+    if (restore >= 0) (void)hipSetDevice(restore);
+}
+
+namespace {
+
+shard_status allocate_once(shard_device *device, shard_space space, size_t bytes, void **out) {
+    if (space == SHARD_SPACE_PINNED) return check(hipHostMalloc(out, bytes, hipHostMallocDefault));
+    if (space == SHARD_SPACE_EXCHANGE) return check(hipMalloc(out, bytes));
+    return check(hipMallocFromPoolAsync(out, bytes, state_of(device).pool, stream_of(device)));
+}
+
+shard_status allocate(shard_device *device, shard_space space, size_t bytes, void **out) {
+    const CurrentDevice current(device->id);
+    shard_status status = allocate_once(device, space, bytes, out);
+    if (status == SHARD_ERR_MEMORY) { /* the pool may be sitting on what is needed */
+        SHARD_CHECK(check(hipStreamSynchronize(stream_of(device))));
+        SHARD_CHECK(check(hipMemPoolTrimTo(state_of(device).pool, 0)));
+        status = allocate_once(device, space, bytes, out);
+    }
+    if (status != SHARD_OK) *out = nullptr;
+    return status;
+}
+
+void release(shard_device *device, shard_space space, void *memory) {
+    const CurrentDevice current(device->id);
+    if (space == SHARD_SPACE_POOL) {
+        (void)hipFreeAsync(memory, stream_of(device));
+        return;
+    }
+    (void)hipStreamSynchronize(stream_of(device));
+    (void)(space == SHARD_SPACE_PINNED ? hipHostFree(memory) : hipFree(memory));
+}
+
+size_t available(shard_device *device) {
+    const CurrentDevice current(device->id);
+    size_t unused = 0, total = 0;
+    uint64_t reserved = 0, used = 0;
+    (void)hipMemGetInfo(&unused, &total);
+    (void)hipMemPoolGetAttribute(state_of(device).pool, hipMemPoolAttrReservedMemCurrent, &reserved);
+    (void)hipMemPoolGetAttribute(state_of(device).pool, hipMemPoolAttrUsedMemCurrent, &used);
+    return unused + (reserved - used);
+}
+
+shard_status copy(shard_device *device, shard_copy_direction direction, void *to, const void *from, size_t bytes) {
+    const CurrentDevice current(device->id);
+    const hipMemcpyKind kinds[] = {hipMemcpyDeviceToDevice, hipMemcpyHostToDevice, hipMemcpyDeviceToHost};
+    return check(hipMemcpyAsync(to, from, bytes, kinds[direction], stream_of(device)));
+}
+
+shard_status fill(shard_device *device, void *memory, int byte, size_t bytes) {
+    if (bytes == 0) return SHARD_OK;
+    const CurrentDevice current(device->id);
+    return check(hipMemsetAsync(memory, byte, bytes, stream_of(device)));
+}
+
+shard_status finish_wait(shard_device *device, hipError_t error) {
+    SHARD_CHECK(check(error));
+    uint32_t *timed_out = state_of(device).timed_out;
+    if (!*timed_out) return SHARD_OK;
+    *timed_out = 0;
+    return SHARD_FAIL(SHARD_ERR_DEVICE, "a GPU kernel gave up waiting for a row: did a borrowed pattern change?");
+}
+
+shard_status wait(shard_device *device) {
+    const CurrentDevice current(device->id);
+    return finish_wait(device, hipStreamSynchronize(stream_of(device)));
+}
+
+shard_status event_create(shard_device *device, shard_event **out) {
+    const CurrentDevice current(device->id);
+    hipEvent_t event = nullptr;
+    const shard_status status = check(hipEventCreateWithFlags(&event, hipEventDisableTiming));
+    *out = reinterpret_cast<shard_event *>(event);
+    return status;
+}
+
+shard_status event_record(shard_device *device, shard_event *event) {
+    const CurrentDevice current(device->id);
+    return check(hipEventRecord(reinterpret_cast<hipEvent_t>(event), stream_of(device)));
+}
+
+shard_status event_wait(shard_device *device, shard_event *event) {
+    return finish_wait(device, hipEventSynchronize(reinterpret_cast<hipEvent_t>(event)));
+}
+
+void event_destroy(shard_device * /*device*/, shard_event *event) {
+    if (event) (void)hipEventDestroy(reinterpret_cast<hipEvent_t>(event));
+}
+
+void close(shard_device *device) {
+    const Owner<State> state(static_cast<State *>(device->state));
+    if (state->sums) release(device, SHARD_SPACE_EXCHANGE, state->sums);
+    if (state->timed_out) release(device, SHARD_SPACE_PINNED, state->timed_out);
+    if (state->pool) (void)hipMemPoolDestroy(state->pool);
+    device->state = nullptr;
+}
+
+/* A pool of our own keeps freed memory for the next set-up without changing how the caller's default pool behaves. */
+shard_status create_pool(int id, hipMemPool_t *pool) {
+    hipMemPoolProps properties{};
+    properties.allocType = hipMemAllocationTypePinned;
+    properties.location.type = hipMemLocationTypeDevice;
+    properties.location.id = id;
+    SHARD_CHECK(check(hipMemPoolCreate(pool, &properties)));
+    uint64_t keep_all = UINT64_MAX;
+    return check(hipMemPoolSetAttribute(*pool, hipMemPoolAttrReleaseThreshold, &keep_all));
+}
+
+shard_status start(shard_device *device, State *state) {
+    const CurrentDevice current(device->id);
+    hipDeviceProp_t properties{};
+    SHARD_CHECK(check(hipGetDeviceProperties(&properties, device->id)));
+    (void)std::snprintf(device->name, sizeof device->name, "%.100s", properties.name);
+    state->width = properties.warpSize;
+    state->compute_units = properties.multiProcessorCount;
+    state->resident_blocks = state->compute_units * std::max(1, properties.maxThreadsPerMultiProcessor / block_threads);
+    SHARD_CHECK(create_pool(device->id, &state->pool));
+    SHARD_CHECK(allocate(device, SHARD_SPACE_PINNED, sizeof(uint32_t), reinterpret_cast<void **>(&state->timed_out)));
+    *state->timed_out = 0;
+    SHARD_CHECK(allocate(device, SHARD_SPACE_EXCHANGE, sizeof(SumScratch), reinterpret_cast<void **>(&state->sums)));
+    return fill(device, state->sums, 0, sizeof(SumScratch));
+}
+
+void fill_table(shard_kernels *table) {
+    table->runtime = {close, allocate,     release,      available,  copy,         fill,
+                      wait,  event_create, event_record, event_wait, event_destroy};
+    add_primitives(table);
+}
+
+} // namespace
+} // namespace shard_gpu
+
+int shard_gpu_count(void) {
+    int count = 0;
+    if (hipGetDeviceCount(&count) == hipSuccess) return count;
+    (void)hipGetLastError();
+    return 0;
+}
+
+shard_status shard_gpu_open(const shard_context_options *options, shard_device *device) {
+    using namespace shard_gpu;
+    const int count = shard_gpu_count();
+    if (count == 0) return SHARD_FAIL(SHARD_ERR_DEVICE, "no GPU was found");
+    if (options->device >= count)
+        return SHARD_FAIL(SHARD_ERR_DEVICE, "there is no GPU %d: this process sees %d", options->device, count);
+    device->backend = SHARD_BACKEND_GPU;
+    device->threads = 1;
+    device->id = options->device;
+    if (device->id < 0) SHARD_CHECK(check(hipGetDevice(&device->id)));
+    fill_table(&device->kernels);
+    Owner<State> state;
+    SHARD_CHECK(create(state));
+    device->state = state.release();
+    const shard_status status = start(device, static_cast<State *>(device->state));
+    if (status != SHARD_OK) device->kernels.runtime.close(device);
+    return status;
+}

@@ -1,0 +1,6 @@
+option(SHARD_TEST_REQUIRE_GPU "Fail the GPU tests where there is no GPU, instead of skipping them" OFF)
+
+include(support/functions.cmake)
+add_subdirectory(support)
+add_subdirectory(reference)
+add_subdirectory(local)

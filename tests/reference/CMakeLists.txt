@@ -1,0 +1,1 @@
+add_library(shard_test_reference INTERFACE)

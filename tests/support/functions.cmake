@@ -1,0 +1,88 @@
+# shard_test_program(TARGET [MPI] SOURCES file... [LIBRARIES target...])
+#
+# A program of TEST() cases, with main(), the support library and the serial reference.
+function(shard_test_program target)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "MPI" "" "SOURCES;LIBRARIES")
+    add_executable(${target} ${arg_SOURCES})
+    target_link_libraries(${target} PRIVATE shard_test_support shard_test_reference ${arg_LIBRARIES})
+    if(arg_MPI)
+        target_link_libraries(${target} PRIVATE shard_test_main_mpi shard::shard)
+    else()
+        target_link_libraries(${target} PRIVATE shard_test_main shard::local)
+    endif()
+endfunction()
+
+# shard_add_test(NAME COMMAND program [argument...] [RANKS count...] [BACKENDS cpu gpu] [TIMEOUT seconds]
+#                [LABELS label...] [ENVIRONMENT name=value...] [NEEDS_MATRICES])
+#
+# Adds NAME.BACKEND, or NAME.BACKEND.nCOUNT under mpiexec for each count of RANKS, for each of BACKENDS (both by
+# default) that this build has. The emulator build adds only the GPU's, once for each wavefront width. The program,
+# which may be a target, learns its back end from SHARD_TEST_BACKEND or from an argument written as <backend>, and
+# skips by exiting with status 77.
+function(shard_add_test name)
+    cmake_parse_arguments(PARSE_ARGV 1 arg "NEEDS_MATRICES" "TIMEOUT" "COMMAND;RANKS;BACKENDS;LABELS;ENVIRONMENT")
+    if(NOT arg_BACKENDS)
+        set(arg_BACKENDS cpu gpu)
+    endif()
+    if(NOT arg_TIMEOUT)
+        set(arg_TIMEOUT 300)
+    endif()
+    list(POP_FRONT arg_COMMAND program)
+    if(TARGET ${program})
+        set(program $<TARGET_FILE:${program}>)
+    endif()
+    if("cpu" IN_LIST arg_BACKENDS AND NOT SHARD_GPU STREQUAL "emulator")
+        shard_add_test_on_backend(${name}.cpu cpu)
+    endif()
+    if(NOT "gpu" IN_LIST arg_BACKENDS OR SHARD_GPU STREQUAL "off")
+        return()
+    elseif(SHARD_GPU STREQUAL "emulator")
+        shard_add_test_on_backend(${name}.wave32 gpu SHARD_EMULATOR_WIDTH=32)
+        shard_add_test_on_backend(${name}.wave64 gpu SHARD_EMULATOR_WIDTH=64)
+    else()
+        shard_add_test_on_backend(${name}.gpu gpu SHARD_TEST_GPU_OPTIONAL=$<NOT:$<BOOL:${SHARD_TEST_REQUIRE_GPU}>>)
+    endif()
+endfunction()
+
+# The rest of shard_add_test(), whose variables it reads. Further arguments join the environment.
+function(shard_add_test_on_backend name backend)
+    list(TRANSFORM arg_COMMAND REPLACE "<backend>" ${backend})
+    list(APPEND arg_LABELS ${backend})
+    list(PREPEND arg_ENVIRONMENT SHARD_TEST_BACKEND=${backend} SHARD_TEST_MATRICES=${SHARD_TEST_MATRICES}
+         OMP_WAIT_POLICY=passive ${ARGN})
+    if(NOT arg_RANKS)
+        shard_add_one_test(${name} ${program} ${arg_COMMAND})
+        return()
+    endif()
+    list(APPEND arg_LABELS mpi)
+    list(PREPEND arg_ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})
+    foreach(ranks IN LISTS arg_RANKS)
+        shard_add_one_test(${name}.n${ranks} ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
+                           ${program} ${MPIEXEC_POSTFLAGS} ${arg_COMMAND})
+    endforeach()
+endfunction()
+
+function(shard_add_one_test name)
+    if(arg_NEEDS_MATRICES AND NOT SHARD_TEST_MATRICES)
+        add_test(NAME ${name} COMMAND sh -c "echo 'Configure with -DSHARD_TEST_MATRICES=FOLDER to run this.' && exit 77")
+    else()
+        add_test(NAME ${name} COMMAND ${ARGN})
+    endif()
+    set_tests_properties(${name} PROPERTIES TIMEOUT ${arg_TIMEOUT} SKIP_RETURN_CODE 77 LABELS "${arg_LABELS}"
+                                            ENVIRONMENT "${arg_ENVIRONMENT}")
+endfunction()
+
+# Lets Open MPI 4 and 5 run as root, with more ranks than cores, on one machine. Other MPIs ignore it.
+set(SHARD_TEST_MPI_ENVIRONMENT
+    OMP_NUM_THREADS=1
+    OMPI_ALLOW_RUN_AS_ROOT=1
+    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1
+    OMPI_MCA_hwloc_base_binding_policy=none
+    PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    PRTE_MCA_hwloc_default_binding_policy=none
+    OMPI_MCA_pml=ob1
+    OMPI_MCA_btl=self,vader
+    OMPI_MCA_btl_vader_single_copy_mechanism=none
+    OMPI_MCA_mpi_yield_when_idle=1
+    CACHE INTERNAL "")

@@ -11,6 +11,7 @@
 #include "scalar_program.h"
 
 #include <shard/context.h>
+#include <shard/dense.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,6 +20,8 @@ extern "C" {
 typedef struct shard_device shard_device;
 
 #include "table/array.h"
+#include "table/filter.h"
+#include "table/pattern.h"
 #include "table/runtime.h"
 #include "table/spmv.h"
 #include "table/triangular.h"
@@ -27,6 +30,8 @@ typedef struct shard_device shard_device;
 typedef struct {
     shard_runtime_kernels runtime;
     shard_array_kernels array;
+    shard_pattern_kernels pattern;
+    shard_filter_kernels filter;
     shard_spmv_kernels spmv;
     shard_triangular_kernels triangular;
     shard_vector_kernels vector;

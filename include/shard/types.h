@@ -30,6 +30,7 @@ typedef enum {
 
 /** The type of an array's elements. Complex values are (real, imaginary) pairs, laid out as in C and Fortran. */
 typedef enum {
+    SHARD_TYPE_AUTO = -1, /**< Only in options, where it stands for the type that each option documents. */
     SHARD_F32,
     SHARD_F64,
     SHARD_C32,  /**< Two f32. */

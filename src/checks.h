@@ -1,0 +1,48 @@
+/* Argument checks that several public functions share. `caller` is the function and `name` its argument. */
+#ifndef SHARD_SRC_CHECKS_H
+#define SHARD_SRC_CHECKS_H
+
+#include "matrix.h"
+
+#include <shard/dense.h>
+
+/* Sets the message "caller: argument 'name' ..." and yields `status`. */
+#define SHARD_BAD_ARGUMENT(caller, name, status, ...)                                                                  \
+    (shard_set_error(__VA_ARGS__), SHARD_FAIL(status, "%s: argument '%s' %s", caller, name, shard_last_error()))
+
+/* An array of `count` elements in back-end memory: not NULL unless it is empty, and aligned as a GPU needs. */
+shard_status shard_check_array(const char *caller, const char *name, const shard_context *context, const void *array,
+                               int64_t count, shard_type type);
+
+/* A dense matrix of one of the four value types. */
+shard_status shard_check_dense(const char *caller, const char *name, const shard_context *context,
+                               const shard_dense *a);
+
+/* Any number of vectors of this type and length. */
+shard_status shard_check_vectors(const char *caller, const char *name, const shard_context *context,
+                                 const shard_dense *x, shard_type type, int64_t length);
+
+/* One vector of this type and length. */
+shard_status shard_check_vector(const char *caller, const char *name, const shard_context *context,
+                                const shard_dense *x, shard_type type, int64_t length);
+
+/* One vector of i32 or i64 that has this length and can hold `largest`. */
+shard_status shard_check_ints(const char *caller, const char *name, const shard_context *context, const shard_dense *x,
+                              int64_t length, int64_t largest);
+
+/* A matrix that is not NULL and not a batch. */
+shard_status shard_check_single(const char *caller, const shard_matrix *a);
+
+shard_status shard_check_threshold(const char *caller, double threshold);
+shard_status shard_check_percentage(const char *caller, double percentage);
+
+/* Resolves SHARD_TYPE_AUTO to `compute`, and refuses a type that cannot be converted to it. */
+shard_status shard_take_scalar_type(const char *caller, shard_type compute, shard_type *scalar_type);
+
+/* A caller's scalar, of a type that shard_take_scalar_type() accepts, where the pointer mode says. */
+shard_coefficient shard_take_scalar(const shard_context *context, const void *scalar, shard_type type);
+
+/* Whether two checked batches of vectors have a byte in common. */
+bool shard_vectors_overlap(const shard_dense *x, const shard_dense *y);
+
+#endif

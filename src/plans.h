@@ -1,0 +1,22 @@
+/* Products and solves for the library's own code: no checks, no trace, and scalars wherever the arguments say. */
+#ifndef SHARD_SRC_PLANS_H
+#define SHARD_SRC_PLANS_H
+
+#include "pattern.h"
+
+#include <shard/spmv.h>
+#include <shard/sptrsv.h>
+
+/* A borrowed, untransposed sliced-ELL matrix forms no dot product. */
+shard_status shard_spmv_run(shard_spmv_plan *plan, const shard_spmv_args *args);
+
+/* Takes any number of systems if they share the matrix. */
+shard_status shard_sptrsv_run(shard_sptrsv_plan *plan, const shard_sweep_args *args);
+
+/* Of op(T). It lives as long as the plan. */
+const shard_schedule *shard_sptrsv_schedule(const shard_sptrsv_plan *plan);
+
+/* As shard_sptrsv_singularity(), with zero-based rows, one for each matrix of the batch, on the host. */
+shard_status shard_sptrsv_singular_rows(shard_sptrsv_plan *plan, int64_t *rows);
+
+#endif

@@ -22,6 +22,7 @@ typedef struct shard_device shard_device;
 #include "table/array.h"
 #include "table/filter.h"
 #include "table/pattern.h"
+#include "table/rows.h"
 #include "table/runtime.h"
 #include "table/spmv.h"
 #include "table/triangular.h"
@@ -32,6 +33,7 @@ typedef struct {
     shard_array_kernels array;
     shard_pattern_kernels pattern;
     shard_filter_kernels filter;
+    shard_row_kernels rows;
     shard_spmv_kernels spmv;
     shard_triangular_kernels triangular;
     shard_vector_kernels vector;

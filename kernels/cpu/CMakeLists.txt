@@ -10,6 +10,7 @@ target_compile_options(shard_cpu_settings INTERFACE $<$<BOOL:${SHARD_HAS_LIMITED
 add_library(shard_cpu OBJECT
     device.c
     parallel.c
+    rows.c
     runtime.c
 )
 target_link_libraries(shard_cpu PRIVATE shard_cpu_settings)

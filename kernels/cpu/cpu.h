@@ -9,6 +9,7 @@
 
 /* Kernels that are compiled once. device.c calls these first. */
 void shard_cpu_add_runtime(shard_kernels *kernels);
+void shard_cpu_add_rows(shard_kernels *kernels);
 
 /* Kernels that are compiled for each instruction set. device.c then calls the best of these that it may. */
 void shard_cpu_add_simd_portable(shard_kernels *kernels);

@@ -37,6 +37,7 @@ shard_status shard_cpu_open(const shard_context_options *options, shard_device *
     device->threads = threads < SHARD_MAX_PARTS ? threads : SHARD_MAX_PARTS;
     (void)snprintf(device->name, sizeof device->name, "%s", instruction_sets[isa].name);
     shard_cpu_add_runtime(&device->kernels);
+    shard_cpu_add_rows(&device->kernels);
     instruction_sets[isa].add_kernels(&device->kernels);
     return SHARD_OK;
 }

@@ -138,6 +138,7 @@ template <class T> shard_status create(Owner<T> &owner) {
 
 /* Each family of kernels fills in its part of the table. */
 void add_primitives(shard_kernels *table);
+void add_rows(shard_kernels *table);
 void add_spmv(shard_kernels *table);
 void add_triangular(shard_kernels *table);
 void add_vector(shard_kernels *table);

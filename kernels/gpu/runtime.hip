@@ -146,6 +146,7 @@ void fill_table(shard_kernels *table) {
     table->runtime = {close, allocate,     release,      available,  copy,         fill,
                       wait,  event_create, event_record, event_wait, event_destroy};
     add_primitives(table);
+    add_rows(table);
 }
 
 } // namespace

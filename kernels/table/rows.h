@@ -1,0 +1,56 @@
+/* Jobs on a matrix's rows that factorisations and solvers need before they start. Part of kernels.h; row_jobs.h has
+ * the work itself, which every back end shares.
+ *
+ * The matrix has a value type and sorted rows that repeat no column. Vectors have the same type. A row's size is the
+ * modulus of its largest entry. */
+#ifndef SHARD_TABLE_ROWS_H
+#define SHARD_TABLE_ROWS_H
+
+typedef enum {
+    /* out[targets[row]] = the row's size, for rows whose columns are all off the diagonal. */
+    SHARD_ROWS_SURVEY_BOUNDARY,
+    /* out[row] = 1 / max(out[row], the row's size), or 1 for a row of zeros. */
+    SHARD_ROWS_SURVEY,
+    /* out[row] = 1 / the diagonal entry, or weights[row] where that is zero. */
+    SHARD_ROWS_INVERT_DIAGONAL,
+    /* out[row] = a hash of `first` + row in [-1, 1], times the root of weights[row] unless that is NULL. */
+    SHARD_ROWS_NOISE,
+    /* offsets[row] = the entries that SHARD_ROWS_COPY writes. */
+    SHARD_ROWS_COUNT,
+    /* Copies the values to `out` and, unless its data is NULL, the columns to `columns`, with every diagonal entry
+     * stored and shifted. */
+    SHARD_ROWS_COPY
+} shard_row_job_kind;
+
+/* What a job saw in any row. */
+enum {
+    SHARD_FOUND_NONFINITE = 1 << 0,
+    SHARD_FOUND_LOWER = 1 << 1, /* a value that is not zero, left of the diagonal */
+    SHARD_FOUND_UPPER = 1 << 2,
+    SHARD_FOUND_ZERO_ROW = 1 << 3,
+    SHARD_FOUND_ZERO_DIAGONAL = 1 << 4,
+    SHARD_FOUND_POSITIVE_DIAGONAL = 1 << 5, /* by its real part */
+    SHARD_FOUND_NEGATIVE_DIAGONAL = 1 << 6,
+    SHARD_FOUND_VARYING_DIAGONAL = 1 << 7 /* by SHARD_ROWS_INVERT_DIAGONAL: an entry that is zero, or not the first's */
+};
+
+typedef struct {
+    shard_row_job_kind kind;
+    shard_csr_view a; /* noise takes only `rows` and `type` from it */
+    void *out;
+    const void *weights;
+    shard_ints targets;          /* if its data is NULL, each row is its own */
+    int64_t first;               /* for the boundary, the first column that lies right of the diagonal */
+    shard_ints offsets, columns; /* of the copy, zero-based */
+    bool lower_only, negate;     /* of the copy */
+    bool positive;               /* a diagonal entry that is inverted or shifted gives way to its modulus */
+    double shift;                /* moves a diagonal entry away from zero, by this times its modulus... */
+    bool shift_by_row;           /* ...or, with this or where it is zero, times its row's size */
+} shard_row_job;
+
+typedef struct {
+    /* Set-up. `found` is on the host; if it is NULL, the job does not wait. */
+    shard_status (*run)(shard_device *device, const shard_row_job *job, uint32_t *found);
+} shard_row_kernels;
+
+#endif

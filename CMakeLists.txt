@@ -37,6 +37,7 @@ add_library(shard::local ALIAS shard_local)
 target_include_directories(shard_local PUBLIC include)
 add_subdirectory(kernels)
 add_subdirectory(src)
+add_subdirectory(dist)
 
 if(SHARD_BUILD_TESTS)
     add_subdirectory(tests)

@@ -1,0 +1,57 @@
+/* The inside of a distributed matrix, and what files and solvers build on. */
+#ifndef SHARD_DIST_INTERNAL_MATRIX_H
+#define SHARD_DIST_INTERNAL_MATRIX_H
+
+#include "layout.h"
+
+#include <shard/dist_ops.h>
+
+typedef struct shard_matrix shard_matrix;
+
+struct shard_dist_matrix {
+    shard_comm *comm;
+    shard_layout *rows, *columns;
+    int references;
+    shard_type type;
+    int64_t entries, local_entries;
+    uint64_t version; /* starts at 1 and rises, on all ranks together, with each new set of values */
+    /* The rank's rows and its own columns: an owned CSR matrix, zero-based, sorted, with local indices. */
+    shard_matrix *interior;
+};
+
+/* Zero-based CSR on the host, with global columns, sorted and without repeats. It starts as {0}. */
+typedef struct {
+    int64_t rows;
+    int64_t *offsets, *columns;
+    void *values;
+} shard_host_rows;
+
+shard_dist_matrix *shard_dist_matrix_retain(shard_dist_matrix *a);
+
+/* Collective. The public constructors, after work that may have failed, for input that is known to be well described.
+ * Without `updatable` they keep no map of the input, and new values come in the order of the sorted rows. */
+shard_status shard_assemble_csr(shard_layout *rows, shard_layout *columns, shard_status status,
+                                const shard_dist_csr *csr, bool updatable, shard_dist_matrix **out);
+shard_status shard_assemble_triplets(shard_layout *rows, shard_layout *columns, shard_status status,
+                                     const shard_dist_triplets *triplets, bool updatable, shard_dist_matrix **out);
+
+/* Local. Analyses the product now, and not at its first use. */
+shard_status shard_dist_prepare(shard_dist_matrix *a, shard_op op, shard_type type);
+
+/* y = alpha op(A) x + beta y, on vectors of `type`. args->dot gets this rank's share of the dot product.
+ * All ranks call it, but it talks to neighbours only. If `status` is a failure, or the product fails, the neighbours
+ * get NaN and the failure is returned, for the caller to pass to the next reduction. */
+shard_status shard_dist_multiply(shard_dist_matrix *a, shard_status status, shard_op op, shard_type type,
+                                 const shard_spmv_args *args);
+
+/* Local. This rank's rows. `out` needs freeing even after a failure. */
+shard_status shard_dist_host_rows(const shard_dist_matrix *a, shard_host_rows *out);
+
+/* Collective. Fetches the `count` global rows in `wanted`, in that order, from their owners. `mine` is each rank's own
+ * rows in `layout`, with values of `type`. `out` needs freeing even after a failure. */
+shard_status shard_fetch_rows(const shard_layout *layout, shard_status status, const shard_host_rows *mine,
+                              shard_type type, int64_t count, const int64_t *wanted, shard_host_rows *out);
+
+void shard_host_rows_free(shard_host_rows *rows);
+
+#endif

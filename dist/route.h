@@ -1,0 +1,42 @@
+/* Set-up traffic on the host: items go to the ranks that they name, and replies come back. Only ranks with items for
+ * each other talk, in rounds of bounded size. */
+#ifndef SHARD_DIST_ROUTE_H
+#define SHARD_DIST_ROUTE_H
+
+#include "layout.h"
+
+/* Ranks in ascending order, each with the items [starts[i], starts[i + 1]). This rank may be among them. */
+typedef struct {
+    int count;
+    int *ranks;
+    int64_t *starts;
+    int64_t items;
+} shard_peers;
+
+/* It starts as {0}. */
+typedef struct {
+    shard_comm *comm;
+    shard_peers to, from;
+    int64_t *order; /* the k-th item sent is item order[k]; NULL if the items were in rank order already */
+} shard_route;
+
+/* Collective. Plans to send item i to rank owners[i]. `route` needs freeing even after a failure. */
+shard_status shard_route_create(shard_comm *comm, shard_status status, int64_t count, const int *owners,
+                                shard_route *route);
+
+/* Collective. The same, to the owner of the zero-based row rows[i]. */
+shard_status shard_route_to_owners(const shard_layout *layout, shard_status status, int64_t count, const int64_t *rows,
+                                   shard_route *route);
+
+/* Collective. Sends one array of items of `bytes` each; a route serves any number of arrays. `received`, the address
+ * of a pointer, gets route->from.items of them, by source rank and then position. Release it with free(). */
+shard_status shard_route_send(const shard_route *route, shard_status status, size_t bytes, const void *items,
+                              void *received);
+
+/* Collective. The way back: one reply for each item received arrives in the place of the item that was sent. */
+shard_status shard_route_reply(const shard_route *route, shard_status status, size_t bytes, const void *replies,
+                               void *received);
+
+void shard_route_free(shard_route *route);
+
+#endif

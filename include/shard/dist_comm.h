@@ -1,0 +1,84 @@
+/** The ranks that work together, and how rows are split among them. <shard/dist.h> has the rules for all calls. */
+#ifndef SHARD_DIST_COMM_H
+#define SHARD_DIST_COMM_H
+
+#include <mpi.h>
+#include <shard/context.h>
+
+/** A context and a private duplicate of an MPI communicator, which all objects made on it share. */
+typedef struct shard_comm shard_comm;
+
+/** A split of rows into one contiguous block a rank, in rank order. Any block may be empty. */
+typedef struct shard_layout shard_layout;
+
+/** How ghost values reach MPI. */
+typedef enum {
+    /** Direct, unless the data is on a GPU and MPI does not report that it takes GPU memory. The environment variable
+     *  SHARD_HALO, set to "direct" or "staged", overrides this. */
+    SHARD_HALO_AUTO,
+    SHARD_HALO_DIRECT, /**< MPI gets back-end memory. On a GPU, this crashes an MPI that is not GPU-aware. */
+    SHARD_HALO_STAGED  /**< MPI gets a copy in pinned host memory. */
+} shard_halo_path;
+
+typedef struct {
+    size_t size; /**< Set by shard_comm_defaults(). */
+    shard_halo_path halo;
+} shard_comm_options;
+
+typedef struct {
+    shard_context *context; /**< Lives as long as the communicator. */
+    int rank, ranks;
+    shard_halo_path halo;   /**< This rank's; never SHARD_HALO_AUTO. */
+    size_t halo_bytes_sent; /**< By this rank so far. */
+} shard_comm_info;
+
+/** Where a rank stands on its node. */
+typedef struct {
+    int node_rank, node_ranks;
+    int device;          /**< The node's ranks take the GPUs that they see in turn; -1 if there is none. */
+    int threads;         /**< The rank's share of the cores, or what OMP_NUM_THREADS says. */
+    int ranks_on_device; /**< Ranks of the node that see the same GPUs and chose this one, itself included. */
+} shard_placement;
+
+typedef struct {
+    int64_t rows;              /**< Over all ranks. */
+    int64_t first, local_rows; /**< This rank's block; `first` is zero-based. */
+} shard_layout_info;
+
+/** The default options, to be changed and passed to shard_comm_create(). */
+static inline shard_comm_options shard_comm_defaults(void) {
+    const shard_comm_options options = {sizeof options, SHARD_HALO_AUTO};
+    return options;
+}
+
+/** Chooses this rank's `device` and `threads`, for the options of a context. It starts no GPU if `backend` is
+ *  SHARD_BACKEND_CPU. Collective. */
+SHARD_API shard_status shard_place_rank(MPI_Comm mpi, shard_backend backend, shard_placement *placement);
+
+/** Joins the ranks of any intracommunicator. MPI_THREAD_FUNNELED is enough. Collective.
+ *  @param[in]  context NULL, on all ranks, for a default context placed by shard_place_rank().
+ *  @param[in]  options NULL for the defaults.
+ *  @param[out] out     Release with shard_comm_destroy(). NULL after any failure. */
+SHARD_API shard_status shard_comm_create(shard_context *context, MPI_Comm mpi, const shard_comm_options *options,
+                                         shard_comm **out);
+
+/** Collective. NULL is harmless. */
+SHARD_API void shard_comm_destroy(shard_comm *comm);
+
+/** Local. */
+SHARD_API shard_status shard_comm_describe(const shard_comm *comm, shard_comm_info *info);
+
+/** Makes a layout in which this rank has `local_rows` rows, fewer than 2^31 for the rows of a matrix. Collective.
+ *  @param[out] out Release with shard_layout_destroy(). NULL after any failure. */
+SHARD_API shard_status shard_layout_create(shard_comm *comm, int64_t local_rows, shard_layout **out);
+
+/** The same, with `rows` rows in all, split evenly. */
+SHARD_API shard_status shard_layout_create_even(shard_comm *comm, int64_t rows, shard_layout **out);
+
+/** Collective. NULL is harmless. */
+SHARD_API void shard_layout_destroy(shard_layout *layout);
+
+/** Local. */
+SHARD_API shard_status shard_layout_describe(const shard_layout *layout, shard_layout_info *info);
+
+#endif

@@ -1,0 +1,47 @@
+/** Distributed vectors. <shard/dist.h> has the rules for all calls.
+ *
+ *  Every call takes a vector as a plain array in back-end memory, with one element for each of the rank's rows in a
+ *  layout. A shard_dist_vector is such an array followed by ghosts: copies of elements that other ranks own. */
+#ifndef SHARD_DIST_VECTOR_H
+#define SHARD_DIST_VECTOR_H
+
+#include <shard/dist_comm.h>
+
+typedef struct shard_dist_vector shard_dist_vector;
+
+typedef enum {
+    SHARD_HALO_FORWARD,    /**< Each ghost becomes a copy of its owner's element. */
+    SHARD_HALO_REVERSE_ADD /**< Each ghost is added to its owner's element, in rank order, and stays as it is. */
+} shard_halo_direction;
+
+typedef enum { SHARD_NORM_2, SHARD_NORM_1, SHARD_NORM_MAX } shard_norm;
+
+/** Makes a vector of zeros. Collective.
+ *  @param[in]  ghosts Global rows of other ranks, counted from `base`, on the host, in any order and none twice.
+ *  @param[out] out    Release with shard_dist_vector_destroy(). NULL after any failure. */
+SHARD_API shard_status shard_dist_vector_create(shard_layout *layout, shard_type type, int64_t ghost_count,
+                                                const int64_t *ghosts, int base, shard_dist_vector **out);
+
+/** The rank's own elements and then its ghosts, in the order given, in back-end memory. NULL if there are none. */
+SHARD_API void *shard_dist_vector_data(const shard_dist_vector *vector);
+
+/** Sends the values, as queued work leaves them. The vector may be read and written until the end call. Neighbourly;
+ *  waits for the stream if the rank has neighbours. */
+SHARD_API shard_status shard_dist_vector_halo_begin(shard_dist_vector *vector, shard_halo_direction direction);
+
+/** Waits for the neighbours' values and queues the writing of them. Neighbourly. */
+SHARD_API shard_status shard_dist_vector_halo_end(shard_dist_vector *vector);
+
+/** Collective. NULL is harmless. */
+SHARD_API void shard_dist_vector_destroy(shard_dist_vector *vector);
+
+/** x^H y, summed in double precision. Collective; waits for the stream.
+ *  @param[out] dot On the host: one double for a real type, and two for a complex one. */
+SHARD_API shard_status shard_dist_dot(shard_layout *layout, shard_type type, const void *x, const void *y, double *dot);
+
+/** A norm of x, with no overflow or underflow on the way; NaN if x holds one. Collective; waits for the stream.
+ *  @param[out] norm On the host. */
+SHARD_API shard_status shard_dist_norm(shard_layout *layout, shard_type type, shard_norm kind, const void *x,
+                                       double *norm);
+
+#endif

@@ -1,17 +1,13 @@
 /* What differs between AMD, NVIDIA and the emulator. With primitives.h, it holds every vendor #if.
  *
  * Host code uses HIP's names, mapped here for CUDA. Device code uses the functions below. Every lane of a wavefront
- * must reach a vote, a shuffle or a wave barrier together.
- *
- * emulator.h supplies the HIP names of the CUDA list; __global__, __device__, __host__, __shared__, __forceinline__ and
- * __launch_bounds__; threadIdx, blockIdx, blockDim and gridDim (x only); __syncthreads, __threadfence, __popcll,
- * __ffsll and __clzll; integer atomicAdd, atomicMin, atomicMax, atomicOr and atomicCAS; and, in namespace emulator,
- * launch, ballot, shuffle and yield. */
+ * must reach a vote, a shuffle or a wave barrier together. */
 #ifndef SHARD_GPU_PORTABILITY_H
 #define SHARD_GPU_PORTABILITY_H
 
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #if defined(SHARD_GPU_EMULATOR)
 #include "emulator.h"
@@ -71,10 +67,13 @@
 
 #define SHARD_DEVICE __device__ __forceinline__
 
+/* SHARD_SHARED(tile, float[256]) declares shared memory in a way that lets the emulator poison it. */
 #ifdef SHARD_GPU_EMULATOR
 #define SHARD_UNROLL
+#define SHARD_SHARED(name, ...) auto &name = emulator::shared<__VA_ARGS__>([] {}) // NOLINT(bugprone-macro-parentheses)
 #else
 #define SHARD_UNROLL _Pragma("unroll")
+#define SHARD_SHARED(name, ...) __shared__ std::remove_cv_t<__VA_ARGS__> name
 #endif
 
 namespace shard_gpu {
@@ -160,11 +159,11 @@ inline uint32_t shuffle_word(uint32_t word, int from, int group) { return emulat
 inline void wave_barrier() { emulator::ballot(true); }
 inline void pause() { emulator::yield(); }
 
-template <class Word> Word load_relaxed(const Word *from) { return *from; }
-template <class Word> void store_relaxed(Word *to, Word word) { *to = word; }
-inline uint32_t load_acquire(const uint32_t *from) { return *from; }
-inline void store_release(uint32_t *to, uint32_t word) { *to = word; }
-inline void add_release(uint32_t *to, uint32_t word) { *to += word; }
+template <class Word> Word load_relaxed(const Word *from) { return emulator::poll(from); }
+template <class Word> void store_relaxed(Word *to, Word word) { emulator::publish(to, word); }
+inline uint32_t load_acquire(const uint32_t *from) { return emulator::poll(from); }
+inline void store_release(uint32_t *to, uint32_t word) { emulator::publish(to, word); }
+inline void add_release(uint32_t *to, uint32_t word) { emulator::publish(to, *to + word); }
 
 struct alignas(16) Quad {
     uint32_t words[4];

@@ -43,7 +43,7 @@ template <class T> SHARD_DEVICE T group_max(T value, int group) {
 /* The sum over a workgroup of block_threads, valid in its first thread. */
 template <class T> SHARD_DEVICE T block_sum(T value) {
     constexpr int groups = block_threads / group_lanes;
-    __shared__ T group_sums[groups];
+    SHARD_SHARED(group_sums, T[groups]);
     value = group_sum(value, group_lanes);
     __syncthreads(); /* an earlier call may still be reading */
     if (threadIdx.x % group_lanes == 0) group_sums[threadIdx.x / group_lanes] = value;
@@ -63,7 +63,7 @@ struct Team {
 template <class T, int Most, class Store>
 SHARD_DEVICE void team_sums(SumScratch *scratch, Team team, const T (&sums)[Most], int count, Store store) {
     static_assert(Most <= SumScratch::max_sums);
-    __shared__ bool is_last;
+    SHARD_SHARED(is_last, bool);
     SHARD_UNROLL
     for (int which = 0; which < Most; which++) {
         if (which >= count) break;

@@ -6,21 +6,26 @@ target_link_libraries(shard_cpu_settings INTERFACE shard_kernel_headers OpenMP::
 check_c_compiler_flag(-fcx-limited-range SHARD_HAS_LIMITED_RANGE)
 target_compile_options(shard_cpu_settings INTERFACE $<$<BOOL:${SHARD_HAS_LIMITED_RANGE}>:-fcx-limited-range>)
 
-# Compiled once.
 add_library(shard_cpu OBJECT
     device.c
+    factor.c
     parallel.c
     rows.c
     runtime.c
+    schedule.c
+    spmv.c
+    spmv_direct.c
+    spmv_pack.c
+    sweep.c
+    tiles.c
+    vector.c
 )
 target_link_libraries(shard_cpu PRIVATE shard_cpu_settings)
 target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_cpu>)
 
-# Compiled once for each instruction set; see ISA_NAME in cpu.h.
+# The innermost loops are compiled once for each instruction set.
 function(shard_add_instruction_set name)
-    add_library(shard_cpu_${name} OBJECT
-        simd_kernels.c
-    )
+    add_library(shard_cpu_${name} OBJECT simd.c)
     target_compile_definitions(shard_cpu_${name} PRIVATE SHARD_CPU_ISA=${name})
     target_compile_options(shard_cpu_${name} PRIVATE ${ARGN})
     target_link_libraries(shard_cpu_${name} PRIVATE shard_cpu_settings)

@@ -7,16 +7,11 @@
 #define SHARD_JOIN_NOW(a, b) a##_##b
 #define SHARD_JOIN(a, b) SHARD_JOIN_NOW(a, b)
 
-/* Kernels that are compiled once. device.c calls these first. */
+/* Each fills in its part of the table. device.c calls them all. */
 void shard_cpu_add_runtime(shard_kernels *kernels);
 void shard_cpu_add_rows(shard_kernels *kernels);
-
-/* Kernels that are compiled for each instruction set. device.c then calls the best of these that it may. */
-void shard_cpu_add_simd_portable(shard_kernels *kernels);
-void shard_cpu_add_simd_avx2(shard_kernels *kernels);
-void shard_cpu_add_simd_avx512(shard_kernels *kernels);
-
-/* The files that hold such kernels give their external names this suffix. */
-#define ISA_NAME(name) SHARD_JOIN(name, SHARD_CPU_ISA)
+void shard_cpu_add_spmv(shard_kernels *kernels);
+void shard_cpu_add_triangular(shard_kernels *kernels);
+void shard_cpu_add_vector(shard_kernels *kernels);
 
 #endif

@@ -1,18 +1,20 @@
 /* Opens the CPU: chooses the instruction set and the thread count, and fills the table. */
+#include "buffer.h"
 #include "cpu.h"
 #include "parallel.h"
+#include "simd.h"
 
 #include <omp.h>
 #include <stdio.h>
 
 static const struct {
     const char *name;
-    void (*add_kernels)(shard_kernels *kernels);
+    const shard_simd_loops *loops;
 } instruction_sets[] = {
-    [SHARD_ISA_PORTABLE] = {"portable", shard_cpu_add_simd_portable},
+    [SHARD_ISA_PORTABLE] = {"portable", shard_simd_loops_portable},
 #ifdef SHARD_CPU_X86
-    [SHARD_ISA_AVX2] = {"AVX2", shard_cpu_add_simd_avx2},
-    [SHARD_ISA_AVX512] = {"AVX-512", shard_cpu_add_simd_avx512},
+    [SHARD_ISA_AVX2] = {"AVX2", shard_simd_loops_avx2},
+    [SHARD_ISA_AVX512] = {"AVX-512", shard_simd_loops_avx512},
 #endif
 };
 
@@ -35,9 +37,15 @@ shard_status shard_cpu_open(const shard_context_options *options, shard_device *
     const int threads = options->threads > 0 ? options->threads : omp_get_max_threads();
     device->backend = SHARD_BACKEND_CPU;
     device->threads = threads < SHARD_MAX_PARTS ? threads : SHARD_MAX_PARTS;
+    shard_cpu_state *state = NULL;
+    SHARD_CHECK(shard_host_alloc(1, sizeof *state + device->threads * sizeof *state->sums, (void *)&state));
+    state->loops = instruction_sets[isa].loops;
+    device->state = state;
     (void)snprintf(device->name, sizeof device->name, "%s", instruction_sets[isa].name);
     shard_cpu_add_runtime(&device->kernels);
     shard_cpu_add_rows(&device->kernels);
-    instruction_sets[isa].add_kernels(&device->kernels);
+    shard_cpu_add_spmv(&device->kernels);
+    shard_cpu_add_triangular(&device->kernels);
+    shard_cpu_add_vector(&device->kernels);
     return SHARD_OK;
 }

@@ -25,6 +25,11 @@ SHARD_INLINE int shard_parts_for(const shard_device *device, int64_t bytes) {
     return (int)shard_max(1, shard_min(device->threads, bytes / SHARD_MIN_PART_BYTES));
 }
 
+/* The same for a job on about `count` of a matrix's entries, each with its index. */
+SHARD_INLINE int shard_parts_for_entries(const shard_device *device, int64_t count) {
+    return shard_parts_for(device, count * (int64_t)(sizeof(double) + sizeof(int32_t)));
+}
+
 /* An even share of [0, count). */
 SHARD_INLINE shard_range shard_share(int64_t count, int part, int parts) {
     const int64_t each = count / parts, extra = count % parts, begin = part * each + shard_min(part, extra);

@@ -10,7 +10,7 @@
 
 enum { CACHE_LINE_BYTES = 64, HUGE_PAGE_BYTES = 1 << 21 };
 
-static void close_device(shard_device *device) { (void)device; }
+static void close_device(shard_device *device) { free(device->state); }
 
 /* Set-up is mostly page faults unless large blocks get huge pages. */
 static shard_status allocate(shard_device *device, shard_space space, size_t bytes, void **out) {

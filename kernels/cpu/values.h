@@ -1,19 +1,14 @@
-/* The C type behind each tag, and the way in and out of it. Names end in the tag, so that templates can form them. */
+/* The C type behind each value type, and its arithmetic. Names end in the type's tag, so that templates can form them.
+ */
 #ifndef SHARD_CPU_VALUES_H
 #define SHARD_CPU_VALUES_H
 
 #include "cpu.h"
 
-#include <string.h>
-
 typedef float value_F32;
 typedef double value_F64;
 typedef float _Complex value_C32;
 typedef double _Complex value_C64;
-typedef uint16_t value_F16;
-typedef uint16_t value_BF16;
-typedef int8_t value_I8;
-typedef int32_t value_I32;
 
 /* A template is a .inc file that each_value_type.inc includes once for each of the four value types, with:
  *   TAG          F32, F64, C32 or C64
@@ -26,6 +21,13 @@ typedef int32_t value_I32;
 /* Initialises an array, indexed by shard_type, of what a template defined as TYPED(name). */
 #define BY_VALUE_TYPE(name)                                                                                            \
     {[SHARD_F32] = name##_F32, [SHARD_F64] = name##_F64, [SHARD_C32] = name##_C32, [SHARD_C64] = name##_C64}
+
+/* The real numbers in one value. */
+SHARD_INLINE int shard_reals_in(shard_type type) { return shard_is_complex(type) ? 2 : 1; }
+
+SHARD_INLINE shard_type shard_real_type(shard_type type) {
+    return type == SHARD_F32 || type == SHARD_C32 ? SHARD_F32 : SHARD_F64;
+}
 
 #define TEMPLATE "values.inc"
 #include "each_value_type.inc"

@@ -40,3 +40,8 @@ SHARD_INLINE double TYPED(modulus)(VALUE value) {
     return fabs((double)value);
 #endif
 }
+
+SHARD_INLINE VALUE TYPED(entry_value)(const shard_csr_view *a, int64_t entry) {
+    const VALUE value = ((const VALUE *)a->values)[shard_value_position(a, entry)];
+    return a->conjugate ? TYPED(conjugate)(value) : value;
+}

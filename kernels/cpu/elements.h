@@ -1,0 +1,63 @@
+/* Elements of any type, including those that C has no arithmetic for. */
+#ifndef SHARD_CPU_ELEMENTS_H
+#define SHARD_CPU_ELEMENTS_H
+
+#include "values.h"
+
+typedef union {
+    float number;
+    uint32_t bits;
+} shard_float_bits;
+
+enum { F32_INFINITY = 0x7f800000, F32_MAGNITUDE = 0x7fffffff, F16_INFINITY = 0x7c00, F16_NAN = 0x7e00 };
+
+SHARD_INLINE float shard_from_f16(uint16_t half) {
+    shard_float_bits value = {.bits = (half & 0x7fffU) << 13};
+    if ((half & F16_INFINITY) == F16_INFINITY) value.bits |= F32_INFINITY;
+    else value.number *= 0x1p112F; /* moves the exponent's bias, and normalises a denormal */
+    value.bits |= (half & 0x8000U) << 16;
+    return value.number;
+}
+
+/* Drops the lowest bits, rounding to the nearest and ties to even. */
+SHARD_INLINE uint32_t shard_round_off(uint32_t bits, int dropped) {
+    return (bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+}
+
+SHARD_INLINE uint16_t shard_to_f16(float number) {
+    const uint32_t bits = (shard_float_bits){number}.bits, sign = bits >> 16 & 0x8000;
+    const float size = fabsf(number);
+    if (isnan(size)) return (uint16_t)(sign | F16_NAN);
+    if (size >= 65520) return (uint16_t)(sign | F16_INFINITY);
+    /* Beside 0.5, a float's last place is worth the least f16, so the addition does the rounding. */
+    if (size < 0x1p-14F) return (uint16_t)(sign | ((shard_float_bits){size + 0.5F}.bits & 0x7ff));
+    return (uint16_t)(sign | shard_round_off((bits & F32_MAGNITUDE) - (112U << 23), 13));
+}
+
+SHARD_INLINE float shard_from_bf16(uint16_t half) { return (shard_float_bits){.bits = (uint32_t)half << 16}.number; }
+
+SHARD_INLINE uint16_t shard_to_bf16(float number) {
+    const uint32_t bits = (shard_float_bits){number}.bits;
+    return (uint16_t)(isnan(number) ? bits >> 16 | 0x40 : shard_round_off(bits, 16));
+}
+
+/* Integer products are summed without a sign, so that overflow wraps. */
+typedef uint32_t value_I32;
+
+SHARD_INLINE value_I32 conjugate_I32(value_I32 value) { return value; }
+
+SHARD_INLINE value_I32 from_scalar_I32(shard_scalar scalar) {
+    return fabs(scalar.re) < 0x1p63 ? (value_I32)(int64_t)scalar.re : 0;
+}
+
+SHARD_INLINE shard_scalar to_scalar_I32(value_I32 value) { return shard_scalar_of((int32_t)value, 0); }
+
+#define TEMPLATE "elements.inc"
+#include "each_compute_type.inc"
+
+SHARD_INLINE shard_scalar shard_read_coefficient(const shard_coefficient *coefficient) {
+    if (!coefficient->pointer) return coefficient->value;
+    return to_scalar_C64(load_C64(coefficient->pointer, 0, coefficient->type));
+}
+
+#endif

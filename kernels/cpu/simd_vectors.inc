@@ -1,0 +1,66 @@
+/* A register of real numbers, in which complex values lie as they do in memory. */
+
+#define VECTOR TYPED(vector)
+#define LANES ((int)(VECTOR_BYTES / sizeof(REAL)))
+#define REALS_IN_VALUE (1 + IS_COMPLEX)
+
+typedef REAL VECTOR __attribute__((vector_size(VECTOR_BYTES)));
+
+SHARD_INLINE VECTOR TYPED(load_vector)(const REAL *from) {
+    VECTOR vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
+}
+
+SHARD_INLINE void TYPED(store_vector)(REAL *to, VECTOR vector) { memcpy(to, &vector, sizeof vector); }
+
+/* Lanes whose bit is clear are zero, whatever memory holds. All must be readable. */
+SHARD_INLINE VECTOR TYPED(load_masked)(const REAL *from, uint32_t mask) {
+#ifdef __AVX512F__
+    return _Generic(*from,
+        float: _mm512_maskz_loadu_ps((__mmask16)mask, from),
+        double: _mm512_maskz_loadu_pd((__mmask8)mask, from));
+#else
+    typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
+    words bits = {0};
+    UNROLLED for (int i = 0; i < VECTOR_BYTES / 4; i++) bits[i] = 1U << (4 * i / (int)sizeof(REAL));
+    return (VECTOR)((words)TYPED(load_vector)(from) & (words)((bits & mask) == bits));
+#endif
+}
+
+/* Takes a register of a diagonal's values from the stream at *from, with zeros in the masked lanes. */
+SHARD_INLINE VECTOR TYPED(take_values)(const REAL **from, uint32_t mask) {
+    const VECTOR vector = TYPED(load_vector)(*from);
+#ifdef __AVX512F__
+    *from += __builtin_popcount(mask & ((1U << LANES) - 1));
+    return _Generic(**from,
+        float: _mm512_maskz_expand_ps((__mmask16)mask, (__m512)vector),
+        double: _mm512_maskz_expand_pd((__mmask8)mask, (__m512d)vector));
+#else
+    (void)mask;
+    *from += LANES;
+    return vector;
+#endif
+}
+
+SHARD_INLINE VECTOR TYPED(broadcast)(const REAL *value) {
+    VECTOR vector = {0};
+    UNROLLED for (int i = 0; i < LANES; i++) vector[i] = value[i % REALS_IN_VALUE];
+    return vector;
+}
+
+/* Products value by value. For complex ones that is a re(b) + i a im(b). */
+SHARD_INLINE VECTOR TYPED(multiply_vectors)(VECTOR a, VECTOR b) {
+#if IS_COMPLEX
+    VECTOR swapped = {0}, re = {0}, im = {0}, signs = {0};
+    UNROLLED for (int i = 0; i < LANES; i++) {
+        swapped[i] = a[i ^ 1];
+        re[i] = b[i & ~1];
+        im[i] = b[i | 1];
+        signs[i] = i % 2 ? 1 : -1;
+    }
+    return a * re + swapped * (im * signs);
+#else
+    return a * b;
+#endif
+}

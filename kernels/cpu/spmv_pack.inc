@@ -1,0 +1,79 @@
+/* Copies a matrix's values into its panels. */
+
+/* Writes a slice's values, diagonal by diagonal, and returns their end. */
+SHARD_INLINE VALUE *TYPED(write_slice)(const shard_csr_view *a, int64_t first_row, const shard_diagonal *diagonals,
+                                       int width, bool expands_values, VALUE *out) {
+    enum { REALS = 1 + IS_COMPLEX, ROWS = SLICE_REALS / REALS };
+    int64_t next[ROWS];
+    for (int lane = 0; lane < ROWS; lane++) next[lane] = shard_row_begin(a, first_row + lane);
+    int64_t full = 0; /* diagonals so far that every row has, which `next` does not count */
+    for (int i = 0; i < width; i++) {
+        const uint32_t mask = diagonals[i].mask;
+        if (mask == UINT32_MAX) {
+            for (int lane = 0; lane < ROWS; lane++) *out++ = TYPED(entry_value)(a, next[lane] + full);
+            full++;
+            continue;
+        }
+        for (int lane = 0; lane < ROWS; lane++) {
+            if (mask >> (lane * REALS) & 1) *out++ = TYPED(entry_value)(a, next[lane]++ + full);
+            else if (!expands_values) *out++ = 0;
+        }
+    }
+    return out;
+}
+
+/* Whether each of a slice's diagonals has one value, bit for bit; it goes in `constants`. It must be finite too, for it
+ * will multiply the zeros in masked lanes. */
+SHARD_INLINE bool TYPED(find_constants)(const shard_csr_view *a, int64_t first_row, const shard_diagonal *diagonals,
+                                        int width, VALUE *constants) {
+    enum { REALS = 1 + IS_COMPLEX, ROWS = SLICE_REALS / REALS };
+    int64_t entry = shard_row_begin(a, first_row);
+    for (uint32_t lane = 0, bit = 1; lane < ROWS; lane++, bit <<= REALS) {
+        for (int i = 0; i < width; i++) {
+            if (!(diagonals[i].mask & bit)) continue;
+            const VALUE value = TYPED(entry_value)(a, entry++);
+            if (!(diagonals[i].mask & (bit - 1))) constants[i] = value;
+            // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): zeros of either sign must differ
+            if (memcmp(&value, &constants[i], sizeof value) != 0 || value * 0 != 0) return false;
+        }
+    }
+    return true;
+}
+
+SHARD_INLINE void TYPED(write_diagonal_panel)(const shard_csr_view *a, const pack_job *job, int64_t first_row,
+                                              shard_panel *panel) {
+    const shard_diagonal_indices *indices = indices_of(job->packed, panel);
+    const int64_t slices = PANEL_ROWS / job->slice_rows;
+    VALUE *constants = (VALUE *)job->packed->constants.data + panel->constants;
+    panel->constant = true;
+    for (int64_t slice = 0, first = 0; slice < slices && panel->constant; first += indices->widths[slice++])
+        panel->constant = TYPED(find_constants)(a, first_row + slice * job->slice_rows, indices->diagonals + first,
+                                                indices->widths[slice], constants + first);
+    if (panel->constant) return;
+    VALUE *out = (VALUE *)job->packed->values.data + panel->values;
+    for (int64_t slice = 0, first = 0; slice < slices; first += indices->widths[slice++])
+        out = TYPED(write_slice)(a, first_row + slice * job->slice_rows, indices->diagonals + first,
+                                 indices->widths[slice], job->expands_values, out);
+}
+
+SHARD_INLINE void TYPED(write_grouped_panel)(const shard_csr_view *a, const pack_job *job, int64_t first_row,
+                                             const shard_panel *panel) {
+    const shard_grouped_indices *indices = indices_of(job->packed, panel);
+    VALUE *out = (VALUE *)job->packed->values.data + panel->values;
+    for (grouped_row row = start_group(indices, 0, 0); row.length > 0; row = next_grouped_row(indices, row)) {
+        const int64_t first = shard_row_begin(a, first_row + indices->rows[row.rank]);
+        for (int k = 0; k < row.length; k++) out[place_of(row, k)] = TYPED(entry_value)(a, first + k);
+    }
+}
+
+static void TYPED(write_values_part)(void *argument, int part, int parts) {
+    const pack_job *job = argument;
+    const shard_range panels = shard_share_panels(job->a, part, parts);
+    for (int64_t i = panels.begin; i < panels.end; i++) {
+        shard_panel *panel = shard_panel_at(job->packed, i);
+        if (panel->kind == PANEL_DIAGONAL)
+            SHARD_SPECIALISE(TYPED(write_diagonal_panel), job->a, job, i * PANEL_ROWS, panel);
+        else if (panel->kind != PANEL_DIRECT)
+            SHARD_SPECIALISE(TYPED(write_grouped_panel), job->a, job, i * PANEL_ROWS, panel);
+    }
+}

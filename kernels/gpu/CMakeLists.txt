@@ -5,7 +5,18 @@ target_link_libraries(shard_gpu_headers INTERFACE shard_kernel_headers)
 
 target_link_libraries(shard_local PRIVATE $<BUILD_INTERFACE:shard_gpu_headers>)
 shard_add_gpu_sources(shard_local
+    factor.hip
     primitives.hip
     rows.hip
     runtime.hip
+    spmv.hip
+    spmv_pack.hip
+    spmv_packed.hip
+    spmv_repeats.hip
+    spmv_tiles.hip
+    triangular.hip
+    triangular_levels.hip
+    triangular_slices.hip
+    triangular_solve.hip
+    vector.hip
 )

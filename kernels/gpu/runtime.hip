@@ -147,6 +147,9 @@ void fill_table(shard_kernels *table) {
                       wait,  event_create, event_record, event_wait, event_destroy};
     add_primitives(table);
     add_rows(table);
+    add_spmv(table);
+    add_triangular(table);
+    add_vector(table);
 }
 
 } // namespace

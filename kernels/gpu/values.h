@@ -110,7 +110,7 @@ template <class T> SHARD_DEVICE T value_of(const shard_coefficient &coefficient)
     case SHARD_BF16: return convert<T>(*static_cast<const BF16 *>(pointer));
     case SHARD_I8: return convert<T>(*static_cast<const I8 *>(pointer));
     case SHARD_I32: return convert<T>(*static_cast<const I32 *>(pointer));
-    case SHARD_I64: break;
+    default: break;
     }
     return convert<T>(*static_cast<const int64_t *>(pointer));
 }

@@ -10,9 +10,22 @@ namespace shard_gpu {
 /* Every wavefront is a whole number of groups of this many lanes, so code that keeps within one needs no width. */
 constexpr int group_lanes = 32;
 
+template <class T> SHARD_DEVICE T lesser(T a, T b) { return b < a ? b : a; }
+template <class T> SHARD_DEVICE T greater(T a, T b) { return a < b ? b : a; }
+
 SHARD_DEVICE int count_bits(uint64_t mask) { return int(__popcll(mask)); }
 SHARD_DEVICE int lowest_bit(uint64_t mask) { return int(__ffsll(static_cast<unsigned long long>(mask))) - 1; }
 SHARD_DEVICE uint64_t lanes_below(int lane) { return (uint64_t{1} << lane) - 1; }
+
+/* The first position in [begin, end) that is not `before` the one sought. */
+template <class Before> SHARD_DEVICE int64_t bisect(int64_t begin, int64_t end, Before before) {
+    while (begin < end) {
+        const int64_t middle = begin + (end - begin) / 2;
+        if (before(middle)) begin = middle + 1;
+        else end = middle;
+    }
+    return begin;
+}
 
 /* The value of lane `from`, counted within this lane's group of `group` lanes, a power of two. */
 template <class T> SHARD_DEVICE T shuffle(T value, int from, int group) {
@@ -37,7 +50,7 @@ template <class T> SHARD_DEVICE T group_sum(T value, int group) {
 }
 
 template <class T> SHARD_DEVICE T group_max(T value, int group) {
-    return group_reduce(value, group, [](T a, T b) { return a < b ? b : a; });
+    return group_reduce(value, group, [](T a, T b) { return greater(a, b); });
 }
 
 /* The sum over a workgroup of block_threads, valid in its first thread. */

@@ -1,0 +1,152 @@
+/* What the SpMV kernels share: the types of a product, how a row's sum reaches y, and the two kinds of analysis. */
+#ifndef SHARD_GPU_SPMV_H
+#define SHARD_GPU_SPMV_H
+
+#include "wavefront.h"
+
+namespace shard_gpu {
+
+template <class Matrix, class Input, class Result, class Compute> struct Product {
+    using A = Matrix;
+    using X = Input;
+    using Y = Result;
+    using Sum = Compute;
+
+    static SHARD_DEVICE Sum term(A a, X x) {
+        if constexpr (is_complex<Sum> && !is_complex<A>) return convert<decltype(Sum::re)>(a) * convert<Sum>(x);
+        else return convert<Sum>(a) * convert<Sum>(x);
+    }
+};
+
+template <class Body> shard_status with_product(shard_product product, Body body) {
+    switch (product) {
+#define SHARD_PRODUCT(A, X, Y, COMPUTE)                                                                                \
+    case SHARD_PRODUCT_##A##_##X##_##Y: return body(Product<A, X, Y, COMPUTE>{});
+#include "types.def"
+    default: return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "SpMV does not take these types");
+    }
+}
+
+/* One thread's way of scaling row sums into y, and its share of the fused dot product. */
+template <class P> class Output {
+    using Y = typename P::Y;
+    using Sum = typename P::Sum;
+
+  public:
+    explicit SHARD_DEVICE Output(const shard_spmv_args &product)
+        : args(product), alpha(value_of<Sum>(product.alpha)), beta(value_of<Sum>(product.beta)) {}
+
+    SHARD_DEVICE void store(int64_t row, Sum sum) {
+        Y *y = static_cast<Y *>(args.y) + row;
+        Sum result = alpha == Sum{} ? Sum{} : alpha * sum;
+        if (beta == Sum{}) {
+            *y = convert<Y>(result);
+        } else if (alpha == Sum{} && beta == convert<Sum>(1)) {
+            result = convert<Sum>(*y);
+        } else {
+            const Sum scaled = beta == convert<Sum>(1) ? convert<Sum>(*y) : beta * convert<Sum>(*y);
+            result = alpha == Sum{} ? scaled : result + scaled;
+            *y = convert<Y>(result);
+        }
+        if constexpr (is_value<Y>)
+            if (args.dot)
+                dot[0] += conjugate(convert<Wide<Y>>(static_cast<const Y *>(args.dot_with)[row])) *
+                          convert<Wide<Y>>(result);
+    }
+
+    /* Every thread of the grid calls this last. */
+    SHARD_DEVICE void finish(SumScratch *scratch) const {
+        if constexpr (is_value<Y>) {
+            shard_scalar *out = args.dot;
+            const bool add = args.add_to_dot;
+            if (!out) return;
+            team_sums(scratch, whole_grid(), dot, 1, [=](int /*which*/, shard_scalar total) {
+                *out = add ? shard_scalar_of(out->re + total.re, out->im + total.im) : total;
+            });
+        }
+    }
+
+  private:
+    const shard_spmv_args &args;
+    Sum alpha, beta;
+    Wide<Y> dot[1] = {};
+};
+
+/* The matrix cut into tiles of equal work, and multiplied straight from its CSR arrays. It suits any matrix. */
+struct Tiles {
+    struct Corner {
+        int64_t row, entry;
+    };
+    int64_t count = 0;
+    Array<Corner> corners;
+    int64_t longest_row = 0;
+    Array<char> pieces; /* two sums a tile, for the rows that cross its edges */
+};
+
+shard_status cut_tiles(shard_device *device, const shard_csr_view &a, Tiles &tiles);
+shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
+                            const shard_spmv_args &args);
+
+/* A lossless copy of a matrix that takes fewer bytes to read than its CSR arrays.
+ *
+ * A row is dealt out to 2^lane_bits strands, each read by one thread. 32 strands form a slice, stored step by step so
+ * that its threads read side by side. A thread knows its strand's length, and never reads the padding. */
+struct Packed {
+    enum class Encoding {
+        none,
+        stencils, /* a row's tag picks its columns, relative to the row, and its values from a small table */
+        shapes,   /* the tag picks the columns only */
+        gaps      /* the tag is the row's length; columns are 16-bit gaps, or whole in a slice where one is too wide */
+    };
+    static constexpr int slice_strands = group_lanes, window_rows = block_threads;
+
+    Encoding encoding = Encoding::none;
+    int lane_bits = 0;
+    Array<uint16_t> tags;
+    Array<int32_t> table_start, table_shift;
+    Array<uint8_t> order;      /* if there is one: the rows of each window, longest first */
+    Array<int64_t> step_start; /* of each slice */
+    Array<char> values;        /* by step, or by table entry for stencils */
+    Array<int32_t> first_column; /* of each strand */
+    Array<int64_t> gap_start;    /* of each slice, in steps of 16 bits; a slice of whole columns takes two a step */
+    Array<uint16_t> gaps;
+};
+
+/* Which rows the strands belong to. */
+struct Strands {
+    int64_t rows;
+    int lane_bits;
+    const uint8_t *order;
+
+    /* In whole slices. */
+    __host__ __device__ int64_t count() const {
+        return divide_up(rows << lane_bits, Packed::slice_strands) * Packed::slice_strands;
+    }
+    /* `rows` or more for the strands that fill up the last slice. */
+    SHARD_DEVICE int64_t row(int64_t strand) const {
+        const int64_t place = strand >> lane_bits;
+        return order && place < rows ? (place & ~int64_t{Packed::window_rows - 1}) + order[place] : place;
+    }
+    /* The strand takes this entry of its row, and every 2^lane_bits-th after it. */
+    SHARD_DEVICE int lane(int64_t strand) const { return int(strand) & ((1 << lane_bits) - 1); }
+    SHARD_DEVICE int steps(int64_t strand, int row_length) const {
+        return (row_length - lane(strand) + (1 << lane_bits) - 1) >> lane_bits;
+    }
+};
+
+inline Strands strands_of(const shard_csr_view &a, const Packed &packed) {
+    return {a.rows, packed.lane_bits, packed.order.data()};
+}
+
+/* Tags the rows and fills in the table if they repeat enough, with or without their values. */
+shard_status find_repeats(shard_device *device, const shard_csr_view &a, bool with_values, Packed &packed, bool *found);
+/* Leaves the encoding as none if the matrix does not suit any. */
+shard_status pack(shard_device *device, const shard_csr_view &a, int64_t longest_row, Packed &packed);
+/* New values for shapes or gaps. */
+shard_status pack_values(shard_device *device, const shard_csr_view &a, const Packed &packed);
+shard_status multiply_packed(shard_device *device, const shard_csr_view &a, shard_product product, const Packed &packed,
+                             const shard_spmv_args &args);
+
+} // namespace shard_gpu
+
+#endif

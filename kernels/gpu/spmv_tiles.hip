@@ -1,0 +1,183 @@
+/* SpMV straight from CSR arrays. A workgroup forms a tile's terms side by side in shared memory, and then sums them by
+ * row, so reads are coalesced and work is even whatever the rows' lengths. */
+#include "spmv.h"
+
+namespace shard_gpu {
+namespace {
+
+constexpr int thread_terms = 8, tile_terms = thread_terms * block_threads;
+/* A tile's edge moves back to the start of a row up to this long. Only longer rows are cut. */
+constexpr int whole_row = 256;
+/* Rows plus entries in a tile, before its edges move. */
+constexpr int tile_work = tile_terms - whole_row;
+
+using Corner = Tiles::Corner;
+
+template <class Sum> struct Pieces {
+    Sum head, tail; /* of the row that an earlier tile began, and of the one that a later tile ends */
+};
+
+__global__ void corners_kernel(shard_csr_view a, int64_t tiles, Corner *corners) {
+    for (int64_t tile = grid_thread(); tile <= tiles; tile += grid_size()) {
+        const int64_t work = lesser(tile * tile_work, a.rows + a.entries);
+        const int64_t row = bisect(0, a.rows, [&](int64_t i) { return shard_row_begin(&a, i + 1) + i < work; });
+        const int64_t begin = row < a.rows ? shard_row_begin(&a, row) : a.entries;
+        const bool cut = row < a.rows && shard_row_begin(&a, row + 1) - begin > whole_row;
+        corners[tile] = {row, cut ? work - row : begin};
+    }
+}
+
+__global__ void longest_row_kernel(shard_csr_view a, unsigned long long *longest) {
+    int64_t length = 0;
+    for (int64_t row = grid_thread(); row < a.rows; row += grid_size())
+        length = greater(length, shard_row_begin(&a, row + 1) - shard_row_begin(&a, row));
+    length = group_max(length, group_lanes);
+    if (threadIdx.x % group_lanes == 0 && uint64_t(length) > *longest)
+        atomicMax(longest, static_cast<unsigned long long>(length));
+}
+
+/* `Plain` is the usual matrix: 32-bit columns, and values as they lie. */
+template <class P, bool Plain>
+SHARD_DEVICE void form_terms(const shard_csr_view &a, const typename P::X *x, int64_t first, int count,
+                             typename P::Sum *terms) {
+    const auto *values = static_cast<const typename P::A *>(a.values);
+    std::conditional_t<Plain, int32_t, int64_t> column[thread_terms] = {};
+    typename P::A value[thread_terms] = {};
+    typename P::X factor[thread_terms] = {};
+    SHARD_UNROLL
+    for (int i = 0; i < thread_terms; i++) {
+        const int term = i * block_threads + int(threadIdx.x);
+        if (term >= count) continue;
+        if constexpr (Plain) {
+            column[i] = load_once(static_cast<const int32_t *>(a.columns.data) + first + term);
+            value[i] = load_once(values + first + term);
+        } else {
+            column[i] = shard_ints_get(a.columns, first + term);
+            value[i] = entry_value(a, values, first + term);
+        }
+    }
+    SHARD_UNROLL
+    for (int i = 0; i < thread_terms; i++)
+        if (i * block_threads + int(threadIdx.x) < count) factor[i] = x[column[i] - a.base];
+    SHARD_UNROLL
+    for (int i = 0; i < thread_terms; i++) terms[i * block_threads + threadIdx.x] = P::term(value[i], factor[i]);
+}
+
+template <class Sum> SHARD_DEVICE Sum sum_terms(const Sum *terms, int begin, int end, int lanes) {
+    Sum sum{};
+    for (int term = begin + (int(threadIdx.x) & (lanes - 1)); term < end; term += lanes) sum += terms[term];
+    return group_sum(sum, lanes);
+}
+
+/* Each `lanes` lanes sum one row, but the whole wavefront joins in on a row that would keep them long. */
+template <int Width, class Sum> SHARD_DEVICE Sum sum_rows(const Sum *terms, int begin, int end, int lanes) {
+    const int lane = int(threadIdx.x) % Width;
+    const bool is_long = end - begin > Width * lanes;
+    Sum sum = sum_terms(terms, begin, is_long ? begin : end, lanes);
+    for (uint64_t waiting = vote(is_long && (lane & (lanes - 1)) == 0); waiting; waiting &= waiting - 1) {
+        const int owner = lowest_bit(waiting);
+        const Sum total = sum_terms(terms, shuffle(begin, owner, Width), shuffle(end, owner, Width), Width);
+        if (lane == owner) sum = total;
+    }
+    return sum;
+}
+
+template <class P, bool Plain, int Width>
+__global__ __launch_bounds__(block_threads) void tiles_kernel(shard_csr_view a, int64_t tiles, const Corner *corners,
+                                                              Pieces<typename P::Sum> *pieces, shard_spmv_args args,
+                                                              SumScratch *scratch) {
+    SHARD_SHARED(terms, typename P::Sum[tile_terms]);
+    Output<P> output(args);
+    for (int64_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
+        const Corner from = corners[tile], to = corners[tile + 1];
+        const int count = int(to.entry - from.entry), ended = int(to.row - from.row);
+        const int rows = ended + (pieces && to.row < a.rows);
+        int lane_bits = 0;
+        while (1 << lane_bits < group_lanes && rows << (lane_bits + 1) <= block_threads) lane_bits++;
+        const int lanes = 1 << lane_bits;
+        /* Negative for the row that an earlier tile began. */
+        const auto edge = [&](int i) {
+            return i > ended ? count : int(greater<int64_t>(shard_row_begin(&a, from.row + i) - from.entry, -1));
+        };
+        int i = int(threadIdx.x) >> lane_bits, begin = edge(i), end = edge(i + 1);
+        form_terms<P, Plain>(a, static_cast<const typename P::X *>(args.x), from.entry, count, terms);
+        __syncthreads();
+        for (int done = 0; done < rows; done += block_threads >> lane_bits) {
+            if (done > 0) {
+                i += block_threads >> lane_bits;
+                begin = edge(i);
+                end = edge(i + 1);
+            }
+            const auto sum = sum_rows<Width>(terms, greater(begin, 0), end, lanes);
+            if (i >= rows || (threadIdx.x & (lanes - 1)) != 0) continue;
+            if (i == ended) pieces[tile].tail = sum;
+            else if (begin < 0) pieces[tile].head = sum;
+            else output.store(from.row + i, sum);
+        }
+        __syncthreads();
+    }
+    output.finish(scratch);
+}
+
+/* A group of lanes adds up the pieces of each row that was cut, for the tile in which it ends. */
+template <class P>
+__global__ void pieces_kernel(shard_csr_view a, int64_t tiles, const Corner *corners,
+                              const Pieces<typename P::Sum> *pieces, shard_spmv_args args, SumScratch *scratch) {
+    Output<P> output(args);
+    const int lane = int(threadIdx.x) % group_lanes;
+    constexpr int groups = block_threads / group_lanes;
+    for (int64_t base = int64_t(blockIdx.x) * groups; base < tiles; base += int64_t(gridDim.x) * groups) {
+        const int64_t tile = base + threadIdx.x / group_lanes;
+        const Corner from = corners[lesser(tile, tiles)];
+        const bool ends_row =
+            tile < tiles && corners[tile + 1].row > from.row && from.entry > shard_row_begin(&a, from.row);
+        typename P::Sum sum{};
+        if (ends_row) {
+            const int64_t first = (shard_row_begin(&a, from.row) + from.row) / tile_work;
+            for (int64_t earlier = first + lane; earlier < tile; earlier += group_lanes) sum += pieces[earlier].tail;
+        }
+        sum = group_sum(sum, group_lanes);
+        if (ends_row && lane == 0) output.store(from.row, sum + pieces[tile].head);
+    }
+    output.finish(scratch);
+}
+
+} // namespace
+
+shard_status cut_tiles(shard_device *device, const shard_csr_view &a, Tiles &tiles) {
+    if (a.rows == 0) return SHARD_OK;
+    tiles.count = divide_up(a.rows + a.entries, tile_work);
+    SHARD_CHECK(tiles.corners.allocate(device, tiles.count + 1));
+    SHARD_CHECK(launch(device, tiles.count + 1, corners_kernel, a, tiles.count, tiles.corners.data()));
+    Array<unsigned long long> longest;
+    SHARD_CHECK(longest.allocate_filled(device, 1, 0));
+    SHARD_CHECK(launch(device, a.rows, longest_row_kernel, a, longest.data()));
+    unsigned long long length = 0;
+    SHARD_CHECK(longest.read(0, &length));
+    tiles.longest_row = int64_t(length);
+    return tiles.pieces.allocate(device, length > whole_row ? tiles.count * int64_t{sizeof(Pieces<C64>)} : 0);
+}
+
+shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
+                            const shard_spmv_args &args) {
+    SumScratch *scratch = state_of(device).sums;
+    const bool plain = !a.columns.wide && !a.source.data && !a.conjugate;
+    return with_product(product, [&](auto types) {
+        using P = decltype(types);
+        auto *pieces = tiles.pieces.as<Pieces<typename P::Sum>>();
+        SHARD_CHECK(with_width(device, [&](auto width) {
+            constexpr int Width = decltype(width)::value;
+            /* Even no rows have a dot product. */
+            return launch(device, std::max<int64_t>(tiles.count, args.dot != nullptr) * block_threads,
+                          plain ? tiles_kernel<P, true, Width> : tiles_kernel<P, false, Width>, a, tiles.count,
+                          tiles.corners.data(), pieces, args, scratch);
+        }));
+        if (!pieces) return SHARD_OK;
+        shard_spmv_args rest = args;
+        rest.add_to_dot = true;
+        return launch(device, tiles.count * group_lanes, pieces_kernel<P>, a, tiles.count, tiles.corners.data(), pieces,
+                      rest, scratch);
+    });
+}
+
+} // namespace shard_gpu

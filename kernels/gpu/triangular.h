@@ -1,0 +1,111 @@
+/* The schedule of a triangle, which its solves and factorisations share. */
+#ifndef SHARD_GPU_TRIANGULAR_H
+#define SHARD_GPU_TRIANGULAR_H
+
+#include "spin.h"
+
+namespace shard_gpu {
+
+/* A triangle in the order in which it is solved: upwards for an upper one. */
+struct Triangle {
+    shard_csr_view a;
+    bool upper;
+    const int32_t *lengths; /* of each row, without its diagonal */
+
+    /* The row whose turn this is, and equally a row's turn. */
+    SHARD_DEVICE int64_t turn(int64_t row) const { return upper ? a.rows - 1 - row : row; }
+};
+
+/* A row's entries in a triangle, from the furthest to the diagonal. */
+struct Row {
+    int64_t furthest;
+    int direction, length;
+
+    SHARD_DEVICE Row(const Triangle &triangle, int64_t row)
+        : furthest(shard_row_begin(&triangle.a, row + triangle.upper) - triangle.upper),
+          direction(triangle.upper ? -1 : 1), length(triangle.lengths[row]) {}
+    SHARD_DEVICE int64_t operator[](int k) const { return furthest + int64_t{direction} * k; }
+};
+
+/* The entry that holds a row's diagonal, or -1. */
+SHARD_DEVICE int64_t diagonal_of(const Triangle &triangle, int64_t row) {
+    const Row entries(triangle, row);
+    const int64_t stored = shard_row_begin(&triangle.a, row + 1) - shard_row_begin(&triangle.a, row);
+    const int64_t entry = entries[entries.length];
+    return entries.length < stored && shard_column_of(&triangle.a, entry) == row ? entry : -1;
+}
+
+/* The layout of the fast solve.
+ *
+ * The rows are cut into runs of equal work, one for each workgroup. Within a run they are sorted by level, which gives
+ * each its slot. A row takes a power of two of lanes, each with `depth` entries, and a slice is one wavefront's worth
+ * of lanes from one level. The latest results of a run stay in a ring in shared memory; the rest are polled. */
+struct Slices {
+    static constexpr int max_depth = 4, ring_slots = 2048;
+    /* An entry's link is the slot that it needs; or, complemented, that slot's place in the ring; or this. */
+    static constexpr int32_t no_link = ~ring_slots;
+
+    struct alignas(16) Head {
+        uint32_t first_lane, first_slot;
+        uint32_t ready_at; /* the first slice of its level, which may start once all before it are done */
+        uint8_t lanes, widest_row;
+        bool fills_ring; /* false if a later slice of the same level takes the same places */
+        bool overflows;  /* its one row has more entries than its lanes hold; the furthest are read from the matrix */
+    };
+
+    int depth = 1;
+    int64_t runs = 0, lanes = 0; /* no runs if there are too many lanes to number */
+    Array<uint32_t> run_start;   /* in slices */
+    Array<Head> heads;
+    Array<int32_t> row_of_slot, slot_of_row;
+    Array<uint32_t> lane_start; /* of each slot */
+    Array<int32_t> row_of_lane; /* -1 unless the lane is its row's first */
+    Array<int32_t> links;       /* `depth` arrays, each with one for every lane */
+};
+
+/* Calls body(place, k) for each place of a slot's lanes, where k counts along its row; k is -1 for padding. */
+template <class Body>
+SHARD_DEVICE void for_each_place(const uint32_t *lane_start, int64_t all_lanes, int depth, int64_t slot, int length,
+                                 Body body) {
+    const uint32_t first = lane_start[slot];
+    const int lanes = int(lane_start[slot + 1] - first), skipped = greater(0, length - lanes * depth);
+    for (int layer = 0; layer < depth; layer++)
+        for (int lane = 0; lane < lanes; lane++) {
+            const int k = skipped + layer * lanes + lane;
+            body(layer * all_lanes + first + lane, k < length ? k : -1);
+        }
+}
+
+struct Schedule : shard_schedule {
+    Triangle triangle;
+    Array<int32_t> lengths, row_levels;
+    Slices slices;
+};
+
+shard_status find_levels(shard_device *device, Schedule &schedule);
+/* The rows by level, and the level of each of those. */
+shard_status sort_by_level(shard_device *device, const Schedule &schedule, Array<int32_t> &rows,
+                           Array<int32_t> &levels);
+shard_status cut_slices(shard_device *device, Schedule &schedule);
+
+/* One solve, with the values in the order of its algorithm. */
+struct Solve {
+    shard_sweep_args args;
+    const void *values;
+    int64_t value_stride;
+    const void *inverses; /* of the diagonal, by slot; none for a unit one */
+    int64_t inverse_stride;
+};
+
+/* `packed` has the values by place, and `results` room for a ticket and every system's rows. */
+shard_status solve_slices(shard_device *device, const Schedule &schedule, const shard_csr_view &a, const Solve &solve,
+                          const Array<char> &packed, const Array<char> &results);
+/* The bytes that `results` keeps for the ticket. */
+constexpr int ticket_bytes = 256;
+
+shard_status factor(shard_device *device, const shard_schedule *lower, const shard_factor_args *args,
+                    int64_t *failed_row);
+
+} // namespace shard_gpu
+
+#endif

@@ -1,0 +1,138 @@
+/* Finds each row's level, in one kernel that follows the dependencies. */
+#include "triangular.h"
+
+namespace shard_gpu {
+namespace {
+
+/* It starts with every bit set. */
+struct Findings {
+    uint32_t ticket, first_missing;
+    int32_t top_level;
+};
+
+__global__ void lengths_kernel(Triangle triangle, int32_t *lengths, Findings *findings) {
+    const shard_csr_view &a = triangle.a;
+    for (int64_t row = grid_thread(); row < a.rows; row += grid_size()) {
+        const int64_t begin = shard_row_begin(&a, row), end = shard_row_begin(&a, row + 1);
+        const int64_t diagonal = shard_find_column(&a, begin, end, row);
+        const bool stored = diagonal < end && shard_column_of(&a, diagonal) == row;
+        lengths[row] = int32_t(triangle.upper ? end - diagonal - stored : diagonal - begin);
+        if (!stored && row < findings->first_missing) atomicMin(&findings->first_missing, uint32_t(row));
+    }
+}
+
+/* A thread's progress along its row. Levels are -1 until they are known. */
+struct Climb {
+    Row entries;
+    int k, far_end; /* entries before far_end need rows of earlier workgroups */
+    int32_t level;
+
+    SHARD_DEVICE void take_far(const Triangle &triangle, const int32_t *levels) {
+        constexpr int batch = 4;
+        for (bool blocked = false; !blocked && k < far_end;) {
+            int32_t seen[batch];
+            SHARD_UNROLL
+            for (int i = 0; i < batch; i++)
+                seen[i] = k + i < far_end ? peek(levels + shard_column_of(&triangle.a, entries[k + i])) : -1;
+            SHARD_UNROLL
+            for (const int32_t other : seen) {
+                blocked |= other < 0;
+                level = greater(level, other + 1);
+                k += !blocked;
+            }
+        }
+    }
+
+    /* The whole wavefront works along each long row, as far as it can. */
+    template <int Width> SHARD_DEVICE void share_far(const Triangle &triangle, const int32_t *levels) {
+        const int lane = int(threadIdx.x) % Width;
+        for (uint64_t waiting = vote(far_end - k > 2 * Width); waiting; waiting &= waiting - 1) {
+            const int owner = lowest_bit(waiting);
+            Climb theirs = shuffle(*this, owner, Width);
+            for (; theirs.k + Width <= theirs.far_end; theirs.k += Width) {
+                const int32_t other = peek(levels + shard_column_of(&triangle.a, theirs.entries[theirs.k + lane]));
+                if (vote(other < 0)) break;
+                theirs.level = greater(theirs.level, other + 1);
+            }
+            theirs.level = group_max(theirs.level, Width);
+            if (lane == owner) *this = theirs;
+        }
+    }
+};
+
+/* Rows of one wavefront may need each other, so no lane ever waits alone: the wavefront goes round together, and each
+ * lane takes what has become known. */
+template <int Width>
+__global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle, int32_t *levels, Findings *findings,
+                                                               Patience patience) {
+    SHARD_SHARED(near, uint32_t[block_threads]);
+    near[threadIdx.x] = ~0U;
+    const int64_t first = int64_t{take_ticket(&findings->ticket)} * block_threads;
+    bool pending = first + threadIdx.x < triangle.a.rows;
+    const int64_t row = triangle.turn(pending ? first + threadIdx.x : first);
+    Climb climb{Row(triangle, row), 0, 0, 0};
+    const int length = pending ? climb.entries.length : 0;
+    const auto place = [&](int64_t k) {
+        return triangle.turn(shard_column_of(&triangle.a, climb.entries[int(k)])) - first;
+    };
+    climb.far_end = int(bisect(0, length, [&](int64_t k) { return place(k) < 0; }));
+    int needed = climb.far_end < length ? int(place(climb.far_end)) : 0;
+
+    while (vote(pending) && patience.spend()) {
+        climb.share_far<Width>(triangle, levels);
+        climb.take_far(triangle, levels);
+        for (bool moved = true; vote(moved);) {
+            moved = false;
+            if (!pending || climb.k < climb.far_end) continue;
+            if (climb.k < length) {
+                const auto other = int32_t(load_acquire(near + needed));
+                if (other < 0) continue;
+                climb.level = greater(climb.level, other + 1);
+                if (++climb.k < length) needed = int(place(climb.k));
+            }
+            moved = true;
+            if (climb.k < length) continue;
+            store_release(near + threadIdx.x, uint32_t(climb.level));
+            publish(levels + row, climb.level);
+            pending = false;
+        }
+    }
+    const int32_t top = group_max(climb.level, Width);
+    if (threadIdx.x % Width == 0 && top > findings->top_level) atomicMax(&findings->top_level, top);
+}
+
+} // namespace
+
+shard_status find_levels(shard_device *device, Schedule &schedule) {
+    const shard_csr_view &a = schedule.triangle.a;
+    Array<Findings> findings;
+    SHARD_CHECK(findings.allocate_filled(device, 1, pending_byte));
+    SHARD_CHECK(schedule.lengths.allocate(device, a.rows));
+    SHARD_CHECK(schedule.row_levels.allocate_filled(device, a.rows, pending_byte));
+    schedule.triangle.lengths = schedule.lengths.data();
+    schedule.levels = schedule.row_levels.data();
+    SHARD_CHECK(launch(device, a.rows, lengths_kernel, schedule.triangle, schedule.lengths.data(), findings.data()));
+    SHARD_CHECK(with_width(device, [&](auto width) {
+        return launch_blocks(device, divide_up(a.rows, block_threads), block_threads,
+                             levels_kernel<decltype(width)::value>, schedule.triangle, schedule.row_levels.data(),
+                             findings.data(), patience_for(device, a));
+    }));
+    Findings found{};
+    SHARD_CHECK(findings.read(0, &found));
+    schedule.level_count = int64_t{found.top_level} + 1;
+    schedule.first_missing_diagonal = int32_t(found.first_missing);
+    return SHARD_OK;
+}
+
+shard_status sort_by_level(shard_device *device, const Schedule &schedule, Array<int32_t> &rows,
+                           Array<int32_t> &levels) {
+    const int64_t count = schedule.triangle.a.rows;
+    SHARD_CHECK(rows.allocate(device, count));
+    SHARD_CHECK(levels.allocate(device, count));
+    SHARD_CHECK(
+        shard_copy_async(device, SHARD_COPY_WITHIN, levels.data(), schedule.levels, size_t(count) * sizeof(int32_t)));
+    return device->kernels.array.sort(device, count, schedule.level_count, {levels.data(), false},
+                                      {rows.data(), false});
+}
+
+} // namespace shard_gpu

@@ -1,0 +1,202 @@
+/* Lays a triangle's pattern out in runs and slices. */
+#include "triangular.h"
+
+namespace shard_gpu {
+namespace {
+
+constexpr int max_depth = Slices::max_depth, ring_slots = Slices::ring_slots;
+/* A row's work is its entries plus this. */
+constexpr int row_work = 2;
+
+/* The lanes that the whole triangle would take at each depth. */
+struct LaneCounts {
+    unsigned long long at[max_depth];
+};
+
+SHARD_DEVICE int lane_bits_for(int length, int depth, int width) {
+    int bits = 0;
+    while (depth << bits < length && 1 << bits < width) bits++;
+    return bits;
+}
+
+__global__ void weigh_kernel(Triangle triangle, int width, int64_t *work, LaneCounts *counts) {
+    unsigned long long lanes[max_depth] = {};
+    for (int64_t turn = grid_thread(); turn < triangle.a.rows; turn += grid_size()) {
+        const int length = triangle.lengths[triangle.turn(turn)];
+        work[turn] = int64_t{length} + row_work;
+        SHARD_UNROLL
+        for (int i = 0; i < max_depth; i++) lanes[i] += 1U << lane_bits_for(length, i + 1, width);
+    }
+    SHARD_UNROLL
+    for (int i = 0; i < max_depth; i++) {
+        const unsigned long long total = block_sum(lanes[i]);
+        if (threadIdx.x == 0) atomicAdd(counts->at + i, total);
+    }
+}
+
+/* Rows sort by run, then by level, and then widest first, which aligns each row's lanes to their number. */
+struct Keys {
+    static constexpr int width_bits = 3, widest = (1 << width_bits) - 1;
+    int64_t *at;
+    int64_t rows, levels;
+
+    __host__ __device__ int64_t make(int64_t run, int64_t level, int lane_bits) const {
+        return (run * levels + level) << width_bits | (widest - lane_bits);
+    }
+    SHARD_DEVICE int lanes(int64_t slot) const { return 1 << (widest - int(at[slot] & widest)); }
+    SHARD_DEVICE int64_t find(int64_t key, int64_t begin, int64_t end) const {
+        return bisect(begin, end, [&](int64_t slot) { return at[slot] < key; });
+    }
+    SHARD_DEVICE int64_t level_begin(int64_t slot) const { return find(at[slot] & ~int64_t{widest}, 0, rows); }
+    SHARD_DEVICE int64_t level_end(int64_t slot) const { return find((at[slot] | widest) + 1, 0, rows); }
+    SHARD_DEVICE int64_t run_begin(int64_t run) const { return find(run * levels << width_bits, 0, rows); }
+    SHARD_DEVICE int64_t run_of(int64_t slot) const { return (at[slot] >> width_bits) / levels; }
+};
+
+/* Each key takes the place of the work before its row. */
+__global__ void keys_kernel(Triangle triangle, const int32_t *levels, int64_t run_work, int depth, int width,
+                            Keys keys) {
+    for (int64_t turn = grid_thread(); turn < keys.rows; turn += grid_size()) {
+        const int64_t row = triangle.turn(turn);
+        keys.at[turn] =
+            keys.make(keys.at[turn] / run_work, levels[row], lane_bits_for(triangle.lengths[row], depth, width));
+    }
+}
+
+/* `rows` comes in as the turn of each slot. */
+__global__ void slots_kernel(Triangle triangle, Keys keys, int32_t *rows, int32_t *slot_of_row, uint32_t *lanes) {
+    for (int64_t slot = grid_thread(); slot < keys.rows; slot += grid_size()) {
+        const auto row = int32_t(triangle.turn(rows[slot]));
+        rows[slot] = row;
+        slot_of_row[row] = int32_t(slot);
+        lanes[slot] = keys.lanes(slot);
+    }
+}
+
+__global__ void mark_slices_kernel(Keys keys, const uint32_t *lane_start, int width, uint32_t *starts_slice) {
+    for (int64_t slot = grid_thread(); slot < keys.rows; slot += grid_size())
+        starts_slice[slot] = (lane_start[slot] - lane_start[keys.level_begin(slot)]) % width == 0;
+}
+
+/* What the last two kernels read. */
+struct Layout {
+    Triangle triangle;
+    Keys keys;
+    int depth, width;
+    int64_t lanes;
+    const int32_t *row_of_slot, *slot_of_row;
+    const uint32_t *lane_start;
+    const uint32_t *slices_before; /* of each slot */
+};
+
+__global__ void heads_kernel(Layout layout, int64_t runs, uint32_t *run_start, Slices::Head *heads) {
+    const Keys &keys = layout.keys;
+    for (int64_t run = grid_thread(); run <= runs; run += grid_size())
+        run_start[run] = layout.slices_before[keys.run_begin(run)];
+    for (int64_t slice = grid_thread(); slice < layout.slices_before[keys.rows]; slice += grid_size()) {
+        const int64_t slot = bisect(0, keys.rows, [&](int64_t i) { return layout.slices_before[i + 1] <= slice; });
+        const int64_t end = keys.level_end(slot);
+        const uint32_t first_lane = layout.lane_start[slot];
+        heads[slice] = {first_lane,
+                        uint32_t(slot),
+                        layout.slices_before[keys.level_begin(slot)],
+                        uint8_t(lesser(layout.lane_start[end] - first_lane, uint32_t(layout.width))),
+                        uint8_t(keys.lanes(slot)),
+                        end - slot <= ring_slots,
+                        layout.triangle.lengths[layout.row_of_slot[slot]] > layout.width * layout.depth};
+    }
+}
+
+__global__ void links_kernel(Layout layout, const uint32_t *run_start, const Slices::Head *heads, int32_t *row_of_lane,
+                             int32_t *links) {
+    const Keys &keys = layout.keys;
+    for (int64_t slot = grid_thread(); slot < keys.rows; slot += grid_size()) {
+        const int32_t row = layout.row_of_slot[slot];
+        const Row entries(layout.triangle, row);
+        /* An older result may be overwritten during this level, or lie in a slice that left the ring alone. */
+        const int64_t oldest = greater<int64_t>(heads[run_start[keys.run_of(slot)]].first_slot,
+                                                keys.level_end(slot) - ring_slots + layout.width);
+        for (uint32_t lane = layout.lane_start[slot]; lane < layout.lane_start[slot + 1]; lane++)
+            row_of_lane[lane] = lane == layout.lane_start[slot] ? row : -1;
+        for_each_place(layout.lane_start, layout.lanes, layout.depth, slot, entries.length, [&](int64_t place, int k) {
+            const int32_t needed = k < 0 ? 0 : layout.slot_of_row[shard_column_of(&layout.triangle.a, entries[k])];
+            links[place] = k < 0 ? Slices::no_link : needed >= oldest ? ~(needed % ring_slots) : needed;
+        });
+    }
+}
+
+/* The depth with the least to read: a link and a value for each place, and a lane's own overhead. */
+void choose_depth(const LaneCounts &counts, Slices &slices) {
+    const auto cost = [&](int depth) { return counts.at[depth - 1] * (12 * depth + 16); };
+    for (int depth = 2; depth <= max_depth; depth++)
+        if (cost(depth) < cost(slices.depth)) slices.depth = depth;
+    slices.lanes = int64_t(counts.at[slices.depth - 1]);
+}
+
+/* Chooses the depth and the runs, and gives every row its slot and lanes. */
+shard_status assign_slots(shard_device *device, Schedule &schedule, const Array<int64_t> &work, const Keys &keys) {
+    const shard_array_kernels &array = device->kernels.array;
+    const Triangle &triangle = schedule.triangle;
+    Slices &slices = schedule.slices;
+    const int width = state_of(device).width;
+    Array<LaneCounts> counts;
+    SHARD_CHECK(counts.allocate_filled(device, 1, 0));
+    SHARD_CHECK(launch(device, keys.rows, weigh_kernel, triangle, width, work.data(), counts.data()));
+    SHARD_CHECK(array.scan(device, keys.rows, 0, {work.data(), true}));
+    LaneCounts lanes{};
+    int64_t total_work = 0;
+    SHARD_CHECK(counts.read(0, &lanes));
+    SHARD_CHECK(work.read(keys.rows, &total_work));
+    choose_depth(lanes, slices);
+    if (slices.lanes > UINT32_MAX - 4096) return SHARD_OK;
+
+    /* Going from one run to the next costs several levels, so a run must be worth it. */
+    const int64_t least_work = TUNE("RUNWORK", 8192);
+    slices.runs = std::clamp<int64_t>(total_work / least_work, 1, state_of(device).compute_units * TUNE("RUNS", 1));
+    SHARD_CHECK(launch(device, keys.rows, keys_kernel, triangle, schedule.levels, divide_up(total_work, slices.runs),
+                       slices.depth, width, keys));
+    SHARD_CHECK(slices.row_of_slot.allocate(device, keys.rows));
+    SHARD_CHECK(slices.slot_of_row.allocate(device, keys.rows));
+    SHARD_CHECK(slices.lane_start.allocate(device, keys.rows + 1));
+    SHARD_CHECK(array.sort(device, keys.rows, slices.runs * keys.levels << Keys::width_bits, {keys.at, true},
+                           {slices.row_of_slot.data(), false}));
+    SHARD_CHECK(launch(device, keys.rows, slots_kernel, triangle, keys, slices.row_of_slot.data(),
+                       slices.slot_of_row.data(), slices.lane_start.data()));
+    return array.scan(device, keys.rows, 0, {slices.lane_start.data(), false});
+}
+
+} // namespace
+
+shard_status cut_slices(shard_device *device, Schedule &schedule) {
+    const int64_t rows = schedule.triangle.a.rows;
+    if (rows == 0) return SHARD_OK;
+    Slices &slices = schedule.slices;
+    Array<int64_t> work;
+    SHARD_CHECK(work.allocate(device, rows + 1));
+    const Keys keys{work.data(), rows, schedule.level_count};
+    SHARD_CHECK(assign_slots(device, schedule, work, keys));
+    if (slices.runs == 0) return SHARD_OK;
+
+    const int width = state_of(device).width;
+    Array<uint32_t> slices_before;
+    SHARD_CHECK(slices_before.allocate(device, rows + 1));
+    SHARD_CHECK(launch(device, rows, mark_slices_kernel, keys, slices.lane_start.data(), width, slices_before.data()));
+    SHARD_CHECK(device->kernels.array.scan(device, rows, 0, {slices_before.data(), false}));
+    uint32_t count = 0;
+    SHARD_CHECK(slices_before.read(rows, &count));
+
+    SHARD_CHECK(slices.run_start.allocate(device, slices.runs + 1));
+    SHARD_CHECK(slices.heads.allocate(device, count));
+    SHARD_CHECK(slices.row_of_lane.allocate(device, slices.lanes));
+    SHARD_CHECK(slices.links.allocate(device, slices.lanes * slices.depth));
+    const Layout layout{schedule.triangle,         keys,
+                        slices.depth,              width,
+                        slices.lanes,              slices.row_of_slot.data(),
+                        slices.slot_of_row.data(), slices.lane_start.data(),
+                        slices_before.data()};
+    SHARD_CHECK(launch(device, count, heads_kernel, layout, slices.runs, slices.run_start.data(), slices.heads.data()));
+    return launch(device, rows, links_kernel, layout, slices.run_start.data(), slices.heads.data(),
+                  slices.row_of_lane.data(), slices.links.data());
+}
+
+} // namespace shard_gpu

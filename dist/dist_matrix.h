@@ -2,11 +2,13 @@
 #ifndef SHARD_DIST_INTERNAL_MATRIX_H
 #define SHARD_DIST_INTERNAL_MATRIX_H
 
-#include "layout.h"
+#include "halo.h"
+#include "row_block.h"
 
 #include <shard/dist_ops.h>
 
-typedef struct shard_matrix shard_matrix;
+/* How the caller's value arrays reach the two blocks. */
+typedef struct shard_value_map shard_value_map;
 
 struct shard_dist_matrix {
     shard_comm *comm;
@@ -17,6 +19,17 @@ struct shard_dist_matrix {
     uint64_t version; /* starts at 1 and rises, on all ranks together, with each new set of values */
     /* The rank's rows and its own columns: an owned CSR matrix, zero-based, sorted, with local indices. */
     shard_matrix *interior;
+    /* The rows that have entries in other ranks' columns, with those entries. Column j stands for ghosts[j]. */
+    shard_row_block boundary;
+    int64_t *ghosts;                    /* on the host, ascending */
+    int64_t ghost_count, ghosts_before; /* all, and those left of the rank's own columns */
+    shard_halo *halo;
+    struct {
+        shard_spmv_plan *interior, *boundary;
+    } products[SHARD_OP_CONJUGATE_TRANSPOSE + 1][SHARD_C64 + 1]; /* by op and vector type; made at first use */
+    shard_value_map *value_map;                                  /* NULL until it is needed */
+    shard_dist_properties properties;
+    uint64_t properties_version;
 };
 
 /* Zero-based CSR on the host, with global columns, sorted and without repeats. It starts as {0}. */

@@ -1,10 +1,11 @@
 /** Distributed vectors. <shard/dist.h> has the rules for all calls.
  *
- *  Every call takes a vector as a plain array in back-end memory, with one element for each of the rank's rows in a
- *  layout. A shard_dist_vector is such an array followed by ghosts: copies of elements that other ranks own. */
+ *  A vector is an array in back-end memory, with one element for each of the rank's rows in a layout.
+ *  A shard_dist_vector is such an array followed by ghosts: copies of elements that other ranks own. */
 #ifndef SHARD_DIST_VECTOR_H
 #define SHARD_DIST_VECTOR_H
 
+#include <shard/dense.h>
 #include <shard/dist_comm.h>
 
 typedef struct shard_dist_vector shard_dist_vector;
@@ -22,8 +23,8 @@ typedef enum { SHARD_NORM_2, SHARD_NORM_1, SHARD_NORM_MAX } shard_norm;
 SHARD_API shard_status shard_dist_vector_create(shard_layout *layout, shard_type type, int64_t ghost_count,
                                                 const int64_t *ghosts, int base, shard_dist_vector **out);
 
-/** The rank's own elements and then its ghosts, in the order given, in back-end memory. NULL if there are none. */
-SHARD_API void *shard_dist_vector_data(const shard_dist_vector *vector);
+/** The rank's own elements. Its ghosts follow them in the same array, in the order given. Empty for NULL. */
+SHARD_API shard_dense shard_dist_vector_owned(const shard_dist_vector *vector);
 
 /** Sends the values, as queued work leaves them. The vector may be read and written until the end call. Neighbourly;
  *  waits for the stream if the rank has neighbours. */
@@ -37,11 +38,10 @@ SHARD_API void shard_dist_vector_destroy(shard_dist_vector *vector);
 
 /** x^H y, summed in double precision. Collective; waits for the stream.
  *  @param[out] dot On the host: one double for a real type, and two for a complex one. */
-SHARD_API shard_status shard_dist_dot(shard_layout *layout, shard_type type, const void *x, const void *y, double *dot);
+SHARD_API shard_status shard_dist_dot(shard_layout *layout, shard_dense x, shard_dense y, double *dot);
 
 /** A norm of x, with no overflow or underflow on the way; NaN if x holds one. Collective; waits for the stream.
  *  @param[out] norm On the host. */
-SHARD_API shard_status shard_dist_norm(shard_layout *layout, shard_type type, shard_norm kind, const void *x,
-                                       double *norm);
+SHARD_API shard_status shard_dist_norm(shard_layout *layout, shard_norm kind, shard_dense x, double *norm);
 
 #endif

@@ -53,7 +53,7 @@ SHARD_DEVICE void for_each_pair(const Factorisation<T> &task, Range mine, Range 
     do {
         pivot = peek(task.finished + pivot_entry);
         if (pair.mine >= 0) value = peek(task.finished + pair.theirs);
-    } while (vote(is_pending(pivot) || is_pending(value)) && !vote(!patience.spend()));
+    } while (vote(is_pending(pivot) || is_pending(value)) && patience.spend_together());
     before(pivot);
     if (pair.mine >= 0) body(pair.mine, value);
     for (int64_t i = lane + Width; i < lesser(mine.size(), theirs.size()); i += Width) {

@@ -70,9 +70,11 @@
 /* SHARD_SHARED(tile, float[256]) declares shared memory in a way that lets the emulator poison it. */
 #ifdef SHARD_GPU_EMULATOR
 #define SHARD_UNROLL
+#define SHARD_KEEP_ROLLED
 #define SHARD_SHARED(name, ...) auto &name = emulator::shared<__VA_ARGS__>([] {}) // NOLINT(bugprone-macro-parentheses)
 #else
 #define SHARD_UNROLL _Pragma("unroll")
+#define SHARD_KEEP_ROLLED _Pragma("unroll 1")
 #define SHARD_SHARED(name, ...) __shared__ std::remove_cv_t<__VA_ARGS__> name
 #endif
 
@@ -81,9 +83,10 @@ namespace shard_gpu {
 /* vote            One bit for each lane of the wavefront whose condition holds.
  * shuffle_word    The word of lane `from`, counted within this lane's group of `group` lanes.
  * wave_barrier    Orders memory among the lanes of a wavefront.
- * load_relaxed, store_relaxed   Atomic across the device, without ordering.
+ * load_relaxed_if, store_relaxed   Atomic across the device, without ordering. The condition is not a branch.
  * load_acquire, store_release, add_release   On shared memory, atomic and ordered within the workgroup.
  * load_once       For data that is read once, and should not push the rest out of the caches.
+ * settle          Its argument, a pointer to global memory, kept in registers instead of worked out anew at each use.
  * pause           Called in each round of a spin-wait. */
 
 #if defined(__CUDACC__)
@@ -103,16 +106,21 @@ SHARD_DEVICE uint32_t shuffle_word(uint32_t word, int from, int group) {
 }
 SHARD_DEVICE void wave_barrier() { __syncwarp(); }
 SHARD_DEVICE void pause() {}
-
-SHARD_DEVICE uint32_t load_relaxed(const uint32_t *from) {
-    uint32_t word;
-    asm volatile("ld.relaxed.gpu.global.u32 %0, [%1];" : "=r"(word) : "l"(from));
-    return word;
+template <class T> SHARD_DEVICE T *settle(T *pointer) {
+    asm volatile("" : "+l"(pointer));
+    __builtin_assume(__isGlobal(pointer));
+    return pointer;
 }
-SHARD_DEVICE uint64_t load_relaxed(const uint64_t *from) {
-    uint64_t word;
-    asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(from));
-    return word;
+
+SHARD_DEVICE void load_relaxed_if(bool wanted, const uint32_t *from, uint32_t &word) {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.relaxed.gpu.global.u32 %0, [%1]; }"
+                 : "+r"(word)
+                 : "l"(from), "r"(uint32_t{wanted}));
+}
+SHARD_DEVICE void load_relaxed_if(bool wanted, const uint64_t *from, uint64_t &word) {
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.relaxed.gpu.global.u64 %0, [%1]; }"
+                 : "+l"(word)
+                 : "l"(from), "r"(uint32_t{wanted}));
 }
 SHARD_DEVICE void store_relaxed(uint32_t *to, uint32_t word) {
     asm volatile("st.relaxed.gpu.global.u32 [%0], %1;" ::"l"(to), "r"(word) : "memory");
@@ -142,6 +150,8 @@ SHARD_DEVICE uint16_t float_to_half(float value) { return __half_as_ushort(__flo
 #else
 
 constexpr bool has_wide_wavefronts = true;
+
+template <class T> SHARD_DEVICE T *settle(T *pointer) { return pointer; }
 
 SHARD_DEVICE float half_to_float(uint16_t bits) { return float(__builtin_bit_cast(_Float16, bits)); }
 SHARD_DEVICE uint16_t float_to_half(float value) { return __builtin_bit_cast(uint16_t, _Float16(value)); }
@@ -191,8 +201,8 @@ SHARD_DEVICE void wave_barrier() {
 }
 SHARD_DEVICE void pause() { __builtin_amdgcn_s_sleep(1); } /* early gfx908 needs it to make progress */
 
-template <class Word> SHARD_DEVICE Word load_relaxed(const Word *from) {
-    return __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+template <class Word> SHARD_DEVICE void load_relaxed_if(bool wanted, const Word *from, Word &word) {
+    if (wanted) word = __hip_atomic_load(from, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
 template <class Word> SHARD_DEVICE void store_relaxed(Word *to, Word word) {
     __hip_atomic_store(to, word, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);

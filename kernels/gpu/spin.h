@@ -14,21 +14,24 @@ constexpr int pending_byte = 0xff;
 
 /* How many more polls a thread will make in this kernel. */
 struct Patience {
-    int64_t polls;
+    uint32_t polls;
     uint32_t *timed_out;
 
     /* False once it has run out; the host's next wait then fails. */
     SHARD_DEVICE bool spend() {
         pause();
-        if (polls-- > 0) return true;
-        *timed_out = 1;
-        return false;
+        if (polls > 0) polls--;
+        if (polls == 0) *timed_out = 1;
+        return polls > 0;
     }
+    /* For a loop that the whole wavefront leaves together. */
+    SHARD_DEVICE bool spend_together() { return !vote(!spend()); }
 };
 
 /* Far more than the work could take even if none of it ran in parallel. */
 inline Patience patience_for(const shard_device *device, const shard_csr_view &a) {
-    return {(int64_t{1} << 26) + 256 * a.rows + 16 * a.entries, state_of(device).timed_out};
+    const int64_t polls = (int64_t{1} << 26) + 256 * a.rows + 16 * a.entries;
+    return {uint32_t(std::min<int64_t>(polls, UINT32_MAX)), state_of(device).timed_out};
 }
 
 /* The workgroup's place in the order of starting. */
@@ -44,29 +47,44 @@ SHARD_DEVICE uint32_t take_ticket(uint32_t *counter) {
 template <class T> struct Words {
     using Word = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
     static constexpr int count = sizeof(T) == 16 ? 2 : 1;
+    static constexpr int low_bits = 8 * sizeof(Word) - 32;
     Word at[count];
+
+    /* The top 32 bits tell, which takes one comparison. */
+    SHARD_DEVICE bool is_pending(int i) const { return uint32_t(at[i] >> low_bits) == ~0U; }
 };
 
-template <class T> SHARD_DEVICE T peek(const T *from) {
+template <class T> SHARD_DEVICE bool is_pending(T value) {
+    const auto words = bits_as<Words<T>>(value);
+    return words.is_pending(0) || words.is_pending(words.count - 1);
+}
+
+template <class T> SHARD_DEVICE T pending_value() {
     Words<T> words;
-    SHARD_UNROLL
-    for (int i = 0; i < words.count; i++)
-        words.at[i] = load_relaxed(reinterpret_cast<const typename Words<T>::Word *>(from) + i);
+    for (auto &word : words.at) word = ~typename Words<T>::Word{0};
     return bits_as<T>(words);
 }
 
-template <class T> SHARD_DEVICE bool is_pending(T value) {
-    bool pending = false;
-    for (const auto word : bits_as<Words<T>>(value).at) pending |= ~word == 0;
-    return pending;
+template <class T> SHARD_DEVICE void peek_if_pending(const T *from, T &value) {
+    auto words = bits_as<Words<T>>(value);
+    SHARD_UNROLL
+    for (int i = 0; i < words.count; i++)
+        load_relaxed_if(words.is_pending(i), reinterpret_cast<const typename Words<T>::Word *>(from) + i, words.at[i]);
+    value = bits_as<T>(words);
+}
+
+template <class T> SHARD_DEVICE T peek(const T *from) {
+    T value = pending_value<T>();
+    peek_if_pending(from, value);
+    return value;
 }
 
 template <class T> SHARD_DEVICE void publish(T *to, T value) {
+    using Word = typename Words<T>::Word;
     const auto words = bits_as<Words<T>>(value);
     SHARD_UNROLL
     for (int i = 0; i < words.count; i++)
-        store_relaxed(reinterpret_cast<typename Words<T>::Word *>(to) + i,
-                      ~words.at[i] == 0 ? words.at[i] - 1 : words.at[i]);
+        store_relaxed(reinterpret_cast<Word *>(to) + i, words.at[i] ^ Word{words.is_pending(i)} << words.low_bits);
 }
 
 /* Only for a result of another wavefront. */

@@ -34,24 +34,24 @@ template <class P> class Output {
 
   public:
     explicit SHARD_DEVICE Output(const shard_spmv_args &product)
-        : args(product), alpha(value_of<Sum>(product.alpha)), beta(value_of<Sum>(product.beta)) {}
+        : args(product), alpha(value_of<Sum>(product.alpha)), beta(value_of<Sum>(product.beta)),
+          overwrites(beta == Sum{} && !(alpha == Sum{})) {}
 
     SHARD_DEVICE void store(int64_t row, Sum sum) {
         Y *y = static_cast<Y *>(args.y) + row;
-        Sum result = alpha == Sum{} ? Sum{} : alpha * sum;
-        if (beta == Sum{}) {
+        Sum result = alpha * sum;
+        if (overwrites) {
             *y = convert<Y>(result);
-        } else if (alpha == Sum{} && beta == convert<Sum>(1)) {
-            result = convert<Sum>(*y);
         } else {
-            const Sum scaled = beta == convert<Sum>(1) ? convert<Sum>(*y) : beta * convert<Sum>(*y);
+            const bool keeps = beta == convert<Sum>(1);
+            const Sum old = beta == Sum{} ? Sum{} : convert<Sum>(*y), scaled = keeps ? old : beta * old;
             result = alpha == Sum{} ? scaled : result + scaled;
-            *y = convert<Y>(result);
+            if (!(keeps && alpha == Sum{})) *y = convert<Y>(result);
         }
         if constexpr (is_value<Y>)
             if (args.dot)
-                dot[0] += conjugate(convert<Wide<Y>>(static_cast<const Y *>(args.dot_with)[row])) *
-                          convert<Wide<Y>>(result);
+                dot[0] +=
+                    conjugate(convert<Wide<Y>>(static_cast<const Y *>(args.dot_with)[row])) * convert<Wide<Y>>(result);
     }
 
     /* Every thread of the grid calls this last. */
@@ -69,6 +69,7 @@ template <class P> class Output {
   private:
     const shard_spmv_args &args;
     Sum alpha, beta;
+    bool overwrites;
     Wide<Y> dot[1] = {};
 };
 
@@ -100,42 +101,49 @@ struct Packed {
     };
     static constexpr int slice_strands = group_lanes, window_rows = block_threads;
 
+    /* Where a shape's strands lie in the table, one after another, each filled up to a whole number of bundles. */
+    struct alignas(8) Shape {
+        uint32_t start, length;
+    };
+    static constexpr uint32_t bundle = 4;
+    static SHARD_DEVICE uint32_t table_stride(uint32_t length, int lane_bits) {
+        return (length + (bundle << lane_bits) - 1) >> lane_bits & ~(bundle - 1);
+    }
+
     Encoding encoding = Encoding::none;
     int lane_bits = 0;
     Array<uint16_t> tags;
-    Array<int32_t> table_start, table_shift;
-    Array<uint8_t> order;      /* if there is one: the rows of each window, longest first */
-    Array<int64_t> step_start; /* of each slice */
-    Array<char> values;        /* by step, or by table entry for stencils */
+    Array<Shape> shapes;         /* by tag */
+    Array<int32_t> shifts;       /* the table's columns, less the row */
+    Array<uint8_t> order;        /* if there is one: the rows of each window, longest first */
+    Array<uint32_t> step_start;  /* of each slice */
+    Array<char> values;          /* by step, or by table entry for stencils */
     Array<int32_t> first_column; /* of each strand */
-    Array<int64_t> gap_start;    /* of each slice, in steps of 16 bits; a slice of whole columns takes two a step */
+    Array<uint32_t> gap_start;   /* of each slice, in steps of 16 bits; a slice of whole columns takes two a step */
     Array<uint16_t> gaps;
 };
 
 /* Which rows the strands belong to. */
 struct Strands {
-    int64_t rows;
+    uint32_t rows, count; /* the count fills the last slice */
     int lane_bits;
     const uint8_t *order;
 
-    /* In whole slices. */
-    __host__ __device__ int64_t count() const {
-        return divide_up(rows << lane_bits, Packed::slice_strands) * Packed::slice_strands;
-    }
-    /* `rows` or more for the strands that fill up the last slice. */
-    SHARD_DEVICE int64_t row(int64_t strand) const {
-        const int64_t place = strand >> lane_bits;
-        return order && place < rows ? (place & ~int64_t{Packed::window_rows - 1}) + order[place] : place;
+    /* `rows` or more for a strand past the last row. */
+    SHARD_DEVICE uint32_t row(uint32_t strand) const {
+        const uint32_t place = strand >> lane_bits;
+        return order && place < rows ? (place & ~uint32_t{Packed::window_rows - 1}) + order[place] : place;
     }
     /* The strand takes this entry of its row, and every 2^lane_bits-th after it. */
-    SHARD_DEVICE int lane(int64_t strand) const { return int(strand) & ((1 << lane_bits) - 1); }
-    SHARD_DEVICE int steps(int64_t strand, int row_length) const {
+    SHARD_DEVICE int lane(uint32_t strand) const { return int(strand) & ((1 << lane_bits) - 1); }
+    SHARD_DEVICE int steps(uint32_t strand, int row_length) const {
         return (row_length - lane(strand) + (1 << lane_bits) - 1) >> lane_bits;
     }
 };
 
 inline Strands strands_of(const shard_csr_view &a, const Packed &packed) {
-    return {a.rows, packed.lane_bits, packed.order.data()};
+    const int64_t slices = divide_up(a.rows << packed.lane_bits, Packed::slice_strands);
+    return {uint32_t(a.rows), uint32_t(slices * Packed::slice_strands), packed.lane_bits, packed.order.data()};
 }
 
 /* Tags the rows and fills in the table if they repeat enough, with or without their values. */

@@ -24,16 +24,16 @@ struct Entries {
 };
 
 /* The steps of each slice and, if asked, the room for its columns. */
-__global__ void measure_kernel(shard_csr_view a, Strands strands, int64_t *steps, int64_t *gap_steps) {
-    for (int64_t strand = grid_thread(); strand - threadIdx.x < strands.count(); strand += grid_size()) {
+__global__ void measure_kernel(shard_csr_view a, Strands strands, uint32_t *steps, uint32_t *gap_steps) {
+    for (int64_t strand = grid_thread(); strand - threadIdx.x < strands.count; strand += grid_size()) {
         const Entries entries(a, strands, strand);
         int too_wide = 0;
         for (int step = 1; gap_steps && step < entries.steps; step++)
-            too_wide |= uint64_t(shard_column_of(&a, entries[step]) - shard_column_of(&a, entries[step - 1])) >
-                        UINT16_MAX;
+            too_wide |=
+                uint64_t(shard_column_of(&a, entries[step]) - shard_column_of(&a, entries[step - 1])) > UINT16_MAX;
         const int longest = group_max(entries.steps, slice_strands);
         too_wide = group_max(too_wide, slice_strands);
-        if (strand % slice_strands != 0 || strand >= strands.count()) continue;
+        if (strand % slice_strands != 0 || strand >= strands.count) continue;
         steps[strand / slice_strands] = longest;
         if (gap_steps) gap_steps[strand / slice_strands] = longest << too_wide;
     }
@@ -54,13 +54,13 @@ __global__ void order_kernel(shard_csr_view a, uint8_t *order) {
     }
 }
 
-__global__ void gaps_kernel(shard_csr_view a, Strands strands, const int64_t *step_start, const int64_t *gap_start,
+__global__ void gaps_kernel(shard_csr_view a, Strands strands, const uint32_t *step_start, const uint32_t *gap_start,
                             uint16_t *lengths, int32_t *first_column, uint16_t *gaps) {
-    for (int64_t strand = grid_thread(); strand < strands.count(); strand += grid_size()) {
+    for (int64_t strand = grid_thread(); strand < strands.count; strand += grid_size()) {
         const Entries entries(a, strands, strand);
         const int64_t slice = strand / slice_strands, lane = strand % slice_strands;
         const bool whole = gap_start[slice + 1] - gap_start[slice] > step_start[slice + 1] - step_start[slice];
-        uint16_t *out = gaps + gap_start[slice] * slice_strands;
+        uint16_t *out = gaps + int64_t{gap_start[slice]} * slice_strands;
         auto previous = int32_t(entries.steps > 0 ? shard_column_of(&a, entries[0]) : 0);
         first_column[strand] = previous;
         if (entries.row < a.rows && strands.lane(strand) == 0)
@@ -76,11 +76,11 @@ __global__ void gaps_kernel(shard_csr_view a, Strands strands, const int64_t *st
 }
 
 template <class Value>
-__global__ void values_kernel(shard_csr_view a, Strands strands, const int64_t *step_start, Value *values) {
+__global__ void values_kernel(shard_csr_view a, Strands strands, const uint32_t *step_start, Value *values) {
     constexpr int batch = 8;
-    for (int64_t strand = grid_thread(); strand < strands.count(); strand += grid_size()) {
+    for (int64_t strand = grid_thread(); strand < strands.count; strand += grid_size()) {
         const Entries entries(a, strands, strand);
-        Value *out = values + step_start[strand / slice_strands] * slice_strands + strand % slice_strands;
+        Value *out = values + int64_t{step_start[strand / slice_strands]} * slice_strands + strand % slice_strands;
         for (int step = 0; step < entries.steps; step += batch) {
             Value value[batch] = {};
             SHARD_UNROLL
@@ -98,7 +98,9 @@ __global__ void values_kernel(shard_csr_view a, Strands strands, const int64_t *
 int choose_lane_bits(const shard_device *device, const shard_csr_view &a) {
     const int64_t wanted = int64_t{TUNE("WAVES", 4)} * state_of(device).resident_blocks * block_threads;
     int bits = 0;
-    while (1 << bits < slice_strands && a.rows << bits < wanted && a.entries / a.rows >> (bits + 1) >= TUNE("MINSTEPS", 6)) bits++;
+    while (1 << bits < slice_strands && a.rows << bits < wanted &&
+           a.entries / a.rows >> (bits + 1) >= TUNE("MINSTEPS", 6))
+        bits++;
     return bits;
 }
 
@@ -106,15 +108,16 @@ int choose_lane_bits(const shard_device *device, const shard_csr_view &a) {
 shard_status lay_out(shard_device *device, const shard_csr_view &a, Packed &packed, int64_t *slots,
                      int64_t *gap_slots) {
     const Strands strands = strands_of(a, packed);
-    const int64_t slices = strands.count() / slice_strands;
+    const int64_t slices = strands.count / slice_strands;
     SHARD_CHECK(packed.step_start.allocate(device, slices + 1));
     SHARD_CHECK(packed.gap_start.allocate(device, gap_slots ? slices + 1 : 0));
     SHARD_CHECK(
-        launch(device, strands.count(), measure_kernel, a, strands, packed.step_start.data(), packed.gap_start.data()));
-    const auto total = [=](const Array<int64_t> &starts, int64_t *out) {
-        SHARD_CHECK(device->kernels.array.scan(device, slices, 0, {starts.data(), true}));
-        SHARD_CHECK(starts.read(slices, out));
-        *out *= slice_strands;
+        launch(device, strands.count, measure_kernel, a, strands, packed.step_start.data(), packed.gap_start.data()));
+    const auto total = [=](const Array<uint32_t> &starts, int64_t *out) {
+        SHARD_CHECK(device->kernels.array.scan(device, slices, 0, {starts.data(), false}));
+        uint32_t steps = 0;
+        SHARD_CHECK(starts.read(slices, &steps));
+        *out = int64_t{steps} * slice_strands;
         return SHARD_OK;
     };
     SHARD_CHECK(total(packed.step_start, slots));
@@ -134,13 +137,13 @@ shard_status pack_slices(shard_device *device, const shard_csr_view &a, Encoding
     const Strands strands = strands_of(a, packed);
     const auto value_bytes = int64_t(shard_type_size(a.type));
     const int64_t csr_bytes = a.entries * (value_bytes + 4) + a.rows * 4;
-    const int64_t bytes = slots * value_bytes + gap_slots * 2 + a.rows * 3 + (gap_slots ? strands.count() * 4 : 0);
+    const int64_t bytes = slots * value_bytes + gap_slots * 2 + a.rows * 3 + (gap_slots ? strands.count * 4 : 0);
     if (bytes > csr_bytes + csr_bytes / 6) return SHARD_OK;
 
     if (encoding == Encoding::gaps) {
-        SHARD_CHECK(packed.first_column.allocate(device, strands.count()));
+        SHARD_CHECK(packed.first_column.allocate(device, strands.count));
         SHARD_CHECK(packed.gaps.allocate(device, gap_slots));
-        SHARD_CHECK(launch(device, strands.count(), gaps_kernel, a, strands, packed.step_start.data(),
+        SHARD_CHECK(launch(device, strands.count, gaps_kernel, a, strands, packed.step_start.data(),
                            packed.gap_start.data(), packed.tags.data(), packed.first_column.data(),
                            packed.gaps.data()));
     }
@@ -157,6 +160,8 @@ shard_status pack(shard_device *device, const shard_csr_view &a, int64_t longest
     /* One thread would still be on a much longer row when the rest had finished. */
     const int64_t bearable = 4 * (a.entries / a.rows) + (64 << packed.lane_bits);
     if (longest_row > std::min<int64_t>(bearable, UINT16_MAX)) return SHARD_OK;
+    if (std::min(a.entries, (a.rows / slice_strands + 1) * (longest_row + slice_strands)) > INT32_MAX)
+        return SHARD_OK; /* steps are 32-bit */
 
     SHARD_CHECK(packed.tags.allocate(device, a.rows));
     bool found = false;
@@ -166,7 +171,7 @@ shard_status pack(shard_device *device, const shard_csr_view &a, int64_t longest
         return SHARD_OK;
     }
     SHARD_CHECK(find_repeats(device, a, false, packed, &found));
-    if (!found) packed.table_start.release();
+
     return pack_slices(device, a, found ? Encoding::shapes : Encoding::gaps, packed);
 }
 
@@ -174,7 +179,7 @@ shard_status pack_values(shard_device *device, const shard_csr_view &a, const Pa
     const Strands strands = strands_of(a, packed);
     return with_stored_type(a.type, [&](auto zero) {
         using Value = decltype(zero);
-        return launch(device, strands.count(), values_kernel<Value>, a, strands, packed.step_start.data(),
+        return launch(device, strands.count, values_kernel<Value>, a, strands, packed.step_start.data(),
                       packed.values.as<Value>());
     });
 }

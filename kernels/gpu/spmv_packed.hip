@@ -7,29 +7,33 @@ namespace {
 constexpr int slice_strands = Packed::slice_strands;
 using Encoding = Packed::Encoding;
 
+constexpr int bundle = Packed::bundle;
+
 struct PackedView {
     Strands strands;
     const uint16_t *tags;
-    const int32_t *table_start, *table_shift;
-    const int64_t *step_start;
+    const Packed::Shape *shapes;
+    const int32_t *shifts;
+    const uint32_t *step_start;
     const void *values;
     const int32_t *first_column;
-    const int64_t *gap_start;
+    const uint32_t *gap_start;
     const uint16_t *gaps;
 };
 
 /* What a thread must know to start on a strand. It is loaded a turn early, to hide the wait for it. */
 struct Start {
-    int32_t row, tag; /* the tag is -1 past the last row */
-    int64_t step, gap;
+    uint32_t row;
+    int32_t tag; /* -1 past the last row */
+    uint32_t step, gap;
     int32_t column; /* -1 where columns are stored whole */
 };
 
-template <Encoding E> SHARD_DEVICE Start load_start(const PackedView &a, int64_t strand) {
-    const int64_t place = strand >> a.strands.lane_bits, slice = strand / slice_strands;
+template <Encoding E> SHARD_DEVICE Start load_start(const PackedView &a, uint32_t strand) {
+    const uint32_t place = strand >> a.strands.lane_bits, slice = strand / slice_strands;
     Start start{0, -1, 0, 0, 0};
     if (place >= a.strands.rows) return start;
-    start.row = int32_t(E == Encoding::stencils ? place : a.strands.row(strand));
+    start.row = E == Encoding::stencils ? place : a.strands.row(strand);
     start.tag = a.tags[E == Encoding::shapes ? start.row : place];
     if constexpr (E != Encoding::stencils) start.step = a.step_start[slice];
     if constexpr (E == Encoding::gaps) {
@@ -41,71 +45,101 @@ template <Encoding E> SHARD_DEVICE Start load_start(const PackedView &a, int64_t
     return start;
 }
 
-/* Sums a strand in batches, so that several loads are in flight. `read` is asked for every step's stored index before
- * `locate` turns them, in order, into columns. */
-template <class P, int batch, class Value, class Read, class Locate>
-SHARD_DEVICE typename P::Sum sum_strand(int steps, const typename P::X *x, Value value_at, Read read, Locate locate) {
-    typename P::Sum sum{};
-    for (int step = 0; step < steps; step += batch) {
-        int32_t index[batch];
-        typename P::A value[batch];
-        typename P::X factor[batch];
+/* A strand's items in the table, which are read a bundle at a time. */
+template <class T> struct FromTable {
+    struct alignas(bundle * sizeof(T) < 16 ? bundle * sizeof(T) : 16) Bundle {
+        T at[bundle];
+    };
+    const T *next;
+
+    template <int Batch> SHARD_DEVICE void read(T (&items)[Batch], int left) {
         SHARD_UNROLL
-        for (int i = 0; i < batch; i++) {
-            index[i] = step + i < steps ? read(step + i) : 0;
-            value[i] = step + i < steps ? value_at(step + i) : typename P::A{};
+        for (int first = 0; first < Batch; first += bundle) {
+            Bundle loaded{};
+            if (first == 0 || first < left) loaded = *reinterpret_cast<const Bundle *>(next + first);
+            SHARD_UNROLL
+            for (int i = 0; i < bundle; i++) items[first + i] = loaded.at[i];
+        }
+        next += Batch;
+    }
+};
+
+/* A strand's items in its slice. */
+template <class T, class Stored = T> struct FromSlice {
+    const Stored *next;
+
+    template <int Batch> SHARD_DEVICE void read(T (&items)[Batch], int left) {
+        SHARD_UNROLL
+        for (int i = 0; i < Batch; i++) items[i] = i == 0 || i < left ? T(load_once(next + i * slice_strands)) : T{};
+        next += Batch * slice_strands;
+    }
+};
+
+/* Sums a strand in batches, so that several loads are in flight. `locate` turns its indices, in order, into x. */
+template <class P, int Batch, class Values, class Indices, class Locate>
+SHARD_DEVICE typename P::Sum sum_strand(int steps, Values values, Indices indices, Locate locate) {
+    typename P::Sum sum{};
+    SHARD_KEEP_ROLLED
+    for (int left = steps; left > 0; left -= Batch) {
+        int32_t index[Batch];
+        typename P::A value[Batch];
+        typename P::X factor[Batch];
+        indices.read(index, left);
+        values.read(value, left);
+        SHARD_UNROLL
+        for (int i = 0; i < Batch; i++) {
+            const auto *from = locate(index[i]);
+            factor[i] = i == 0 || i < left ? *from : typename P::X{};
         }
         SHARD_UNROLL
-        for (int i = 0; i < batch; i++) factor[i] = step + i < steps ? x[locate(index[i])] : typename P::X{};
-        SHARD_UNROLL
-        for (int i = 0; i < batch; i++) sum += P::term(value[i], factor[i]);
+        for (int i = 0; i < Batch; i++) sum += P::term(value[i], factor[i]);
     }
     return sum;
 }
 
 template <class P, Encoding E, int B>
-SHARD_DEVICE typename P::Sum multiply_strand(const PackedView &a, int64_t strand, const Start &start,
+SHARD_DEVICE typename P::Sum multiply_strand(const PackedView &a, uint32_t strand, const Start &start,
                                              const typename P::X *x) {
-    const auto *values = static_cast<const typename P::A *>(a.values);
-    const int slice_lane = int(strand) % slice_strands, lane_bits = a.strands.lane_bits;
-    const auto *sliced = values + (E == Encoding::stencils ? 0 : start.step * slice_strands + slice_lane);
-    const auto sliced_value = [=](int step) { return load_once(sliced + step * slice_strands); };
+    using A = typename P::A;
+    const auto *values = static_cast<const A *>(a.values);
+    const uint32_t slice_lane = strand % slice_strands;
+    const FromSlice<A> sliced{values +
+                              (E == Encoding::stencils ? 0 : uint64_t{start.step} * slice_strands + slice_lane)};
     if constexpr (E == Encoding::gaps) {
         const int steps = a.strands.steps(strand, start.tag);
-        const uint16_t *gaps = a.gaps + start.gap * slice_strands;
-        int32_t column = start.column;
-        if (column < 0) {
-            const int32_t *columns = reinterpret_cast<const int32_t *>(gaps) + slice_lane;
-            return sum_strand<P, B>(
-                steps, x, sliced_value, [=](int step) { return load_once(columns + step * slice_strands); },
-                [](int32_t whole) { return whole; });
+        const uint16_t *gaps = a.gaps + uint64_t{start.gap} * slice_strands;
+        if (start.column < 0) {
+            const FromSlice<int32_t> columns{reinterpret_cast<const int32_t *>(gaps) + slice_lane};
+            return sum_strand<P, B>(steps, sliced, columns, [=](int32_t column) { return x + column; });
         }
-        gaps += slice_lane;
-        return sum_strand<P, B>(
-            steps, x, sliced_value, [=](int step) { return int32_t(load_once(gaps + step * slice_strands)); },
-            [&](int32_t gap) { return column += gap; });
+        x += start.column;
+        return sum_strand<P, B>(steps, sliced, FromSlice<int32_t, uint16_t>{gaps + slice_lane},
+                                [&](int32_t gap) { return x += gap; });
     } else {
-        const int32_t begin = a.table_start[start.tag], first = begin + a.strands.lane(strand), row = start.row;
-        const int steps = a.strands.steps(strand, a.table_start[start.tag + 1] - begin);
-        const auto shift_at = [&](int step) { return a.table_shift[first + (step << lane_bits)]; };
-        const auto table_value = [=](int step) { return values[first + (step << lane_bits)]; };
-        const auto column_of = [=](int32_t shift) { return row + shift; };
-        if constexpr (E == Encoding::stencils) return sum_strand<P, B>(steps, x, table_value, shift_at, column_of);
-        else return sum_strand<P, B>(steps, x, sliced_value, shift_at, column_of);
+        const Packed::Shape shape = a.shapes[start.tag];
+        const uint32_t first =
+            shape.start + a.strands.lane(strand) * Packed::table_stride(shape.length, a.strands.lane_bits);
+        const int steps = a.strands.steps(strand, int(shape.length));
+        const FromTable<int32_t> shifts{a.shifts + first};
+        const auto locate = [=](int32_t shift) { return x + (start.row + shift); };
+        if constexpr (E == Encoding::stencils)
+            return sum_strand<P, B>(steps, FromTable<A>{values + first}, shifts, locate);
+        else return sum_strand<P, B>(steps, sliced, shifts, locate);
     }
 }
 
 template <class P, Encoding E, int B, int Blocks>
 __global__ __launch_bounds__(block_threads, Blocks) void packed_kernel(PackedView a, shard_spmv_args args,
-                                                               SumScratch *scratch) {
+                                                                       SumScratch *scratch) {
     Output<P> output(args);
-    const int64_t strands = a.strands.count();
-    Start next = load_start<E>(a, grid_thread());
-    for (int64_t strand = grid_thread(); strand - threadIdx.x < strands; strand += grid_size()) {
+    const auto stride = uint32_t(grid_size());
+    Start next = load_start<E>(a, uint32_t(grid_thread()));
+    for (auto strand = uint32_t(grid_thread()); strand < a.strands.count; strand += stride) {
         const Start start = next;
-        next = load_start<E>(a, strand + grid_size());
+        next = load_start<E>(a, strand + stride);
         typename P::Sum sum{};
-        if (start.tag >= 0) sum = multiply_strand<P, E, B>(a, strand, start, static_cast<const typename P::X *>(args.x));
+        if (start.tag >= 0)
+            sum = multiply_strand<P, E, B>(a, strand, start, static_cast<const typename P::X *>(args.x));
         sum = group_sum(sum, 1 << a.strands.lane_bits);
         if (start.tag >= 0 && a.strands.lane(strand) == 0) output.store(start.row, sum);
     }
@@ -122,8 +156,8 @@ template <class P, int B, int Blocks> auto pick(Encoding encoding) {
 
 shard_status multiply_packed(shard_device *device, const shard_csr_view &a, shard_product product, const Packed &packed,
                              const shard_spmv_args &args) {
-    const PackedView view{strands_of(a, packed),      packed.tags.data(),       packed.table_start.data(),
-                          packed.table_shift.data(),  packed.step_start.data(), packed.values.data(),
+    const PackedView view{strands_of(a, packed),      packed.tags.data(),       packed.shapes.data(),
+                          packed.shifts.data(),       packed.step_start.data(), packed.values.data(),
                           packed.first_column.data(), packed.gap_start.data(),  packed.gaps.data()};
     return with_product(product, [&](auto types) {
         using P = decltype(types);
@@ -136,7 +170,8 @@ shard_status multiply_packed(shard_device *device, const shard_csr_view &a, shar
             if (v == 4) kernel = pick<P, 8, 3>(packed.encoding);
             if (v == 5) kernel = pick<P, 8, 5>(packed.encoding);
         }
-        return launch(device, std::min<int64_t>(view.strands.count(), TUNE("PG", 16) * 132 * 256), kernel, view, args, state_of(device).sums);
+        return launch(device, std::min<int64_t>(view.strands.count, TUNE("PG", 16) * 132 * 256), kernel, view, args,
+                      state_of(device).sums);
     });
 }
 

@@ -1,5 +1,6 @@
 /* Finds the few distinct rows that a matrix from a regular grid is made of. Rows are the same if their columns, taken
  * relative to the row, are the same; and, if asked, the bits of their values too. */
+#include "spin.h"
 #include "spmv.h"
 
 namespace shard_gpu {
@@ -53,7 +54,7 @@ SHARD_DEVICE Found find_or_add(Census *census, uint32_t hash, int64_t row) {
         const auto slot = int32_t((hash + probe) % table_slots);
         uint64_t held = census->slots[slot]; /* a stale zero only costs the swap below */
         if (held == 0) {
-            if (load_relaxed(&census->shapes) > most_shapes) break;
+            if (peek(&census->shapes) > most_shapes) break;
             held = atomicCAS(reinterpret_cast<unsigned long long *>(census->slots + slot), 0ULL, mine);
         }
         if (held == 0) return atomicAdd(&census->shapes, 1U) < most_shapes ? Found{slot, int32_t(row)} : Found{-1, 0};
@@ -69,7 +70,7 @@ __global__ void census_kernel(shard_csr_view a, bool with_values, int64_t stride
     const int lanes = 1 << lane_bits, lane = int(threadIdx.x) & (lanes - 1);
     const int64_t threads = divide_up(a.rows, stride) << lane_bits;
     for (int64_t thread = grid_thread(); thread - threadIdx.x < threads; thread += grid_size()) {
-        if (vote(load_relaxed(&census->gave_up) != 0)) return;
+        if (vote(peek(&census->gave_up) != 0)) return;
         const int64_t row = (thread >> lane_bits) * stride;
         const int64_t begin = row < a.rows ? shard_row_begin(&a, row) : 0;
         const int length = row < a.rows ? int(shard_row_begin(&a, row + 1) - begin) : 0;
@@ -90,24 +91,33 @@ __global__ void census_kernel(shard_csr_view a, bool with_values, int64_t stride
     }
 }
 
+SHARD_DEVICE uint32_t length_of(const shard_csr_view &a, int64_t example) {
+    return example < 0 ? 0 : uint32_t(shard_row_begin(&a, example + 1) - shard_row_begin(&a, example));
+}
+
 /* A census that gave up gets a table too large to use, so that the host has one number to read. */
-__global__ void lengths_kernel(shard_csr_view a, const Census *census, int32_t *lengths) {
+__global__ void sizes_kernel(shard_csr_view a, const Census *census, int lane_bits, int32_t *sizes) {
     for (int64_t slot = grid_thread(); slot < table_slots; slot += grid_size()) {
-        const int64_t row = example_in(census->slots[slot]);
-        if (census->gave_up) lengths[slot] = slot == 0 ? INT32_MAX : 0;
-        else lengths[slot] = row < 0 ? 0 : int32_t(shard_row_begin(&a, row + 1) - shard_row_begin(&a, row));
+        const uint32_t length = length_of(a, example_in(census->slots[slot]));
+        if (census->gave_up) sizes[slot] = slot == 0 ? INT32_MAX : 0;
+        else sizes[slot] = int32_t(Packed::table_stride(length, lane_bits) << lane_bits);
     }
 }
 
 template <class Value>
-__global__ void table_kernel(shard_csr_view a, const Census *census, const int32_t *start, int32_t *shifts,
-                             Value *values) {
-    for (int64_t slot = grid_thread(); slot < table_slots; slot += grid_size()) {
+__global__ void table_kernel(shard_csr_view a, const Census *census, int lane_bits, const int32_t *start,
+                             Packed::Shape *shapes, int32_t *shifts, Value *values) {
+    for (int64_t slot = grid_thread() / group_lanes; slot < table_slots; slot += grid_size() / group_lanes) {
         const int64_t row = example_in(census->slots[slot]);
-        for (int32_t at = start[slot]; at < start[slot + 1]; at++) {
-            const int64_t entry = shard_row_begin(&a, row) + (at - start[slot]);
-            shifts[at] = int32_t(shard_column_of(&a, entry) - row);
-            if (values) values[at] = entry_value(a, static_cast<const Value *>(a.values), entry);
+        const uint32_t length = length_of(a, row), stride = Packed::table_stride(length, lane_bits);
+        if (threadIdx.x % group_lanes == 0) shapes[slot] = {uint32_t(start[slot]), length};
+        for (uint32_t at = threadIdx.x % group_lanes; at < stride << lane_bits; at += group_lanes) {
+            const uint32_t k = (at % stride << lane_bits) + at / stride;
+            const int64_t entry = shard_row_begin(&a, row) + k;
+            shifts[start[slot] + at] = k < length ? int32_t(shard_column_of(&a, entry) - row) : 0;
+            if (values)
+                values[start[slot] + at] =
+                    k < length ? entry_value(a, static_cast<const Value *>(a.values), entry) : Value{};
         }
     }
 }
@@ -116,7 +126,8 @@ template <class Value>
 shard_status find_typed(shard_device *device, const shard_csr_view &a, bool with_values, Packed &packed, bool *found) {
     Array<Census> census;
     SHARD_CHECK(census.allocate_filled(device, 1, 0));
-    SHARD_CHECK(packed.table_start.allocate(device, table_slots + 1));
+    Array<int32_t> start;
+    SHARD_CHECK(start.allocate(device, table_slots + 1));
     const int lane_bits = std::min(bits_below(uint64_t(a.entries / a.rows / 8)), bits_below(group_lanes));
     const auto count_rows = [&](int64_t stride) {
         return launch(device, divide_up(a.rows, stride) << lane_bits, census_kernel<Value>, a, with_values, stride,
@@ -125,16 +136,17 @@ shard_status find_typed(shard_device *device, const shard_csr_view &a, bool with
     /* A sample gives up early on an irregular matrix, and spares a regular one a rush on its empty slots. */
     if (a.rows > 4 * sample_rows) SHARD_CHECK(count_rows(a.rows / sample_rows | 1));
     SHARD_CHECK(count_rows(1));
-    SHARD_CHECK(launch(device, table_slots, lengths_kernel, a, census.data(), packed.table_start.data()));
-    SHARD_CHECK(device->kernels.array.scan(device, table_slots, 0, {packed.table_start.data(), false}));
+    SHARD_CHECK(launch(device, table_slots, sizes_kernel, a, census.data(), packed.lane_bits, start.data()));
+    SHARD_CHECK(device->kernels.array.scan(device, table_slots, 0, {start.data(), false}));
     int32_t size = 0;
-    SHARD_CHECK(packed.table_start.read(table_slots, &size));
+    SHARD_CHECK(start.read(table_slots, &size));
     *found = size < INT32_MAX && size <= a.entries / 4;
     if (!*found) return SHARD_OK;
-    SHARD_CHECK(packed.table_shift.allocate(device, size));
+    SHARD_CHECK(packed.shapes.allocate(device, table_slots));
+    SHARD_CHECK(packed.shifts.allocate(device, size));
     SHARD_CHECK(packed.values.allocate(device, with_values ? size * int64_t{sizeof(Value)} : 0));
-    return launch(device, table_slots, table_kernel<Value>, a, census.data(), packed.table_start.data(),
-                  packed.table_shift.data(), packed.values.as<Value>());
+    return launch(device, int64_t{table_slots} * group_lanes, table_kernel<Value>, a, census.data(), packed.lane_bits,
+                  start.data(), packed.shapes.data(), packed.shifts.data(), packed.values.as<Value>());
 }
 
 } // namespace

@@ -48,31 +48,39 @@ struct Slices {
     struct alignas(16) Head {
         uint32_t first_lane, first_slot;
         uint32_t ready_at; /* the first slice of its level, which may start once all before it are done */
-        uint8_t lanes, widest_row;
-        bool fills_ring; /* false if a later slice of the same level takes the same places */
-        bool overflows;  /* its one row has more entries than its lanes hold; the furthest are read from the matrix */
+        uint32_t lanes : 8, widest_row : 8;
+        uint32_t fills_ring : 1; /* not if a later slice of the same level takes the same places */
+        uint32_t
+            overflows : 1; /* its one row has more entries than its lanes hold; the furthest are read from the matrix */
     };
 
+    /* Arrays with several items a lane keep each item of 32 lanes side by side, and the next item after them. */
+    static constexpr int item_stride = 32;
+    static __host__ __device__ constexpr int64_t place(uint32_t lane, int items) {
+        return int64_t{lane / item_stride} * (items * item_stride) + lane % item_stride;
+    }
+    int64_t room(int items) const { return divide_up(lanes, item_stride) * item_stride * items; }
+
     int depth = 1;
+    bool overflows = false;      /* only at max_depth */
     int64_t runs = 0, lanes = 0; /* no runs if there are too many lanes to number */
     Array<uint32_t> run_start;   /* in slices */
     Array<Head> heads;
     Array<int32_t> row_of_slot, slot_of_row;
     Array<uint32_t> lane_start; /* of each slot */
-    Array<int32_t> row_of_lane; /* -1 unless the lane is its row's first */
-    Array<int32_t> links;       /* `depth` arrays, each with one for every lane */
+    Array<int32_t>
+        patterns; /* of each lane: `depth` links, then its row, complemented except in the row's first lane */
 };
 
-/* Calls body(place, k) for each place of a slot's lanes, where k counts along its row; k is -1 for padding. */
+/* Calls body(lane, item, k) for each item of a slot's lanes, where k counts along its row; k is -1 for padding. */
 template <class Body>
-SHARD_DEVICE void for_each_place(const uint32_t *lane_start, int64_t all_lanes, int depth, int64_t slot, int length,
-                                 Body body) {
+SHARD_DEVICE void for_each_item(const uint32_t *lane_start, int depth, int64_t slot, int length, Body body) {
     const uint32_t first = lane_start[slot];
     const int lanes = int(lane_start[slot + 1] - first), skipped = greater(0, length - lanes * depth);
-    for (int layer = 0; layer < depth; layer++)
+    for (int item = 0; item < depth; item++)
         for (int lane = 0; lane < lanes; lane++) {
-            const int k = skipped + layer * lanes + lane;
-            body(layer * all_lanes + first + lane, k < length ? k : -1);
+            const int k = skipped + item * lanes + lane;
+            body(first + lane, item, k < length ? k : -1);
         }
 }
 
@@ -97,7 +105,7 @@ struct Solve {
     int64_t inverse_stride;
 };
 
-/* `packed` has the values by place, and `results` room for a ticket and every system's rows. */
+/* `packed` has `depth` values a lane, and `results` room for a ticket and every system's rows. */
 shard_status solve_slices(shard_device *device, const Schedule &schedule, const shard_csr_view &a, const Solve &solve,
                           const Array<char> &packed, const Array<char> &results);
 /* The bytes that `results` keeps for the ticket. */

@@ -43,7 +43,7 @@ template <class T> struct Load {
     unsigned long long *first_zero;
     T *packed;
     const uint32_t *lane_start;
-    int64_t lanes;
+    int64_t packed_stride;
     int depth;
 };
 
@@ -61,9 +61,11 @@ template <class T> __global__ void load_kernel(Load<T> load) {
         }
         if (!load.packed) continue;
         const Row entries(load.triangle, row);
-        T *packed = load.packed + set * load.depth * load.lanes;
-        for_each_place(load.lane_start, load.lanes, load.depth, slot, entries.length,
-                       [&](int64_t place, int k) { packed[place] = k < 0 ? T{} : entry_value(a, values, entries[k]); });
+        T *packed = load.packed + set * load.packed_stride;
+        for_each_item(load.lane_start, load.depth, slot, entries.length, [&](uint32_t lane, int layer, int k) {
+            packed[Slices::place(lane, load.depth) + layer * Slices::item_stride] =
+                k < 0 ? T{} : entry_value(a, values, entries[k]);
+        });
     }
 }
 
@@ -74,7 +76,7 @@ shard_status load_values(shard_device *device, const shard_sweep *sweep) {
         using T = decltype(zero);
         const Load<T> load{sweep->triangle,       sweep->options.value_sets, sweep->options.value_stride,
                            sweep->row_of_slot(),  sweep->inverses.as<T>(),   sweep->first_zero.data(),
-                           sweep->packed.as<T>(), slices.lane_start.data(),  slices.lanes,
+                           sweep->packed.as<T>(), slices.lane_start.data(),  slices.room(slices.depth),
                            slices.depth};
         return launch(device, load.sets * sweep->triangle.a.rows, load_kernel<T>, load);
     });
@@ -120,7 +122,7 @@ shard_status prepare(shard_device *device, const shard_schedule *shared, const s
     if (sweep->options.by_level) {
         SHARD_CHECK(prepare_levels(device, sweep.get()));
     } else {
-        SHARD_CHECK(sweep->packed.allocate(device, options->value_sets * slices.depth * slices.lanes * bytes));
+        SHARD_CHECK(sweep->packed.allocate(device, options->value_sets * slices.room(slices.depth) * bytes));
         SHARD_CHECK(sweep->results.allocate(device, ticket_bytes + options->systems * a->rows * bytes));
     }
     SHARD_CHECK(refresh(device, sweep.get()));
@@ -147,7 +149,8 @@ __global__ void level_kernel(Triangle triangle, const int32_t *row_of_slot, int6
         sum = group_sum(sum, lanes);
         if (!active || lane != 0) continue;
         T result = value_of<T>(args.alpha) * static_cast<const T *>(args.x)[system * args.x_stride + row] - sum;
-        if (solve.inverses) result = result * static_cast<const T *>(solve.inverses)[system * solve.inverse_stride + slot];
+        if (solve.inverses)
+            result = result * static_cast<const T *>(solve.inverses)[system * solve.inverse_stride + slot];
         y[row] = result;
     }
 }

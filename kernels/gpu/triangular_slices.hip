@@ -11,6 +11,7 @@ constexpr int row_work = 2;
 /* The lanes that the whole triangle would take at each depth. */
 struct LaneCounts {
     unsigned long long at[max_depth];
+    int longest_row; /* of those with more entries than a wavefront has lanes */
 };
 
 SHARD_DEVICE int lane_bits_for(int length, int depth, int width) {
@@ -24,6 +25,7 @@ __global__ void weigh_kernel(Triangle triangle, int width, int64_t *work, LaneCo
     for (int64_t turn = grid_thread(); turn < triangle.a.rows; turn += grid_size()) {
         const int length = triangle.lengths[triangle.turn(turn)];
         work[turn] = int64_t{length} + row_work;
+        if (length > width && length > counts->longest_row) atomicMax(&counts->longest_row, length);
         SHARD_UNROLL
         for (int i = 0; i < max_depth; i++) lanes[i] += 1U << lane_bits_for(length, i + 1, width);
     }
@@ -83,7 +85,6 @@ struct Layout {
     Triangle triangle;
     Keys keys;
     int depth, width;
-    int64_t lanes;
     const int32_t *row_of_slot, *slot_of_row;
     const uint32_t *lane_start;
     const uint32_t *slices_before; /* of each slot */
@@ -100,15 +101,15 @@ __global__ void heads_kernel(Layout layout, int64_t runs, uint32_t *run_start, S
         heads[slice] = {first_lane,
                         uint32_t(slot),
                         layout.slices_before[keys.level_begin(slot)],
-                        uint8_t(lesser(layout.lane_start[end] - first_lane, uint32_t(layout.width))),
-                        uint8_t(keys.lanes(slot)),
+                        lesser(layout.lane_start[end] - first_lane, uint32_t(layout.width)),
+                        uint32_t(keys.lanes(slot)),
                         end - slot <= ring_slots,
                         layout.triangle.lengths[layout.row_of_slot[slot]] > layout.width * layout.depth};
     }
 }
 
-__global__ void links_kernel(Layout layout, const uint32_t *run_start, const Slices::Head *heads, int32_t *row_of_lane,
-                             int32_t *links) {
+__global__ void patterns_kernel(Layout layout, const uint32_t *run_start, const Slices::Head *heads,
+                                int32_t *patterns) {
     const Keys &keys = layout.keys;
     for (int64_t slot = grid_thread(); slot < keys.rows; slot += grid_size()) {
         const int32_t row = layout.row_of_slot[slot];
@@ -116,19 +117,23 @@ __global__ void links_kernel(Layout layout, const uint32_t *run_start, const Sli
         /* An older result may be overwritten during this level, or lie in a slice that left the ring alone. */
         const int64_t oldest = greater<int64_t>(heads[run_start[keys.run_of(slot)]].first_slot,
                                                 keys.level_end(slot) - ring_slots + layout.width);
-        for (uint32_t lane = layout.lane_start[slot]; lane < layout.lane_start[slot + 1]; lane++)
-            row_of_lane[lane] = lane == layout.lane_start[slot] ? row : -1;
-        for_each_place(layout.lane_start, layout.lanes, layout.depth, slot, entries.length, [&](int64_t place, int k) {
+        for_each_item(layout.lane_start, layout.depth, slot, entries.length, [&](uint32_t lane, int item, int k) {
+            int32_t *pattern = patterns + Slices::place(lane, layout.depth + 1);
             const int32_t needed = k < 0 ? 0 : layout.slot_of_row[shard_column_of(&layout.triangle.a, entries[k])];
-            links[place] = k < 0 ? Slices::no_link : needed >= oldest ? ~(needed % ring_slots) : needed;
+            pattern[item * Slices::item_stride] = k < 0              ? Slices::no_link
+                                                  : needed >= oldest ? ~(needed % ring_slots)
+                                                                     : needed;
+            if (item == 0) pattern[layout.depth * Slices::item_stride] = lane == layout.lane_start[slot] ? row : ~row;
         });
     }
 }
 
 /* The depth with the least to read: a link and a value for each place, and a lane's own overhead. */
-void choose_depth(const LaneCounts &counts, Slices &slices) {
+void choose_depth(const LaneCounts &counts, int width, Slices &slices) {
     const auto cost = [&](int depth) { return counts.at[depth - 1] * (12 * depth + 16); };
-    for (int depth = 2; depth <= max_depth; depth++)
+    slices.depth = max_depth;
+    slices.overflows = counts.longest_row > width * max_depth;
+    for (int depth = max_depth - 1; depth > 0 && counts.longest_row <= width * depth; depth--)
         if (cost(depth) < cost(slices.depth)) slices.depth = depth;
     slices.lanes = int64_t(counts.at[slices.depth - 1]);
 }
@@ -147,7 +152,7 @@ shard_status assign_slots(shard_device *device, Schedule &schedule, const Array<
     int64_t total_work = 0;
     SHARD_CHECK(counts.read(0, &lanes));
     SHARD_CHECK(work.read(keys.rows, &total_work));
-    choose_depth(lanes, slices);
+    choose_depth(lanes, width, slices);
     if (slices.lanes > UINT32_MAX - 4096) return SHARD_OK;
 
     /* Going from one run to the next costs several levels, so a run must be worth it. */
@@ -187,16 +192,18 @@ shard_status cut_slices(shard_device *device, Schedule &schedule) {
 
     SHARD_CHECK(slices.run_start.allocate(device, slices.runs + 1));
     SHARD_CHECK(slices.heads.allocate(device, count));
-    SHARD_CHECK(slices.row_of_lane.allocate(device, slices.lanes));
-    SHARD_CHECK(slices.links.allocate(device, slices.lanes * slices.depth));
-    const Layout layout{schedule.triangle,         keys,
-                        slices.depth,              width,
-                        slices.lanes,              slices.row_of_slot.data(),
-                        slices.slot_of_row.data(), slices.lane_start.data(),
+    SHARD_CHECK(slices.patterns.allocate(device, slices.room(slices.depth + 1)));
+    const Layout layout{schedule.triangle,
+                        keys,
+                        slices.depth,
+                        width,
+                        slices.row_of_slot.data(),
+                        slices.slot_of_row.data(),
+                        slices.lane_start.data(),
                         slices_before.data()};
     SHARD_CHECK(launch(device, count, heads_kernel, layout, slices.runs, slices.run_start.data(), slices.heads.data()));
-    return launch(device, rows, links_kernel, layout, slices.run_start.data(), slices.heads.data(),
-                  slices.row_of_lane.data(), slices.links.data());
+    return launch(device, rows, patterns_kernel, layout, slices.run_start.data(), slices.heads.data(),
+                  slices.patterns.data());
 }
 
 } // namespace shard_gpu

@@ -10,35 +10,35 @@ using Head = Slices::Head;
 
 template <class T> struct Sweep {
     Triangle triangle;
-    int depth;
-    int64_t lanes;
     const uint32_t *run_start;
     const Head *heads;
-    const int32_t *slot_of_row, *row_of_lane, *links;
+    const int32_t *slot_of_row, *patterns;
     const T *packed;
+    int64_t packed_stride;
     Solve solve;
     uint32_t *ticket;
     T *results;
 };
 
-/* A lane's share of a slice's pattern. */
-struct Pattern {
-    int32_t row, link[max_depth];
+/* A lane's share of a slice's pattern. Spare lanes repeat the last one, so that no load sits behind a branch, where it
+ * would hold up the loads after it. */
+template <int Depth> struct Pattern {
+    int32_t row, link[Depth];
+
+    static SHARD_DEVICE uint32_t stored_lane(const Head &head, uint32_t lane) {
+        return head.first_lane + lesser(lane, head.lanes - 1U);
+    }
+    SHARD_DEVICE Pattern(const int32_t *patterns, const Head &head, uint32_t lane) {
+        const int32_t *items = patterns + Slices::place(stored_lane(head, lane), Depth + 1);
+        SHARD_UNROLL
+        for (int i = 0; i < Depth; i++) link[i] = load_once(items + i * Slices::item_stride);
+        row = load_once(items + Depth * Slices::item_stride);
+    }
 };
 
-template <class T> SHARD_DEVICE Head load_head(const Sweep<T> &sweep, uint32_t slice, uint32_t end) {
-    return slice < end ? sweep.heads[slice] : Head{};
-}
-
-template <class T> SHARD_DEVICE Pattern load_pattern(const Sweep<T> &sweep, const Head &head, int lane) {
-    const bool active = lane < head.lanes;
-    const uint32_t at = head.first_lane + lane;
-    Pattern pattern;
-    pattern.row = active ? load_once(sweep.row_of_lane + at) : -1;
-    SHARD_UNROLL
-    for (int i = 0; i < max_depth; i++)
-        pattern.link[i] = active && i < sweep.depth ? load_once(sweep.links + i * sweep.lanes + at) : Slices::no_link;
-    return pattern;
+/* Past the end of the run, its last head again. */
+SHARD_DEVICE Head load_head(const Head *heads, uint32_t slice, uint32_t end) {
+    return load_once(heads + lesser(slice, end - 1));
 }
 
 /* This lane's share of the entries that a long row's slice has no room for. */
@@ -48,7 +48,7 @@ SHARD_DEVICE T sum_overflow(const Sweep<T> &sweep, int64_t system, int32_t row, 
     const shard_csr_view &a = sweep.triangle.a;
     const T *values = static_cast<const T *>(sweep.solve.values) + system * sweep.solve.value_stride;
     const Row entries(sweep.triangle, row);
-    const int count = entries.length - Width * sweep.depth;
+    const int count = entries.length - Width * max_depth;
     T sum{};
     for (int first = int(threadIdx.x) % Width; first < count; first += batch * Width) {
         int32_t slot[batch];
@@ -67,26 +67,19 @@ SHARD_DEVICE T sum_overflow(const Sweep<T> &sweep, int64_t system, int32_t row, 
     return sum;
 }
 
-/* The terms whose results are not in the ring. */
-template <class T>
-SHARD_DEVICE T sum_far(const Pattern &pattern, const T (&value)[max_depth], const T *results, Patience &patience) {
-    T result[max_depth];
+/* The results that are not in the ring, and zero for those that are. */
+template <class T, int Depth>
+SHARD_DEVICE void await_far(const Pattern<Depth> &pattern, const T *results, T (&far)[Depth], Patience &patience) {
     SHARD_UNROLL
-    for (int i = 0; i < max_depth; i++) result[i] = pattern.link[i] >= 0 ? peek(results + pattern.link[i]) : T{};
-    for (;;) {
-        bool waiting = false;
+    for (int i = 0; i < Depth; i++) far[i] = pattern.link[i] >= 0 ? pending_value<T>() : T{};
+    bool waiting = false;
+    do {
         SHARD_UNROLL
-        for (const T &seen : result) waiting |= is_pending(seen);
-        if (!vote(waiting) || vote(!patience.spend())) break;
+        for (int i = 0; i < Depth; i++) peek_if_pending(results + greater(pattern.link[i], 0), far[i]);
+        waiting = false;
         SHARD_UNROLL
-        for (int i = 0; i < max_depth; i++)
-            if (is_pending(result[i])) result[i] = peek(results + pattern.link[i]);
-    }
-    T sum{};
-    SHARD_UNROLL
-    for (int i = 0; i < max_depth; i++)
-        if (pattern.link[i] >= 0) sum += value[i] * result[i];
-    return sum;
+        for (const T &seen : far) waiting |= is_pending(seen);
+    } while (vote(waiting) && patience.spend_together());
 }
 
 SHARD_DEVICE void await_level(const uint32_t *done, uint32_t ready_at, Patience &patience) {
@@ -98,87 +91,101 @@ SHARD_DEVICE void await_level(const uint32_t *done, uint32_t ready_at, Patience 
     } while (patience.spend());
 }
 
-/* Each lane of a row of `row_lanes` adds in the lanes above it, which leaves the total in the first. */
-template <int Width, class T> SHARD_DEVICE T sum_row_lanes(T sum, int row_lanes, int widest_row) {
+/* Leaves each row's total in its first lane. `starts` has a bit for each lane that does not continue a row. */
+template <int Width, class T, class Mask> SHARD_DEVICE T sum_row_lanes(T sum, Mask starts, uint32_t widest_row) {
     const int lane = int(threadIdx.x) % Width;
+    const Mask later = (starts >> 1 | Mask{1} << (Width - 1)) >> lane;
     SHARD_UNROLL
-    for (int distance = 1; distance < Width; distance *= 2) {
+    for (uint32_t distance = 1; distance < Width; distance *= 2) {
         if (distance >= widest_row) break;
-        const T other = shuffle(sum, lane ^ distance, Width);
-        if (distance < row_lanes) sum += other;
+        const T other = shuffle(sum, lane ^ int(distance), Width);
+        if ((later & ((Mask{1} << distance) - 1)) == 0) sum += other;
     }
     return sum;
 }
 
-template <class T, int Width, int Threads>
-__global__ __launch_bounds__(Threads, 1024 / Threads) void slices_kernel(Sweep<T> sweep, Patience patience) {
-    constexpr uint32_t waves = Threads / Width;
+/* As many as have the registers that they need. */
+template <class T> constexpr int run_threads = sizeof(T) > 8 ? 512 : 1024;
+
+template <class T, int Width, int Depth, bool Overflows>
+__global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, Patience patience) {
+    using Mask = std::conditional_t<Width == 32, uint32_t, uint64_t>;
+    const uint32_t waves = blockDim.x / Width;
     SHARD_SHARED(ring, T[ring_slots + 1]);
     SHARD_SHARED(done, uint32_t); /* slices */
     const shard_sweep_args &args = sweep.solve.args;
     const uint32_t ticket = take_ticket(sweep.ticket);
     const uint32_t run = ticket / uint32_t(args.systems), system = ticket % uint32_t(args.systems);
     const uint32_t begin = sweep.run_start[run], end = sweep.run_start[run + 1];
+    if (begin == end) return;
     if (threadIdx.x == 0) {
         done = begin;
         ring[~Slices::no_link] = T{};
     }
     __syncthreads();
 
-    const int lane = int(threadIdx.x) % Width;
-    const int64_t value_set = sweep.solve.inverse_stride ? system : 0;
+    const uint32_t lane = threadIdx.x % Width;
     const T alpha = value_of<T>(args.alpha);
-    T *results = sweep.results + system * sweep.triangle.a.rows;
+    const bool unit = !sweep.solve.inverses;
+    const T *x = settle(static_cast<const T *>(args.x) + system * args.x_stride);
+    const T *packed = settle(sweep.packed + system * sweep.packed_stride);
+    const T *inverses =
+        settle(unit ? x : static_cast<const T *>(sweep.solve.inverses) + system * sweep.solve.inverse_stride);
+    T *y = settle(static_cast<T *>(args.y) + system * args.y_stride);
+    T *results = settle(sweep.results + system * sweep.triangle.a.rows);
     uint32_t slice = begin + threadIdx.x / Width;
-    Head head = load_head(sweep, slice, end), next_head = load_head(sweep, slice + waves, end);
-    Pattern pattern = load_pattern(sweep, head, lane);
+    Head head = load_head(sweep.heads, slice, end), next_head = load_head(sweep.heads, slice + waves, end);
+    Pattern<Depth> pattern(sweep.patterns, head, lane);
     for (; slice < end; slice += waves) {
-        const uint64_t leaders = vote(pattern.row >= 0);
-        const uint32_t slot = head.first_slot + count_bits(leaders & lanes_below(lane));
-        const int leader = 63 - __clzll(static_cast<long long>(leaders & (lanes_below(lane) << 1 | 1)));
-        const uint64_t later = leaders >> leader >> 1;
-        const int row_lanes = later ? lowest_bit(later) + 1 : head.lanes - leader;
-
-        T value[max_depth], rhs{}, inverse{};
-        const T *packed = sweep.packed + value_set * sweep.depth * sweep.lanes + head.first_lane + lane;
+        const bool spare = lane >= head.lanes, leads = !spare && pattern.row >= 0;
+        const auto starts = Mask(vote(leads || spare));
+        const uint32_t slot = head.first_slot + (leads ? count_bits(starts & Mask(lanes_below(int(lane)))) : 0);
+        const T *items = packed + Slices::place(pattern.stored_lane(head, lane), Depth);
+        T value[Depth], far[Depth];
         SHARD_UNROLL
-        for (int i = 0; i < max_depth; i++)
-            value[i] = pattern.link[i] != Slices::no_link ? load_once(packed + i * sweep.lanes) : T{};
-        const T *inverses = static_cast<const T *>(sweep.solve.inverses);
-        if (pattern.row >= 0) {
-            rhs = static_cast<const T *>(args.x)[system * args.x_stride + pattern.row];
-            if (inverses) inverse = load_once(inverses + system * sweep.solve.inverse_stride + slot);
-        }
-        const Pattern next_pattern = load_pattern(sweep, next_head, lane);
-        const Head later_head = load_head(sweep, slice + 2 * waves, end);
+        for (int i = 0; i < Depth; i++) value[i] = load_once(items + i * Slices::item_stride);
+        const T rhs = x[uint32_t(pattern.row < 0 ? ~pattern.row : pattern.row)], inverse = inverses[unit ? 0 : slot];
+        const Pattern<Depth> next_pattern(sweep.patterns, next_head, lane);
+        const Head later_head = load_head(sweep.heads, slice + 2 * waves, end);
 
         T sum{};
-        if (head.overflows)
-            sum = sum_overflow<Width>(sweep, system, shuffle(pattern.row, 0, Width), results, patience);
-        sum += sum_far(pattern, value, results, patience);
-        if (pattern.row >= 0) sum -= alpha == convert<T>(1) ? rhs : alpha * rhs;
+        if (Overflows && head.overflows)
+            sum -= sum_overflow<Width>(sweep, system, shuffle(pattern.row, 0, Width), results, patience);
+        await_far(pattern, results, far, patience);
+        if (leads) sum += alpha * rhs;
+        uint32_t place[Depth];
         SHARD_UNROLL
-        for (int i = 0; i < max_depth; i++)
-            if (pattern.link[i] >= 0) {
-                pattern.link[i] = Slices::no_link;
-                value[i] = T{};
-            }
-
+        for (int i = 0; i < Depth; i++) {
+            const bool is_far = pattern.link[i] >= 0;
+            if (is_far) sum -= value[i] * far[i];
+            if (is_far) value[i] = T{};
+            place[i] = ~(is_far ? Slices::no_link : pattern.link[i]);
+        }
         await_level(&done, head.ready_at, patience);
         SHARD_UNROLL
-        for (int i = 0; i < max_depth; i++) sum += value[i] * ring[~pattern.link[i]];
-        T result = T{} - sum_row_lanes<Width>(sum, row_lanes, head.widest_row);
-        if (inverses) result = result * inverse;
-        if (pattern.row >= 0 && head.fills_ring) ring[slot % ring_slots] = result;
+        for (int i = 0; i < Depth; i++) sum -= value[i] * ring[place[i]];
+        sum = sum_row_lanes<Width>(sum, starts, head.widest_row);
+        if (!unit) sum = sum * inverse;
+        if (leads && head.fills_ring) ring[slot % ring_slots] = sum;
         wave_barrier();
         if (lane == 0) add_release(&done, 1);
-        if (pattern.row >= 0) {
-            publish(results + slot, result);
-            static_cast<T *>(args.y)[system * args.y_stride + pattern.row] = result;
+        if (leads) {
+            publish(results + slot, sum);
+            y[uint32_t(pattern.row)] = sum;
         }
         head = next_head;
         next_head = later_head;
         pattern = next_pattern;
+    }
+}
+
+template <class T, int Width> auto kernel_for(const Slices &slices) {
+    static_assert(max_depth == 4);
+    switch (slices.depth) {
+    case 1: return slices_kernel<T, Width, 1, false>;
+    case 2: return slices_kernel<T, Width, 2, false>;
+    case 3: return slices_kernel<T, Width, 3, false>;
+    default: return slices.overflows ? slices_kernel<T, Width, 4, true> : slices_kernel<T, Width, 4, false>;
     }
 }
 
@@ -192,22 +199,19 @@ shard_status solve_slices(shard_device *device, const Schedule &schedule, const 
     return with_value_type(a.type, [&](auto zero) {
         using T = decltype(zero);
         const Sweep<T> sweep{{a, schedule.triangle.upper, schedule.lengths.data()},
-                             slices.depth,
-                             slices.lanes,
                              slices.run_start.data(),
                              slices.heads.data(),
                              slices.slot_of_row.data(),
-                             slices.row_of_lane.data(),
-                             slices.links.data(),
+                             slices.patterns.data(),
                              packed.as<T>(),
+                             solve.inverse_stride ? slices.room(slices.depth) : 0,
                              solve,
                              results.as<uint32_t>(),
                              reinterpret_cast<T *>(results.data() + ticket_bytes)};
         return with_width(device, [&](auto width) {
-            constexpr int Width = decltype(width)::value;
-            const int threads = sizeof(T) > 8 ? 512 : TUNE("THREADS", 1024);
-            return launch_blocks(device, slices.runs * solve.args.systems, threads,
-                                 threads == 1024 ? slices_kernel<T, Width, 1024> : threads == 512 ? slices_kernel<T, Width, 512> : slices_kernel<T, Width, 256>, sweep, patience_for(device, a));
+            return launch_blocks(device, slices.runs * solve.args.systems,
+                                 std::min(run_threads<T>, TUNE("THREADS", 1024)),
+                                 kernel_for<T, decltype(width)::value>(slices), sweep, patience_for(device, a));
         });
     });
 }

@@ -14,6 +14,7 @@ template <class T> SHARD_DEVICE T lesser(T a, T b) { return b < a ? b : a; }
 template <class T> SHARD_DEVICE T greater(T a, T b) { return a < b ? b : a; }
 
 SHARD_DEVICE int count_bits(uint64_t mask) { return int(__popcll(mask)); }
+
 SHARD_DEVICE int lowest_bit(uint64_t mask) { return int(__ffsll(static_cast<unsigned long long>(mask))) - 1; }
 SHARD_DEVICE uint64_t lanes_below(int lane) { return (uint64_t{1} << lane) - 1; }
 
@@ -40,7 +41,7 @@ template <class T> SHARD_DEVICE T shuffle(T value, int from, int group) {
 /* Gives every lane of a group its group's values combined. */
 template <class T, class Combine> SHARD_DEVICE T group_reduce(T value, int group, Combine combine) {
     const int lane = int(threadIdx.x) & (group - 1);
-    for (int distance = group / 2; distance > 0; distance /= 2)
+    for (int distance = group >> 1; distance > 0; distance >>= 1)
         value = combine(value, shuffle(value, lane ^ distance, group));
     return value;
 }

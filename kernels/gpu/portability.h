@@ -86,7 +86,7 @@ namespace shard_gpu {
  * load_relaxed_if, store_relaxed   Atomic across the device, without ordering. The condition is not a branch.
  * load_acquire, store_release, add_release   On shared memory, atomic and ordered within the workgroup.
  * load_once       For data that is read once, and should not push the rest out of the caches.
- * settle          Its argument, a pointer to global memory, kept in registers instead of worked out anew at each use.
+ * settle          Its argument, a word or a pointer to global memory, worked out here and not where it is used.
  * pause           Called in each round of a spin-wait. */
 
 #if defined(__CUDACC__)
@@ -110,6 +110,10 @@ template <class T> SHARD_DEVICE T *settle(T *pointer) {
     asm volatile("" : "+l"(pointer));
     __builtin_assume(__isGlobal(pointer));
     return pointer;
+}
+SHARD_DEVICE uint32_t settle(uint32_t word) {
+    asm volatile("" : "+r"(word));
+    return word;
 }
 
 SHARD_DEVICE void load_relaxed_if(bool wanted, const uint32_t *from, uint32_t &word) {
@@ -151,7 +155,7 @@ SHARD_DEVICE uint16_t float_to_half(float value) { return __half_as_ushort(__flo
 
 constexpr bool has_wide_wavefronts = true;
 
-template <class T> SHARD_DEVICE T *settle(T *pointer) { return pointer; }
+template <class T> SHARD_DEVICE T settle(T value) { return value; }
 
 SHARD_DEVICE float half_to_float(uint16_t bits) { return float(__builtin_bit_cast(_Float16, bits)); }
 SHARD_DEVICE uint16_t float_to_half(float value) { return __builtin_bit_cast(uint16_t, _Float16(value)); }
@@ -169,7 +173,10 @@ inline uint32_t shuffle_word(uint32_t word, int from, int group) { return emulat
 inline void wave_barrier() { emulator::ballot(true); }
 inline void pause() { emulator::yield(); }
 
-template <class Word> Word load_relaxed(const Word *from) { return emulator::poll(from); }
+template <class Word> void load_relaxed_if(bool wanted, const Word *from, Word &word) {
+    if (!wanted) return;
+    word = emulator::poll(from);
+}
 template <class Word> void store_relaxed(Word *to, Word word) { emulator::publish(to, word); }
 inline uint32_t load_acquire(const uint32_t *from) { return emulator::poll(from); }
 inline void store_release(uint32_t *to, uint32_t word) { emulator::publish(to, word); }

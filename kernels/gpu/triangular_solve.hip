@@ -67,20 +67,30 @@ SHARD_DEVICE T sum_overflow(const Sweep<T> &sweep, int64_t system, int32_t row, 
     return sum;
 }
 
-/* The results that are not in the ring, and zero for those that are. */
-template <class T, int Depth>
-SHARD_DEVICE void await_far(const Pattern<Depth> &pattern, const T *results, T (&far)[Depth], Patience &patience) {
-    SHARD_UNROLL
-    for (int i = 0; i < Depth; i++) far[i] = pattern.link[i] >= 0 ? pending_value<T>() : T{};
-    bool waiting = false;
-    do {
+/* The results that a lane needs from outside the ring, and zero for the rest. */
+template <class T, int Depth> struct Far {
+    const T *from[Depth];
+    T value[Depth];
+
+    SHARD_DEVICE Far(const Pattern<Depth> &pattern, const T *results) {
         SHARD_UNROLL
-        for (int i = 0; i < Depth; i++) peek_if_pending(results + greater(pattern.link[i], 0), far[i]);
-        waiting = false;
+        for (int i = 0; i < Depth; i++) {
+            from[i] = results + uint32_t(greater(pattern.link[i], 0));
+            value[i] = pattern.link[i] >= 0 ? pending_value<T>() : T{};
+        }
+        poll();
+    }
+    SHARD_DEVICE void poll() {
         SHARD_UNROLL
-        for (const T &seen : far) waiting |= is_pending(seen);
-    } while (vote(waiting) && patience.spend_together());
-}
+        for (int i = 0; i < Depth; i++) peek_if_pending(from[i], value[i]);
+    }
+    SHARD_DEVICE bool waiting() const {
+        bool any = false;
+        SHARD_UNROLL
+        for (const T &seen : value) any |= is_pending(seen);
+        return any;
+    }
+};
 
 SHARD_DEVICE void await_level(const uint32_t *done, uint32_t ready_at, Patience &patience) {
     do {
@@ -137,11 +147,12 @@ __global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, 
     Head head = load_head(sweep.heads, slice, end), next_head = load_head(sweep.heads, slice + waves, end);
     Pattern<Depth> pattern(sweep.patterns, head, lane);
     for (; slice < end; slice += waves) {
+        Far<T, Depth> far(pattern, results);
         const bool spare = lane >= head.lanes, leads = !spare && pattern.row >= 0;
         const auto starts = Mask(vote(leads || spare));
         const uint32_t slot = head.first_slot + (leads ? count_bits(starts & Mask(lanes_below(int(lane)))) : 0);
         const T *items = packed + Slices::place(pattern.stored_lane(head, lane), Depth);
-        T value[Depth], far[Depth];
+        T value[Depth];
         SHARD_UNROLL
         for (int i = 0; i < Depth; i++) value[i] = load_once(items + i * Slices::item_stride);
         const T rhs = x[uint32_t(pattern.row < 0 ? ~pattern.row : pattern.row)], inverse = inverses[unit ? 0 : slot];
@@ -151,15 +162,15 @@ __global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, 
         T sum{};
         if (Overflows && head.overflows)
             sum -= sum_overflow<Width>(sweep, system, shuffle(pattern.row, 0, Width), results, patience);
-        await_far(pattern, results, far, patience);
+        while (vote(far.waiting()) && patience.spend_together()) far.poll();
         if (leads) sum += alpha * rhs;
         uint32_t place[Depth];
         SHARD_UNROLL
         for (int i = 0; i < Depth; i++) {
             const bool is_far = pattern.link[i] >= 0;
-            if (is_far) sum -= value[i] * far[i];
+            if (is_far) sum -= value[i] * far.value[i];
             if (is_far) value[i] = T{};
-            place[i] = ~(is_far ? Slices::no_link : pattern.link[i]);
+            place[i] = settle(uint32_t(~(is_far ? Slices::no_link : pattern.link[i])));
         }
         await_level(&done, head.ready_at, patience);
         SHARD_UNROLL

@@ -1,0 +1,41 @@
+# Matrices, checks, options and the report: all that does not depend on a peer.
+add_library(bench_common STATIC
+    checks.c
+    csr.c
+    graph_order.c
+    graphs.c
+    matrices.c
+    options.c
+    report.c
+    support.c
+)
+target_include_directories(bench_common PUBLIC .)
+target_link_libraries(bench_common PUBLIC shard::shard OpenMP::OpenMP_C m)
+
+add_executable(shard-bench
+    device/contest.c
+    device/dense.c
+    device/main.c
+    device/memory.c
+    device/shard.c
+    device/sparse.c
+)
+target_link_libraries(shard-bench PRIVATE bench_common shard_local_headers)
+set_target_properties(shard-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(TARGET CUDA::cusparse AND TARGET CUDA::cublas)
+    target_sources(shard-bench PRIVATE device/cusparse.c)
+    target_compile_definitions(shard-bench PRIVATE BENCH_PEER=bench_cusparse)
+    target_link_libraries(shard-bench PRIVATE CUDA::cusparse CUDA::cublas shard_gpu_runtime)
+elseif(SHARD_GPU STREQUAL hip)
+    find_library(SHARD_ROCSPARSE_LIBRARY rocsparse HINTS ${shard_rocm_hints} PATH_SUFFIXES lib lib64)
+    find_path(SHARD_ROCSPARSE_INCLUDE_DIR rocsparse/rocsparse.h HINTS ${shard_rocm_hints} PATH_SUFFIXES include)
+    if(SHARD_ROCSPARSE_LIBRARY AND SHARD_ROCSPARSE_INCLUDE_DIR)
+        target_sources(shard-bench PRIVATE device/rocsparse.c)
+        target_compile_definitions(shard-bench PRIVATE BENCH_PEER=bench_rocsparse)
+        target_include_directories(shard-bench SYSTEM PRIVATE ${SHARD_ROCSPARSE_INCLUDE_DIR})
+        target_link_libraries(shard-bench PRIVATE ${SHARD_ROCSPARSE_LIBRARY} shard_gpu_runtime)
+    else()
+        message(STATUS "rocSPARSE was not found: shard-bench will time Shard alone")
+    endif()
+endif()

@@ -1,0 +1,287 @@
+/* The operations on a sparse matrix. */
+#include "checks.h"
+#include "operations.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { RIGHT_HAND_SIDES = 16, SLICE_HEIGHT = 32 };
+
+/* One matrix, with what all its operations share. */
+typedef struct {
+    bench_session *session;
+    const bench_matrix *matrix;
+    const bench_csr *csr;
+    shard_type type;
+    bench_vector x;     /* has spare elements, so that each right-hand side can start one later */
+    bench_task product; /* y = A x, from which the other tasks are made */
+} subject;
+
+typedef struct {
+    const bench_csr *a;
+    bench_vector x;
+    double residual; /* of the first CG to run, or NaN */
+} expectation;
+
+static bool wants(const subject *s, const char *operation) { return bench_wants(s->session->options, operation); }
+
+static bench_memory new_memory(const subject *s) { return (bench_memory){.context = s->session->context}; }
+
+static double vector_bytes(const subject *s) { return (double)s->csr->rows * (double)shard_type_size(s->type); }
+
+static double csr_bytes(const subject *s, const bench_csr *a) {
+    return 4.0 * (a->rows + 1) + (4.0 + (double)shard_type_size(s->type)) * bench_entries(a);
+}
+
+static double product_bytes(const subject *s) { return csr_bytes(s, s->csr) + 2 * vector_bytes(s); }
+
+static bench_result run(const subject *s, const char *operation, bench_contest contest, const bench_csr *a) {
+    expectation expected = {a, s->x, NAN};
+    if (!contest.expected) contest.expected = &expected;
+    return bench_run(s->session, s->matrix->name, operation, contest);
+}
+
+static bench_row run_row(const subject *s, bench_result result, const char *operation, double bytes) {
+    return bench_row_of(result, operation, s->matrix->group, bytes);
+}
+
+static bench_row analysis_row(const subject *s, bench_result result, const char *operation) {
+    bench_row row = run_row(s, result, operation, 0);
+    row.seconds = result.shard.analysis_seconds;
+    row.peer_seconds = result.peer.analysis_seconds;
+    return row;
+}
+
+static bench_row with_figure(bench_row row, double figure, const char *unit) {
+    row.figure = figure;
+    row.unit = unit;
+    return row;
+}
+
+static void report(const subject *s, bench_row row) { bench_report_add(&s->session->report, s->matrix->name, row); }
+
+/* Checks each column of the task's y against its column of x. */
+static bool is_right_vector(const bench_task *task, void *argument) {
+    expectation *expected = argument;
+    const bench_vector y = bench_vector_create(task->y.type, task->y.rows);
+    const size_t bytes = (size_t)task->y.rows * shard_type_size(y.type);
+    bool right = true;
+    for (int64_t column = 0; right && column < task->y.cols; column++) {
+        const bench_vector x = bench_vector_from(expected->x, column);
+        double residual = 0;
+        bench_must(
+            shard_download(task->workspace.context, y.data, (char *)task->y.values + (size_t)column * bytes, bytes));
+        switch (task->kind) {
+        case BENCH_SPTRSV: right = bench_is_product(expected->a, y, x); break;
+        case BENCH_ILU0: right = bench_is_factor_product(expected->a, y, x); break;
+        case BENCH_CG_JACOBI:
+        case BENCH_CG_ILU0:
+            right = bench_is_cg_iterate(expected->a, x, y, &residual);
+            if (isnan(expected->residual)) expected->residual = residual;
+            right = right && bench_residuals_agree(y.type, expected->residual, residual);
+            break;
+        default: right = bench_is_product(expected->a, x, y);
+        }
+    }
+    free(y.data);
+    return right;
+}
+
+static bench_contest contest_of(const subject *s, bench_kind kind) {
+    bench_contest contest = {.task = s->product, .is_right = is_right_vector};
+    contest.task.kind = kind;
+    return contest;
+}
+
+static void time_spmv(const subject *s) {
+    bench_contest contest = contest_of(s, BENCH_SPMV);
+    contest.time_analysis = true;
+    const bench_result result = run(s, "spmv", contest, s->csr);
+    report(s, with_figure(run_row(s, result, "spmv", product_bytes(s)),
+                          (double)result.shard.bytes_held / csr_bytes(s, s->csr), "x CSR memory"));
+    report(s, with_figure(analysis_row(s, result, "spmv-plan"),
+                          result.shard.analysis_seconds / result.shard.run_seconds, "SpMVs"));
+}
+
+static void time_borrowed_spmv(const subject *s, const char *operation, shard_sparse arrays) {
+    bench_contest contest = contest_of(s, BENCH_SPMV);
+    contest.task.borrowed = true;
+    contest.task.nonzeros = bench_entries(s->csr);
+    contest.task.a = arrays;
+    report(s, run_row(s, run(s, operation, contest, s->csr), operation, product_bytes(s)));
+}
+
+/* Nobody would store a matrix in sliced ELL if most of it were padding. */
+static bool suits_sliced_ell(const bench_csr *a) {
+    int64_t slots = 0;
+    for (int32_t i = 0, widest = 0; i < a->rows; i++) {
+        if (bench_row_length(a, i) > widest) widest = bench_row_length(a, i);
+        if ((i + 1) % SLICE_HEIGHT != 0 && i + 1 < a->rows) continue;
+        slots += (int64_t)widest * SLICE_HEIGHT;
+        widest = 0;
+    }
+    return slots <= 2 * (int64_t)bench_entries(a) && slots < INT32_MAX;
+}
+
+static void time_sliced_ell_spmv(const subject *s) {
+    shard_convert_options options = shard_convert_defaults();
+    options.slice_height = SLICE_HEIGHT;
+    shard_matrix *csr = NULL, *sliced = NULL;
+    shard_sparse arrays;
+    bench_must(shard_matrix_borrow(s->session->context, &s->product.a, &csr));
+    bench_must(shard_matrix_convert(csr, SHARD_SELL, &options, &sliced));
+    bench_must(shard_matrix_describe(sliced, &arrays));
+    time_borrowed_spmv(s, "spmv-sell", arrays);
+    shard_matrix_destroy(sliced);
+    shard_matrix_destroy(csr);
+}
+
+/* `analysis` names the row for the analysis, and may be NULL. */
+static void time_sptrsv(const subject *s, const char *operation, const char *analysis, shard_fill fill, int count) {
+    const int64_t rows = s->csr->rows;
+    bench_memory memory = new_memory(s);
+    bench_csr triangle = bench_csr_triangle(s->csr, fill == SHARD_UPPER);
+    bench_contest contest = contest_of(s, BENCH_SPTRSV);
+    bench_task *task = &contest.task;
+    contest.time_analysis = analysis != NULL;
+    task->fill = fill;
+    task->a = bench_upload_matrix(&memory, s->type, &triangle);
+    task->x = shard_dense_batch(s->type, rows, count, rows, bench_reserve(&memory, s->type, rows * count).values);
+    task->y = shard_dense_batch(s->type, rows, count, rows, bench_reserve(&memory, s->type, rows * count).values);
+    for (int column = 0; column < count; column++)
+        bench_copy(memory.context, bench_vector_from((bench_vector){s->type, task->x.values}, column * rows).data,
+                   bench_vector_from((bench_vector){s->type, s->product.x.values}, column).data,
+                   (size_t)vector_bytes(s));
+    const bench_result result = run(s, operation, contest, &triangle);
+    report(s, run_row(s, result, operation, csr_bytes(s, &triangle) + 2 * count * vector_bytes(s)));
+    if (analysis) report(s, analysis_row(s, result, analysis));
+    bench_csr_free(&triangle);
+    bench_release(&memory);
+}
+
+static void time_ilu0(const subject *s) {
+    bench_csr factors = bench_ilu0(s->csr);
+    bench_contest contest = contest_of(s, BENCH_ILU0);
+    contest.time_analysis = true;
+    const bench_result result = run(s, "ilu0", contest, &factors);
+    report(s, analysis_row(s, result, "ilu0"));
+    report(s, run_row(s, result, "ilu0-apply", csr_bytes(s, s->csr) + 4 * vector_bytes(s)));
+    bench_csr_free(&factors);
+}
+
+static bool is_right_matrix(const bench_task *task, void *argument) {
+    const bench_csr *a = ((const expectation *)argument)->a;
+    if (task->total != bench_entries(a)) return false;
+    int32_t *offsets = bench_download(task->workspace.context, task->offsets, a->rows + 1);
+    int32_t *columns = bench_download(task->workspace.context, task->indices, task->total);
+    const bench_vector values = {task->y.type, bench_download(task->workspace.context, task->y, task->total)};
+    int64_t wrong = memcmp(offsets, a->offsets, (size_t)(a->rows + 1) * sizeof *offsets) != 0;
+#pragma omp parallel for reduction(+ : wrong)
+    for (int32_t k = 0; k < bench_entries(a); k++)
+        wrong += columns[k] != a->columns[k] || bench_get(values, k) != bench_value(a, k);
+    free(offsets);
+    free(columns);
+    free(values.data);
+    return wrong == 0;
+}
+
+static bool is_above(const bench_csr *a, int32_t row, int32_t entry, double threshold) {
+    (void)row;
+    return (a->imaginary ? cabs(bench_value(a, entry)) : fabs(a->values[entry])) > threshold;
+}
+
+/* Just above the median magnitude, and exact in every type. */
+static double halving_threshold(const bench_csr *a) {
+    double sample[1001];
+    for (size_t i = 0; i < COUNT(sample); i++)
+        sample[i] = cabs(bench_value(a, (int32_t)(bench_uniform(12, i) * bench_entries(a))));
+    return (float)(1.0001 * bench_median(sample, COUNT(sample)));
+}
+
+static void time_filter(const subject *s, const char *operation, bench_kind kind) {
+    bench_memory memory = new_memory(s);
+    bench_contest contest = contest_of(s, kind);
+    bench_task *task = &contest.task;
+    contest.is_right = is_right_matrix;
+    task->threshold = halving_threshold(s->csr);
+    bench_csr kept =
+        kind == BENCH_PRUNE ? bench_csr_filter(s->csr, is_above, task->threshold) : bench_csr_triangle(s->csr, false);
+    task->offsets = bench_reserve(&memory, SHARD_I32, kept.rows + 1);
+    task->indices = bench_reserve(&memory, SHARD_I32, bench_entries(&kept));
+    task->y = bench_reserve(&memory, s->type, bench_entries(&kept));
+    /* The result is read and written; of a dropped entry, only the part that decides is read. */
+    const double deciding_bytes = kind == BENCH_PRUNE ? (double)shard_type_size(s->type) : 4;
+    const double bytes = 2 * csr_bytes(s, &kept) + deciding_bytes * (bench_entries(s->csr) - bench_entries(&kept));
+    report(s, run_row(s, run(s, operation, contest, &kept), operation, bytes));
+    bench_csr_free(&kept);
+    bench_release(&memory);
+}
+
+static const void *upload_inverse_diagonal(const subject *s, bench_memory *memory) {
+    const bench_vector inverse = bench_vector_create(s->type, s->csr->rows);
+#pragma omp parallel for
+    for (int32_t i = 0; i < s->csr->rows; i++) bench_set(inverse, i, 1 / s->csr->values[bench_diagonal(s->csr, i)]);
+    const shard_dense array = bench_upload(memory, s->type, s->csr->rows, inverse.data);
+    free(inverse.data);
+    return array.values;
+}
+
+static void time_cg(const subject *s, const char *operation, bench_kind kind) {
+    bench_memory memory = new_memory(s);
+    expectation expected = {s->csr, bench_multiply(s->csr, s->x), NAN};
+    bench_contest contest = contest_of(s, kind);
+    contest.expected = &expected;
+    contest.few_steps = kind == BENCH_CG_JACOBI ? 8 : 2;
+    contest.many_steps = 5 * contest.few_steps;
+    contest.task.x = bench_upload(&memory, s->type, s->csr->rows, expected.x.data);
+    if (kind == BENCH_CG_JACOBI) contest.task.inverse_diagonal = upload_inverse_diagonal(s, &memory);
+    /* Fully fused, a step makes 12 passes over vectors with Jacobi and 15 with ILU(0). */
+    const double bytes = kind == BENCH_CG_JACOBI ? csr_bytes(s, s->csr) + 12 * vector_bytes(s)
+                                                 : 2 * csr_bytes(s, s->csr) + 15 * vector_bytes(s);
+    report(s, run_row(s, run(s, operation, contest, s->csr), operation, bytes));
+    free(expected.x.data);
+    bench_release(&memory);
+}
+
+static void time_new_values(const subject *s) {
+    bench_memory memory = new_memory(s);
+    bench_contest contest = contest_of(s, BENCH_NEW_VALUES);
+    contest.many_steps = 1;
+    contest.task.new_values = contest.task.a.values;
+    contest.task.a.values = bench_upload_values(&memory, s->type, s->csr, 2);
+    const bench_row row = run_row(s, run(s, "new-values", contest, s->csr), "new-values", 0);
+    const double copy = bench_time_copy(memory.context, (size_t)bench_entries(s->csr) * shard_type_size(s->type));
+    report(s, with_figure(row, row.seconds / copy, "copies of the values"));
+    bench_release(&memory);
+}
+
+static void time_solves(const subject *s) {
+    if (wants(s, "sptrsv-lower")) time_sptrsv(s, "sptrsv-lower", "sptrsv-lower-analysis", SHARD_LOWER, 1);
+    if (wants(s, "sptrsv-upper")) time_sptrsv(s, "sptrsv-upper", "sptrsv-upper-analysis", SHARD_UPPER, 1);
+    if (wants(s, "sptrsv-16")) time_sptrsv(s, "sptrsv-16", NULL, SHARD_LOWER, RIGHT_HAND_SIDES);
+    if (wants(s, "ilu0") && s->matrix->suits_ilu) time_ilu0(s);
+    if (wants(s, "cg-jacobi") && s->matrix->suits_cg) time_cg(s, "cg-jacobi", BENCH_CG_JACOBI);
+    if (wants(s, "cg-ilu0") && s->matrix->suits_cg) time_cg(s, "cg-ilu0", BENCH_CG_ILU0);
+}
+
+void bench_sparse_operations(bench_session *session, const bench_matrix *matrix) {
+    const shard_type type = session->options->type;
+    const int64_t rows = matrix->csr.rows, spare_rows = rows + RIGHT_HAND_SIDES;
+    subject s = {session, matrix, &matrix->csr, type, bench_random_vector(type, spare_rows), {0}};
+    bench_memory memory = new_memory(&s);
+    s.product.a = bench_upload_matrix(&memory, type, s.csr);
+    s.product.x = shard_dense_vector(type, rows, bench_upload(&memory, type, spare_rows, s.x.data).values);
+    s.product.y = bench_reserve(&memory, type, rows);
+
+    if (wants(&s, "spmv")) time_spmv(&s);
+    if (wants(&s, "spmv-borrowed")) time_borrowed_spmv(&s, "spmv-borrowed", s.product.a);
+    if (wants(&s, "spmv-sell") && suits_sliced_ell(s.csr)) time_sliced_ell_spmv(&s);
+    if (matrix->has_diagonal) time_solves(&s);
+    if (wants(&s, "prune")) time_filter(&s, "prune", BENCH_PRUNE);
+    if (wants(&s, "extract")) time_filter(&s, "extract", BENCH_EXTRACT);
+    if (wants(&s, "new-values")) time_new_values(&s);
+
+    bench_release(&memory);
+    free(s.x.data);
+}

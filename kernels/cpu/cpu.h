@@ -1,4 +1,4 @@
-/* How the CPU back end's files put their kernels in the table. */
+/* What all the CPU back end's files share, and how they put their kernels in the table. */
 #ifndef SHARD_CPU_H
 #define SHARD_CPU_H
 
@@ -6,6 +6,16 @@
 
 #define SHARD_JOIN_NOW(a, b) a##_##b
 #define SHARD_JOIN(a, b) SHARD_JOIN_NOW(a, b)
+
+enum { CACHE_LINE_BYTES = 64 };
+
+/* Asks for the `bytes` that lie some way past `at`, in an array that is read from end to end. Processors lose track of
+ * such streams when the loops over them are short and uneven. A prefetch past the array's end is harmless. */
+SHARD_INLINE void shard_prefetch_stream(const void *at, size_t bytes) {
+    enum { AHEAD = 2048 };
+    for (size_t i = 0; i < bytes; i += CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)((uintptr_t)at + AHEAD + i)); // NOLINT(performance-no-int-to-ptr)
+}
 
 /* Each fills in its part of the table. device.c calls them all. */
 void shard_cpu_add_runtime(shard_kernels *kernels);

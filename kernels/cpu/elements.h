@@ -52,6 +52,15 @@ SHARD_INLINE value_I32 from_scalar_I32(shard_scalar scalar) {
 
 SHARD_INLINE shard_scalar to_scalar_I32(value_I32 value) { return shard_scalar_of((int32_t)value, 0); }
 
+/* shard_type_size(), for the compiler to fold. */
+SHARD_INLINE int64_t shard_element_bytes(shard_type type) {
+    static const int64_t sizes[] = {
+#define SHARD_TYPE(tag, name, bytes) [tag] = (bytes),
+#include "types.def"
+    };
+    return sizes[type];
+}
+
 #define TEMPLATE "elements.inc"
 #include "each_compute_type.inc"
 

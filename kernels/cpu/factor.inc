@@ -1,52 +1,70 @@
 /* One row of each factorisation. Both leave the pivot in the diagonal entry's place. */
 
-SHARD_INLINE void TYPED(eliminate_lu)(const shard_csr_view *a, const factor_job *job, int64_t row, VALUE *values) {
+/* Fill lands in parts of the window that the row does not read back. */
+SHARD_INLINE void TYPED(eliminate_lu)(const shard_csr_view *a, const int32_t *lower_lengths, int64_t row, VALUE *values,
+                                      VALUE *window, int64_t wrap) {
     const shard_range entries = shard_row_entries(a, row);
-    int64_t entry = entries.begin;
-    for (int64_t above; (above = shard_column_of(a, entry)) < row; entry++) {
-        const int64_t pivot = shard_row_begin(a, above) + job->lower_lengths[above];
-        const VALUE multiplier = values[entry] = TYPED(divide)(values[entry], values[pivot]);
-        shard_range ours = {entry + 1, entries.end}, theirs = {pivot + 1, shard_row_begin(a, above + 1)};
-        while (find_shared_column(a, &ours, &theirs)) values[ours.begin++] -= multiplier * values[theirs.begin++];
+    for (int64_t k = entries.begin; k < entries.end; k++) window[shard_column_of(a, k) & wrap] = values[k];
+    const int64_t diagonal = entries.begin + lower_lengths[row];
+    for (int64_t entry = entries.begin; entry < diagonal; entry++) {
+        const int64_t above = shard_column_of(a, entry), pivot = shard_row_begin(a, above) + lower_lengths[above];
+        const VALUE multiplier = values[entry] = TYPED(divide)(window[above & wrap], values[pivot]);
+        shard_range theirs = {pivot + 1, shard_row_begin(a, above + 1)};
+        if (is_far_longer(theirs, (shard_range){entry + 1, entries.end})) {
+            for (int64_t k = entry + 1; k < entries.end; k++)
+                if (seek_column(a, &theirs, shard_column_of(a, k)))
+                    window[shard_column_of(a, k) & wrap] -= multiplier * values[theirs.begin];
+        } else {
+            for (int64_t k = theirs.begin; k < theirs.end; k++)
+                window[shard_column_of(a, k) & wrap] -= multiplier * values[k];
+        }
     }
+    for (int64_t k = diagonal; k < entries.end; k++) values[k] = window[shard_column_of(a, k) & wrap];
 }
 
-SHARD_INLINE void TYPED(eliminate_cholesky)(const shard_csr_view *a, const factor_job *job, int64_t row,
-                                            VALUE *values) {
-    const int64_t first = shard_row_begin(a, row);
-    int64_t entry = first;
+/* The window holds the row's finished entries, and zeros elsewhere. */
+SHARD_INLINE void TYPED(eliminate_cholesky)(const shard_csr_view *a, const int32_t *lower_lengths, int64_t row,
+                                            VALUE *values, VALUE *window, int64_t wrap) {
+    const int64_t first = shard_row_begin(a, row), diagonal = first + lower_lengths[row];
     REAL squares = 0;
-    for (int64_t above; (above = shard_column_of(a, entry)) < row; entry++) {
-        const int64_t their_first = shard_row_begin(a, above), pivot = their_first + job->lower_lengths[above];
-        shard_range ours = {first, entry}, theirs = {their_first, pivot};
+    for (int64_t entry = first; entry < diagonal; entry++) {
+        const int64_t above = shard_column_of(a, entry);
+        shard_range theirs = {shard_row_begin(a, above), shard_row_begin(a, above) + lower_lengths[above]};
         VALUE sum = values[entry];
-        while (find_shared_column(a, &ours, &theirs))
-            sum -= values[ours.begin++] * TYPED(conjugate)(values[theirs.begin++]);
-        values[entry] = sum / (REAL)values[pivot];
-        squares += (REAL)(values[entry] * TYPED(conjugate)(values[entry]));
+        if (is_far_longer(theirs, (shard_range){first, entry})) {
+            for (int64_t k = first; k < entry; k++)
+                if (seek_column(a, &theirs, shard_column_of(a, k)))
+                    sum -= values[k] * TYPED(conjugate)(values[theirs.begin]);
+        } else if (entry > first) {
+            for (int64_t k = theirs.begin; k < theirs.end; k++)
+                sum -= window[shard_column_of(a, k) & wrap] * TYPED(conjugate)(values[k]);
+        }
+        sum /= (REAL)values[theirs.end];
+        window[above & wrap] = values[entry] = sum;
+        squares += (REAL)(sum * TYPED(conjugate)(sum));
     }
-    values[entry] = (REAL)values[entry] - squares;
+    for (int64_t k = first; k < diagonal; k++) window[shard_column_of(a, k) & wrap] = 0;
+    values[diagonal] = (REAL)values[diagonal] - squares;
 }
 
-SHARD_INLINE void TYPED(factor_rows)(const shard_csr_view *a, factor_job *job, shard_range places) {
-    VALUE *values = job->args->values;
+SHARD_INLINE void TYPED(factor_rows)(const shard_csr_view *a, factor_job *job, shard_range places, VALUE *window) {
+    const shard_triangle triangle = shard_triangle_of(job->schedule);
     const bool cholesky = job->args->kind == SHARD_FACTOR_IC0;
+    VALUE *values = job->args->values;
     for (int64_t place = places.begin; place < places.end; place++) {
-        const int64_t row = ((const int32_t *)job->schedule->order.data)[place];
-        const shard_range entries = shard_row_entries(a, row);
-        int64_t diagonal = entries.begin;
-        while (shard_column_of(a, diagonal) < row) diagonal++;
-        job->lower_lengths[row] = (int32_t)(diagonal - entries.begin);
+        const shard_triangle_row lower = shard_take_row(a, triangle, place, sizeof(VALUE));
+        const int64_t row = lower.row, diagonal = lower.first + lower.length;
         const double least = job->args->tolerance * TYPED(modulus)(values[diagonal]);
-        if (cholesky) TYPED(eliminate_cholesky)(a, job, row, values);
-        else TYPED(eliminate_lu)(a, job, row, values);
+        if (cholesky) TYPED(eliminate_cholesky)(a, triangle.lengths, row, values, window, job->window_length - 1);
+        else TYPED(eliminate_lu)(a, triangle.lengths, row, values, window, job->window_length - 1);
         const double size = cholesky ? (REAL)values[diagonal] : TYPED(modulus)(values[diagonal]);
         if (!(size > least && size <= DBL_MAX)) shard_note_first_row(&job->failed_row, row);
         else if (cholesky) values[diagonal] = (REAL)sqrt(size);
     }
 }
 
-static void TYPED(factor_tile)(void *argument, int64_t tile) {
+static void TYPED(factor_tile)(void *argument, int part, int64_t tile) {
     factor_job *job = argument;
-    SHARD_SPECIALISE(TYPED(factor_rows), &job->args->a, job, shard_tile_places(job->schedule, tile));
+    SHARD_SPECIALISE(TYPED(factor_rows), &job->args->a, job, shard_tile_places(job->schedule, tile),
+                     (VALUE *)job->windows + part * job->window_length);
 }

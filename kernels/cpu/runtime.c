@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { CACHE_LINE_BYTES = 64, HUGE_PAGE_BYTES = 1 << 21 };
+enum { HUGE_PAGE_BYTES = 1 << 21 };
 
 static void close_device(shard_device *device) { free(device->state); }
 

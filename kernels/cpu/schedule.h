@@ -1,8 +1,8 @@
 /* The order in which the CPU takes a triangle's rows.
  *
  * In their natural order each row waits for the one before it, and in the order of their levels rows are scattered over
- * memory. So the rows are cut into blocks of neighbours, each just large enough to have several rows in a level, and
- * only a block is sorted by level. The processor then overlaps independent rows, and stays within its cache.
+ * memory. So the rows are cut into blocks of neighbours, each just large enough to have enough work in a level, and
+ * a block is sorted by its own levels. The processor then overlaps independent rows, and stays within its cache.
  * That order is cut again into tiles, which are what threads take. */
 #ifndef SHARD_CPU_SCHEDULE_H
 #define SHARD_CPU_SCHEDULE_H
@@ -25,27 +25,59 @@ typedef struct {
     int direction;   /* +1 for a lower triangle, -1 for an upper: the way that both rows and their entries are read */
     int64_t entries; /* in the triangle, off the diagonal */
     int64_t tile_count;
-    shard_buffer levels, order, tile_starts; /* int32_t */
+    shard_buffer levels, lengths;    /* int32_t for each row; a length counts the row's share of `entries` */
+    shard_buffer order, tile_starts; /* int32_t */
     shard_tile_graph graph;
 } shard_cpu_schedule;
 
-/* Reading a row from its far end, where the entries lie that have been ready longest. */
+/* How many places on the rows are whose data is prefetched. An order ends with as many spare places. */
+enum { SHARD_ROWS_AHEAD = 48 };
+
+/* A row's part in a triangle: the entries first, first + direction and so on, which start with those that have been
+ * ready longest. The diagonal entry, if it is stored, comes next. */
 typedef struct {
-    int64_t entry, end, row, direction;
-} shard_walk;
+    int64_t row, first, length, direction;
+} shard_triangle_row;
 
-SHARD_INLINE shard_walk shard_start_walk(const shard_csr_view *a, int64_t direction, int64_t row) {
-    const shard_range entries = shard_row_entries(a, row);
-    if (direction > 0) return (shard_walk){entries.begin, entries.end, row, direction};
-    return (shard_walk){entries.end - 1, entries.begin - 1, row, direction};
+/* What finds them. */
+typedef struct {
+    const int32_t *order, *lengths;
+    int64_t direction;
+} shard_triangle;
+
+SHARD_INLINE shard_triangle shard_triangle_of(const shard_cpu_schedule *schedule) {
+    return (shard_triangle){schedule->order.data, schedule->lengths.data, schedule->direction};
 }
 
-SHARD_INLINE bool shard_before_diagonal(const shard_csr_view *a, const shard_walk *walk) {
-    return walk->entry != walk->end && (shard_column_of(a, walk->entry) - walk->row) * walk->direction < 0;
+SHARD_INLINE int64_t shard_far_entry(const shard_csr_view *a, int64_t direction, int64_t row) {
+    return shard_row_begin(a, row + (direction < 0)) - (direction < 0);
 }
 
-SHARD_INLINE bool shard_on_diagonal(const shard_csr_view *a, const shard_walk *walk) {
-    return walk->entry != walk->end && shard_column_of(a, walk->entry) == walk->row;
+SHARD_INLINE int64_t shard_entry_at(shard_triangle_row row, int64_t k) { return row.first + k * row.direction; }
+
+SHARD_INLINE bool shard_has_diagonal(const shard_csr_view *a, shard_triangle_row row) {
+    const shard_range entries = shard_row_entries(a, row.row);
+    return row.length < entries.end - entries.begin && shard_column_of(a, shard_entry_at(row, row.length)) == row.row;
+}
+
+SHARD_INLINE shard_triangle_row shard_peek_row(const shard_csr_view *a, shard_triangle triangle, int64_t place) {
+    const int64_t row = triangle.order[place];
+    return (shard_triangle_row){row, shard_far_entry(a, triangle.direction, row), triangle.lengths[row],
+                                triangle.direction};
+}
+
+/* The row at a place in the order. The processor cannot foresee that order, so this also prefetches for later places:
+ * their columns, and their values unless `value_bytes` is 0. */
+SHARD_INLINE shard_triangle_row shard_take_row(const shard_csr_view *a, shard_triangle triangle, int64_t place,
+                                               int64_t value_bytes) {
+    __builtin_prefetch(shard_int_address(a->offsets, triangle.order[place + SHARD_ROWS_AHEAD]));
+    __builtin_prefetch(triangle.lengths + triangle.order[place + SHARD_ROWS_AHEAD]);
+    const shard_triangle_row later = shard_peek_row(a, triangle, place + SHARD_ROWS_AHEAD / 2);
+    for (int64_t k = 0; k < later.length + 5; k += 8) {
+        __builtin_prefetch(shard_int_address(a->columns, shard_entry_at(later, k)));
+        if (value_bytes > 0) __builtin_prefetch((const char *)a->values + shard_entry_at(later, k) * value_bytes);
+    }
+    return shard_peek_row(a, triangle, place);
 }
 
 /* A tile's places in the order. */
@@ -62,20 +94,19 @@ void shard_cpu_destroy_schedule(shard_device *device, shard_schedule *schedule);
 shard_status shard_cpu_factor(shard_device *device, const shard_schedule *lower, const shard_factor_args *args,
                               int64_t *failed_row);
 
-/* A stable counting sort of the `count` items first, first + direction, ..., by (levels[item] - lowest) >> shift,
- * which is less than `keys`. `starts` gets where each key starts in `order`, and the end; it has room for keys + 2. */
-typedef struct {
-    const int32_t *levels;
-    int64_t first, count, direction, lowest, keys;
-    int shift;
-} shard_level_sort;
-void shard_sort_by_level(const shard_level_sort *sort, int32_t *starts, int32_t *order);
+/* Allocates an order of `rows` places, and clears the spare ones. */
+shard_status shard_order_alloc(shard_device *device, int64_t rows, shard_buffer *order);
+
+/* Sorts `count` items stably by keys[item], which are less than `limit`. NULL `items` are 0, 1, 2 and so on.
+ * `starts`, which has room for limit + 2, gets where each key starts in `sorted`, and the end. */
+void shard_counting_sort(int64_t count, const int32_t *items, const int32_t *keys, int64_t limit, int32_t *starts,
+                         int32_t *sorted);
 
 shard_status shard_link_tiles(shard_device *device, shard_cpu_schedule *schedule);
 void shard_tile_graph_free(shard_tile_graph *graph);
 
-/* Runs the task on each tile, after those that it needs. */
-typedef void shard_tile_task(void *job, int64_t tile);
-void shard_run_tiles(const shard_cpu_schedule *schedule, shard_tile_task *task, void *job);
+/* Runs the task on each tile, after those that it needs, on `parts` threads. More than 1 needs a graph. */
+typedef void shard_tile_task(void *job, int part, int64_t tile);
+void shard_run_tiles(const shard_cpu_schedule *schedule, int parts, shard_tile_task *task, void *job);
 
 #endif

@@ -3,6 +3,7 @@
 #define SHARD_CPU_SIMD_H
 
 #include "spmv.h"
+#include "sweep.h"
 
 enum { SHARD_BASIS_GROUP = 4 };
 
@@ -19,7 +20,7 @@ typedef struct {
     void (*expand)(int64_t length, const void *basis, int64_t stride, const shard_scalar *weights, void *w);
 
     void (*multiply_panel)(const shard_packed_matrix *a, int64_t panel, const shard_spmv_terms *terms);
-    bool expands_values; /* whether masked rows take no room among a diagonal's values */
+    void (*sweep_tile)(const shard_packed_tile *tile, shard_scalar alpha, const void *x, void *y);
 } shard_simd_loops;
 
 /* Each is indexed by the value type. */

@@ -12,35 +12,53 @@ SHARD_INLINE void TYPED(sum_diagonals)(const shard_diagonal_indices *indices, co
             const VECTOR shared = constant ? TYPED(broadcast)(values) : (VECTOR){0};
             UNROLLED for (int64_t i = 0; i < VECTORS; i++) {
                 const uint32_t mask = diagonal->mask >> (i * LANES);
-                const VECTOR entries = constant ? shared : TYPED(take_values)(&values, mask);
+                const VECTOR entries = constant ? shared : TYPED(load_vector)(values + i * LANES);
                 sum[i] += TYPED(multiply_vectors)(TYPED(load_masked)(factors + i * LANES, mask), entries);
             }
-            if (constant) values += REALS_IN_VALUE;
+            if (!constant) shard_prefetch_stream(values, SLICE_REALS * sizeof(REAL));
+            values += constant ? REALS_IN_VALUE : SLICE_REALS;
         }
         UNROLLED for (int64_t i = 0; i < VECTORS; i++, sums += LANES) TYPED(store_vector)(sums, sum[i]);
     }
 }
 
-/* The sums of a grouped panel's rows. */
+SHARD_INLINE int64_t TYPED(column_at)(const shard_grouped_indices *indices, bool near, int64_t k) {
+    return near ? ((const uint16_t *)(indices + 1))[k] : ((const uint32_t *)(indices + 1))[k];
+}
+
+/* The sums of a grouped panel's rows. x is read with plain loads, which few processors' gathers beat. */
 SHARD_INLINE void TYPED(sum_groups)(const shard_grouped_indices *indices, bool near, const VALUE *values,
                                     const VALUE *x, VALUE *sums) {
-    const uint16_t *near_columns = (const uint16_t *)(indices + 1);
-    const uint32_t *far_columns = (const uint32_t *)(indices + 1);
+    enum { GROUP_REALS = GROUP_ROWS * REALS_IN_VALUE, VECTORS = (GROUP_REALS + LANES - 1) / LANES };
     int64_t k = 0;
     for (int first = 0; first < PANEL_ROWS; first += GROUP_ROWS) {
         const uint16_t *lengths = indices->lengths + first;
         const uint8_t *rows = indices->rows + first;
         const int width = lengths[GROUP_ROWS - 1];
-        VALUE sum[GROUP_ROWS] = {0};
+        VECTOR sum[VECTORS] = {0};
         for (int step = 0; step < width; step++, k += GROUP_ROWS) {
-            UNROLLED for (int i = 0; i < GROUP_ROWS; i++) sum[i] +=
-                values[k + i] * x[near ? near_columns[k + i] : far_columns[k + i]];
+            shard_prefetch_stream(values + k, GROUP_ROWS * sizeof(VALUE));
+            shard_prefetch_stream((const char *)indices + k * (near ? 2 : 4), 1);
+            UNROLLED for (int i = 0; i < VECTORS; i++) {
+                VECTOR entries = {0}, factors = {0};
+                UNROLLED for (int lane = 0; lane < LANES; lane++) {
+                    const int real = i * LANES + lane;
+                    if (real >= GROUP_REALS) break;
+                    entries[lane] = ((const REAL *)(values + k))[real];
+                    factors[lane] =
+                        ((const REAL *)(x + TYPED(column_at)(indices, near,
+                                                             k + real / REALS_IN_VALUE)))[real % REALS_IN_VALUE];
+                }
+                sum[i] += TYPED(multiply_vectors)(factors, entries);
+            }
         }
-        UNROLLED for (int i = 0; i < GROUP_ROWS; i++) sums[rows[i]] = sum[i];
+        VALUE group_sums[GROUP_ROWS];
+        memcpy(group_sums, sum, sizeof group_sums);
+        UNROLLED for (int i = 0; i < GROUP_ROWS; i++) sums[rows[i]] = group_sums[i];
         for (int i = 0; lengths[i] > width; i++) {
             VALUE rest = 0;
             for (const int64_t end = k + lengths[i] - width; k < end; k++)
-                rest += values[k] * x[near ? near_columns[k] : far_columns[k]];
+                rest += values[k] * x[TYPED(column_at)(indices, near, k)];
             sums[rows[i]] += rest;
         }
     }

@@ -28,21 +28,6 @@ SHARD_INLINE VECTOR TYPED(load_masked)(const REAL *from, uint32_t mask) {
 #endif
 }
 
-/* Takes a register of a diagonal's values from the stream at *from, with zeros in the masked lanes. */
-SHARD_INLINE VECTOR TYPED(take_values)(const REAL **from, uint32_t mask) {
-    const VECTOR vector = TYPED(load_vector)(*from);
-#ifdef __AVX512F__
-    *from += __builtin_popcount(mask & ((1U << LANES) - 1));
-    return _Generic(**from,
-        float: _mm512_maskz_expand_ps((__mmask16)mask, (__m512)vector),
-        double: _mm512_maskz_expand_pd((__mmask8)mask, (__m512d)vector));
-#else
-    (void)mask;
-    *from += LANES;
-    return vector;
-#endif
-}
-
 SHARD_INLINE VECTOR TYPED(broadcast)(const REAL *value) {
     VECTOR vector = {0};
     UNROLLED for (int i = 0; i < LANES; i++) vector[i] = value[i % REALS_IN_VALUE];

@@ -2,7 +2,7 @@
  * One pass chooses each panel's encoding and measures it, one writes the indices, and one, repeated by every refresh,
  * writes the values. */
 #include "csr.h"
-#include "simd.h"
+#include "spmv.h"
 #include "values.h"
 
 #include <string.h>
@@ -10,7 +10,6 @@
 enum {
     MAX_DIAGONALS = 256, /* in a slice */
     MAX_GROUPED_LENGTH = UINT16_MAX,
-    LOAD_OVERRUN = 16, /* values that a vector load may read past the last */
     INDEX_ALIGNMENT = 8
 };
 
@@ -18,45 +17,45 @@ typedef struct {
     const shard_csr_view *a;
     shard_packed_matrix *packed;
     int reals, slice_rows;
-    bool expands_values;
 } pack_job;
 
 static void *indices_of(const shard_packed_matrix *packed, const shard_panel *panel) {
     return (char *)packed->indices.data + panel->indices;
 }
 
-/* Where the entries of one of a grouped panel's rows go: `width` of them interleaved from `head`, then the rest from
- * `tail`. A length of zero ends the panel. */
-typedef struct {
-    int rank, length, width;
-    int64_t head, tail;
-} grouped_row;
+/* Writes something of a matrix's entry to a place in `out`. */
+typedef void entry_writer(const shard_csr_view *a, int64_t entry, const shard_panel *panel, void *out, int64_t place);
 
-SHARD_INLINE grouped_row start_group(const shard_grouped_indices *indices, int rank, int64_t place) {
-    if (rank == PANEL_ROWS) return (grouped_row){0};
-    const int width = indices->lengths[rank + GROUP_ROWS - 1];
-    return (grouped_row){rank, indices->lengths[rank], width, place, place + (int64_t)width * GROUP_ROWS};
-}
-
-SHARD_INLINE grouped_row next_grouped_row(const shard_grouped_indices *indices, grouped_row row) {
-    const int rank = row.rank + 1;
-    const int64_t tail = row.tail + row.length - row.width;
-    if (rank % GROUP_ROWS == 0) return start_group(indices, rank, tail);
-    return (grouped_row){rank, indices->lengths[rank], row.width, row.head + 1, tail};
-}
-
-SHARD_INLINE int64_t place_of(grouped_row row, int k) {
-    return k < row.width ? row.head + (int64_t)k * GROUP_ROWS : row.tail + k - row.width;
+/* Takes a grouped panel's entries in the order of their places. That order hides from the processor that the array `in`
+ * is read from end to end, so the next panel's share of it is prefetched. */
+SHARD_INLINE void write_grouped(const shard_csr_view *a, int64_t first_row, const shard_panel *panel,
+                                const shard_grouped_indices *indices, entry_writer *write, const void *in,
+                                int64_t entry_bytes, void *out) {
+    const char *ahead = (const char *)in + shard_row_begin(a, shard_min(a->rows, first_row + PANEL_ROWS)) * entry_bytes;
+    int64_t place = 0;
+    for (int group = 0; group < PANEL_ROWS && indices->lengths[group] > 0; group += GROUP_ROWS) {
+        const uint16_t *lengths = indices->lengths + group;
+        const int width = lengths[GROUP_ROWS - 1];
+        int64_t firsts[GROUP_ROWS];
+        for (int i = 0; i < GROUP_ROWS; i++)
+            firsts[i] = shard_row_begin(a, shard_min(a->rows, first_row + indices->rows[group + i]));
+        for (int k = 0; k < width; k++) {
+            __builtin_prefetch(ahead + place * entry_bytes);
+            for (int i = 0; i < GROUP_ROWS; i++) write(a, firsts[i] + k, panel, out, place++);
+        }
+        for (int i = 0; lengths[i] > width; i++)
+            for (int k = width; k < lengths[i]; k++) write(a, firsts[i] + k, panel, out, place++);
+    }
 }
 
 #define TEMPLATE "spmv_pack.inc"
 #include "each_value_type.inc"
 
-/* Adds a row to a slice's sorted list of diagonals. Returns their new number, or -1 if the row is not strictly sorted,
- * or has a diagonal that would overfill the list or take the slice outside x. */
-SHARD_INLINE int merge_row(const shard_csr_view *a, int64_t row, int lane, const pack_job *job,
+/* Adds a row, and the rest of `bits`, which have the same diagonals, to a slice's sorted list of them. Returns their
+ * new number, or -1 if the row is not strictly sorted, or has a diagonal that would overfill the list or take the slice
+ * outside x. */
+SHARD_INLINE int merge_row(const shard_csr_view *a, int64_t row, int lane, uint32_t bits, const pack_job *job,
                            shard_diagonal *diagonals, int count) {
-    const uint32_t bits = ((1U << job->reals) - 1) << (lane * job->reals);
     const shard_range entries = shard_row_entries(a, row);
     int next = 0;
     for (int64_t entry = entries.begin; entry < entries.end; entry++, next++) {
@@ -73,13 +72,24 @@ SHARD_INLINE int merge_row(const shard_csr_view *a, int64_t row, int lane, const
     return count;
 }
 
+SHARD_INLINE bool has_diagonals_of_row_before(const shard_csr_view *a, int64_t row) {
+    const shard_range entries = shard_row_entries(a, row);
+    const int64_t length = entries.end - entries.begin;
+    if (entries.begin - shard_row_begin(a, row - 1) != length) return false;
+    for (int64_t entry = entries.begin; entry < entries.end; entry++)
+        if (shard_column_of(a, entry) != shard_column_of(a, entry - length) + 1) return false;
+    return true;
+}
+
 /* Lists the diagonals of the slice that starts at `first_row`. Returns their number, or -1 if there are over `limit`.
  */
 SHARD_INLINE int merge_rows(const shard_csr_view *a, const pack_job *job, int64_t first_row, int64_t limit,
                             shard_diagonal *diagonals) {
     int count = 0;
-    for (int lane = 0; lane < job->slice_rows; lane++) {
-        count = merge_row(a, first_row + lane, lane, job, diagonals, count);
+    for (int lane = 0, end = 1; lane < job->slice_rows; lane = end++) {
+        while (end < job->slice_rows && has_diagonals_of_row_before(a, first_row + end)) end++;
+        const uint32_t bits = (uint32_t)((1ULL << (end * job->reals)) - (1ULL << (lane * job->reals)));
+        count = merge_row(a, first_row + lane, lane, bits, job, diagonals, count);
         if (count < 0 || count > limit) return -1;
     }
     return count;
@@ -92,8 +102,8 @@ static int find_diagonals(const pack_job *job, int64_t first_row, int64_t limit,
 /* Until the sizes are summed, a panel's positions hold its sizes. */
 static bool measure_diagonals(const pack_job *job, shard_range rows, int64_t entries, shard_panel *panel) {
     if (rows.end - rows.begin < PANEL_ROWS) return false;
-    /* Masked lanes cost arithmetic; where they also cost memory, fewer are worth it. */
-    const int64_t limit = (job->expands_values ? entries * 5 / 2 : entries * 7 / 5) / job->slice_rows;
+    /* Masked lanes take room among the values, which soon outweighs the indices saved. */
+    const int64_t limit = entries * 4 / 3 / job->slice_rows;
     shard_diagonal diagonals[MAX_DIAGONALS];
     int64_t total = 0;
     for (int64_t row = rows.begin; row < rows.end; row += job->slice_rows) {
@@ -103,7 +113,7 @@ static bool measure_diagonals(const pack_job *job, shard_range rows, int64_t ent
     }
     *panel = (shard_panel){.kind = PANEL_DIAGONAL,
                            .indices = (int64_t)(sizeof(shard_diagonal_indices) + total * sizeof(shard_diagonal)),
-                           .values = job->expands_values ? entries : total * job->slice_rows,
+                           .values = total * job->slice_rows,
                            .constants = total};
     return true;
 }
@@ -170,16 +180,11 @@ static void sort_rows(const shard_csr_view *a, shard_range rows, shard_grouped_i
     sort_by_byte(&halfway, 8, indices);
 }
 
-SHARD_INLINE void write_columns(const shard_csr_view *a, int64_t first_row, const shard_panel *panel,
-                                shard_grouped_indices *indices) {
-    for (grouped_row row = start_group(indices, 0, 0); row.length > 0; row = next_grouped_row(indices, row)) {
-        const int64_t first = shard_row_begin(a, first_row + indices->rows[row.rank]);
-        for (int k = 0; k < row.length; k++) {
-            const int64_t column = shard_column_of(a, first + k) - panel->first_column;
-            if (panel->kind == PANEL_NEAR) ((uint16_t *)(indices + 1))[place_of(row, k)] = (uint16_t)column;
-            else ((uint32_t *)(indices + 1))[place_of(row, k)] = (uint32_t)column;
-        }
-    }
+SHARD_INLINE void write_column(const shard_csr_view *a, int64_t entry, const shard_panel *panel, void *out,
+                               int64_t place) {
+    const int64_t column = shard_column_of(a, entry) - panel->first_column;
+    if (panel->kind == PANEL_NEAR) ((uint16_t *)out)[place] = (uint16_t)column;
+    else ((uint32_t *)out)[place] = (uint32_t)column;
 }
 
 static void write_indices_part(void *argument, int part, int parts) {
@@ -191,15 +196,17 @@ static void write_indices_part(void *argument, int part, int parts) {
         if (panel->kind == PANEL_DIAGONAL) {
             write_diagonals(job, rows, indices_of(job->packed, panel));
         } else if (panel->kind != PANEL_DIRECT) {
-            sort_rows(job->a, rows, indices_of(job->packed, panel));
-            SHARD_SPECIALISE(write_columns, job->a, rows.begin, panel, indices_of(job->packed, panel));
+            shard_grouped_indices *indices = indices_of(job->packed, panel);
+            sort_rows(job->a, rows, indices);
+            SHARD_SPECIALISE(write_grouped, job->a, rows.begin, panel, indices, write_column, job->a->columns.data,
+                             job->a->columns.wide ? 8 : 4, indices + 1);
         }
     }
 }
 
 static void run(const shard_device *device, const shard_csr_view *a, shard_packed_matrix *packed, shard_task *task) {
     const int reals = shard_reals_in(a->type);
-    pack_job job = {a, packed, reals, SLICE_REALS / reals, shard_loops_for(device, a->type)->expands_values};
+    pack_job job = {a, packed, reals, SLICE_REALS / reals};
     shard_run_parts(task, &job, shard_parts_for_entries(device, a->rows + a->entries));
 }
 
@@ -228,7 +235,7 @@ shard_status shard_pack_matrix(shard_device *device, const shard_csr_view *a, sh
     run(device, a, packed, measure_part);
     const shard_panel total = place_panels(packed);
     SHARD_CHECK(shard_buffer_alloc(device, total.indices, 1, &packed->indices));
-    SHARD_CHECK(shard_buffer_alloc(device, total.values + LOAD_OVERRUN, value_bytes, &packed->values));
+    SHARD_CHECK(shard_buffer_alloc(device, total.values, value_bytes, &packed->values));
     SHARD_CHECK(shard_buffer_alloc(device, total.constants, value_bytes, &packed->constants));
     run(device, a, packed, write_indices_part);
     shard_repack_values(device, a, packed);

@@ -2,21 +2,23 @@
 
 /* Writes a slice's values, diagonal by diagonal, and returns their end. */
 SHARD_INLINE VALUE *TYPED(write_slice)(const shard_csr_view *a, int64_t first_row, const shard_diagonal *diagonals,
-                                       int width, bool expands_values, VALUE *out) {
+                                       int width, VALUE *out) {
     enum { REALS = 1 + IS_COMPLEX, ROWS = SLICE_REALS / REALS };
     int64_t next[ROWS];
     for (int lane = 0; lane < ROWS; lane++) next[lane] = shard_row_begin(a, first_row + lane);
+    const VALUE *ahead = (const VALUE *)a->values + shard_row_begin(a, first_row + ROWS);
     int64_t full = 0; /* diagonals so far that every row has, which `next` does not count */
-    for (int i = 0; i < width; i++) {
-        const uint32_t mask = diagonals[i].mask;
-        if (mask == UINT32_MAX) {
-            for (int lane = 0; lane < ROWS; lane++) *out++ = TYPED(entry_value)(a, next[lane] + full);
+    for (int64_t i = 0; i < width; i++, out += ROWS) {
+        shard_prefetch_stream(ahead + i * ROWS, ROWS * sizeof(VALUE));
+        if (diagonals[i].mask == UINT32_MAX) {
+            for (int lane = 0; lane < ROWS; lane++) out[lane] = TYPED(entry_value)(a, next[lane] + full);
             full++;
             continue;
         }
-        for (int lane = 0; lane < ROWS; lane++) {
-            if (mask >> (lane * REALS) & 1) *out++ = TYPED(entry_value)(a, next[lane]++ + full);
-            else if (!expands_values) *out++ = 0;
+        for (int lane = 0; lane < ROWS; lane++) out[lane] = 0;
+        for (uint32_t left = diagonals[i].mask & (IS_COMPLEX ? 0x55555555 : UINT32_MAX); left; left &= left - 1) {
+            const int lane = __builtin_ctz(left) / REALS;
+            out[lane] = TYPED(entry_value)(a, next[lane]++ + full);
         }
     }
     return out;
@@ -53,17 +55,13 @@ SHARD_INLINE void TYPED(write_diagonal_panel)(const shard_csr_view *a, const pac
     VALUE *out = (VALUE *)job->packed->values.data + panel->values;
     for (int64_t slice = 0, first = 0; slice < slices; first += indices->widths[slice++])
         out = TYPED(write_slice)(a, first_row + slice * job->slice_rows, indices->diagonals + first,
-                                 indices->widths[slice], job->expands_values, out);
+                                 indices->widths[slice], out);
 }
 
-SHARD_INLINE void TYPED(write_grouped_panel)(const shard_csr_view *a, const pack_job *job, int64_t first_row,
-                                             const shard_panel *panel) {
-    const shard_grouped_indices *indices = indices_of(job->packed, panel);
-    VALUE *out = (VALUE *)job->packed->values.data + panel->values;
-    for (grouped_row row = start_group(indices, 0, 0); row.length > 0; row = next_grouped_row(indices, row)) {
-        const int64_t first = shard_row_begin(a, first_row + indices->rows[row.rank]);
-        for (int k = 0; k < row.length; k++) out[place_of(row, k)] = TYPED(entry_value)(a, first + k);
-    }
+SHARD_INLINE void TYPED(write_value)(const shard_csr_view *a, int64_t entry, const shard_panel *panel, void *out,
+                                     int64_t place) {
+    (void)panel;
+    ((VALUE *)out)[place] = TYPED(entry_value)(a, entry);
 }
 
 static void TYPED(write_values_part)(void *argument, int part, int parts) {
@@ -74,6 +72,8 @@ static void TYPED(write_values_part)(void *argument, int part, int parts) {
         if (panel->kind == PANEL_DIAGONAL)
             SHARD_SPECIALISE(TYPED(write_diagonal_panel), job->a, job, i * PANEL_ROWS, panel);
         else if (panel->kind != PANEL_DIRECT)
-            SHARD_SPECIALISE(TYPED(write_grouped_panel), job->a, job, i * PANEL_ROWS, panel);
+            SHARD_SPECIALISE(write_grouped, job->a, i * PANEL_ROWS, panel, indices_of(job->packed, panel),
+                             TYPED(write_value), job->a->values, sizeof(VALUE),
+                             (VALUE *)job->packed->values.data + panel->values);
     }
 }

@@ -1,14 +1,15 @@
-/* Triangular solves.
- *
- * A sweep that may repack keeps the values in the schedule's order, each row's followed by the reciprocal of its pivot.
- * It keeps columns as distances from the row, so that rows of the same shape share one list of them. */
+/* Triangular solves: from a repacked copy, straight from the matrix, or level by level. */
 #include "elements.h"
-#include "schedule.h"
+#include "simd.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { SHAPE_CACHE_BITS = 10 };
+
+typedef struct {
+    int64_t run, value;
+} tile_start;
 
 struct shard_sweep {
     const shard_cpu_schedule *schedule;
@@ -17,11 +18,10 @@ struct shard_sweep {
     shard_buffer zero_pivots; /* int64_t for each value set */
 
     bool packed;
-    int64_t set_values;       /* in one value set */
-    shard_buffer values;      /* set after set */
-    shard_buffer tile_values; /* int64_t: where each tile's values start in a set */
-    shard_buffer shapes;      /* int32_t: a row's length, and then its distances */
-    shard_buffer row_shapes;  /* uint32_t: where each row's shape starts, in the schedule's order */
+    int64_t set_values;        /* in one value set */
+    shard_buffer values;       /* set after set */
+    shard_buffer shapes, runs; /* as in shard_packed_tile */
+    shard_buffer tile_starts;  /* a tile_start for each, and one more */
 
     shard_buffer level_order, level_starts; /* int32_t; only for the classic algorithm */
 };
@@ -36,13 +36,25 @@ typedef struct {
     void *y;
 } sweep_system;
 
+static shard_packed_tile packed_tile(const sweep_system *system, int64_t tile) {
+    const shard_sweep *sweep = system->sweep;
+    const tile_start *start = (const tile_start *)sweep->tile_starts.data + tile;
+    const int64_t first_value = system->set * sweep->set_values + start->value;
+    return (shard_packed_tile){.runs = (const shard_run *)sweep->runs.data + start->run,
+                               .run_count = start[1].run - start->run,
+                               .rows = (const int32_t *)sweep->schedule->order.data +
+                                       shard_tile_places(sweep->schedule, tile).begin,
+                               .shapes = sweep->shapes.data,
+                               .values = (char *)sweep->values.data + first_value * shard_element_bytes(sweep->a.type),
+                               .unit = sweep->options.diag == SHARD_UNIT};
+}
+
 #define TEMPLATE "sweep.inc"
 #include "each_value_type.inc"
 
 typedef void tile_kernel(const sweep_system *system, int64_t tile);
 typedef void rows_kernel(const sweep_system *system, const int32_t *rows, shard_range places);
 static tile_kernel *const pack_tile[] = BY_VALUE_TYPE(pack_tile);
-static tile_kernel *const solve_packed[] = BY_VALUE_TYPE(solve_packed);
 static rows_kernel *const solve_direct[] = BY_VALUE_TYPE(solve_direct);
 
 static sweep_system value_set(const shard_sweep *sweep, int64_t set) {
@@ -75,64 +87,69 @@ static shard_status refresh(shard_device *device, shard_sweep *sweep) {
     return SHARD_OK;
 }
 
-/* Writes each row's shape after the last, and takes it back if a small cache knows its twin. Returns the words used. */
-SHARD_INLINE int64_t list_shapes(const shard_csr_view *a, shard_sweep *sweep, int32_t *shapes) {
-    const shard_cpu_schedule *schedule = sweep->schedule;
-    const int32_t *order = schedule->order.data;
-    uint32_t cache[1 << SHAPE_CACHE_BITS] = {0}, *row_shapes = sweep->row_shapes.data, used = 0;
-    int64_t values = 0;
-    for (int64_t tile = 0; tile < schedule->tile_count; tile++) {
-        const shard_range places = shard_tile_places(schedule, tile);
-        ((int64_t *)sweep->tile_values.data)[tile] = values;
-        for (int64_t place = places.begin; place < places.end; place++) {
-            int32_t *shape = shapes + used, length = 0;
-            uint32_t hash = 0;
-            shard_walk walk = shard_start_walk(a, schedule->direction, order[place]);
-            for (; shard_before_diagonal(a, &walk); walk.entry += walk.direction) {
-                shape[++length] = (int32_t)(shard_column_of(a, walk.entry) - walk.row);
-                hash = hash * 33 + (uint32_t)shape[length];
-            }
-            shape[0] = length;
-            uint32_t *twin = &cache[hash * 0x9e3779b1U >> (32 - SHAPE_CACHE_BITS)];
-            int32_t same = 0;
-            while (*twin < used && same <= length && shapes[*twin + same] == shape[same]) same++;
-            if (same <= length) {
-                *twin = used;
-                used += length + 1;
-            }
-            row_shapes[place] = *twin;
-            values += length + (sweep->options.diag == SHARD_NON_UNIT);
-        }
+/* The shapes so far, and a small cache that finds most of those that repeat. */
+typedef struct {
+    int32_t *words;
+    uint32_t used, cache[1 << SHAPE_CACHE_BITS];
+} shape_list;
+
+/* Where a row's shape is in the list. It is written after the last, and stays only if it has no known twin. */
+SHARD_INLINE uint32_t find_shape(const shard_csr_view *a, shard_triangle_row row, shape_list *list) {
+    const int32_t length = (int32_t)row.length;
+    int32_t *shape = list->words + list->used, same = 0;
+    uint32_t hash = 0;
+    for (int64_t k = 0; k < length; k++) {
+        shape[k + 1] = (int32_t)(shard_column_of(a, shard_entry_at(row, k)) - row.row);
+        hash = hash * 33 + (uint32_t)shape[k + 1];
     }
-    sweep->set_values = values;
-    return used;
+    shape[0] = length;
+    uint32_t *twin = &list->cache[hash * 0x9e3779b1U >> (32 - SHAPE_CACHE_BITS)];
+    while (*twin < list->used && same <= length && list->words[*twin + same] == shape[same]) same++;
+    if (same <= length) {
+        *twin = list->used;
+        list->used += length + 1;
+    }
+    return *twin;
 }
 
+SHARD_INLINE void list_runs(const shard_csr_view *a, shard_sweep *sweep) {
+    const shard_cpu_schedule *schedule = sweep->schedule;
+    const shard_triangle triangle = shard_triangle_of(schedule);
+    shard_run *runs = sweep->runs.data;
+    tile_start *starts = sweep->tile_starts.data, next = {0};
+    shape_list shapes = {.words = sweep->shapes.data};
+    for (int64_t tile = 0; tile < schedule->tile_count; tile++) {
+        const shard_range places = shard_tile_places(schedule, tile);
+        starts[tile] = next;
+        for (int64_t place = places.begin; place < places.end; place++) {
+            const uint32_t shape = find_shape(a, shard_take_row(a, triangle, place, 0), &shapes);
+            if (place > places.begin && runs[next.run - 1].shape == shape) runs[next.run - 1].rows++;
+            else runs[next.run++] = (shard_run){shape, 1};
+            next.value += shapes.words[shape] + (sweep->options.diag == SHARD_NON_UNIT);
+        }
+    }
+    starts[schedule->tile_count] = next;
+    sweep->set_values = next.value;
+}
+
+/* Runs and shapes get room for the worst case, of which a regular matrix touches little. */
 static shard_status pack_pattern(shard_device *device, shard_sweep *sweep) {
     const shard_cpu_schedule *schedule = sweep->schedule;
-    shard_status status = SHARD_OK;
-    shard_buffer shapes = {0}; /* room for the worst case, of which a regular matrix touches little */
     sweep->packed = true;
-    SHARD_TRY(shard_buffer_alloc(device, sweep->a.rows, sizeof(uint32_t), &sweep->row_shapes));
-    SHARD_TRY(shard_buffer_alloc(device, schedule->tile_count, sizeof(int64_t), &sweep->tile_values));
-    SHARD_TRY(shard_buffer_alloc(device, sweep->a.rows + schedule->entries, sizeof(int32_t), &shapes));
-    const int64_t words = SHARD_SPECIALISE(list_shapes, &schedule->pattern, sweep, shapes.data);
-    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, shapes.data, words, sizeof(int32_t), &sweep->shapes));
-    shard_buffer_free(&shapes);
+    SHARD_CHECK(shard_buffer_alloc(device, sweep->a.rows, sizeof(shard_run), &sweep->runs));
+    SHARD_CHECK(shard_buffer_alloc(device, sweep->a.rows + schedule->entries, sizeof(int32_t), &sweep->shapes));
+    SHARD_CHECK(shard_buffer_alloc(device, schedule->tile_count + 1, sizeof(tile_start), &sweep->tile_starts));
+    SHARD_SPECIALISE(list_runs, &schedule->pattern, sweep);
     const size_t set_bytes = (size_t)shard_max(1, sweep->set_values) * shard_type_size(sweep->a.type);
-    SHARD_TRY(shard_buffer_alloc(device, sweep->options.value_sets, set_bytes, &sweep->values));
-done:
-    shard_buffer_free(&shapes);
-    return status;
+    return shard_buffer_alloc(device, sweep->options.value_sets, set_bytes, &sweep->values);
 }
 
 static shard_status order_by_level(shard_device *device, shard_sweep *sweep) {
     const shard_schedule *schedule = &sweep->schedule->common;
-    const shard_level_sort sort = {
-        .levels = schedule->levels, .count = sweep->a.rows, .direction = 1, .keys = schedule->level_count};
-    SHARD_CHECK(shard_buffer_alloc(device, sort.count, sizeof(int32_t), &sweep->level_order));
-    SHARD_CHECK(shard_buffer_alloc(device, sort.keys + 2, sizeof(int32_t), &sweep->level_starts));
-    shard_sort_by_level(&sort, sweep->level_starts.data, sweep->level_order.data);
+    SHARD_CHECK(shard_order_alloc(device, sweep->a.rows, &sweep->level_order));
+    SHARD_CHECK(shard_buffer_alloc(device, schedule->level_count + 2, sizeof(int32_t), &sweep->level_starts));
+    shard_counting_sort(sweep->a.rows, NULL, schedule->levels, schedule->level_count, sweep->level_starts.data,
+                        sweep->level_order.data);
     return SHARD_OK;
 }
 
@@ -141,9 +158,9 @@ static void destroy_sweep(shard_device *device, shard_sweep *sweep) {
     if (!sweep) return;
     shard_buffer_free(&sweep->zero_pivots);
     shard_buffer_free(&sweep->values);
-    shard_buffer_free(&sweep->tile_values);
+    shard_buffer_free(&sweep->tile_starts);
     shard_buffer_free(&sweep->shapes);
-    shard_buffer_free(&sweep->row_shapes);
+    shard_buffer_free(&sweep->runs);
     shard_buffer_free(&sweep->level_order);
     shard_buffer_free(&sweep->level_starts);
     free(sweep);
@@ -171,6 +188,7 @@ done:
 
 typedef struct {
     const shard_sweep *sweep;
+    const shard_simd_loops *loops;
     const shard_sweep_args *args;
     shard_scalar alpha;
     shard_range level; /* the classic algorithm's present one */
@@ -190,13 +208,15 @@ static void solve_tile_of(const solve_job *job, shard_range systems, int64_t til
     const shard_sweep *sweep = job->sweep;
     for (int64_t number = systems.begin; number < systems.end; number++) {
         const sweep_system system = system_of(job, number);
-        if (sweep->packed) solve_packed[sweep->a.type](&system, tile);
+        if (sweep->packed)
+            job->loops->sweep_tile((shard_packed_tile[]){packed_tile(&system, tile)}, system.alpha, system.x, system.y);
         else
             solve_direct[sweep->a.type](&system, sweep->schedule->order.data, shard_tile_places(sweep->schedule, tile));
     }
 }
 
-static void solve_tile(void *argument, int64_t tile) {
+static void solve_tile(void *argument, int part, int64_t tile) {
+    (void)part;
     const solve_job *job = argument;
     solve_tile_of(job, (shard_range){0, job->args->systems}, tile);
 }
@@ -220,7 +240,10 @@ static shard_status solve(shard_device *device, shard_sweep *sweep, const shard_
     const shard_cpu_schedule *schedule = sweep->schedule;
     if (sweep->a.rows == 0 || args->systems == 0) return SHARD_OK;
     if (!sweep->packed) forget_zero_pivots(sweep);
-    solve_job job = {.sweep = sweep, .args = args, .alpha = shard_read_coefficient(&args->alpha)};
+    solve_job job = {.sweep = sweep,
+                     .loops = shard_loops_for(device, sweep->a.type),
+                     .args = args,
+                     .alpha = shard_read_coefficient(&args->alpha)};
     const int64_t row_work = args->systems * (1 + schedule->entries / sweep->a.rows);
     if (sweep->options.by_level) {
         const int32_t *starts = sweep->level_starts.data;
@@ -234,7 +257,7 @@ static shard_status solve(shard_device *device, shard_sweep *sweep, const shard_
     /* Threads that take whole systems never wait for each other. */
     const int parts = (int)shard_min(args->systems, shard_parts_for_entries(device, sweep->a.rows * row_work));
     if (parts >= schedule->graph.parts) shard_run_parts(solve_systems_part, &job, parts);
-    else shard_run_tiles(schedule, solve_tile, &job);
+    else shard_run_tiles(schedule, schedule->graph.parts, solve_tile, &job);
     return SHARD_OK;
 }
 

@@ -7,7 +7,10 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { SPINS_BEFORE_YIELDING = 2000 };
+enum {
+    SPINS_BEFORE_YIELDING = 2000,
+    MIN_THREAD_WORK = 1 << 17 /* rows plus entries; less stays in one core's cache, and is quicker there */
+};
 
 /* What building the graph needs for a while; all int32_t. */
 typedef struct {
@@ -17,15 +20,16 @@ typedef struct {
 /* Lists, once each, the other tiles that hold rows that this one reads. Returns their number. */
 SHARD_INLINE int64_t list_needs(const shard_csr_view *a, const shard_cpu_schedule *schedule,
                                 const graph_scratch *scratch, int32_t tile, int32_t *needs) {
-    const int32_t *order = schedule->order.data, *tile_of_row = scratch->tile_of_row.data;
+    const shard_triangle triangle = shard_triangle_of(schedule);
+    const int32_t *tile_of_row = scratch->tile_of_row.data;
     int32_t *last_needed_by = scratch->last_needed_by.data;
     const shard_range places = shard_tile_places(schedule, tile);
     int64_t count = 0;
     last_needed_by[tile] = tile;
     for (int64_t place = places.begin; place < places.end; place++) {
-        shard_walk walk = shard_start_walk(a, schedule->direction, order[place]);
-        for (; shard_before_diagonal(a, &walk); walk.entry += walk.direction) {
-            const int32_t other = tile_of_row[shard_column_of(a, walk.entry)];
+        const shard_triangle_row row = shard_take_row(a, triangle, place, 0);
+        for (int64_t k = 0; k < row.length; k++) {
+            const int32_t other = tile_of_row[shard_column_of(a, shard_entry_at(row, k))];
             if (last_needed_by[other] == tile) continue;
             last_needed_by[other] = tile;
             needs[count++] = other;
@@ -63,21 +67,22 @@ static int64_t queue_tiles(const shard_cpu_schedule *schedule, const graph_scrat
     const int64_t *starts = schedule->graph.need_starts.data;
     const int32_t *needs = schedule->graph.needs.data;
     int32_t *depths = scratch->depths.data;
-    shard_level_sort sort = {.levels = depths, .count = schedule->tile_count, .direction = 1, .keys = 1};
+    int64_t count = 1;
     for (int64_t tile = 0; tile < schedule->tile_count; tile++) {
         int64_t depth = 0;
         for (int64_t i = starts[tile]; i < starts[tile + 1]; i++) depth = shard_max(depth, depths[needs[i]] + 1);
         depths[tile] = (int32_t)depth;
-        sort.keys = shard_max(sort.keys, depth + 1);
+        count = shard_max(count, depth + 1);
     }
-    shard_sort_by_level(&sort, scratch->depth_starts.data, schedule->graph.queue.data);
-    return sort.keys;
+    shard_counting_sort(schedule->tile_count, NULL, depths, count, scratch->depth_starts.data,
+                        schedule->graph.queue.data);
+    return count;
 }
 
 shard_status shard_link_tiles(shard_device *device, shard_cpu_schedule *schedule) {
     const int64_t tiles = schedule->tile_count, rows = schedule->pattern.rows;
-    const int parts = shard_parts_for_entries(device, rows + schedule->entries);
-    if (parts == 1) return SHARD_OK;
+    const int64_t parts = shard_min(device->threads, (rows + schedule->entries) / MIN_THREAD_WORK);
+    if (parts <= 1) return SHARD_OK;
     shard_status status = SHARD_OK;
     shard_tile_graph *graph = &schedule->graph;
     graph_scratch scratch = {0};
@@ -124,7 +129,6 @@ static void wait_for(const atomic_bool *finished) {
 }
 
 static void take_tiles(void *argument, int part, int parts) {
-    (void)part;
     (void)parts;
     queue_job *queue = argument;
     const shard_tile_graph *graph = &queue->schedule->graph;
@@ -136,18 +140,18 @@ static void take_tiles(void *argument, int part, int parts) {
         if (place >= queue->schedule->tile_count) return;
         const int32_t tile = ((const int32_t *)graph->queue.data)[place];
         for (int64_t i = starts[tile]; i < starts[tile + 1]; i++) wait_for(&finished[needs[i]]);
-        queue->task(queue->job, tile);
+        queue->task(queue->job, part, tile);
         atomic_store_explicit(&finished[tile], true, memory_order_release);
     }
 }
 
-void shard_run_tiles(const shard_cpu_schedule *schedule, shard_tile_task *task, void *job) {
+void shard_run_tiles(const shard_cpu_schedule *schedule, int parts, shard_tile_task *task, void *job) {
     const shard_tile_graph *graph = &schedule->graph;
-    if (graph->parts == 0) {
-        for (int64_t tile = 0; tile < schedule->tile_count; tile++) task(job, tile);
+    if (parts == 1) {
+        for (int64_t tile = 0; tile < schedule->tile_count; tile++) task(job, 0, tile);
         return;
     }
     memset(graph->finished.data, 0, graph->finished.bytes);
     queue_job queue = {schedule, task, job, 0};
-    shard_run_parts(take_tiles, &queue, graph->parts);
+    shard_run_parts(take_tiles, &queue, parts);
 }

@@ -1,0 +1,28 @@
+/* A triangle as a sweep repacks it. Columns are kept as distances from the row, so that rows of one shape share them.
+ */
+#ifndef SHARD_CPU_SWEEP_H
+#define SHARD_CPU_SWEEP_H
+
+#include "schedule.h"
+
+/* Rows of one shape that follow each other in the schedule's order. */
+typedef struct {
+    uint32_t shape; /* where it starts among the shapes */
+    uint32_t rows;
+} shard_run;
+
+typedef struct {
+    const shard_run *runs;
+    int64_t run_count;
+    const int32_t *rows;
+    const int32_t *shapes; /* each is a length, and then as many distances, the farthest first */
+    void *values;          /* row after row, each followed by the reciprocal of its pivot unless that is a unit */
+    bool unit;
+} shard_packed_tile;
+
+SHARD_INLINE void shard_prefetch_unknowns(const int32_t *order, const void *x, void *y, int64_t value_bytes) {
+    __builtin_prefetch((const char *)x + order[SHARD_ROWS_AHEAD] * value_bytes);
+    __builtin_prefetch((char *)y + order[SHARD_ROWS_AHEAD] * value_bytes);
+}
+
+#endif

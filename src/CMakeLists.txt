@@ -10,3 +10,4 @@ add_library(shard_src OBJECT
 target_compile_definitions(shard_src PRIVATE SHARD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shard_src PRIVATE shard_local_headers)
 target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_src>)
+add_subdirectory(io)

@@ -1,0 +1,41 @@
+/* What an input file holds, learned from its first bytes. */
+#ifndef SHARD_IO_HEADER_H
+#define SHARD_IO_HEADER_H
+
+#include "source.h"
+
+typedef enum {
+    SHARD_STORED_COORDINATE,
+    SHARD_STORED_ARRAY, /* column by column */
+    SHARD_STORED_LIST,  /* no banner, and a row a line; how many is known only at the end */
+    SHARD_STORED_PETSC_SPARSE,
+    SHARD_STORED_PETSC_DENSE
+} shard_file_storage;
+
+typedef enum { SHARD_GENERAL, SHARD_SYMMETRIC, SHARD_SKEW_SYMMETRIC, SHARD_HERMITIAN } shard_symmetry;
+
+/* It holds no pointers, so that it can be sent to other ranks. */
+typedef struct {
+    shard_file_storage storage;
+    shard_symmetry symmetry;
+    int indices;        /* on an entry's line: 2, 1 in a vector's, or 0 */
+    int parts;          /* numbers in a value: 2 if complex, 0 in a pattern */
+    int64_t rows, cols; /* a list has -1 rows */
+    int64_t entries;    /* that the file stores; -1 in a list */
+    int64_t lines;      /* before the entries; the last is the size line. 0 in a binary file */
+    int64_t offset;     /* of the first byte after the header */
+    struct {
+        int index_bytes;
+        int64_t row_stride, column_stride; /* bytes between the values of a dense object */
+    } petsc;
+} shard_header;
+
+/* Reads the header, and refuses one that declares more than the file can hold. If `vectors` are wanted, a list needs
+ * no banner, and a PETSc file's vectors go before its matrix. After a failure, `lines` is the line at fault. */
+shard_status shard_header_read(shard_source *source, bool vectors, shard_header *header);
+
+static inline bool shard_header_is_binary(const shard_header *header) {
+    return header->storage >= SHARD_STORED_PETSC_SPARSE;
+}
+
+#endif

@@ -1,0 +1,165 @@
+#include "parse.h"
+
+#include "number.h"
+#include "words.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* These read from *at, which is on a word or at the end of the line's data, and leave it likewise. */
+
+static __attribute__((cold)) shard_status fail_index(const char *word, const char *role, int64_t size) {
+    int64_t index = 0;
+    if (!shard_parse_count(word, &index)) return shard_fail_number(word, role, true);
+    if (index == 0)
+        return SHARD_FAIL(SHARD_ERR_INPUT, "the %s is 0, but Matrix Market counts from 1: add 1 to 0-based indices",
+                          role);
+    return SHARD_FAIL(SHARD_ERR_INPUT, "the %s %" PRId64 " is beyond the declared size, %" PRId64, role, index, size);
+}
+
+static inline shard_status take_index(const char **at, const char *role, int64_t size, int64_t *index) {
+    const char *end = shard_parse_count(*at, index);
+    if (!end || (uint64_t)--*index >= (uint64_t)size) return fail_index(*at, role, size);
+    *at = shard_skip_blanks(end);
+    return SHARD_OK;
+}
+
+static inline shard_status take_real(const char **at, const char *text_end, const char *role, double *value) {
+    const char *end = shard_parse_real(*at, text_end, value);
+    if (!end || !shard_ends_word(*end)) return shard_fail_number(*at, role, false);
+    *at = shard_skip_blanks(end);
+    return SHARD_OK;
+}
+
+/* As NumPy and MATLAB print them: 1.5, 2j, 1.5+2i or (1.5+2j). */
+static shard_status take_complex(const char **at, const char *text_end, shard_word *value) {
+    const bool bracket = **at == '(';
+    double first = 0, second = 0;
+    const char *end = shard_parse_real(*at + bracket, text_end, &first);
+    const bool two = end && (*end == '+' || *end == '-');
+    if (two) end = shard_parse_real(end, text_end, &second);
+    const bool imaginary = end && (*end == 'j' || *end == 'i');
+    if (imaginary) end++;
+    if (!end || (two && !imaginary) || (bracket && *end++ != ')') || !shard_ends_word(*end))
+        return shard_fail_number(*at, "value", false);
+    value[0].number = imaginary && !two ? 0 : first;
+    value[1].number = imaginary && !two ? first : second;
+    *at = shard_skip_blanks(end);
+    return SHARD_OK;
+}
+
+static shard_status take_list_row(const char **at, const char *text_end, const shard_header *header,
+                                  shard_entry_shape shape, shard_word *entry) {
+    int64_t taken = 0;
+    for (; taken < header->cols && !shard_ends_data(**at); taken++, entry += shard_entry_words(shape)) {
+        shard_word *value = entry + shard_entry_value_word(shape);
+        SHARD_CHECK(shape.is_complex ? take_complex(at, text_end, value)
+                                     : take_real(at, text_end, "value", &value->number));
+    }
+    if (taken == header->cols && shard_ends_data(**at)) return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_INPUT,
+                      "a list without a banner needs as many numbers on each line, but this has %" PRId64
+                      " and the first has %" PRId64,
+                      taken + shard_count_words(*at), header->cols);
+}
+
+static inline shard_status check_triangle(const shard_header *header, int64_t row, int64_t col, const shard_word *value,
+                                          shard_tally *tally) {
+    if (row == col) {
+        if (header->symmetry != SHARD_SKEW_SYMMETRIC) return SHARD_OK;
+        if (value[0].number == 0 && (header->parts < 2 || value[1].number == 0)) return SHARD_OK;
+        return SHARD_FAIL(SHARD_ERR_INPUT, "a skew-symmetric matrix cannot have a nonzero diagonal entry");
+    }
+    if (row > col && !tally->lower_line) tally->lower_line = tally->lines;
+    if (row < col && !tally->upper_line) tally->upper_line = tally->lines;
+    if (!tally->lower_line || !tally->upper_line) return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_INPUT,
+                      "the banner declares a symmetry, but both triangles are stored (line %" PRId64
+                      " is in the other): keep one, or change the banner to 'general'",
+                      row > col ? tally->upper_line : tally->lower_line);
+}
+
+static __attribute__((cold)) shard_status fail_extra_words(const shard_header *header, const char *at) {
+    const int expected = header->indices + header->parts;
+    const shard_quote word = shard_quote_word(at);
+    return SHARD_FAIL(SHARD_ERR_INPUT, "the banner calls for %d number%s a line, but '%s' follows", expected,
+                      expected == 1 ? "" : "s", word.text);
+}
+
+static inline shard_status take_entry(const char **at, const char *text_end, const shard_header *header,
+                                      shard_entry_shape shape, shard_word *entry, shard_tally *tally) {
+    if (tally->entries == header->entries)
+        return SHARD_FAIL(SHARD_ERR_INPUT, "there are more entries than the %" PRId64 " that the size line declares",
+                          header->entries);
+    int64_t row = 0, col = 0;
+    shard_word *value = entry + shard_entry_value_word(shape);
+    if (header->indices > 0) SHARD_CHECK(take_index(at, "row index", header->rows, &row));
+    if (header->indices > 1) SHARD_CHECK(take_index(at, "column index", header->cols, &col));
+    shard_entry_move_to(shape, entry, row, col);
+    if (header->parts == 0) value->number = 1;
+    else SHARD_CHECK(take_real(at, text_end, "value", &value[0].number));
+    if (shape.is_complex) SHARD_CHECK(take_real(at, text_end, "imaginary part", &value[1].number));
+    if (!shard_ends_data(**at)) return fail_extra_words(header, *at);
+    if (header->symmetry == SHARD_GENERAL || header->indices == 0) return SHARD_OK;
+    return check_triangle(header, row, col, value, tally);
+}
+
+static const char *end_of_line(const char *at, shard_text text) {
+    return *at == '\n' ? at : memchr(at, '\n', (size_t)(text.end - at));
+}
+
+shard_status shard_parse_block(const shard_header *header, shard_text text, shard_tally *tally,
+                               shard_entries *entries) {
+    const shard_header file = *header; /* copies, which the entries cannot alias */
+    const shard_entry_shape shape = entries->shape;
+    const bool list = file.storage == SHARD_STORED_LIST;
+    const int64_t per_line = list ? file.cols : 1, least_bytes = list ? 2 : 2 * (file.indices + file.parts);
+    const int64_t most_entries = (text.end - text.begin) / least_bytes + 1;
+    SHARD_CHECK(shard_entries_reserve(entries, file.symmetry == SHARD_GENERAL ? most_entries : 2 * most_entries));
+    shard_word *entry = shard_entry_at(entries, entries->count);
+    shard_tally seen = *tally;
+    shard_status status = SHARD_OK;
+    for (const char *line = text.begin; line < text.end && status == SHARD_OK;) {
+        seen.lines++;
+        const char *at = shard_skip_blanks(line);
+        if (!shard_ends_data(*at)) {
+            status = list ? take_list_row(&at, text.end, &file, shape, entry)
+                          : take_entry(&at, text.end, &file, shape, entry, &seen);
+            if (status == SHARD_OK) {
+                entry += per_line * shard_entry_words(shape);
+                seen.entries += per_line;
+            }
+        }
+        const char *next = end_of_line(at, text) + 1;
+        if (next - line > SHARD_LINE_LIMIT) status = shard_fail_long_line();
+        line = next;
+    }
+    entries->count += seen.entries - tally->entries;
+    *tally = seen;
+    return status;
+}
+
+static int64_t first_line(int64_t before, int64_t lines_before, int64_t in_block) {
+    return before || !in_block ? before : lines_before + in_block;
+}
+
+bool shard_tally_join(const shard_header *header, shard_tally *tally, const shard_tally *block) {
+    const shard_tally joined = {tally->lines + block->lines, tally->entries + block->entries,
+                                first_line(tally->lower_line, tally->lines, block->lower_line),
+                                first_line(tally->upper_line, tally->lines, block->upper_line)};
+    if ((header->entries >= 0 && joined.entries > header->entries) || (joined.lower_line && joined.upper_line))
+        return false;
+    *tally = joined;
+    return true;
+}
+
+shard_status shard_parse_finish(shard_header *header, const shard_tally *tally) {
+    if (header->storage == SHARD_STORED_LIST) {
+        header->entries = tally->entries;
+        header->rows = tally->entries / header->cols;
+    }
+    if (tally->entries == header->entries) return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_INPUT,
+                      "the file ends after %" PRId64 " of the %" PRId64 " entries that the size line declares",
+                      tally->entries, header->entries);
+}

@@ -1,0 +1,57 @@
+/* The words of a line of text. Every line ends in a newline, so these need no other bound. */
+#ifndef SHARD_IO_WORDS_H
+#define SHARD_IO_WORDS_H
+
+#include "source.h"
+
+static inline bool shard_is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+
+static inline bool shard_is_digit(char c) { return (unsigned char)(c - '0') <= 9; }
+
+/* Whether nothing but a comment is left on the line. */
+static inline bool shard_ends_data(char c) { return c == '\n' || c == '%' || c == '#'; }
+
+static inline bool shard_ends_word(char c) { return shard_is_blank(c) || shard_ends_data(c); }
+
+static inline const char *shard_skip_blanks(const char *at) {
+    while (shard_is_blank(*at)) at++;
+    return at;
+}
+
+static inline const char *shard_skip_word(const char *at) {
+    while (!shard_ends_word(*at)) at++;
+    return at;
+}
+
+/* Reads a word that is a whole number of zero or more, and returns its end; NULL if it is not, or is too large. */
+static inline const char *shard_parse_count(const char *at, int64_t *count) {
+    if (*at == '+') at++;
+    if (!shard_is_digit(*at)) return NULL;
+    int64_t value = 0;
+    do {
+        if (value >= INT64_MAX / 10) return NULL;
+        value = 10 * value + (*at++ - '0');
+    } while (shard_is_digit(*at));
+    *count = value;
+    return shard_ends_word(*at) ? at : NULL;
+}
+
+/* The words from `at` to the end of the line's data. */
+int64_t shard_count_words(const char *at);
+
+/* Whether the text at `at` begins with `lower`, in any letter case. */
+bool shard_starts_with(const char *at, const char *lower);
+
+/* A word for a message: shortened, and with anything unprintable spelled out. */
+typedef struct {
+    char text[64];
+} shard_quote;
+
+shard_quote shard_quote_word(const char *at);
+
+/* Says why the word at `at` is not the number that it should be. `role` is, for example, "row index". */
+shard_status shard_fail_number(const char *at, const char *role, bool whole);
+
+shard_status shard_fail_long_line(void);
+
+#endif

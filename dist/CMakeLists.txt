@@ -10,3 +10,5 @@ add_library(shard::shard ALIAS shard)
 target_link_libraries(shard PUBLIC shard_local MPI::MPI_C PRIVATE shard_dist_headers)
 # The C++ bindings that some mpi.h files pull in would need a library of their own.
 target_compile_definitions(shard INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+add_subdirectory(io)
+add_subdirectory(problems)

@@ -16,6 +16,8 @@
 #include <shard/dist_matrix.h>
 #include <shard/dist_ops.h>
 #include <shard/dist_vector.h>
+#include <shard/io.h>
+#include <shard/problems.h>
 #include <shard/shard.h>
 #include <shard/solver.h>
 

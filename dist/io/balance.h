@@ -1,0 +1,22 @@
+/* Splitting rows so that each rank gets as many entries, from counts that any rank may have gathered. */
+#ifndef SHARD_DIST_IO_BALANCE_H
+#define SHARD_DIST_IO_BALANCE_H
+
+#include "layout.h"
+
+/* Entries by bucket of consecutive rows. Its size depends on the ranks, and not on the matrix. */
+typedef struct {
+    int64_t rows, buckets;
+    int shift; /* a row's bucket is row >> shift */
+    int64_t *entries;
+} shard_row_histogram;
+
+/* Local. */
+shard_status shard_histogram_create(const shard_comm *comm, int64_t rows, shard_row_histogram *histogram);
+
+/* Collective. Sums the ranks' histograms, makes the layout, and frees the histogram whatever happens.
+ * `local_entries` gets the entries in this rank's rows. */
+shard_status shard_balance(shard_comm *comm, shard_status status, shard_row_histogram *histogram, shard_layout **out,
+                           int64_t *local_entries);
+
+#endif

@@ -1,0 +1,97 @@
+#include "host_matrix.h"
+
+#include "row_jobs.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* The least that making a matrix takes: its rows as read, and the matrix itself. */
+enum { BYTES_PER_ROW = 24, INDEX_BYTES_PER_ENTRY = 8, COPIES = 2 };
+
+/* The communicator's own context may be a GPU's. */
+static shard_status find_host_memory(double *bytes) {
+    shard_context_options options = shard_context_defaults();
+    options.backend = SHARD_BACKEND_CPU;
+    options.threads = 1;
+    shard_context *host = NULL;
+    SHARD_CHECK(shard_context_create(&options, &host));
+    *bytes = (double)host->device.kernels.runtime.available(&host->device);
+    shard_context_destroy(host);
+    return SHARD_OK;
+}
+
+shard_status shard_require_room(shard_comm *comm, shard_status status, double rows, double entries,
+                                double dense_elements, bool is_complex) {
+    const double value_bytes = is_complex ? 16 : 8, too_little_to_ask = 1 << 24;
+    const double needed =
+        rows * BYTES_PER_ROW + entries * INDEX_BYTES_PER_ENTRY + (entries + dense_elements) * COPIES * value_bytes;
+    SHARD_CHECK(shard_agree(comm, status));
+    if (needed < too_little_to_ask) return SHARD_OK;
+    shard_placement place = {.node_ranks = 1};
+    double available = 0;
+    status = shard_place_rank(comm->mpi, SHARD_BACKEND_CPU, &place);
+    if (status == SHARD_OK) status = find_host_memory(&available);
+    available /= place.node_ranks;
+    SHARD_CHECK(shard_allreduce(comm, status, &available, 1, MPI_DOUBLE, MPI_SUM));
+    if (needed > available)
+        status = SHARD_FAIL(SHARD_ERR_MEMORY,
+                            "%.15g rows and %.15g entries need at least %.3g GB of memory, but %.3g GB "
+                            "are available",
+                            rows, fmax(entries, dense_elements), needed / 1e9, available / 1e9);
+    else if (rows > (double)INT32_MAX * comm->size)
+        status = SHARD_FAIL(SHARD_ERR_SIZE, "%.15g rows need more ranks, which hold fewer than 2^31 each", rows);
+    return shard_agree(comm, status);
+}
+
+static shard_status store(shard_type type, void *to, int64_t place, const shard_file_rows *rows, int64_t entry) {
+    const shard_scalar value = shard_element(rows->parts == 2 ? SHARD_C64 : SHARD_F64, rows->values, entry);
+    shard_set_element(type, to, place, value);
+    const shard_scalar stored = shard_element(type, to, place);
+    if (!isinf(stored.re) == !isinf(value.re) && !isinf(stored.im) == !isinf(value.im)) return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_INPUT, "a value is too large for the type %s", shard_type_name(type));
+}
+
+static shard_status convert(const shard_file_rows *rows, shard_type type, void **values) {
+    const int64_t entries = rows->offsets[rows->rows];
+    SHARD_CHECK(shard_bulk_alloc(entries, shard_type_size(type), (void *)values));
+    for (int64_t k = 0; k < entries; k++) SHARD_CHECK(store(type, *values, k, rows, k));
+    return SHARD_OK;
+}
+
+shard_status shard_matrix_from_file_rows(shard_layout *layout, shard_status status, int64_t cols, shard_type type,
+                                         shard_file_rows *rows, shard_dist_matrix **out) {
+    shard_layout *columns = NULL;
+    void *converted = NULL;
+    if (status == SHARD_OK && type != (rows->parts == 2 ? SHARD_C64 : SHARD_F64))
+        status = convert(rows, type, &converted);
+    SHARD_TRY(shard_agree(layout->comm, status));
+    if (cols != layout->global) SHARD_TRY(shard_layout_create_even(layout->comm, cols, &columns));
+    const shard_dist_csr csr = {.offset_type = SHARD_I64,
+                                .index_type = rows->columns.wide ? SHARD_I64 : SHARD_I32,
+                                .value_type = type,
+                                .memory = SHARD_MEMORY_HOST,
+                                .offsets = rows->offsets,
+                                .columns = rows->columns.data,
+                                .values = converted ? converted : rows->values};
+    status = shard_assemble_csr(layout, columns ? columns : layout, SHARD_OK, &csr, false, out);
+done:
+    shard_layout_destroy(columns);
+    free(converted);
+    shard_file_rows_free(rows);
+    return status;
+}
+
+shard_status shard_vectors_from_file_rows(shard_device *device, const shard_file_rows *rows,
+                                          const shard_dense *vectors) {
+    shard_status status = SHARD_OK;
+    void *packed = NULL;
+    SHARD_CHECK(shard_host_alloc(vectors->rows * vectors->cols, shard_type_size(vectors->type), (void *)&packed));
+    for (int64_t i = 0; i < rows->rows; i++)
+        for (int64_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++)
+            SHARD_TRY(store(vectors->type, packed, shard_packed_place(vectors, i, shard_ints_get(rows->columns, k)),
+                            rows, k));
+    status = shard_copy_packed(device, SHARD_COPY_UP, vectors, packed);
+done:
+    free(packed);
+    return status;
+}

@@ -1,0 +1,32 @@
+/* The arguments that reading and writing share: paths, communicators and vectors. */
+#ifndef SHARD_DIST_IO_OPERANDS_H
+#define SHARD_DIST_IO_OPERANDS_H
+
+#include "layout.h"
+
+#include <shard/dense.h>
+
+/* Collective. Gives every rank a copy of rank 0's `text`, or NULL for NULL. Release it with free(). */
+shard_status shard_share_text(shard_comm *comm, shard_status status, const char *text, char **out);
+
+/* Local. Refuses an argument `name` whose communicator is missing, or has other ranks than the file's. */
+shard_status shard_check_same_ranks(const char *caller, const char *name, const shard_comm *of_file,
+                                    const shard_comm *other);
+
+/* Local. */
+shard_status shard_check_value_type(const char *caller, shard_type type);
+
+/* Local. Checks the arguments `layout` and `vectors`. */
+shard_status shard_check_file_vectors(const char *caller, const shard_comm *of_file, const shard_layout *layout,
+                                      const shard_dense *vectors);
+
+/* Where element (i, j) is in a copy on the host, which has the same order and no gaps. */
+static inline int64_t shard_packed_place(const shard_dense *vectors, int64_t i, int64_t j) {
+    return vectors->order == SHARD_ROW_MAJOR ? i * vectors->cols + j : i + j * vectors->rows;
+}
+
+/* Local. Fills such a copy, or the vectors from it. Waits for the stream. */
+shard_status shard_copy_packed(shard_device *device, shard_copy_direction direction, const shard_dense *vectors,
+                               void *packed);
+
+#endif

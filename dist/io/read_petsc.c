@@ -1,0 +1,61 @@
+/* In a PETSc file each rank can find its own rows, so no entries travel. */
+#include "balance.h"
+#include "input.h"
+#include "io/petsc.h"
+
+enum { LENGTHS_AT_ONCE = 1 << 12 };
+
+/* Adds the lengths of the rows in [first, end) to their buckets. */
+static shard_status count_entries(const shard_input *input, int64_t first, int64_t end,
+                                  shard_row_histogram *histogram) {
+    int64_t lengths[LENGTHS_AT_ONCE];
+    for (; first < end; first += LENGTHS_AT_ONCE) {
+        const int64_t count = end - first < LENGTHS_AT_ONCE ? end - first : LENGTHS_AT_ONCE;
+        SHARD_CHECK(shard_petsc_read_lengths(input->source, &input->header, first, count, lengths));
+        for (int64_t i = 0; i < count; i++) histogram->entries[(first + i) >> histogram->shift] += lengths[i];
+    }
+    return SHARD_OK;
+}
+
+/* Collective. */
+static shard_status balance_lengths(const shard_input *input, shard_comm *comm, shard_layout **layout,
+                                    int64_t *entries) {
+    const int64_t rows = input->header.rows, share = rows / comm->size + 1, first = share * comm->rank;
+    shard_row_histogram histogram;
+    shard_status status = shard_histogram_create(comm, rows, &histogram);
+    if (status == SHARD_OK)
+        status = count_entries(input, first, first + share < rows ? first + share : rows, &histogram);
+    return shard_balance(comm, status, &histogram, layout, entries);
+}
+
+/* Collective. Finds how many entries this rank's rows hold, and how many come before them. */
+static shard_status locate_entries(const shard_input *input, shard_comm *comm, shard_layout **layout,
+                                   shard_span *span) {
+    shard_status status = SHARD_OK;
+    if (*layout) {
+        shard_row_histogram one_bucket = {.shift = 63, .entries = &span->count};
+        status = count_entries(input, (*layout)->first, (*layout)->first + (*layout)->count, &one_bucket);
+    } else {
+        SHARD_CHECK(balance_lengths(input, comm, layout, &span->count));
+    }
+    int64_t total = span->count;
+    SHARD_CHECK(shard_allreduce(comm, status, &total, 1, MPI_INT64_T, MPI_SUM));
+    SHARD_CHECK(shard_petsc_check_total(&input->header, total));
+    SHARD_CHECK(shard_mpi(MPI_Scan(&span->count, &span->first, 1, MPI_INT64_T, MPI_SUM, comm->mpi)));
+    span->first -= span->count;
+    return SHARD_OK;
+}
+
+shard_status shard_read_petsc_rows(shard_input *input, shard_comm *comm, shard_layout **layout, shard_file_rows *rows) {
+    const shard_header *header = &input->header;
+    shard_span span = {0};
+    if (header->storage == SHARD_STORED_PETSC_SPARSE) {
+        SHARD_CHECK(locate_entries(input, comm, layout, &span));
+    } else {
+        if (!*layout) SHARD_CHECK(shard_layout_create_even(comm, header->rows, layout));
+        span.count = (*layout)->count * header->cols;
+    }
+    shard_status status = shard_input_alloc_rows(input, *layout, span.count, rows);
+    if (status == SHARD_OK) status = shard_petsc_read_rows(input->source, header, span.first, span.count, rows);
+    return shard_agree(comm, status);
+}

@@ -1,0 +1,152 @@
+#include "sink.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 8, GZIP_WRAPPER_BYTES = 32 };
+
+shard_status shard_sink_open(shard_output *output, shard_status status, shard_sink *sink) {
+    shard_comm *comm = output->comm;
+    *sink = (shard_sink){.output = output, .descriptor = -1};
+    if (status == SHARD_OK)
+        status = shard_host_resize(SHARD_SINK_CHUNK_BYTES + SHARD_SINK_ITEM_BYTES, 1, (void *)&sink->chunk);
+    sink->at = sink->chunk;
+    SHARD_CHECK(shard_agree(comm, status));
+    SHARD_CHECK(shard_agree(comm, comm->rank == 0 ? shard_output_begin(output, &sink->descriptor) : SHARD_OK));
+    if (comm->rank > 0 && output->temporary) sink->descriptor = open(output->temporary, O_WRONLY | O_CLOEXEC);
+    int shared = output->temporary && sink->descriptor >= 0;
+    SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &shared, 1, MPI_INT, MPI_MIN));
+    sink->shared = shared;
+    return SHARD_OK;
+}
+
+/* Writes at `sink->written`, and moves it on. */
+static void write_out(shard_sink *sink, const char *bytes, int64_t count) {
+    for (const char *end = bytes + count; bytes < end && sink->status == SHARD_OK;) {
+        const size_t left = (size_t)(end - bytes);
+        const ssize_t done = sink->output->temporary ? pwrite(sink->descriptor, bytes, left, sink->written)
+                                                     : write(sink->descriptor, bytes, left);
+        if (done >= 0) {
+            bytes += done;
+            sink->written += done;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = sink->descriptor, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            sink->status = shard_output_failure(sink->output);
+        }
+    }
+}
+
+static shard_status make_room(shard_sink *sink, int64_t bytes) {
+    if (sink->kept && sink->kept_bytes + bytes <= sink->kept_capacity) return SHARD_OK;
+    const int64_t capacity = 2 * sink->kept_bytes + bytes;
+    SHARD_CHECK(shard_host_resize(capacity, 1, (void *)&sink->kept));
+    sink->kept_capacity = capacity;
+    return SHARD_OK;
+}
+
+static shard_status keep_plain(shard_sink *sink, int64_t bytes) {
+    SHARD_CHECK(make_room(sink, bytes));
+    memcpy(sink->kept + sink->kept_bytes, sink->chunk, (size_t)bytes);
+    sink->kept_bytes += bytes;
+    return SHARD_OK;
+}
+
+/* A gzip file may be many members in a row, so each chunk is one, and ranks compress at once. */
+static shard_status keep_zipped(shard_sink *sink, int64_t bytes) {
+    const uInt room = (uInt)compressBound((uLong)bytes) + GZIP_WRAPPER_BYTES;
+    SHARD_CHECK(make_room(sink, room));
+    z_stream zip = {.next_in = (Bytef *)sink->chunk,
+                    .avail_in = (uInt)bytes,
+                    .next_out = (Bytef *)sink->kept + sink->kept_bytes,
+                    .avail_out = room};
+    int code = deflateInit2(&zip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
+    if (code == Z_OK) code = deflate(&zip, Z_FINISH);
+    sink->kept_bytes += (int64_t)zip.total_out;
+    deflateEnd(&zip);
+    return code == Z_STREAM_END ? SHARD_OK : SHARD_FAIL(SHARD_ERR_MEMORY, "out of host memory while zipping");
+}
+
+void shard_sink_flush(shard_sink *sink) {
+    const int64_t bytes = sink->at - sink->chunk;
+    const bool zipped = sink->output->format == SHARD_FILE_MATRIX_MARKET_GZIP, first = sink->output->comm->rank == 0;
+    sink->at = sink->chunk;
+    if (sink->status != SHARD_OK || bytes == 0) return;
+    if (zipped || !first) sink->status = zipped ? keep_zipped(sink, bytes) : keep_plain(sink, bytes);
+    if (!first) return;
+    write_out(sink, zipped ? sink->kept : sink->chunk, zipped ? sink->kept_bytes : bytes);
+    sink->kept_bytes = 0;
+}
+
+static shard_status write_in_place(shard_sink *sink) {
+    const shard_comm *comm = sink->output->comm;
+    const int64_t own = comm->rank == 0 ? sink->written : sink->kept_bytes;
+    int64_t end = 0, total = 0;
+    SHARD_CHECK(shard_mpi(MPI_Scan(&own, &end, 1, MPI_INT64_T, MPI_SUM, comm->mpi)));
+    SHARD_CHECK(shard_mpi(MPI_Allreduce(&own, &total, 1, MPI_INT64_T, MPI_SUM, comm->mpi)));
+    sink->written = end - own;
+    if (sink->kept_bytes > 0) write_out(sink, sink->kept, sink->kept_bytes);
+    sink->written = total;
+    return SHARD_OK;
+}
+
+/* An empty message ends a rank's part. */
+static shard_status send_to_first(const shard_sink *sink) {
+    for (int64_t sent = 0;;) {
+        const int64_t left = sink->kept_bytes - sent;
+        const int bytes = left < SHARD_SINK_CHUNK_BYTES ? (int)left : SHARD_SINK_CHUNK_BYTES;
+        const char *from = bytes > 0 ? sink->kept + sent : sink->chunk;
+        SHARD_CHECK(shard_mpi(MPI_Ssend(from, bytes, MPI_CHAR, 0, SHARD_TAG_FREE, sink->output->comm->mpi)));
+        if (bytes == 0) return SHARD_OK;
+        sent += bytes;
+    }
+}
+
+static shard_status write_for_others(shard_sink *sink) {
+    const shard_comm *comm = sink->output->comm;
+    for (int rank = 1; rank < comm->size;) {
+        MPI_Status received;
+        int bytes = 0;
+        SHARD_CHECK(shard_mpi(
+            MPI_Recv(sink->chunk, SHARD_SINK_CHUNK_BYTES, MPI_CHAR, rank, SHARD_TAG_FREE, comm->mpi, &received)));
+        SHARD_CHECK(shard_mpi(MPI_Get_count(&received, MPI_CHAR, &bytes)));
+        write_out(sink, sink->chunk, bytes);
+        if (bytes == 0) rank++;
+    }
+    return SHARD_OK;
+}
+
+void shard_sink_end_section(shard_sink *sink) {
+    shard_sink_flush(sink);
+    sink->status = shard_agree(sink->output->comm, sink->status);
+    if (sink->status != SHARD_OK) return;
+    const bool first = sink->output->comm->rank == 0;
+    const shard_status moved = sink->shared ? write_in_place(sink)
+                               : first      ? write_for_others(sink)
+                                            : send_to_first(sink);
+    if (moved != SHARD_OK) sink->status = moved;
+    sink->kept_bytes = 0;
+}
+
+shard_status shard_sink_close(shard_sink *sink, shard_status status) {
+    const shard_output *output = sink->output;
+    shard_comm *comm = output->comm;
+    if (status == SHARD_OK) {
+        shard_sink_end_section(sink);
+        status = sink->status;
+    }
+    /* A network file system may report a full disk only now. */
+    if (comm->rank > 0 && sink->descriptor >= 0 && close(sink->descriptor) != 0 && status == SHARD_OK)
+        status = shard_output_failure(output);
+    status = shard_agree(comm, status);
+    if (comm->rank == 0 && status == SHARD_OK) status = shard_output_commit(output, sink->descriptor);
+    else if (comm->rank == 0) shard_output_abandon(output, sink->descriptor);
+    free(sink->chunk);
+    free(sink->kept);
+    return shard_agree(comm, status);
+}

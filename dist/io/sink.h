@@ -1,0 +1,40 @@
+/* One write of an output file. It is made of sections, in each of which every rank adds its bytes, in rank order.
+ *
+ * Rank 0 writes as it goes. The others keep a section until they know where it belongs, and then write it there; or
+ * they send it to rank 0, if the output is a pipe or they cannot reach the file. */
+#ifndef SHARD_DIST_IO_SINK_H
+#define SHARD_DIST_IO_SINK_H
+
+#include "output.h"
+
+enum { SHARD_SINK_ITEM_BYTES = 256, SHARD_SINK_CHUNK_BYTES = 1 << 18 };
+
+typedef struct {
+    shard_output *output;
+    shard_status status; /* this rank's first failure, after which its bytes are dropped */
+    int descriptor;
+    bool shared;      /* every rank has the file open */
+    char *chunk, *at; /* at least SHARD_SINK_ITEM_BYTES are free at `at` */
+    char *kept;
+    int64_t kept_bytes, kept_capacity;
+    int64_t written; /* by rank 0, or before its place in the file */
+} shard_sink;
+
+/* Collective. shard_sink_close() must follow, even after a failure. */
+shard_status shard_sink_open(shard_output *output, shard_status status, shard_sink *sink);
+
+void shard_sink_flush(shard_sink *sink);
+
+/* Takes in the item that was written from `sink->at` to `end`. */
+static inline void shard_sink_advance(shard_sink *sink, char *end) {
+    sink->at = end;
+    if (end - sink->chunk >= SHARD_SINK_CHUNK_BYTES) shard_sink_flush(sink);
+}
+
+/* Collective. */
+void shard_sink_end_section(shard_sink *sink);
+
+/* Collective. Ends the last section and puts the file in place, or removes it after any failure. */
+shard_status shard_sink_close(shard_sink *sink, shard_status status);
+
+#endif

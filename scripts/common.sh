@@ -56,7 +56,7 @@ install_build_tools() {
     require_packages "${missing[@]}"
     # The distribution's MUMPS suits only the distribution's MPI.
     if ! is_configured && [[ $(command -v mpicc) =~ ^(/usr)?/bin/mpicc$ ]] && ! is_installed libmumps-dev; then
-        optional+=(libmumps-dev)
+        optional+=(libmumps-dev libopenblas0-serial)
     fi
     ((${#optional[@]} == 0)) || install_packages "${optional[@]}" || say "going on without the optional ${optional[*]}"
 }

@@ -1,6 +1,6 @@
 /* Kernels with the mistakes that the emulator exists to find. Usage: planted_bugs NAME
  * Prints "right" or "wrong", unless the emulator stops it first. */
-#include "wavefront.h"
+#include "spin.h"
 
 #include <algorithm>
 #include <csignal>
@@ -18,8 +18,8 @@ constexpr unsigned blocks = 16, threads = 128, count = blocks * threads;
 using Kernel = void(uint32_t *out, int width);
 
 SHARD_DEVICE uint32_t wait_for(const uint32_t *word) {
-    while (!load_relaxed(word)) shard_gpu::pause();
-    return load_relaxed(word);
+    while (!peek(word)) shard_gpu::pause();
+    return peek(word);
 }
 
 SHARD_DEVICE uint32_t take_ticket(uint32_t *out) {

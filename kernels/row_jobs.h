@@ -2,32 +2,11 @@
 #ifndef SHARD_ROW_JOBS_H
 #define SHARD_ROW_JOBS_H
 
+#include "any_value.h"
 #include "kernels.h"
 
-SHARD_INLINE shard_scalar shard_element(shard_type type, const void *array, int64_t i) {
-    const float *narrow = (const float *)array;
-    const double *wide = (const double *)array;
-    if (type == SHARD_F32) return shard_scalar_of(narrow[i], 0);
-    if (type == SHARD_F64) return shard_scalar_of(wide[i], 0);
-    if (type == SHARD_C32) return shard_scalar_of(narrow[2 * i], narrow[2 * i + 1]);
-    return shard_scalar_of(wide[2 * i], wide[2 * i + 1]);
-}
-
-SHARD_INLINE void shard_set_element(shard_type type, void *array, int64_t i, shard_scalar value) {
-    float *narrow = (float *)array;
-    double *wide = (double *)array;
-    if (type == SHARD_F32) narrow[i] = (float)value.re;
-    else if (type == SHARD_F64) wide[i] = value.re;
-    else if (type == SHARD_C32) narrow[2 * i] = (float)value.re, narrow[2 * i + 1] = (float)value.im;
-    else wide[2 * i] = value.re, wide[2 * i + 1] = value.im;
-}
-
-SHARD_INLINE double shard_modulus(shard_type type, shard_scalar value) {
-    return shard_is_complex(type) ? hypot(value.re, value.im) : fabs(value.re);
-}
-
 SHARD_INLINE shard_scalar shard_entry(shard_type type, const shard_csr_view *a, int64_t entry) {
-    const shard_scalar value = shard_element(type, a->values, shard_value_position(a, entry));
+    const shard_scalar value = shard_value_at(type, a->values, shard_value_position(a, entry));
     return shard_scalar_of(value.re, a->conjugate ? -value.im : value.im);
 }
 
@@ -67,18 +46,16 @@ SHARD_INLINE uint32_t shard_survey_boundary_row(shard_type type, const shard_row
     const uint32_t found = shard_measure(type, &job->a, split.begin, split.middle, SHARD_FOUND_LOWER, &size) |
                            shard_measure(type, &job->a, split.middle, split.end, SHARD_FOUND_UPPER, &size);
     const int64_t target = job->targets.data ? shard_ints_get(job->targets, row) : row;
-    shard_set_element(type, job->out, target, shard_scalar_of(size, 0));
+    shard_set_value(type, job->out, target, shard_scalar_of(size, 0));
     return found;
 }
 
-SHARD_INLINE double shard_smallest_normal(shard_type type) {
-    return type == SHARD_F32 || type == SHARD_C32 ? FLT_MIN : DBL_MIN;
-}
+SHARD_INLINE double shard_smallest_normal(shard_type type) { return shard_is_single(type) ? FLT_MIN : DBL_MIN; }
 
 SHARD_INLINE uint32_t shard_survey_row(shard_type type, const shard_row_job *job, int64_t row) {
     const shard_split_row split = shard_split_at(&job->a, row, row);
     const shard_scalar diagonal = shard_middle_entry(type, &job->a, split);
-    double size = shard_element(type, job->out, row).re;
+    double size = shard_value_at(type, job->out, row).re;
     uint32_t found = shard_measure(type, &job->a, split.begin, split.middle, SHARD_FOUND_LOWER, &size) |
                      shard_measure(type, &job->a, split.middle, split.right, 0, &size) |
                      shard_measure(type, &job->a, split.right, split.end, SHARD_FOUND_UPPER, &size);
@@ -86,7 +63,7 @@ SHARD_INLINE uint32_t shard_survey_row(shard_type type, const shard_row_job *job
     else found |= diagonal.re < 0 ? SHARD_FOUND_NEGATIVE_DIAGONAL : SHARD_FOUND_POSITIVE_DIAGONAL;
     if (size == 0) found |= SHARD_FOUND_ZERO_ROW, size = 1;
     if (size < shard_smallest_normal(type)) size = shard_smallest_normal(type);
-    shard_set_element(type, job->out, row, shard_scalar_of(1 / size, 0));
+    shard_set_value(type, job->out, row, shard_scalar_of(1 / size, 0));
     return found;
 }
 
@@ -95,19 +72,19 @@ SHARD_INLINE uint32_t shard_invert_diagonal(shard_type type, const shard_row_job
     const shard_scalar diagonal = shard_middle_entry(type, &job->a, shard_split_at(&job->a, row, row));
     const double modulus = shard_modulus(type, diagonal);
     if (modulus < shard_smallest_normal(type)) {
-        shard_set_element(type, job->out, row, shard_element(type, job->weights, row));
+        shard_set_value(type, job->out, row, shard_value_at(type, job->weights, row));
         return SHARD_FOUND_VARYING_DIAGONAL;
     }
     const shard_scalar divisor = job->positive ? shard_scalar_of(modulus, 0) : diagonal;
-    shard_set_element(type, job->out, row, shard_scalar_divide(shard_scalar_of(1, 0), divisor));
+    shard_set_value(type, job->out, row, shard_scalar_divide(shard_scalar_of(1, 0), divisor));
     return diagonal.re == first.re && diagonal.im == first.im ? 0 : SHARD_FOUND_VARYING_DIAGONAL;
 }
 
 SHARD_INLINE void shard_make_noise(shard_type type, const shard_row_job *job, int64_t row) {
     uint64_t bits = (uint64_t)(job->first + row + 1) * 0xd1342543de82ef95U;
     for (int round = 0; round < 2; round++) bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93U;
-    const double scale = job->weights ? sqrt(shard_element(type, job->weights, row).re) : 1;
-    shard_set_element(type, job->out, row, shard_scalar_of(((double)(bits >> 11) * 0x1p-52 - 1) * scale, 0));
+    const double scale = job->weights ? sqrt(shard_value_at(type, job->weights, row).re) : 1;
+    shard_set_value(type, job->out, row, shard_scalar_of(((double)(bits >> 11) * 0x1p-52 - 1) * scale, 0));
 }
 
 SHARD_INLINE shard_split_row shard_split_for_copy(const shard_row_job *job, int64_t row) {
@@ -134,12 +111,14 @@ SHARD_INLINE void shard_copy_row(shard_type type, const shard_row_job *job, int6
     const shard_split_row split = shard_split_for_copy(job, row);
     const int64_t to = shard_ints_get(job->offsets, row), left = split.middle - split.begin;
     const double sign = job->negate ? -1 : 1;
-    for (int64_t k = lane; k < shard_copy_length(split); k += lanes) {
+    /* The two differ only if a caller has changed the pattern, which must not reach outside the arrays. */
+    const int64_t room = shard_ints_get(job->offsets, row + 1) - to, length = shard_copy_length(split);
+    for (int64_t k = lane; k < length && k < room; k += lanes) {
         const int64_t from = k < left ? split.begin + k : split.right + k - left - 1;
         shard_scalar value = k == left ? shard_middle_entry(type, &job->a, split) : shard_entry(type, &job->a, from);
         value = shard_scalar_of(sign * value.re, sign * value.im);
         if (k == left && job->shift > 0) value = shard_shifted(type, job, split, value);
-        shard_set_element(type, job->out, to + k, value);
+        shard_set_value(type, job->out, to + k, value);
         if (job->columns.data) shard_ints_set(job->columns, to + k, k == left ? row : shard_column_of(&job->a, from));
     }
 }

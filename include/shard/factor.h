@@ -2,9 +2,9 @@
 #ifndef SHARD_FACTOR_H
 #define SHARD_FACTOR_H
 
-#include <shard/types.h>
+#include <shard/dense.h>
+#include <shard/matrix.h>
 
-typedef struct shard_matrix shard_matrix;
 typedef struct shard_factor shard_factor;
 
 typedef enum {
@@ -20,8 +20,8 @@ typedef struct {
 } shard_factor_options;
 
 typedef struct {
-    /** Each diagonal entry was moved away from zero by this fraction of its own size, or of its row's where it is
-     *  zero. 0 if the factors are those of A itself. */
+    /** Each diagonal entry was moved away from zero by this times its own size, or its row's where that is not
+     *  enough. 0 if the factors are those of A itself. */
     double shift;
     int64_t failed_row; /**< The first zero-based row whose pivot failed without a shift, or -1. */
     int64_t entries;    /**< In the factors: those of A that are read, and any diagonal entries that A lacks. */
@@ -39,17 +39,16 @@ static inline shard_factor_options shard_factor_defaults(void) {
  *  @param[in]  options NULL for the defaults.
  *  @param[out] out     Release with shard_factor_destroy(). NULL after any failure.
  *  @return SHARD_ERR_SINGULAR, naming the row, if a pivot fails and no shift is allowed or none helps;
- *          SHARD_ERR_PATTERN if a row is unsorted or repeats a column. */
-SHARD_API shard_status shard_factor_create(const shard_matrix *a, const shard_factor_options *options,
-                                           shard_factor **out);
+ *          SHARD_ERR_PATTERN if a position repeats; shard_matrix_sum_duplicates() cures that. */
+SHARD_API shard_status shard_factor_create(shard_matrix *a, const shard_factor_options *options, shard_factor **out);
 
 /** Factorises new values, with no new analysis. Waits for the stream. After SHARD_ERR_SINGULAR the object can be
  *  updated again, but not applied.
  *  @param[in] a The matrix that was analysed, or another with the same format, type and pattern. */
-SHARD_API shard_status shard_factor_update(shard_factor *factor, const shard_matrix *a);
+SHARD_API shard_status shard_factor_update(shard_factor *factor, shard_matrix *a);
 
-/** y = (L U)^-1 x, or (L L^H)^-1 x, in back-end memory. x may be y. Neither allocates nor waits. */
-SHARD_API shard_status shard_factor_apply(shard_factor *factor, const void *x, void *y);
+/** y = (L U)^-1 x, or (L L^H)^-1 x, for one vector. x may be y. Neither allocates nor waits. */
+SHARD_API shard_status shard_factor_apply(shard_factor *factor, shard_dense x, shard_dense y);
 
 SHARD_API shard_status shard_factor_describe(const shard_factor *factor, shard_factor_info *info);
 

@@ -1,12 +1,11 @@
 /** Solving A x = b across ranks.
  *
- *  Vectors are plain arrays of the solver's value type in back-end memory, with one element for each of the rank's
- *  rows; a rank without rows may pass NULL. Every collective call returns the same status and message on all ranks,
- *  and a failed one leaves the solver usable. */
+ *  Vectors have the solver's value type, and one element in back-end memory for each of the rank's rows. Every
+ *  collective call returns the same status and message on all ranks, and a failed one leaves the solver usable. */
 #ifndef SHARD_SOLVER_H
 #define SHARD_SOLVER_H
 
-#include <shard/types.h>
+#include <shard/dense.h>
 
 typedef struct shard_dist_matrix shard_dist_matrix;
 typedef struct shard_layout shard_layout;
@@ -73,6 +72,7 @@ typedef struct {
     int fill;                    /**< ILUT: entries that a row of L, and one of U, may keep beyond the matrix's own. */
     double drop;                 /**< ILUT: smaller entries of the scaled factors are dropped. */
     int64_t matching_limit;      /**< ILUT: up to this many entries are gathered for a matching of the whole matrix. */
+    int64_t direct_gather_limit; /**< A direct solve with up to this many entries runs on the first rank alone. */
     shard_operator user_precond; /**< If `apply` is not NULL, it is the preconditioner, and `precond` must be auto. */
     shard_monitor monitor;
 } shard_solver_options;
@@ -94,14 +94,14 @@ typedef struct {
 /** The default options, to be changed and passed to shard_solver_create(). */
 static inline shard_solver_options shard_solver_defaults(void) {
     const shard_solver_options options = {
-        sizeof options, SHARD_METHOD_AUTO, SHARD_PRECOND_AUTO, 1e-8,        10000, 0, false, false, true, 1, 20,
-        1e-3,           20000000,          {NULL, NULL},       {NULL, NULL}};
+        sizeof options, SHARD_METHOD_AUTO, SHARD_PRECOND_AUTO, 1e-8,        10000, 0, false, false, true, 1, 20, 1e-3,
+        20000000,       1000000,           {NULL, NULL},       {NULL, NULL}};
     return options;
 }
 
 /** Sets one option from text, as the solve command does. Local.
  *  @param[in] name  "solver", "precond", "rtol", "max-iterations", "restart", "overlap", "fill", "drop",
- *                   "matching-limit", or one of the switches "direct", "initial-guess" and "keep-precond".
+ *                   "matching-limit", "direct-gather-limit", or a switch: "direct", "initial-guess", "keep-precond".
  *  @param[in] value A lower-case name such as "cg" or "ilu0", a number, or for a switch "yes" or "no".
  *  @return SHARD_ERR_ARGUMENT, with a message that lists the choices, and `options` as they were. */
 SHARD_API shard_status shard_solver_options_set(shard_solver_options *options, const char *name, const char *value);
@@ -125,10 +125,10 @@ SHARD_API shard_status shard_solver_set_options(shard_solver *solver, const shar
 
 /** Declares the null space of A, which must also be that of its conjugate transpose, as in a pure Neumann problem.
  *  Solves then ignore b's part in it, in the residuals too, and return the x that has none. Collective.
- *  @param[in] count   Of vectors, up to 64; 0 removes the null space.
- *  @param[in] vectors Independent vectors, one after another, which are copied. NULL on all ranks, with a count of 1,
- *                     stands for the constant vector. */
-SHARD_API shard_status shard_solver_set_null_space(shard_solver *solver, int count, const void *vectors);
+ *  @param[in] constant Whether the constant vector is in it.
+ *  @param[in] vectors  NULL, or up to 63 more, all independent, which are copied. With neither there is no null space.
+ */
+SHARD_API shard_status shard_solver_set_null_space(shard_solver *solver, bool constant, const shard_dense *vectors);
 
 /** Looks at the values, chooses a method and builds or refreshes the preconditioner. Optional: a solve does whatever
  *  of this is due. Collective; waits for the stream.
@@ -140,7 +140,8 @@ SHARD_API shard_status shard_solver_setup(shard_solver *solver);
  *  @param[in,out] x      Read only with the option `initial_guess`, and left as it was by a failed call or by
  *                        non-finite input. It may be b.
  *  @param[out]    result Required, so that no solve goes unchecked. */
-SHARD_API shard_status shard_solver_solve(shard_solver *solver, const void *b, void *x, shard_solver_result *result);
+SHARD_API shard_status shard_solver_solve(shard_solver *solver, shard_dense b, shard_dense x,
+                                          shard_solver_result *result);
 
 /** Collective. NULL is harmless. */
 SHARD_API void shard_solver_destroy(shard_solver *solver);

@@ -51,7 +51,7 @@ static void store(shard_type type, void *array, int64_t i, ref_value value) {
     case SHARD_BF16: ((uint16_t *)array)[i] = encode_half(type, creal(value)); break;
     case SHARD_I8: ((int8_t *)array)[i] = (int8_t)lrint(creal(value)); break;
     case SHARD_I32: ((int32_t *)array)[i] = (int32_t)lrint(creal(value)); break;
-    case SHARD_I64: ((int64_t *)array)[i] = llrint(creal(value)); break;
+    default: ((int64_t *)array)[i] = llrint(creal(value)); break;
     }
 }
 
@@ -65,9 +65,8 @@ static ref_value load(shard_type type, const void *array, int64_t i) {
     case SHARD_BF16: return decode_half(type, ((const uint16_t *)array)[i]);
     case SHARD_I8: return ((const int8_t *)array)[i];
     case SHARD_I32: return ((const int32_t *)array)[i];
-    case SHARD_I64: return (double)((const int64_t *)array)[i];
+    default: return (double)((const int64_t *)array)[i];
     }
-    return NAN;
 }
 
 ref_value ref_round(shard_type type, ref_value value) {

@@ -4,8 +4,23 @@ target_include_directories(shard_local_headers INTERFACE .)
 target_link_libraries(shard_local_headers INTERFACE shard_kernel_headers)
 
 add_library(shard_src OBJECT
+    assembly.c
+    checks.c
     context.c
+    convert.c
+    extract.c
+    filter.c
+    ints.c
+    marks.c
+    matrix.c
+    nnz.c
+    pattern.c
+    prune.c
+    selection.c
+    spmv.c
+    sptrsv.c
     user_memory.c
+    validate.c
 )
 target_compile_definitions(shard_src PRIVATE SHARD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shard_src PRIVATE shard_local_headers)

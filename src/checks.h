@@ -2,17 +2,29 @@
 #ifndef SHARD_SRC_CHECKS_H
 #define SHARD_SRC_CHECKS_H
 
+#include "layouts.h"
 #include "matrix.h"
-
-#include <shard/dense.h>
 
 /* Sets the message "caller: argument 'name' ..." and yields `status`. */
 #define SHARD_BAD_ARGUMENT(caller, name, status, ...)                                                                  \
     (shard_set_error(__VA_ARGS__), SHARD_FAIL(status, "%s: argument '%s' %s", caller, name, shard_last_error()))
 
-/* An array of `count` elements in back-end memory: not NULL unless it is empty, and aligned as a GPU needs. */
+/* An array of `count` elements: not NULL unless it is empty, and aligned as a GPU needs. With a NULL context it is on
+ * the host. */
 shard_status shard_check_array(const char *caller, const char *name, const shard_context *context, const void *array,
                                int64_t count, shard_type type);
+
+/* The elements that `count` runs of `length`, `stride` apart, reach over. False if no memory could hold them. */
+bool shard_span(int64_t length, int64_t count, int64_t stride, shard_type type, int64_t *span);
+
+shard_status shard_check_value_type(const char *caller, const char *name, shard_type type);
+
+/* i32 or i64, and able to hold `largest`. */
+shard_status shard_check_index_type(const char *caller, const char *name, shard_type type, int64_t largest);
+
+/* A dense matrix of any type. */
+shard_status shard_check_any_dense(const char *caller, const char *name, const shard_context *context,
+                                   const shard_dense *a);
 
 /* A dense matrix of one of the four value types. */
 shard_status shard_check_dense(const char *caller, const char *name, const shard_context *context,
@@ -35,6 +47,9 @@ shard_status shard_check_single(const char *caller, const shard_matrix *a);
 
 shard_status shard_check_threshold(const char *caller, double threshold);
 shard_status shard_check_percentage(const char *caller, double percentage);
+
+/* Resolves SHARD_TYPE_AUTO to `automatic`, and refuses a value that is no type. */
+shard_status shard_take_type(const char *caller, const char *name, shard_type automatic, shard_type *type);
 
 /* Resolves SHARD_TYPE_AUTO to `compute`, and refuses a type that cannot be converted to it. */
 shard_status shard_take_scalar_type(const char *caller, shard_type compute, shard_type *scalar_type);

@@ -3,6 +3,7 @@
 #define SHARD_SRC_MATRIX_H
 
 #include "context.h"
+#include "ints.h"
 
 #include <shard/matrix.h>
 
@@ -26,11 +27,16 @@ typedef struct {
     shard_buffer outer, indices, values;
 } shard_storage;
 
-/* A pattern that was built from another, with sorted rows and base 0. Entry k came from position source[k]. */
+/* A pattern that was built from another, with sorted rows. Entry k came from position source[k]. */
 typedef struct {
     shard_buffer offsets, columns, source;
     shard_csr_view view; /* has no values */
 } shard_pattern;
+
+typedef struct {
+    shard_schedule *schedule;
+    int users;
+} shard_shared_schedule;
 
 struct shard_matrix {
     shard_context *context;
@@ -44,19 +50,11 @@ struct shard_matrix {
         shard_pattern pattern;
         int users;
     } patterns[2];
-    struct {
-        shard_schedule *schedule;
-        int users;
-    } schedules[2][2]; /* the second index is the fill */
+    shard_shared_schedule schedules[2][2]; /* the second index is the fill */
     int references;
 };
 
-static inline shard_ints shard_ints_of(const void *data, shard_type type) {
-    return (shard_ints){(void *)data, type == SHARD_I64};
-}
-
-/* The narrower of i32 and i64 that holds `largest`. */
-static inline shard_type shard_index_type_for(int64_t largest) { return largest > INT32_MAX ? SHARD_I64 : SHARD_I32; }
+void shard_storage_free(shard_storage *storage);
 
 /* A plan keeps its matrix alive with this, and lets go with shard_matrix_destroy(). */
 shard_matrix *shard_matrix_retain(shard_matrix *matrix);
@@ -72,6 +70,14 @@ shard_status shard_matrix_wrap(shard_context *context, const shard_sparse *array
 
 /* A CSR matrix's own arrays. For CSC they are its transpose's. */
 shard_csr_view shard_matrix_view(const shard_matrix *matrix);
+
+/* The same arrays in each of the forms that kernels take. */
+shard_csr_view shard_sparse_view(const shard_sparse *a);
+shard_sell_view shard_sparse_slices(const shard_sparse *a);
+shard_triplets shard_sparse_triplets(const shard_sparse *a);
+
+/* The rows, columns or slices that have an offset each; 0 for COO. */
+int64_t shard_sparse_segments(const shard_sparse *a);
 
 /* Never SHARD_ORDER_UNKNOWN. May wait. */
 shard_status shard_matrix_order(shard_matrix *matrix, shard_order *order);

@@ -6,6 +6,7 @@
 #include <shard/convert.h>
 #include <shard/dense.h>
 #include <shard/extract.h>
+#include <shard/factor.h>
 #include <shard/filter.h>
 #include <shard/matrix.h>
 #include <shard/nnz.h>

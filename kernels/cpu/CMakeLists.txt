@@ -7,12 +7,15 @@ check_c_compiler_flag(-fcx-limited-range SHARD_HAS_LIMITED_RANGE)
 target_compile_options(shard_cpu_settings INTERFACE $<$<BOOL:${SHARD_HAS_LIMITED_RANGE}>:-fcx-limited-range>)
 
 add_library(shard_cpu OBJECT
+    array.c
     device.c
     factor.c
     parallel.c
+    pattern.c
     rows.c
     runtime.c
     schedule.c
+    sorting.c
     spmv.c
     spmv_direct.c
     spmv_pack.c
@@ -25,7 +28,7 @@ target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_cpu>)
 
 # The innermost loops are compiled once for each instruction set.
 function(shard_add_instruction_set name)
-    add_library(shard_cpu_${name} OBJECT simd.c)
+    add_library(shard_cpu_${name} OBJECT filter.c simd.c)
     target_compile_definitions(shard_cpu_${name} PRIVATE SHARD_CPU_ISA=${name})
     target_compile_options(shard_cpu_${name} PRIVATE ${ARGN})
     target_link_libraries(shard_cpu_${name} PRIVATE shard_cpu_settings)

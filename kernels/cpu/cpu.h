@@ -19,9 +19,17 @@ SHARD_INLINE void shard_prefetch_stream(const void *at, size_t bytes) {
 
 /* Each fills in its part of the table. device.c calls them all. */
 void shard_cpu_add_runtime(shard_kernels *kernels);
+void shard_cpu_add_array(shard_kernels *kernels);
+void shard_cpu_add_pattern(shard_kernels *kernels);
+void shard_cpu_add_sorting(shard_kernels *kernels);
 void shard_cpu_add_rows(shard_kernels *kernels);
 void shard_cpu_add_spmv(shard_kernels *kernels);
 void shard_cpu_add_triangular(shard_kernels *kernels);
 void shard_cpu_add_vector(shard_kernels *kernels);
+
+/* device.c calls the one for its instruction set. */
+void shard_cpu_add_filter_portable(shard_kernels *kernels);
+void shard_cpu_add_filter_avx2(shard_kernels *kernels);
+void shard_cpu_add_filter_avx512(shard_kernels *kernels);
 
 #endif

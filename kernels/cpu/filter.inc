@@ -1,0 +1,59 @@
+/* The loops of nnz and prune that read values. They are written so that the compiler vectorises them. */
+
+SHARD_INLINE bool TYPED(is_nonzero)(VALUE value) {
+#if IS_COMPLEX
+    return (__real__ value != 0) | (__imag__ value != 0);
+#else
+    return value != 0;
+#endif
+}
+
+SHARD_INLINE bool TYPED(is_above)(VALUE value, double threshold) {
+#if IS_COMPLEX
+    return shard_complex_is_above(__real__ value, __imag__ value, threshold);
+#else
+    return shard_real_is_above(value, threshold);
+#endif
+}
+
+static int64_t TYPED(count_line)(const void *values, int64_t first, int64_t length) {
+    const VALUE *restrict line = (const VALUE *)values + first;
+    int64_t count = 0;
+    for (int64_t i = 0; i < length; i++) count += TYPED(is_nonzero)(line[i]);
+    return count;
+}
+
+static void TYPED(tally_lines)(const shard_dense *a, shard_range lines, shard_range places, int64_t *restrict tally) {
+    const int64_t length = places.end - places.begin;
+    for (int64_t j = lines.begin; j < lines.end; j++) {
+        const VALUE *restrict line = (const VALUE *)a->values + j * a->ld + places.begin;
+        for (int64_t i = 0; i < length; i++) tally[i] += TYPED(is_nonzero)(line[i]);
+    }
+}
+
+SHARD_INLINE uint32_t TYPED(mark_word)(const VALUE *values, int64_t stride, int count, double threshold) {
+    uint32_t bits = 0;
+#pragma omp simd reduction(| : bits)
+    for (int i = 0; i < count; i++) bits |= (uint32_t)TYPED(is_above)(values[i * stride], threshold) << i;
+    return bits;
+}
+
+static uint32_t TYPED(mark_above)(const void *values, int64_t first, int64_t stride, int count, double threshold) {
+    const VALUE *from = (const VALUE *)values + first;
+    if (stride == 1 && count == SHARD_WORD_BITS) return TYPED(mark_word)(from, 1, SHARD_WORD_BITS, threshold);
+    return TYPED(mark_word)(from, stride, count, threshold);
+}
+
+static void TYPED(count_digits)(const void *values, int64_t first, int64_t length, int digit, uint64_t found,
+                                int64_t *restrict counts) {
+    const VALUE *restrict line = (const VALUE *)values + first;
+    for (int64_t i = 0; i < length; i++) {
+#if IS_COMPLEX
+        const double magnitude = shard_modulus(__real__ line[i], __imag__ line[i]);
+#else
+        const double magnitude = fabs((double)line[i]);
+#endif
+        const int value = shard_digit_of(shard_key_of(magnitude), found, digit);
+        if (value >= 0) counts[value]++;
+    }
+}

@@ -1,6 +1,6 @@
 #include "host_matrix.h"
 
-#include "row_jobs.h"
+#include "any_value.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -44,9 +44,9 @@ shard_status shard_require_room(shard_comm *comm, shard_status status, double ro
 }
 
 static shard_status store(shard_type type, void *to, int64_t place, const shard_file_rows *rows, int64_t entry) {
-    const shard_scalar value = shard_element(rows->parts == 2 ? SHARD_C64 : SHARD_F64, rows->values, entry);
-    shard_set_element(type, to, place, value);
-    const shard_scalar stored = shard_element(type, to, place);
+    const shard_scalar value = shard_value_at(rows->parts == 2 ? SHARD_C64 : SHARD_F64, rows->values, entry);
+    shard_set_value(type, to, place, value);
+    const shard_scalar stored = shard_value_at(type, to, place);
     if (!isinf(stored.re) == !isinf(value.re) && !isinf(stored.im) == !isinf(value.im)) return SHARD_OK;
     return SHARD_FAIL(SHARD_ERR_INPUT, "a value is too large for the type %s", shard_type_name(type));
 }

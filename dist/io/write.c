@@ -1,9 +1,9 @@
 /* Matrices and vectors in each format, and the public calls that write them. */
+#include "any_value.h"
 #include "dist_matrix.h"
 #include "io/number.h"
 #include "io/petsc.h"
 #include "operands.h"
-#include "row_jobs.h"
 #include "sink.h"
 
 #include <inttypes.h>
@@ -34,7 +34,7 @@ static void put_banner(shard_sink *sink, shard_type type, int64_t rows, int64_t 
 
 /* Single precision is written as the double that it equals, which any reader gets back exactly. */
 static inline char *print_value(char *at, shard_type type, const void *values, int64_t i) {
-    const shard_scalar value = shard_element(type, values, i);
+    const shard_scalar value = shard_value_at(type, values, i);
     at = shard_print_real(at, value.re);
     if (shard_is_complex(type)) {
         *at++ = ' ';
@@ -68,7 +68,7 @@ static void put_binary_integers(shard_sink *sink, int index_bytes, const int64_t
 }
 
 static char *encode_value(char *at, shard_type type, const void *values, int64_t i) {
-    const shard_scalar value = shard_element(type, values, i);
+    const shard_scalar value = shard_value_at(type, values, i);
     at = shard_petsc_put_real(at, value.re);
     return shard_is_complex(type) ? shard_petsc_put_real(at, value.im) : at;
 }

@@ -80,7 +80,7 @@ static const char *run_cg(bench_task *task) {
         BENCH_TRY(failure(shard_solver_set_options(held.solver, &held.solver_options)));
     }
     shard_solver_result result;
-    BENCH_TRY(failure(shard_solver_solve(held.solver, task->x.values, task->y.values, &result)));
+    BENCH_TRY(failure(shard_solver_solve(held.solver, task->x, task->y, &result)));
     task->steps_taken = (int)result.iterations;
     return NULL;
 }
@@ -91,7 +91,7 @@ static const char *run(bench_task *task) {
     switch (task->kind) {
     case BENCH_SPMV: return failure(shard_spmv(held.product, &one, x, &zero, y));
     case BENCH_SPTRSV: return failure(shard_sptrsv(held.solve, &one, x, y));
-    case BENCH_ILU0: return failure(shard_factor_apply(held.factor, x.values, y.values));
+    case BENCH_ILU0: return failure(shard_factor_apply(held.factor, x, y));
     case BENCH_PRUNE:
         BENCH_TRY(failure(shard_prune_count(held.filter, &task->threshold, task->offsets, &task->total)));
         return failure(shard_filter_fill(held.filter, task->indices, y));

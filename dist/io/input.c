@@ -125,7 +125,7 @@ shard_status shard_input_alloc_rows(const shard_input *input, const shard_layout
 /* Collective. Agrees on the arguments of a read, which leave the input unused if they are refused. */
 static shard_status start_read(const char *caller, shard_input *input, shard_status status, shard_type type,
                                const shard_layout *layout) {
-    if (status == SHARD_OK) status = shard_check_value_type(caller, type);
+    if (status == SHARD_OK) status = shard_check_value_type(caller, "type", type);
     if (status == SHARD_OK && input->used)
         status = SHARD_FAIL(SHARD_ERR_ARGUMENT, "%s: argument 'input' has been read already", caller);
     SHARD_CHECK(shard_agree(input->comm, status));

@@ -1,7 +1,5 @@
 #include "operands.h"
 
-#include "checks.h"
-
 #include <inttypes.h>
 #include <string.h>
 
@@ -22,12 +20,6 @@ shard_status shard_check_same_ranks(const char *caller, const char *name, const 
     if (likeness == MPI_IDENT || likeness == MPI_CONGRUENT) return SHARD_OK;
     return SHARD_FAIL(SHARD_ERR_ARGUMENT, "%s: argument '%s' has other ranks than the file was opened on", caller,
                       name);
-}
-
-shard_status shard_check_value_type(const char *caller, shard_type type) {
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_UNSUPPORTED, type, shard_is_value_type(type),
-                     "must be f32, f64, c32 or c64, got %s", shard_type_name(type));
-    return SHARD_OK;
 }
 
 shard_status shard_check_file_vectors(const char *caller, const shard_comm *of_file, const shard_layout *layout,

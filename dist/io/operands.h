@@ -2,6 +2,7 @@
 #ifndef SHARD_DIST_IO_OPERANDS_H
 #define SHARD_DIST_IO_OPERANDS_H
 
+#include "checks.h"
 #include "layout.h"
 
 #include <shard/dense.h>
@@ -12,9 +13,6 @@ shard_status shard_share_text(shard_comm *comm, shard_status status, const char 
 /* Local. Refuses an argument `name` whose communicator is missing, or has other ranks than the file's. */
 shard_status shard_check_same_ranks(const char *caller, const char *name, const shard_comm *of_file,
                                     const shard_comm *other);
-
-/* Local. */
-shard_status shard_check_value_type(const char *caller, shard_type type);
 
 /* Local. Checks the arguments `layout` and `vectors`. */
 shard_status shard_check_file_vectors(const char *caller, const shard_comm *of_file, const shard_layout *layout,

@@ -30,7 +30,7 @@ static shard_status balance_lengths(const shard_input *input, shard_comm *comm, 
 
 /* Collective. Finds how many entries this rank's rows hold, and how many come before them. */
 static shard_status locate_entries(const shard_input *input, shard_comm *comm, shard_layout **layout,
-                                   shard_span *span) {
+                                   shard_entry_run *span) {
     shard_status status = SHARD_OK;
     if (*layout) {
         shard_row_histogram one_bucket = {.shift = 63, .entries = &span->count};
@@ -48,7 +48,7 @@ static shard_status locate_entries(const shard_input *input, shard_comm *comm, s
 
 shard_status shard_read_petsc_rows(shard_input *input, shard_comm *comm, shard_layout **layout, shard_file_rows *rows) {
     const shard_header *header = &input->header;
-    shard_span span = {0};
+    shard_entry_run span = {0};
     if (header->storage == SHARD_STORED_PETSC_SPARSE) {
         SHARD_CHECK(locate_entries(input, comm, layout, &span));
     } else {

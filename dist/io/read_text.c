@@ -9,7 +9,7 @@
 /* The entries that one block of the file has for this rank. */
 typedef struct {
     int64_t block;
-    shard_span span;
+    shard_entry_run span;
 } parcel;
 
 typedef struct {
@@ -34,7 +34,7 @@ static int64_t round_to_send(const shard_comm *comm, int rank, int64_t step, int
     return (step + rank * rounds / comm->size) % rounds;
 }
 
-static shard_status find_owners(const shard_layout *layout, const shard_entries *entries, shard_span span,
+static shard_status find_owners(const shard_layout *layout, const shard_entries *entries, shard_entry_run span,
                                 int **owners) {
     SHARD_CHECK(shard_host_resize(span.count, sizeof **owners, (void *)owners));
     int owner = 0;
@@ -74,7 +74,7 @@ static shard_status exchange(const shard_layout *layout, shard_scanned *scanned,
     in->entries.shape = entries->shape;
     shard_status status = shard_entries_reserve(&in->entries, expected);
     for (int64_t step = 0; step < scanned->rounds; step++) {
-        const shard_span span = scanned->blocks[round_to_send(comm, comm->rank, step, scanned->rounds)];
+        const shard_entry_run span = scanned->blocks[round_to_send(comm, comm->rank, step, scanned->rounds)];
         shard_route route = {0};
         void *items = NULL;
         if (status == SHARD_OK) status = find_owners(layout, entries, span, &owners);

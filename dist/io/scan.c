@@ -109,7 +109,7 @@ static shard_status scan_round(scan *state) {
     int64_t ordinal = 0;
     SHARD_CHECK(join_blocks(state, &own, text, &ordinal));
     shard_entries_expand(&out->entries, first, header, ordinal);
-    out->blocks[out->rounds++] = (shard_span){first, out->entries.count - first};
+    out->blocks[out->rounds++] = (shard_entry_run){first, out->entries.count - first};
     return SHARD_OK;
 }
 

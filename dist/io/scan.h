@@ -7,7 +7,7 @@
 /* A rank's entries, wherever they belong. It starts as {0}. */
 typedef struct {
     shard_entries entries;
-    shard_span *blocks; /* one for each round */
+    shard_entry_run *blocks; /* one for each round */
     int64_t rounds;
 } shard_scanned;
 

@@ -186,7 +186,7 @@ static shard_status check_create(const char *caller, const char *name, shard_typ
                                  const generator **kind, shard_problem_info *info) {
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, out, out != NULL, "is NULL");
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, name, name != NULL, "is NULL");
-    SHARD_CHECK(shard_check_value_type(caller, type));
+    SHARD_CHECK(shard_check_value_type(caller, "type", type));
     return parse_name(name, kind, info);
 }
 

@@ -41,7 +41,7 @@ shard_status shard_entries_reserve(shard_entries *entries, int64_t more) {
     return SHARD_OK;
 }
 
-void shard_entries_discard(shard_entries *entries, shard_span span) {
+void shard_entries_discard(shard_entries *entries, shard_entry_run span) {
     advise((char *)shard_entry_at(entries, span.first), (size_t)span.count * shard_entry_bytes(entries->shape),
            MADV_DONTNEED);
 }

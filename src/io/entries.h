@@ -26,7 +26,7 @@ typedef struct {
 /* Consecutive entries of such a list. */
 typedef struct {
     int64_t first, count;
-} shard_span;
+} shard_entry_run;
 
 static inline int shard_entry_words(shard_entry_shape shape) { return 2 + shape.wide + shape.is_complex; }
 
@@ -70,7 +70,7 @@ shard_entries shard_entries_for(const shard_header *header);
 /* Makes room for `more` entries. Memory that is never written costs nothing. */
 shard_status shard_entries_reserve(shard_entries *entries, int64_t more);
 /* Gives the memory of a span that is no longer needed back to the system. */
-void shard_entries_discard(shard_entries *entries, shard_span span);
+void shard_entries_discard(shard_entries *entries, shard_entry_run span);
 void shard_entries_free(shard_entries *entries);
 
 /* Finishes the entries from `first` on, which follow `ordinal` others in the file: gives an array's values their

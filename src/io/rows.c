@@ -38,7 +38,7 @@ static inline void store(const shard_file_rows *rows, int64_t k, row_entry entry
     if (rows->parts == 2) rows->values[2 * k + 1] = entry.value[1];
 }
 
-shard_status shard_file_rows_collect(shard_file_rows *rows, const shard_entries *entries, const shard_span *spans,
+shard_status shard_file_rows_collect(shard_file_rows *rows, const shard_entries *entries, const shard_entry_run *spans,
                                      int64_t span_count) {
     const shard_file_rows to = *rows;
     const shard_entry_shape shape = entries->shape;

@@ -1,4 +1,13 @@
 shard_test_program(test_local SOURCES
     context.c
+    fixtures.c
+    spmv.c
+    spmv_encodings.c
+    spmv_fixture.c
+    sptrsv.c
+    sptrsv_fixture.c
+    sptrsv_singular.c
+    vector.c
+    zoo.c
 )
 shard_add_test(local COMMAND test_local)

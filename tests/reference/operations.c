@@ -79,6 +79,17 @@ ref_result ref_spmv(const ref_matrix *a, ref_value alpha, const ref_value *x, re
     return result;
 }
 
+ref_result ref_dot(int64_t length, const ref_value *x, const ref_value *y) {
+    const ref_result result = new_result(1);
+    long double complex sum = 0; /* the terms may all have one sign */
+    for (int64_t i = 0; i < length; i++) {
+        sum += ref_multiply(conj(x[i]), y[i]);
+        result.scale[0] += rough_size(x[i]) * rough_size(y[i]);
+    }
+    result.values[0] = (ref_value)sum;
+    return result;
+}
+
 /* op(T), which is solved from its first row down if `*downwards`, and else from its last row up. */
 static ref_matrix applied_triangle(const ref_matrix *a, shard_op op, shard_fill fill, shard_diag diag,
                                    bool *downwards) {

@@ -84,6 +84,8 @@ typedef struct {
 
 /* alpha A x + beta y. y may be NULL if beta is 0. */
 ref_result ref_spmv(const ref_matrix *a, ref_value alpha, const ref_value *x, ref_value beta, const ref_value *y);
+/* x^H y, as a result of length 1. */
+ref_result ref_dot(int64_t length, const ref_value *x, const ref_value *y);
 /* Solves op(T) y = alpha x. No row repeats a column. A missing or zero pivot gives NaN. The scale suits diagonally
  * dominant matrices. */
 ref_result ref_sptrsv(const ref_matrix *a, shard_op op, shard_fill fill, shard_diag diag, ref_value alpha,

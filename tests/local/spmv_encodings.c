@@ -1,0 +1,195 @@
+/* SpMV on the patterns and values for which analysis picks different encodings. */
+#include "spmv_fixture.h"
+
+#include "context.h"
+
+#include <string.h>
+
+typedef enum { CONSTANT, VARYING, ONE_ODD_ENTRY, FEW_VALUES, SINGLE_PRECISION, VALUE_KINDS } value_kind;
+
+static void set_values(ref_matrix *a, shard_type type, value_kind kind, test_random *random) {
+    if (kind == VARYING) ref_set_random(a, type, random);
+    else if (kind == SINGLE_PRECISION && ref_size(type) >= 8)
+        ref_set_random(a, ref_is_complex(type) ? SHARD_C32 : SHARD_F32, random);
+    else ref_set_constant(a, type, 6.1 + 0.3 * I, -1.1 - 0.7 * I);
+    if (kind == ONE_ODD_ENTRY) a->values[test_random_below(random, a->entries)] = 0;
+    if (kind != FEW_VALUES) return;
+    const ref_value *few = ref_random_values(type, 9, random);
+    for (int64_t k = 0; k < a->entries; k++) a->values[k] = few[test_random_below(random, 9)];
+}
+
+/* Only rows that name a NaN or an infinity may see it, though padding often points at the ends of x. */
+static void check_special_x(const spmv_fixture *fixture, test_random *random) {
+    static const double specials[] = {NAN, INFINITY, -INFINITY};
+    if (fixture->types.x == SHARD_I8) return;
+    ref_value *x = ref_random_values(fixture->types.x, fixture->x_length, random);
+    x[0] = x[fixture->x_length - 1] = NAN;
+    for (int64_t i = 0; i < fixture->x_length / 100; i++)
+        x[test_random_below(random, fixture->x_length)] = specials[i % 3];
+    spmv_check(fixture, 1, x, 0, test_alloc(fixture->y_length, sizeof *x));
+}
+
+static void check_value_history(const test_env *env, const char *name, ref_matrix *a, product_types types, storage how,
+                                const value_kind *history, test_random *random) {
+    const size_t mark = test_mark();
+    set_values(a, types.a, history[0], random);
+    const spmv_fixture fixture = spmv_prepare(env, name, a, how, types, SHARD_OP_NONE);
+    spmv_check_random(&fixture, -2 + I, 3 - I, random);
+    check_special_x(&fixture, random);
+    while (*++history != VALUE_KINDS) {
+        set_values(a, types.a, *history, random);
+        change_values(env, &fixture.matrix, a);
+        spmv_check_random(&fixture, 1, 0, random);
+    }
+    test_release(mark);
+}
+
+static const value_kind from_constant[] = {CONSTANT, VARYING, CONSTANT, VALUE_KINDS};
+static const value_kind from_varying[] = {VARYING, CONSTANT, VALUE_KINDS};
+
+TEST(spmv_zoo_in_each_value_type_with_new_values) {
+    for (int pattern = 0; pattern < ZOO_SIZE; pattern++) {
+        const size_t mark = test_mark();
+        test_random random = {10 + pattern};
+        ref_matrix a = zoo[pattern].make(env, &random);
+        for (int type = 0; type < VALUE_TYPES; type++) {
+            storage how = random_storage((shard_type)type, SHARD_CSR, &random);
+            how.owned = true;
+            check_value_history(env, zoo[pattern].name, &a, products[type], how, from_constant, &random);
+            how.owned = (pattern + type) % 2;
+            if (how.owned) check_value_history(env, zoo[pattern].name, &a, products[type], how, from_varying, &random);
+            how.owned = false;
+            const value_kind once[] = {VARYING, VALUE_KINDS};
+            check_value_history(env, zoo[pattern].name, &a, products[type], how,
+                                type == pattern % VALUE_TYPES ? from_constant : once, &random);
+        }
+        test_release(mark);
+    }
+}
+
+TEST(spmv_zoo_in_mixed_types_and_with_compressible_values) {
+    for (int pattern = 0; pattern < ZOO_SIZE; pattern++) {
+        const size_t mark = test_mark();
+        test_random random = {30 + pattern};
+        ref_matrix a = zoo[pattern].make(env, &random);
+        for (int product = 0; product < PRODUCTS; product++) {
+            const value_kind history[] = {(value_kind)((pattern + product) % VALUE_KINDS),
+                                          product < VALUE_TYPES ? ONE_ODD_ENTRY : VALUE_KINDS, VALUE_KINDS};
+            storage how = random_storage(SHARD_F32, SHARD_CSR, &random);
+            how.owned = product < VALUE_TYPES || (pattern + product) % 3;
+            check_value_history(env, zoo[pattern].name, &a, products[product], how, history, &random);
+        }
+        test_release(mark);
+    }
+}
+
+TEST(spmv_zoo_transposed_and_in_other_formats_with_new_values) {
+    for (int variant = 0; variant < 2 * ZOO_SIZE; variant++) {
+        const size_t mark = test_mark();
+        test_random random = {50 + variant};
+        const shard_type type = (shard_type)test_random_below(&random, VALUE_TYPES);
+        ref_matrix a = zoo[variant / 2].make(env, &random);
+        storage how = random_storage(type, (shard_format)test_random_below(&random, FORMATS), &random);
+        how.owned = variant % 2;
+        how.slice_height = 1 + how.slice_height % 4;
+        set_values(&a, type, CONSTANT, &random);
+        const shard_op op =
+            (shard_op)(how.format == SHARD_CSR ? SHARD_OP_CONJUGATE_TRANSPOSE : test_random_below(&random, OPS));
+        const spmv_fixture fixture = spmv_prepare(env, zoo[variant / 2].name, &a, how, products[type], op);
+        check_special_x(&fixture, &random);
+        set_values(&a, type, VARYING, &random);
+        change_values(env, &fixture.matrix, &a);
+        spmv_check_random(&fixture, 0.5, 1, &random);
+        test_release(mark);
+    }
+}
+
+TEST(spmv_takes_nans_of_every_payload_as_values) {
+    for (int variant = 0; variant < 2 * VALUE_TYPES; variant++) {
+        const shard_type type = (shard_type)(variant / 2);
+        test_random random = {70 + variant};
+        ref_matrix a = ref_stencil(70, 9, 1, 7);
+        ref_set_constant(&a, type, 4, -1);
+        const storage how = {.type = type, .owned = variant % 2};
+        const spmv_fixture fixture = spmv_prepare(env, "NaN values", &a, how, products[type], SHARD_OP_NONE);
+        const size_t size = ref_size(type);
+        char *values = ref_pack(type, a.entries, a.values);
+        const char *nans = packed_nans(type, a.entries);
+        for (int64_t k = 0; k < a.entries; k += 101) {
+            memcpy(values + k * size, nans + k * size, size);
+            a.values[k] = NAN;
+        }
+        change_packed_values(env, &fixture.matrix, values, (size_t)a.entries * size);
+        spmv_check_random(&fixture, 1, 0, &random);
+    }
+}
+
+typedef struct {
+    shard_device *device;
+    shard_spmv_analysis *analysis;
+} kept_analysis;
+
+static void destroy_analysis(void *object) {
+    const kept_analysis *kept = object;
+    kept->device->kernels.spmv.destroy(kept->device, kept->analysis);
+}
+
+static const kept_analysis *analyse(const test_env *env, const ref_matrix *a, shard_type type, bool may_repack) {
+    const shard_sparse arrays = upload_arrays(env, host_arrays(a, (storage){.type = type}));
+    const shard_csr_view view = {.rows = a->rows,
+                                 .cols = a->cols,
+                                 .entries = a->entries,
+                                 .offsets = {(void *)arrays.offsets, false},
+                                 .columns = {(void *)arrays.indices, false},
+                                 .type = type,
+                                 .values = arrays.values};
+    shard_product product;
+    shard_type compute;
+    EXPECT("a product", shard_product_find(type, type, type, &product, &compute));
+    kept_analysis *kept = test_alloc(1, sizeof *kept);
+    kept->device = &env->context->device;
+    MUST(kept->device->kernels.spmv.analyse(kept->device, &view, product, may_repack, &kept->analysis));
+    test_defer(destroy_analysis, kept);
+    return kept;
+}
+
+static void check_fused_dot(const test_env *env, const ref_matrix *a, shard_type type, const kept_analysis *kept,
+                            int variant, test_random *random) {
+    enum { WITH_X, ADDED_WITH_Y, ALPHA_ZERO };
+    const ref_value alpha = variant == ALPHA_ZERO ? 0 : 1, beta = variant == WITH_X ? 0 : 1, before = 0.25;
+    const ref_value *x = ref_random_values(type, a->cols, random), *y = ref_random_values(type, a->rows, random);
+    const shard_dense in = new_vector(env, type, a->cols, x), out = new_vector(env, type, a->rows, y);
+    const shard_dense dot = new_vector(env, SHARD_C64, 1, &before);
+    const shard_spmv_args args = {.alpha.value.re = creal(alpha),
+                                  .beta.value.re = creal(beta),
+                                  .x = in.values,
+                                  .y = out.values,
+                                  .dot_with = variant == ADDED_WITH_Y ? out.values : in.values,
+                                  .dot = dot.values,
+                                  .add_to_dot = variant == ADDED_WITH_Y};
+    MUST(kept->device->kernels.spmv.multiply(kept->device, kept->analysis, &args));
+    const ref_value *got = read_vector(env, out);
+    const ref_result want = ref_spmv(a, alpha, x, beta, y);
+    EXPECT_RESULT("y", type, got, &want);
+    const ref_result sum = ref_dot(a->rows, variant == ADDED_WITH_Y ? got : x, got);
+    if (args.add_to_dot) sum.values[0] += before;
+    EXPECT_RESULT("dot", type, read_vector(env, dot), &sum);
+}
+
+TEST(spmv_fuses_a_dot_product) {
+    for (int pattern = 0; pattern <= ZOO_SIZE; pattern++) {
+        const size_t mark = test_mark();
+        test_random random = {90 + pattern};
+        ref_matrix a = pattern < ZOO_SIZE ? zoo[pattern].make(env, &random) : ref_new(0, 0, 0);
+        for (int turn = 0; turn < 3; turn++) {
+            const shard_type type = (shard_type)((pattern + turn) % VALUE_TYPES);
+            const value_kind kind = turn == 0 ? CONSTANT : VARYING;
+            test_describe("%s, %s, turn %d", pattern < ZOO_SIZE ? zoo[pattern].name : "no rows", shard_type_name(type),
+                          turn);
+            set_values(&a, type, kind, &random);
+            const kept_analysis *kept = analyse(env, &a, type, turn < 2);
+            for (int variant = 0; variant < 3; variant++) check_fused_dot(env, &a, type, kept, variant, &random);
+        }
+        test_release(mark);
+    }
+}

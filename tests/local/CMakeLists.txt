@@ -1,6 +1,12 @@
 shard_test_program(test_local SOURCES
     context.c
+    convert.c
+    extract.c
+    filter_fixture.c
     fixtures.c
+    matrix.c
+    nnz.c
+    prune.c
     spmv.c
     spmv_encodings.c
     spmv_fixture.c

@@ -225,6 +225,34 @@ void *packed_nans(shard_type type, int64_t count) {
     return nans;
 }
 
+ref_value *awkward_values(shard_type type, int64_t count, int percentage, test_random *random) {
+    const bool single = ref_epsilon(type) > 1e-10;
+    const double awkward[] = {0,
+                              -0.0,
+                              0,
+                              -0.0,
+                              NAN,
+                              INFINITY,
+                              -INFINITY,
+                              single ? 0x1p-149 : 0x1p-1074,
+                              single ? -0x1p-130 : -0x1p-1030,
+                              single ? 0x1p126 : 0x1p1000};
+    ref_value *values = ref_random_values(type, count, random);
+    for (int64_t i = 0; i < count; i++) {
+        if (test_random_below(random, 100) >= percentage) continue;
+        const uint64_t pick = test_random_bits(random);
+        const double part = awkward[pick / 4 % COUNT(awkward)], zero = pick % 2 ? 0.0 : -0.0;
+        values[i] = ref_round(type, pick / 2 % 2 ? ref_complex(part, zero) : ref_complex(zero, part));
+    }
+    return values;
+}
+
+size_t bytes_in_use(const test_env *env) {
+    shard_context_info info;
+    MUST(shard_context_describe(env->context, &info));
+    return info.bytes_in_use;
+}
+
 ref_matrix example_matrix(void) {
     static const int64_t rows[] = {0, 0, 1, 1, 1, 2, 3, 3, 3, 3}, columns[] = {0, 2, 0, 1, 3, 2, 0, 1, 2, 3};
     static const ref_value values[] = {2, -0.5, 1, 4, 0.25, -1, 3, -2, 0.5, 5};

@@ -71,6 +71,11 @@ const void *read_scalars(const test_env *env, const void *result, size_t bytes);
 /* `count` NaNs of f32, f64, c32 or c64, packed, that run through payloads and signs, all bits set among them. */
 void *packed_nans(shard_type type, int64_t count);
 
+/* Random values of which `percentage` are NaN, infinite, denormal, huge, or a zero of either sign, in either part. */
+ref_value *awkward_values(shard_type type, int64_t count, int percentage, test_random *random);
+
+size_t bytes_in_use(const test_env *env);
+
 /* The matrix of the worked examples:    2   .  -0.5  .
  *                                       1   4   .    0.25
  *                                       .   .  -1    .

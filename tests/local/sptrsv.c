@@ -161,12 +161,6 @@ TEST(sptrsv_random_unsorted_systems) {
     }
 }
 
-static size_t bytes_in_use(const test_env *env) {
-    shard_context_info info;
-    MUST(shard_context_describe(env->context, &info));
-    return info.bytes_in_use;
-}
-
 TEST(sptrsv_shared_analysis_saves_memory_and_outlives_its_first_plan) {
     test_random random = {4};
     const ref_matrix a = random_system(500, 4, SHARD_F64, &random);

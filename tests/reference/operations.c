@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-int64_t *ref_count_nonzeros(const ref_matrix *a) {
-    int64_t *counts = test_alloc(a->rows, sizeof *counts);
-    for (int64_t i = 0; i < a->rows; i++)
-        for (int64_t k = a->offsets[i]; k < a->offsets[i + 1]; k++) counts[i] += a->values[k] != 0;
+int64_t *ref_count_nonzeros(int64_t rows, int64_t cols, const ref_value *dense, shard_direction direction) {
+    int64_t *counts = test_alloc(direction == SHARD_BY_ROW ? rows : cols, sizeof *counts);
+    for (int64_t i = 0; i < rows; i++)
+        for (int64_t j = 0; j < cols; j++) counts[direction == SHARD_BY_ROW ? i : j] += dense[i * cols + j] != 0;
     return counts;
 }
 
@@ -106,7 +106,8 @@ ref_result ref_sptrsv(const ref_matrix *a, shard_op op, shard_fill fill, shard_d
     for (int64_t step = 0; step < t.rows; step++) {
         const int64_t i = downwards ? step : t.rows - 1 - step;
         ref_value sum = ref_multiply(alpha, x[i]), pivot = diag == SHARD_UNIT ? 1 : 0;
-        double scale = rough_size(sum);
+        /* Each term may be taken from the right-hand side in turn, with a rounding at its size. */
+        double scale = rough_size(sum) * (1 + sqrt((double)(t.offsets[i + 1] - t.offsets[i])) / 8);
         for (int64_t k = t.offsets[i]; k < t.offsets[i + 1]; k++) {
             if (t.columns[k] == i) {
                 pivot = t.values[k];

@@ -69,8 +69,7 @@ ref_sell ref_to_sell(const ref_matrix *a, int64_t slice_height);
 
 /* operations.c */
 
-/* The entries that differ from zero, in each row. For columns, pass the transpose. */
-int64_t *ref_count_nonzeros(const ref_matrix *a);
+int64_t *ref_count_nonzeros(int64_t rows, int64_t cols, const ref_value *dense, shard_direction direction);
 ref_matrix ref_prune(const ref_matrix *a, double threshold);
 double ref_percentage_threshold(const ref_matrix *a, double percentage);
 ref_matrix ref_extract(const ref_matrix *a, shard_fill fill, shard_diag diag);

@@ -11,6 +11,20 @@ SHARD_INLINE int64_t shard_marked_before_word(const shard_marks *marks, int64_t 
     return marks->tile_starts[(uint64_t)word / SHARD_TILE_WORDS] + marks->words[word].before;
 }
 
+SHARD_INLINE int64_t shard_marked_before(const shard_marks *marks, int64_t bit) {
+    const int64_t word = (int64_t)((uint64_t)bit / SHARD_WORD_BITS);
+    const uint32_t earlier = marks->words[word].bits & ((1U << (uint64_t)bit % SHARD_WORD_BITS) - 1);
+    return shard_marked_before_word(marks, word) + __builtin_popcount(earlier);
+}
+
+/* Dense input, or sparse input's values as one row. */
+SHARD_INLINE shard_dense shard_filter_elements(const shard_filter_input *input) {
+    if (input->dense) return *input->dense;
+    const shard_csr_view *a = input->sparse;
+    const shard_dense row = {a->type, SHARD_ROW_MAJOR, 1, a->entries, a->entries, (void *)a->values};
+    return row;
+}
+
 /* hypot(), from operations that every processor rounds alike. Its one step of correction rounds it correctly in all but
  * the rarest cases. Products are written as fma() so that no compiler fuses them with a later sum. */
 SHARD_INLINE double shard_modulus(double re, double im) {
@@ -45,6 +59,10 @@ SHARD_INLINE double shard_threshold_of(const shard_rule *rule) {
 
 SHARD_INLINE int64_t shard_label_of(shard_ints labels, int64_t index) {
     return labels.data ? shard_ints_get(labels, index) : index;
+}
+
+SHARD_INLINE bool shard_is_plain_band(const shard_rule *rule) {
+    return rule->kind == SHARD_KEEP_BAND && !rule->row_labels.data && !rule->column_labels.data;
 }
 
 SHARD_INLINE bool shard_is_in_band(const shard_rule *rule, int64_t row, int64_t column) {

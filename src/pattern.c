@@ -1,5 +1,7 @@
 #include "pattern.h"
 
+#include <inttypes.h>
+
 void shard_pattern_free(shard_pattern *pattern) {
     shard_buffer_free(&pattern->offsets);
     shard_buffer_free(&pattern->columns);
@@ -139,4 +141,15 @@ void shard_rows_close(shard_rows *rows) {
         shard_pattern_free(&matrix->patterns[rows->transposed].pattern);
     shard_matrix_destroy(matrix);
     *rows = (shard_rows){0};
+}
+
+shard_status shard_rows_refuse_repeats(const char *caller, const shard_rows *rows) {
+    shard_device *device = &rows->matrix->context->device;
+    if (rows->matrix->order == SHARD_ORDER_STRICT) return SHARD_OK;
+    shard_faults faults;
+    SHARD_CHECK(device->kernels.pattern.check_rows(device, &rows->view, &faults));
+    if (faults.repeated == SHARD_NO_FAULT) return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_PATTERN,
+                      "%s: %s %" PRId64 " holds one position twice; shard_matrix_sum_duplicates() adds such entries",
+                      caller, rows->transposed ? "column" : "row", faults.repeated + rows->matrix->arrays.base);
 }

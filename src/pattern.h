@@ -16,6 +16,9 @@ typedef struct {
 shard_status shard_rows_open(shard_matrix *matrix, shard_op op, bool sorted, shard_rows *rows);
 void shard_rows_close(shard_rows *rows);
 
+/* Fails, naming the row, if sorted rows hold one position twice. */
+shard_status shard_rows_refuse_repeats(const char *caller, const shard_rows *rows);
+
 /* Each gives base 0, and leaves `out` empty after a failure. */
 shard_status shard_pattern_transpose(shard_device *device, const shard_csr_view *a, shard_pattern *out);
 /* Triplets at one position keep their order. Memory does not grow with the number of columns. */

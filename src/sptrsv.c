@@ -24,17 +24,6 @@ static shard_status refresh(void *owner) {
     return device_of(plan)->kernels.triangular.refresh(device_of(plan), plan->sweep);
 }
 
-static shard_status refuse_repeats(const char *caller, const shard_rows *rows) {
-    shard_device *device = &rows->matrix->context->device;
-    if (rows->matrix->order == SHARD_ORDER_STRICT) return SHARD_OK;
-    shard_faults faults;
-    SHARD_CHECK(device->kernels.pattern.check_rows(device, &rows->view, &faults));
-    if (faults.repeated == SHARD_NO_FAULT) return SHARD_OK;
-    return SHARD_FAIL(SHARD_ERR_PATTERN,
-                      "%s: %s %" PRId64 " holds one position twice; shard_matrix_sum_duplicates() adds such entries",
-                      caller, rows->transposed ? "column" : "row", faults.repeated + rows->matrix->arrays.base);
-}
-
 static shard_shared_schedule *shared_schedule(const shard_sptrsv_plan *plan) {
     return plan->options.share_analysis ? &plan->rows.matrix->schedules[plan->rows.transposed][plan->fill] : NULL;
 }
@@ -44,7 +33,7 @@ static shard_status take_schedule(const char *caller, shard_sptrsv_plan *plan) {
     shard_shared_schedule *shared = shared_schedule(plan);
     shard_schedule *schedule = shared ? shared->schedule : NULL;
     if (!schedule) {
-        SHARD_CHECK(refuse_repeats(caller, &plan->rows));
+        SHARD_CHECK(shard_rows_refuse_repeats(caller, &plan->rows));
         SHARD_CHECK(device->kernels.triangular.analyse(device, &plan->rows.view, plan->fill, &schedule));
     }
     if (shared) *shared = (shard_shared_schedule){schedule, shared->users + 1};
@@ -145,6 +134,25 @@ shard_status shard_sptrsv_run(shard_sptrsv_plan *plan, const shard_sweep_args *a
     return SHARD_OK;
 }
 
+shard_status shard_take_systems(const char *caller, const shard_context *context, shard_type type, int64_t rows,
+                                const shard_dense *x, const shard_dense *y, shard_sweep_args *args) {
+    SHARD_CHECK(shard_check_vectors(caller, "x", context, x, type, rows));
+    SHARD_CHECK(shard_check_vectors(caller, "y", context, y, type, rows));
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, x, x->cols == 1 || x->cols == y->cols,
+                     "must be one vector or, like y, %" PRId64 " of them, not %" PRId64, y->cols, x->cols);
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, y, y->cols <= 1 || y->ld >= rows,
+                     "has stride %" PRId64 ", less than its length %" PRId64, y->ld, rows);
+    const bool in_place = x->values == y->values && x->cols == y->cols && (y->cols == 1 || x->ld == y->ld);
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, y, in_place || !shard_vectors_overlap(x, y),
+                     "overlaps x without being the same vectors");
+    args->systems = y->cols;
+    args->x = x->values;
+    args->y = y->values;
+    args->y_stride = y->cols > 1 ? y->ld : rows;
+    args->x_stride = in_place ? args->y_stride : (x->cols > 1) * x->ld;
+    return SHARD_OK;
+}
+
 shard_status shard_sptrsv(shard_sptrsv_plan *plan, const void *alpha, shard_dense x, shard_dense y) {
     SHARD_REQUIRE_POINTER(plan);
     const shard_context *context = plan->rows.matrix->context;
@@ -152,23 +160,10 @@ shard_status shard_sptrsv(shard_sptrsv_plan *plan, const void *alpha, shard_dens
                 y.cols);
     SHARD_REQUIRE_POINTER(alpha);
     const shard_sparse *a = &plan->rows.matrix->arrays;
-    SHARD_CHECK(shard_check_vectors(__func__, "x", context, &x, a->type, a->rows));
-    SHARD_CHECK(shard_check_vectors(__func__, "y", context, &y, a->type, a->rows));
+    shard_sweep_args args = {.alpha = shard_take_scalar(context, alpha, plan->options.scalar_type)};
+    SHARD_CHECK(shard_take_systems(__func__, context, a->type, a->rows, &x, &y, &args));
     SHARD_REQUIRE_SIZE(y, a->batch_count == 1 || y.cols == a->batch_count,
                        "must have a vector for each of the %" PRId64 " matrices, not %" PRId64, a->batch_count, y.cols);
-    SHARD_REQUIRE_SIZE(x, x.cols == 1 || x.cols == y.cols,
-                       "must be one vector or, like y, %" PRId64 " of them, not %" PRId64, y.cols, x.cols);
-    SHARD_REQUIRE_SIZE(y, y.cols <= 1 || y.ld >= y.rows, "has stride %" PRId64 ", less than its length %" PRId64, y.ld,
-                       y.rows);
-    const bool in_place = x.values == y.values && x.cols == y.cols && (y.cols == 1 || x.ld == y.ld);
-    SHARD_REQUIRE(y, in_place || !shard_vectors_overlap(&x, &y), "overlaps x without being the same vectors");
-    const int64_t y_stride = y.cols > 1 ? y.ld : y.rows;
-    const shard_sweep_args args = {.alpha = shard_take_scalar(context, alpha, plan->options.scalar_type),
-                                   .systems = y.cols,
-                                   .x = x.values,
-                                   .y = y.values,
-                                   .x_stride = in_place ? y_stride : (x.cols > 1) * x.ld,
-                                   .y_stride = y_stride};
     return shard_sptrsv_run(plan, &args);
 }
 

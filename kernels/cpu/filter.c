@@ -95,10 +95,9 @@ typedef struct {
 } filter_job;
 
 static filter_job job_for(const shard_filter_input *input, const shard_marks *marks) {
-    if (input->dense) return (filter_job){.dense = *input->dense, .is_dense = true, .marks = *marks};
-    const shard_csr_view *a = input->sparse;
-    const shard_dense row = shard_dense_matrix(a->type, SHARD_ROW_MAJOR, 1, a->entries, a->entries, a->values);
-    return (filter_job){.sparse = *a, .dense = row, .marks = *marks};
+    filter_job job = {.dense = shard_filter_elements(input), .is_dense = input->dense != NULL, .marks = *marks};
+    if (!job.is_dense) job.sparse = *input->sparse;
+    return job;
 }
 
 static int parts_for_marks(const shard_device *device, const shard_marks *marks) {
@@ -149,8 +148,8 @@ static void mark_by_position_part(void *argument, int part, int parts) {
     const shard_rule *rule = &job->rule;
     const shard_range words = shard_share(job->marks.word_count - 1, part, parts);
     const shard_rule band = {.kind = SHARD_KEEP_BAND, .lowest = rule->lowest, .highest = rule->highest};
-    const bool plain_band = rule->kind == SHARD_KEEP_BAND && !rule->row_labels.data && !rule->column_labels.data;
-    if (plain_band && shard_is_plain(a)) mark_by_position(shard_as_plain(a), band, job->marks.words, words);
+    if (shard_is_plain_band(rule) && shard_is_plain(a))
+        mark_by_position(shard_as_plain(a), band, job->marks.words, words);
     else mark_by_position(*a, *rule, job->marks.words, words);
 }
 
@@ -187,10 +186,8 @@ static shard_status write_offsets(shard_device *device, const shard_filter_input
     const int64_t row_bits = shard_words_for(job.dense.cols) * SHARD_WORD_BITS;
 #pragma omp parallel for num_threads(shard_parts_for(device, 8 * rows)) firstprivate(job, offsets)
     for (int64_t row = 0; row <= rows; row++) {
-        const uint64_t bit = job.is_dense ? row * row_bits : shard_row_begin(&job.sparse, row);
-        const int64_t word = (int64_t)(bit / SHARD_WORD_BITS);
-        const uint32_t earlier = job.marks.words[word].bits & ((1U << bit % SHARD_WORD_BITS) - 1);
-        shard_ints_set(offsets, row, base + shard_marked_before_word(&job.marks, word) + __builtin_popcount(earlier));
+        const int64_t bit = job.is_dense ? row * row_bits : shard_row_begin(&job.sparse, row);
+        shard_ints_set(offsets, row, base + shard_marked_before(&job.marks, bit));
     }
     if (total) *total = marks->tile_starts[marks->tile_count];
     return SHARD_OK;

@@ -5,10 +5,15 @@ target_link_libraries(shard_gpu_headers INTERFACE shard_kernel_headers)
 
 target_link_libraries(shard_local PRIVATE $<BUILD_INTERFACE:shard_gpu_headers>)
 shard_add_gpu_sources(shard_local
+    array.hip
     factor.hip
+    filter.hip
+    nnz.hip
+    pattern.hip
     primitives.hip
     rows.hip
     runtime.hip
+    selection.hip
     spmv.hip
     spmv_pack.hip
     spmv_packed.hip

@@ -31,7 +31,8 @@ struct State {
     int resident_blocks; /* workgroups of block_threads that fill the device */
     hipMemPool_t pool;
     SumScratch *sums;
-    uint32_t *timed_out; /* in pinned memory: a spin-wait gave up */
+    uint32_t *timed_out;  /* in pinned memory: a spin-wait gave up */
+    uint32_t *overflowed; /* the word after it: a filter had too little room */
 };
 
 inline const State &state_of(const shard_device *device) { return *static_cast<const State *>(device->state); }
@@ -139,6 +140,11 @@ template <class T> shard_status create(Owner<T> &owner) {
 }
 
 /* Each family of kernels fills in its part of the table. */
+void add_array(shard_kernels *table);
+void add_filter(shard_kernels *table);
+void add_nnz(shard_kernels *table);
+void add_pattern(shard_kernels *table);
+void add_selection(shard_kernels *table);
 void add_primitives(shard_kernels *table);
 void add_rows(shard_kernels *table);
 void add_spmv(shard_kernels *table);

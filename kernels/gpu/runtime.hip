@@ -2,6 +2,7 @@
 #include "launch.h"
 
 #include <cstdio>
+#include <utility>
 
 namespace shard_gpu {
 
@@ -76,6 +77,8 @@ shard_status fill(shard_device *device, void *memory, int byte, size_t bytes) {
 
 shard_status finish_wait(shard_device *device, hipError_t error) {
     SHARD_CHECK(check(error));
+    if (std::exchange(*state_of(device).overflowed, 0))
+        return SHARD_FAIL(SHARD_ERR_SIZE, "shard_filter_fill: the arrays had too little room, and were not written");
     uint32_t *timed_out = state_of(device).timed_out;
     if (!*timed_out) return SHARD_OK;
     *timed_out = 0;
@@ -136,8 +139,10 @@ shard_status start(shard_device *device, State *state) {
     state->compute_units = properties.multiProcessorCount;
     state->resident_blocks = state->compute_units * std::max(1, properties.maxThreadsPerMultiProcessor / block_threads);
     SHARD_CHECK(create_pool(device->id, &state->pool));
-    SHARD_CHECK(allocate(device, SHARD_SPACE_PINNED, sizeof(uint32_t), reinterpret_cast<void **>(&state->timed_out)));
-    *state->timed_out = 0;
+    SHARD_CHECK(
+        allocate(device, SHARD_SPACE_PINNED, 2 * sizeof(uint32_t), reinterpret_cast<void **>(&state->timed_out)));
+    state->overflowed = state->timed_out + 1;
+    *state->timed_out = *state->overflowed = 0;
     SHARD_CHECK(allocate(device, SHARD_SPACE_EXCHANGE, sizeof(SumScratch), reinterpret_cast<void **>(&state->sums)));
     return fill(device, state->sums, 0, sizeof(SumScratch));
 }
@@ -145,6 +150,11 @@ shard_status start(shard_device *device, State *state) {
 void fill_table(shard_kernels *table) {
     table->runtime = {close, allocate,     release,      available,  copy,         fill,
                       wait,  event_create, event_record, event_wait, event_destroy};
+    add_array(table);
+    add_filter(table);
+    add_nnz(table);
+    add_pattern(table);
+    add_selection(table);
     add_primitives(table);
     add_rows(table);
     add_spmv(table);

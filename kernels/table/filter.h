@@ -21,7 +21,7 @@ typedef struct {
 
 enum { SHARD_WORD_BITS = 32, SHARD_TILE_WORDS = 1024 };
 
-typedef struct {
+typedef struct __attribute__((aligned(8))) {
     uint32_t bits;
     uint32_t before; /* the bits set in the tile's earlier words */
 } shard_mark_word;

@@ -4,10 +4,42 @@ target_include_directories(shard_dist_headers INTERFACE .)
 target_link_libraries(shard_dist_headers INTERFACE shard_local_headers MPI::MPI_C OpenMP::OpenMP_C)
 
 add_library(shard STATIC
+    agree.c
+    assemble.c
+    boundary.c
+    comm.c
+    dist_matrix.c
+    fetch.c
+    halo.c
+    host.c
+    host_rows.c
     layout.c
+    placement.c
+    port.c
+    properties.c
+    route.c
+    row_block.c
+    split.c
+    triplets.c
+    value_map.c
+    vector.c
+    ops/dense.c
+    ops/filter.c
+    ops/norm.c
+    ops/pipeline.c
+    ops/spmv.c
+    ops/sptrsv.c
+    ops/timetable.c
+    ops/transpose.c
+    ops/window.c
 )
 add_library(shard::shard ALIAS shard)
 target_link_libraries(shard PUBLIC shard_local MPI::MPI_C PRIVATE shard_dist_headers)
+if(SHARD_GPU STREQUAL "cuda" OR SHARD_GPU STREQUAL "hip")
+    # Which vendor's memory to ask MPI about.
+    string(TOUPPER ${SHARD_GPU} vendor)
+    set_source_files_properties(comm.c PROPERTIES COMPILE_DEFINITIONS SHARD_HALO_${vendor})
+endif()
 # The C++ bindings that some mpi.h files pull in would need a library of their own.
 target_compile_definitions(shard INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 add_subdirectory(io)

@@ -22,11 +22,18 @@ struct shard_comm {
     int64_t *rank_scratch;  /* one a rank, so that finding neighbours cannot fail */
     shard_buffer sums;      /* pinned: the message of a reduction */
     MPI_Request reduction;  /* the one in flight */
+    int reduction_code;     /* what starting it returned */
     shard_status own_share; /* this rank's status in it */
 };
 
 /* Set-up steps use tags below SHARD_TAG_PLANS. Files and solvers may use SHARD_TAG_FREE for messages of their own. */
 enum { SHARD_TAG_COUNT, SHARD_TAG_ITEMS, SHARD_TAG_FREE, SHARD_TAG_PLANS };
+
+/* Refuses a communicator that cannot be used, even to tell the other ranks so. */
+shard_status shard_check_mpi(const char *caller, MPI_Comm mpi);
+
+/* A communicator with no context, which can do no more than agree. */
+shard_comm shard_comm_over(MPI_Comm mpi);
 
 shard_comm *shard_comm_retain(shard_comm *comm);
 
@@ -36,12 +43,19 @@ int shard_comm_tag(shard_comm *comm);
 /* Turns the result of an MPI call into a status. */
 shard_status shard_mpi(int code);
 
-shard_status shard_agree_on(shard_comm *comm, shard_status status);
+/* The first of two failures. For steps that must run even after one. */
+static inline shard_status shard_first_failure(shard_status earlier, shard_status later) {
+    return earlier != SHARD_OK ? earlier : later;
+}
+
+/* Collective. Agrees as shard_agree() does, and sums a scalar on the host in the same message. */
+shard_status shard_sum_on_host(shard_comm *comm, shard_status status, shard_scalar *sum);
 
 /* Collective. Gives every rank the status and message of the lowest rank that failed, now or in a deferred failure. */
 static inline shard_status shard_agree(shard_comm *comm, shard_status status) {
-    const shard_status agreed = shard_agree_on(comm, status);
-    return agreed != SHARD_OK ? agreed : status; /* the same value, spelled so that static analysis can follow it */
+    shard_scalar nothing = {0, 0};
+    /* Spelled so that static analysis sees that a failure never becomes a success. */
+    return shard_first_failure(shard_sum_on_host(comm, status, &nothing), status);
 }
 
 /* Collective. Agrees, and then refuses a `value` that is not the same on all ranks. `what` names it in the message. */

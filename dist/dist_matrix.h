@@ -28,16 +28,7 @@ struct shard_dist_matrix {
         shard_spmv_plan *interior, *boundary;
     } products[SHARD_OP_CONJUGATE_TRANSPOSE + 1][SHARD_C64 + 1]; /* by op and vector type; made at first use */
     shard_value_map *value_map;                                  /* NULL until it is needed */
-    shard_dist_properties properties;
-    uint64_t properties_version;
 };
-
-/* Zero-based CSR on the host, with global columns, sorted and without repeats. It starts as {0}. */
-typedef struct {
-    int64_t rows;
-    int64_t *offsets, *columns;
-    void *values;
-} shard_host_rows;
 
 shard_dist_matrix *shard_dist_matrix_retain(shard_dist_matrix *a);
 
@@ -48,14 +39,24 @@ shard_status shard_assemble_csr(shard_layout *rows, shard_layout *columns, shard
 shard_status shard_assemble_triplets(shard_layout *rows, shard_layout *columns, shard_status status,
                                      const shard_dist_triplets *triplets, bool updatable, shard_dist_matrix **out);
 
+/* Collective. shard_dist_matrix_set_values(), after work that may have failed. */
+shard_status shard_dist_update(shard_dist_matrix *a, shard_status status, shard_memory where, const void *values);
+
 /* Local. Analyses the product now, and not at its first use. */
 shard_status shard_dist_prepare(shard_dist_matrix *a, shard_op op, shard_type type);
 
-/* y = alpha op(A) x + beta y, on vectors of `type`. args->dot gets this rank's share of the dot product.
+/* y = alpha op(A) x + beta y, on vectors of `type`. args->dot is set to this rank's share of the dot product.
  * All ranks call it, but it talks to neighbours only. If `status` is a failure, or the product fails, the neighbours
  * get NaN and the failure is returned, for the caller to pass to the next reduction. */
 shard_status shard_dist_multiply(shard_dist_matrix *a, shard_status status, shard_op op, shard_type type,
                                  const shard_spmv_args *args);
+
+/* shard_dist_sptrsv_solve(), with failures as for shard_dist_multiply(). */
+shard_status shard_dist_sptrsv_run(shard_dist_sptrsv *plan, shard_status status, const shard_sweep_args *args);
+
+/* Collective. A^T as a new matrix; and A's present values into such a matrix. */
+shard_status shard_dist_transpose(const shard_dist_matrix *a, shard_status status, shard_dist_matrix **out);
+shard_status shard_dist_transpose_again(const shard_dist_matrix *a, shard_status status, shard_dist_matrix *transposed);
 
 /* Local. This rank's rows. `out` needs freeing even after a failure. */
 shard_status shard_dist_host_rows(const shard_dist_matrix *a, shard_host_rows *out);

@@ -74,14 +74,25 @@ shard_status shard_layout_describe(const shard_layout *layout, shard_layout_info
     return SHARD_OK;
 }
 
-int shard_layout_owner(const shard_layout *layout, int64_t row) {
-    int low = 0, high = layout->comm->size - 1;
+int shard_block_of(const int64_t *starts, int count, int64_t position) {
+    int low = 0, high = count - 1;
     while (low < high) {
         const int middle = low + (high - low) / 2;
-        if (layout->starts[middle + 1] <= row) low = middle + 1;
+        if (starts[middle + 1] <= position) low = middle + 1;
         else high = middle;
     }
     return low;
+}
+
+int shard_layout_owner(const shard_layout *layout, int64_t row) {
+    return shard_block_of(layout->starts, layout->comm->size, row);
+}
+
+uint32_t shard_layout_fingerprint(const shard_layout *layout) {
+    uint64_t mixed = 0;
+    for (int rank = 1; rank <= layout->comm->size; rank++)
+        mixed = (mixed + (uint64_t)layout->starts[rank]) * 0x9e3779b97f4a7c15U;
+    return (uint32_t)(mixed >> 32);
 }
 
 bool shard_layout_equal(const shard_layout *a, const shard_layout *b) {

@@ -13,6 +13,18 @@ typedef struct {
     int64_t items;
 } shard_peers;
 
+/* Makes room in empty peers for up to `most` of them, to be added in order. */
+shard_status shard_peers_alloc(int most, shard_peers *peers);
+void shard_peers_free(shard_peers *peers);
+
+/* The peer that has an item in [0, items). */
+int shard_peer_of(const shard_peers *peers, int64_t item);
+
+static inline void shard_peers_add(shard_peers *peers, int rank, int64_t items) {
+    peers->ranks[peers->count++] = rank;
+    peers->starts[peers->count] = peers->items += items;
+}
+
 /* It starts as {0}. */
 typedef struct {
     shard_comm *comm;

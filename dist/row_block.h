@@ -2,6 +2,7 @@
 #ifndef SHARD_DIST_ROW_BLOCK_H
 #define SHARD_DIST_ROW_BLOCK_H
 
+#include "host.h"
 #include "plans.h"
 
 /* It starts as {0}. */
@@ -10,6 +11,25 @@ typedef struct {
     shard_buffer targets; /* int32_t, ascending */
     shard_buffer scratch; /* two elements a row, of any value type */
 } shard_row_block;
+
+/* A block in the making, with its pattern on the host. It starts as {0}. */
+typedef struct {
+    int64_t rows;
+    int64_t *targets, *offsets, *columns;
+    shard_buffer values;
+} shard_block_draft;
+
+/* Makes room for a pattern, which has no rows as yet. */
+shard_status shard_block_draft_alloc(int64_t rows, int64_t entries, shard_block_draft *draft);
+void shard_block_draft_free(shard_block_draft *draft);
+
+/* Takes the draft's values. `block` needs freeing even after a failure. */
+shard_status shard_row_block_create(shard_context *context, shard_type type, int64_t cols, shard_block_draft *draft,
+                                    shard_row_block *block);
+
+/* An owned, sorted, zero-based CSR matrix of the three buffers, which are left empty. */
+shard_status shard_adopt_block(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
+                               shard_matrix **out);
 
 static inline shard_ints shard_row_block_targets(const shard_row_block *block) {
     return (shard_ints){block->targets.data, false};

@@ -21,6 +21,7 @@ typedef struct shard_device shard_device;
 
 #include "table/array.h"
 #include "table/filter.h"
+#include "table/norm.h"
 #include "table/pattern.h"
 #include "table/rows.h"
 #include "table/runtime.h"
@@ -34,6 +35,7 @@ typedef struct {
     shard_pattern_kernels pattern;
     shard_filter_kernels filter;
     shard_row_kernels rows;
+    shard_norm_kernels norm;
     shard_spmv_kernels spmv;
     shard_triangular_kernels triangular;
     shard_vector_kernels vector;

@@ -79,8 +79,7 @@ SHARD_API shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, sha
 /** Local. */
 SHARD_API shard_status shard_dist_matrix_describe(const shard_dist_matrix *a, shard_dist_matrix_info *info);
 
-/** Looks at the values, once for each set of them. Symmetry is found only if rows and columns are split alike.
- *  Collective; waits for the stream. */
+/** Looks at the values, in a copy of each rank's rows on the host. Collective; waits for the stream. */
 SHARD_API shard_status shard_dist_matrix_properties(shard_dist_matrix *a, shard_dist_properties *properties);
 
 /** Collective. NULL is harmless. */

@@ -8,6 +8,7 @@
 
 #include <shard/dist_matrix.h>
 #include <shard/nnz.h>
+#include <shard/sptrsv.h>
 
 /** The analysis of one triangular solve. */
 typedef struct shard_dist_sptrsv shard_dist_sptrsv;
@@ -76,10 +77,11 @@ SHARD_API shard_status shard_dist_sptrsv_create(shard_dist_matrix *a, const shar
 SHARD_API shard_status shard_dist_sptrsv_solve(shard_dist_sptrsv *plan, const void *alpha, shard_dense x,
                                                shard_dense y);
 
-/** Finds the first row whose pivot is missing or zero among the matrix's present values. Collective; waits.
- *  @param[out] row     Global and zero-based; -1 if there is none, as with any unit diagonal.
- *  @param[out] missing NULL, or whether that pivot is not stored at all. */
-SHARD_API shard_status shard_dist_sptrsv_singularity(shard_dist_sptrsv *plan, int64_t *row, bool *missing);
+/** Finds the first row whose pivot is missing, or was zero in the latest solve since the values were set. A unit
+ *  diagonal has none. Collective; waits for the stream.
+ *  @param[out] row  Global and zero-based, or -1 for none. On the host; may be NULL.
+ *  @param[out] kind The fault in that row. On the host; may be NULL. */
+SHARD_API shard_status shard_dist_sptrsv_singularity(shard_dist_sptrsv *plan, int64_t *row, shard_singularity *kind);
 
 /** Collective. NULL is harmless. */
 SHARD_API void shard_dist_sptrsv_destroy(shard_dist_sptrsv *plan);

@@ -10,6 +10,7 @@ add_library(shard_cpu OBJECT
     array.c
     device.c
     factor.c
+    norm.c
     parallel.c
     pattern.c
     rows.c

@@ -22,6 +22,7 @@ void shard_cpu_add_runtime(shard_kernels *kernels);
 void shard_cpu_add_array(shard_kernels *kernels);
 void shard_cpu_add_pattern(shard_kernels *kernels);
 void shard_cpu_add_sorting(shard_kernels *kernels);
+void shard_cpu_add_norm(shard_kernels *kernels);
 void shard_cpu_add_rows(shard_kernels *kernels);
 void shard_cpu_add_spmv(shard_kernels *kernels);
 void shard_cpu_add_triangular(shard_kernels *kernels);

@@ -48,6 +48,7 @@ shard_status shard_cpu_open(const shard_context_options *options, shard_device *
     shard_cpu_add_pattern(&device->kernels);
     shard_cpu_add_sorting(&device->kernels);
     instruction_sets[isa].add_filter(&device->kernels);
+    shard_cpu_add_norm(&device->kernels);
     shard_cpu_add_rows(&device->kernels);
     shard_cpu_add_spmv(&device->kernels);
     shard_cpu_add_triangular(&device->kernels);

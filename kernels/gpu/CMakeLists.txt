@@ -11,6 +11,7 @@ shard_add_gpu_sources(shard_local
     nnz.hip
     pattern.hip
     primitives.hip
+    norm.hip
     rows.hip
     runtime.hip
     selection.hip

@@ -157,6 +157,7 @@ void fill_table(shard_kernels *table) {
     add_selection(table);
     add_primitives(table);
     add_rows(table);
+    add_norm(table);
     add_spmv(table);
     add_triangular(table);
     add_vector(table);

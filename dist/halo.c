@@ -1,0 +1,158 @@
+#include "halo.h"
+
+#include "host.h"
+#include "port.h"
+
+#include <stdlib.h>
+
+/* The elements that meet one port, and where each is in the caller's array. */
+typedef struct {
+    shard_port port;
+    shard_index places;
+    void *array; /* of the exchange in flight */
+} halo_side;
+
+struct shard_halo {
+    shard_comm *comm;
+    halo_side own, ghosts;
+    size_t max_bytes;
+    /* The exchange in flight. */
+    halo_side *source, *target;
+    shard_type type;
+    shard_status status;
+    bool sent;
+};
+
+void shard_halo_destroy(shard_halo *halo) {
+    if (!halo) return;
+    shard_port_close(&halo->own.port);
+    shard_port_close(&halo->ghosts.port);
+    shard_index_free(&halo->own.places);
+    shard_index_free(&halo->ghosts.places);
+    shard_comm_destroy(halo->comm);
+    free(halo);
+}
+
+static shard_status open_ports(shard_comm *comm, shard_peers *own, shard_peers *ghosts, size_t max_bytes,
+                               shard_halo **out) {
+    SHARD_CHECK(SHARD_HOST_ALLOC(*out, 1));
+    **out = (shard_halo){.comm = shard_comm_retain(comm), .max_bytes = max_bytes};
+    SHARD_CHECK(shard_port_open(comm, own, max_bytes, &(*out)->own.port));
+    return shard_port_open(comm, ghosts, max_bytes, &(*out)->ghosts.port);
+}
+
+static shard_status finish(shard_comm *comm, shard_status status, shard_halo *halo, shard_halo **out) {
+    status = shard_agree(comm, status);
+    *out = status == SHARD_OK ? halo : NULL;
+    if (status == SHARD_OK) halo->own.port.tag = halo->ghosts.port.tag = shard_comm_tag(comm);
+    else shard_halo_destroy(halo);
+    return status;
+}
+
+shard_status shard_halo_create(shard_layout *layout, shard_status status, int64_t count, const int64_t *ghosts,
+                               size_t max_bytes, shard_halo **out) {
+    shard_device *device = layout->comm->device;
+    shard_halo *halo = NULL;
+    shard_route route = {0};
+    int64_t *wanted = NULL;
+    status = shard_route_to_owners(layout, status, count, ghosts, &route);
+    if (status == SHARD_OK) status = shard_route_send(&route, status, sizeof *ghosts, ghosts, (void *)&wanted);
+    const int64_t wanted_count = route.from.items;
+    if (status == SHARD_OK) status = open_ports(layout->comm, &route.from, &route.to, max_bytes, &halo);
+    if (status == SHARD_OK)
+        status = shard_index_upload(device, wanted_count, wanted, NULL, -layout->first, &halo->own.places);
+    if (status == SHARD_OK && route.order)
+        status = shard_index_upload(device, count, NULL, route.order, 0, &halo->ghosts.places);
+    free(wanted);
+    shard_route_free(&route);
+    return finish(layout->comm, status, halo, out);
+}
+
+shard_status shard_halo_along(shard_route *route, shard_status status, const int64_t *picks, size_t max_bytes,
+                              shard_halo **out) {
+    shard_halo *halo = NULL;
+    const int64_t count = route->to.items;
+    if (status == SHARD_OK) status = open_ports(route->comm, &route->to, &route->from, max_bytes, &halo);
+    if (status == SHARD_OK)
+        status = shard_index_upload(route->comm->device, count, picks, route->order, 0, &halo->own.places);
+    return finish(route->comm, status, halo, out);
+}
+
+const shard_peers *shard_halo_sources(const shard_halo *halo) { return &halo->ghosts.port.messages; }
+
+bool shard_halo_is_idle(const shard_halo *halo) {
+    return halo->own.port.messages.count == 0 && halo->ghosts.port.messages.count == 0;
+}
+
+void *shard_halo_ghosts(const shard_halo *halo) { return halo->ghosts.port.data.data; }
+
+static shard_status pack(shard_halo *halo) {
+    halo_side *source = halo->source;
+    const shard_peers *messages = &source->port.messages;
+    const size_t bytes = shard_type_size(halo->type);
+    if (messages->count == 0) return SHARD_OK;
+    SHARD_CHECK(shard_pick(halo->comm->device, messages->items, bytes, source->places.ints, source->array,
+                           source->port.data.data));
+    return shard_port_stage(&source->port, 0, messages->count, bytes);
+}
+
+static shard_status unpack(const shard_halo *halo) {
+    shard_device *device = halo->comm->device;
+    const halo_side *target = halo->target;
+    const shard_peers *messages = &target->port.messages;
+    const shard_ints places = target->places.ints;
+    const size_t bytes = shard_type_size(halo->type);
+    const void *data = target->port.data.data;
+    if (target == &halo->ghosts) {
+        if (!places.data) return shard_pick(device, messages->items, bytes, places, data, target->array);
+        return device->kernels.array.scatter(device, messages->items, bytes, places, data, target->array);
+    }
+    /* An element may be in several messages, but only once in each. */
+    for (int i = 0; i < messages->count; i++) {
+        const int64_t first = messages->starts[i];
+        SHARD_CHECK(device->kernels.array.scatter_add(device, messages->starts[i + 1] - first, halo->type,
+                                                      shard_ints_from(places, first),
+                                                      shard_address_of(data, first, bytes), target->array));
+    }
+    return SHARD_OK;
+}
+
+shard_status shard_halo_begin(shard_halo *halo, shard_status status, shard_halo_direction direction, shard_type type,
+                              void *own, void *ghosts) {
+    const bool reverse = direction == SHARD_HALO_REVERSE_ADD;
+    halo->source = reverse ? &halo->ghosts : &halo->own;
+    halo->target = reverse ? &halo->own : &halo->ghosts;
+    halo->own.array = own;
+    halo->ghosts.array = ghosts;
+    halo->type = type;
+    halo->sent = false;
+    /* Earlier work may still read the memory that the messages will arrive in. */
+    status = shard_first_failure(status, shard_port_mark(&halo->target->port));
+    halo->status = status == SHARD_OK ? pack(halo) : status;
+    return halo->comm->device->backend == SHARD_BACKEND_GPU ? halo->status : shard_halo_send(halo);
+}
+
+shard_status shard_halo_send(shard_halo *halo) {
+    if (halo->sent) return halo->status;
+    shard_port *out = &halo->source->port, *in = &halo->target->port;
+    /* A rank that has failed may not know the type, so it makes room for any. */
+    const size_t bytes = halo->status == SHARD_OK ? shard_type_size(halo->type) : halo->max_bytes;
+    shard_status status = shard_first_failure(halo->status, shard_port_settle(in));
+    status = shard_first_failure(status, shard_port_listen(in, bytes));
+    if (status == SHARD_OK) status = shard_port_settle(out);
+    halo->sent = true;
+    return halo->status = shard_port_send(out, status, 0, out->messages.count, bytes);
+}
+
+shard_status shard_halo_end(shard_halo *halo, shard_status status) {
+    shard_port *out = &halo->source->port, *in = &halo->target->port;
+    status = shard_first_failure(status, shard_halo_send(halo));
+    status = shard_first_failure(status, shard_port_collect(in, 0, in->messages.count));
+    if (status == SHARD_OK && in->messages.count > 0) status = unpack(halo);
+    return shard_first_failure(status, shard_port_drain(out));
+}
+
+shard_status shard_halo_exchange(shard_halo *halo, shard_status status, shard_halo_direction direction, shard_type type,
+                                 void *own, void *ghosts) {
+    return shard_halo_end(halo, shard_halo_begin(halo, status, direction, type, own, ghosts));
+}

@@ -1,0 +1,133 @@
+#include "host.h"
+
+#include <stdlib.h>
+
+static bool on_gpu(const shard_device *device) { return device->backend == SHARD_BACKEND_GPU; }
+
+void shard_host_array_free(shard_host_array *array) {
+    free(array->copy);
+    shard_buffer_free(&array->buffer);
+    *array = (shard_host_array){0};
+}
+
+shard_status shard_host_read(shard_device *device, shard_memory where, const void *array, int64_t count,
+                             size_t element_bytes, shard_host_array *out) {
+    out->data = (void *)array;
+    if (where == SHARD_MEMORY_HOST || !on_gpu(device) || count == 0) return SHARD_OK;
+    SHARD_CHECK(shard_host_alloc(count, element_bytes, (void *)&out->copy));
+    out->data = out->copy;
+    return shard_copy_out(device, SHARD_MEMORY_HOST, out->copy, array, (size_t)count * element_bytes);
+}
+
+shard_status shard_host_draft(shard_device *device, int64_t count, size_t element_bytes, shard_host_array *out) {
+    SHARD_CHECK(shard_buffer_alloc(device, count, element_bytes, &out->buffer));
+    if (on_gpu(device) && count > 0) SHARD_CHECK(shard_host_alloc(count, element_bytes, (void *)&out->copy));
+    out->data = out->copy ? out->copy : out->buffer.data;
+    return SHARD_OK;
+}
+
+shard_status shard_host_publish(shard_host_array *draft, shard_buffer *out) {
+    const shard_buffer *buffer = &draft->buffer;
+    if (draft->copy)
+        SHARD_CHECK(shard_copy_in(buffer->device, buffer->data, SHARD_MEMORY_HOST, draft->copy, buffer->bytes));
+    *out = *buffer;
+    draft->buffer = (shard_buffer){0};
+    shard_host_array_free(draft);
+    return SHARD_OK;
+}
+
+shard_status shard_host_csr_read(shard_device *device, shard_memory where, const shard_csr_view *a, bool with_values,
+                                 shard_host_csr *out) {
+    SHARD_CHECK(
+        shard_host_read(device, where, a->offsets.data, a->rows + 1, shard_int_bytes(a->offsets.wide), &out->offsets));
+    SHARD_CHECK(
+        shard_host_read(device, where, a->columns.data, a->entries, shard_int_bytes(a->columns.wide), &out->columns));
+    if (with_values)
+        SHARD_CHECK(shard_host_read(device, where, a->values, a->entries, shard_type_size(a->type), &out->values));
+    out->view = *a;
+    out->view.offsets.data = out->offsets.data;
+    out->view.columns.data = out->columns.data;
+    out->view.values = out->values.data;
+    return SHARD_OK;
+}
+
+shard_status shard_host_csr_of(const shard_matrix *a, bool with_values, shard_host_csr *out) {
+    const shard_csr_view view = shard_matrix_view(a);
+    return shard_host_csr_read(&a->context->device, SHARD_MEMORY_BACKEND, &view, with_values, out);
+}
+
+void shard_host_csr_free(shard_host_csr *csr) {
+    shard_host_array_free(&csr->offsets);
+    shard_host_array_free(&csr->columns);
+    shard_host_array_free(&csr->values);
+}
+
+shard_status shard_backend_read(shard_device *device, shard_memory where, const void *array, int64_t count,
+                                size_t element_bytes, shard_buffer *copy, const void **out) {
+    *out = array;
+    if (where == SHARD_MEMORY_BACKEND || !on_gpu(device)) return SHARD_OK;
+    SHARD_CHECK(shard_buffer_clone(device, where, array, count, element_bytes, copy));
+    *out = copy->data;
+    return SHARD_OK;
+}
+
+shard_status shard_backend_ints(shard_device *device, shard_memory where, int64_t count, shard_buffer *copy,
+                                shard_ints *ints) {
+    const void *data = NULL;
+    SHARD_CHECK(shard_backend_read(device, where, ints->data, count, shard_int_bytes(ints->wide), copy, &data));
+    ints->data = (void *)data;
+    return SHARD_OK;
+}
+
+shard_status shard_host_sort(shard_device *device, int64_t count, int64_t limit, const int64_t *keys, int64_t **order) {
+    SHARD_CHECK(SHARD_HOST_ALLOC(*order, count));
+    bool sorted = true;
+    for (int64_t i = 0; i < count; i++) {
+        (*order)[i] = i;
+        sorted &= i == 0 || keys[i - 1] <= keys[i];
+    }
+    if (sorted) return SHARD_OK;
+    shard_buffer copy = {0}, places = {0};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_HOST, keys, count, sizeof *keys, &copy));
+    SHARD_TRY(shard_buffer_alloc(device, count, sizeof **order, &places));
+    SHARD_TRY(device->kernels.array.sort(device, count, limit, (shard_ints){copy.data, true},
+                                         (shard_ints){places.data, true}));
+    SHARD_TRY(shard_copy_out(device, SHARD_MEMORY_HOST, *order, places.data, places.bytes));
+done:
+    shard_buffer_free(&copy);
+    shard_buffer_free(&places);
+    return status;
+}
+
+static int64_t index_at(const int64_t *values, const int64_t *order, int64_t i) {
+    const int64_t position = order ? order[i] : i;
+    return values ? values[position] : position;
+}
+
+shard_status shard_index_upload(shard_device *device, int64_t count, const int64_t *values, const int64_t *order,
+                                int64_t shift, shard_index *out) {
+    bool wide = false;
+    for (int64_t i = 0; i < count; i++) wide |= index_at(values, order, i) + shift > INT32_MAX;
+    shard_host_array draft = {0};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_host_draft(device, count, shard_int_bytes(wide), &draft));
+    for (int64_t i = 0; i < count; i++)
+        shard_ints_set((shard_ints){draft.data, wide}, i, index_at(values, order, i) + shift);
+    SHARD_TRY(shard_host_publish(&draft, &out->buffer));
+    out->ints = (shard_ints){out->buffer.data, wide};
+done:
+    shard_host_array_free(&draft);
+    return status;
+}
+
+void shard_index_free(shard_index *index) {
+    shard_buffer_free(&index->buffer);
+    *index = (shard_index){0};
+}
+
+shard_status shard_pick(shard_device *device, int64_t count, size_t bytes, shard_ints index, const void *in,
+                        void *out) {
+    if (index.data) return device->kernels.array.gather(device, count, bytes, index, in, out);
+    return in == out ? SHARD_OK : shard_copy_async(device, SHARD_COPY_WITHIN, out, in, (size_t)count * bytes);
+}

@@ -1,0 +1,144 @@
+/* Matrices that are derived block by block: prune, extract and a change of type. */
+#include "filter.h"
+
+#include "build.h"
+
+#include <stdlib.h>
+
+/* Attaches a matrix with the rows and columns of a's boundary, and some of its entries. It gives up its values. */
+static shard_status attach_remainder(shard_dist_matrix *result, const shard_dist_matrix *a, shard_matrix *remainder) {
+    shard_host_csr kept = {0};
+    shard_host_array targets = {0};
+    shard_block_draft draft = {0};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_host_csr_of(remainder, false, &kept));
+    const shard_csr_view *view = &kept.view;
+    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, a->boundary.targets.data, view->rows,
+                              sizeof(int32_t), &targets));
+    SHARD_TRY(shard_block_draft_alloc(view->rows, view->entries, &draft));
+    for (; draft.rows < view->rows; draft.rows++) {
+        draft.targets[draft.rows] = ((const int32_t *)targets.data)[draft.rows];
+        draft.offsets[draft.rows + 1] = shard_row_begin(view, draft.rows + 1);
+    }
+    for (int64_t k = 0; k < view->entries; k++) draft.columns[k] = a->ghosts[shard_column_of(view, k)];
+    draft.values = remainder->storage.values;
+    remainder->storage.values = (shard_buffer){0};
+    SHARD_TRY(shard_attach_boundary(result, &draft));
+done:
+    shard_block_draft_free(&draft);
+    shard_host_array_free(&targets);
+    shard_host_csr_free(&kept);
+    return status;
+}
+
+/* Collective. The interior keeps what `inner` says, and the boundary what `outer` says. */
+static shard_status filter(const shard_dist_matrix *a, shard_status status, const shard_rule *inner,
+                           const shard_rule *outer, shard_dist_matrix **out) {
+    shard_dist_matrix *result = NULL;
+    shard_matrix *remainder = NULL;
+    if (status == SHARD_OK) status = shard_dist_matrix_start(a->rows, a->columns, a->type, &result);
+    if (status == SHARD_OK) status = shard_matrix_filter(a->interior, inner, &result->interior);
+    if (status == SHARD_OK && a->ghost_count > 0) status = shard_matrix_filter(a->boundary.matrix, outer, &remainder);
+    if (status == SHARD_OK)
+        status = remainder ? attach_remainder(result, a, remainder) : shard_attach_no_boundary(result);
+    shard_matrix_destroy(remainder);
+    return shard_dist_matrix_connect(a->comm, status, result, out);
+}
+
+shard_status shard_dist_prune(const shard_dist_matrix *a, double threshold, shard_dist_matrix **out) {
+    if (out) *out = NULL;
+    SHARD_REQUIRE_POINTER(a);
+    SHARD_TRACE(a->comm->context, "a=%p, threshold=%g", (const void *)a, threshold);
+    shard_status status = shard_check_present(__func__, "out", out);
+    if (status == SHARD_OK) status = shard_check_threshold(__func__, threshold);
+    SHARD_CHECK(shard_agree_equal(a->comm, status, "the threshold", threshold));
+    const shard_rule rule = shard_rule_above(threshold);
+    return filter(a, SHARD_OK, &rule, &rule, out);
+}
+
+static shard_status sum_counts(void *comm, shard_status status, int64_t *counts, int length) {
+    return shard_allreduce(comm, status, counts, length, MPI_INT64_T, MPI_SUM);
+}
+
+shard_status shard_dist_select_threshold(shard_comm *comm, const shard_dense *parts, int part_count, double percentage,
+                                         double *threshold) {
+    return shard_select_threshold(comm->device, parts, part_count, percentage, comm->size > 1 ? sum_counts : NULL, comm,
+                                  threshold);
+}
+
+static shard_dense values_of(const shard_matrix *block) {
+    return shard_dense_vector(block->arrays.type, block->arrays.entries, block->arrays.values);
+}
+
+shard_status shard_dist_prune_percentage(const shard_dist_matrix *a, double percentage, shard_dist_matrix **out) {
+    if (out) *out = NULL;
+    SHARD_REQUIRE_POINTER(a);
+    SHARD_TRACE(a->comm->context, "a=%p, percentage=%g", (const void *)a, percentage);
+    shard_status status = shard_check_present(__func__, "out", out);
+    if (status == SHARD_OK) status = shard_check_percentage(__func__, percentage);
+    SHARD_CHECK(shard_agree_equal(a->comm, status, "the percentage", percentage));
+    const shard_dense parts[] = {values_of(a->interior), values_of(a->boundary.matrix)};
+    double threshold = 0;
+    status = shard_dist_select_threshold(a->comm, parts, 2, percentage, &threshold);
+    const shard_rule rule = shard_rule_above(threshold);
+    return filter(a, status, &rule, &rule, out);
+}
+
+shard_status shard_dist_extract(const shard_dist_matrix *a, shard_fill fill, shard_diag diag, shard_dist_matrix **out) {
+    if (out) *out = NULL;
+    SHARD_REQUIRE_POINTER(a);
+    SHARD_TRACE(a->comm->context, "a=%p, fill=%d, diag=%d", (const void *)a, fill, diag);
+    shard_status status = shard_check_present(__func__, "out", out);
+    if (status == SHARD_OK) status = shard_check_choice(__func__, "fill", fill, SHARD_UPPER);
+    if (status == SHARD_OK) status = shard_check_choice(__func__, "diag", diag, SHARD_UNIT);
+    SHARD_CHECK(shard_agree_equal(a->comm, status, "the triangle", 2.0 * fill + diag));
+    shard_index ghosts = {0};
+    status = shard_index_upload(a->comm->device, a->ghost_count, a->ghosts, NULL, 0, &ghosts);
+    const shard_rule inner = shard_rule_triangle(fill, diag, a->rows->first - a->columns->first);
+    shard_rule outer = shard_rule_triangle(fill, diag, a->rows->first);
+    outer.row_labels = shard_row_block_targets(&a->boundary);
+    outer.column_labels = ghosts.ints;
+    status = filter(a, status, &inner, &outer, out);
+    shard_index_free(&ghosts);
+    return status;
+}
+
+static shard_status convert_block(const shard_matrix *block, shard_type type, shard_matrix **out) {
+    shard_device *device = &block->context->device;
+    shard_csr_view shape = shard_matrix_view(block);
+    shard_storage storage = {0};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, shape.offsets.data, shape.rows + 1,
+                                 shard_int_bytes(shape.offsets.wide), &storage.outer));
+    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, shape.columns.data, shape.entries,
+                                 shard_int_bytes(shape.columns.wide), &storage.indices));
+    SHARD_TRY(shard_buffer_alloc(device, shape.entries, shard_type_size(type), &storage.values));
+    SHARD_TRY(
+        device->kernels.array.convert(device, shape.entries, shape.type, shape.values, type, storage.values.data));
+    shape.type = type;
+    SHARD_TRY(shard_adopt_block(block->context, &shape, &storage, out));
+done:
+    shard_storage_free(&storage);
+    return status;
+}
+
+shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, shard_type type, shard_dist_matrix **out) {
+    if (out) *out = NULL;
+    SHARD_REQUIRE_POINTER(a);
+    SHARD_TRACE(a->comm->context, "a=%p, type=%s", (const void *)a, shard_type_name(type));
+    shard_status status = shard_check_present(__func__, "out", out);
+    if (status == SHARD_OK) status = shard_check_value_type(__func__, "type", type);
+    if (status == SHARD_OK && shard_is_complex(a->type) && !shard_is_complex(type))
+        status = SHARD_BAD_ARGUMENT(__func__, "type", SHARD_ERR_UNSUPPORTED, "is real, and the matrix is complex");
+    SHARD_CHECK(shard_agree_equal(a->comm, status, "the type of the values", type));
+    shard_dist_matrix *result = NULL;
+    shard_matrix *boundary = NULL;
+    SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, type, &result));
+    SHARD_TRY(convert_block(a->interior, type, &result->interior));
+    SHARD_TRY(convert_block(a->boundary.matrix, type, &boundary));
+    SHARD_TRY(attach_remainder(result, a, boundary));
+    if ((result->value_map = a->value_map)) result->value_map->references++;
+done:
+    shard_matrix_destroy(boundary);
+    return shard_dist_matrix_connect(a->comm, status, result, out);
+}

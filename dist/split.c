@@ -1,0 +1,210 @@
+/* Splits a rank's rows, with global columns, into the interior block and the boundary. */
+#include "build.h"
+
+#include <string.h>
+
+typedef struct {
+    int64_t boundary_rows, boundary_entries;
+    bool sorted;
+} row_survey;
+
+static shard_csr_view interior_shape(const shard_dist_matrix *a, int64_t entries) {
+    const bool wide = a->columns->count > INT32_MAX;
+    return (shard_csr_view){.rows = a->rows->count,
+                            .cols = a->columns->count,
+                            .entries = entries,
+                            .offsets.wide = wide || entries > INT32_MAX,
+                            .columns.wide = wide,
+                            .type = a->type};
+}
+
+/* On one rank, sound and sorted rows in back-end memory are the interior as they stand. */
+static shard_status copy_whole(shard_dist_matrix *a, const shard_csr_view *rows, bool *copied) {
+    shard_device *device = a->comm->device;
+    const shard_kernels *kernels = &device->kernels;
+    shard_faults faults = {0};
+    int64_t bad_row = 0;
+    SHARD_CHECK(
+        kernels->pattern.check_offsets(device, rows->rows, rows->offsets, rows->base, rows->entries, 1, &bad_row));
+    if (bad_row == SHARD_NO_FAULT) SHARD_CHECK(kernels->pattern.check_rows(device, rows, &faults));
+    *copied = faults.outside == SHARD_NO_FAULT && faults.descent == SHARD_NO_FAULT && faults.repeated == SHARD_NO_FAULT;
+    if (!*copied) return SHARD_OK;
+    shard_csr_view shape = interior_shape(a, rows->entries);
+    shard_storage storage = {0};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_buffer_alloc(device, rows->rows + 1, shard_int_bytes(shape.offsets.wide), &storage.outer));
+    SHARD_TRY(shard_buffer_alloc(device, rows->entries, shard_int_bytes(shape.columns.wide), &storage.indices));
+    shape.offsets.data = storage.outer.data;
+    shape.columns.data = storage.indices.data;
+    SHARD_TRY(kernels->array.shift(device, rows->rows + 1, rows->offsets, -rows->base, shape.offsets));
+    SHARD_TRY(kernels->array.shift(device, rows->entries, rows->columns, -rows->base, shape.columns));
+    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, rows->values, rows->entries, shard_type_size(a->type),
+                                 &storage.values));
+    SHARD_TRY(shard_adopt_block(a->comm->context, &shape, &storage, &a->interior));
+    SHARD_TRY(shard_attach_no_boundary(a));
+done:
+    shard_storage_free(&storage);
+    return status;
+}
+
+static shard_status check_offsets(const shard_dist_matrix *a, const shard_csr_view *rows) {
+    const int64_t first = shard_ints_get(rows->offsets, 0);
+    if (first != rows->base)
+        return SHARD_FAIL(SHARD_ERR_PATTERN, "the offsets of rank %d start at %lld, and not at the base, %d",
+                          a->comm->rank, (long long)first, rows->base);
+    for (int64_t row = 0; row < rows->rows; row++)
+        if (shard_ints_get(rows->offsets, row + 1) < shard_ints_get(rows->offsets, row))
+            return SHARD_FAIL(SHARD_ERR_PATTERN, "row %lld ends before it begins: the offsets of rank %d decrease",
+                              (long long)(a->rows->first + row + rows->base), a->comm->rank);
+    return SHARD_OK;
+}
+
+static shard_status survey_edge_row(const shard_dist_matrix *a, const shard_csr_view *rows, int64_t row,
+                                    row_survey *survey) {
+    const int64_t before = survey->boundary_entries, last = a->columns->global - 1 + rows->base;
+    for (int64_t k = shard_row_begin(rows, row); k < shard_row_begin(rows, row + 1); k++) {
+        const int64_t column = shard_ints_get(rows->columns, k);
+        if (column < rows->base || column > last)
+            return SHARD_FAIL(SHARD_ERR_PATTERN, "row %lld has column %lld, outside %d to %lld",
+                              (long long)(a->rows->first + row + rows->base), (long long)column, rows->base,
+                              (long long)last);
+        survey->boundary_entries += !shard_layout_owns(a->columns, column - rows->base);
+    }
+    survey->boundary_rows += survey->boundary_entries > before;
+    return SHARD_OK;
+}
+
+/* Whether a sorted row lies within the rank's own columns. */
+SHARD_INLINE bool is_inside(const shard_layout *columns, const shard_csr_view *rows, int64_t begin, int64_t end) {
+    const int64_t first = columns->first + rows->base;
+    return begin == end || (shard_ints_get(rows->columns, begin) >= first &&
+                            shard_ints_get(rows->columns, end - 1) < first + columns->count);
+}
+
+static shard_status survey_rows(const shard_dist_matrix *a, shard_csr_view rows, row_survey *survey) {
+    for (int64_t row = 0; row < rows.rows; row++) {
+        const int64_t begin = shard_row_begin(&rows, row), end = shard_row_begin(&rows, row + 1);
+        bool sorted = true;
+        for (int64_t k = begin + 1; k < end; k++)
+            sorted &= shard_ints_get(rows.columns, k - 1) < shard_ints_get(rows.columns, k);
+        if (sorted && is_inside(a->columns, &rows, begin, end)) continue;
+        survey->sorted &= sorted;
+        SHARD_CHECK(survey_edge_row(a, &rows, row, survey));
+    }
+    return SHARD_OK;
+}
+
+/* Entries are copied in runs, each of which ends where a row leaves one block for the other. */
+typedef struct {
+    shard_csr_view rows, interior;
+    int64_t first_column;
+    shard_block_draft *draft;
+    char *interior_values, *boundary_values;
+    int64_t read, moved; /* entries done, and how many of them went to the boundary */
+} splitter;
+
+static void copy_values(const splitter *split, char *to, int64_t at, int64_t end) {
+    const size_t bytes = shard_type_size(split->rows.type);
+    if (split->rows.values && end > split->read)
+        memcpy(to + (size_t)at * bytes, shard_address_of(split->rows.values, split->read, bytes),
+               (size_t)(end - split->read) * bytes);
+}
+
+static void keep_until(splitter *split, int64_t end) {
+    const shard_ints from = split->rows.columns, to = split->interior.columns;
+    const int64_t moved = split->moved, shift = split->first_column + split->rows.base;
+    copy_values(split, split->interior_values, split->read - moved, end);
+    for (int64_t k = split->read; k < end; k++) shard_ints_set(to, k - moved, shard_ints_get(from, k) - shift);
+    split->read = end;
+}
+
+static void move_until(splitter *split, int64_t end) {
+    copy_values(split, split->boundary_values, split->moved, end);
+    for (; split->read < end; split->read++)
+        split->draft->columns[split->moved++] = shard_column_of(&split->rows, split->read);
+}
+
+static void copy_rows(const shard_layout *columns, splitter *split) {
+    enum { CACHED_ENTRIES = 4096 };
+    const shard_csr_view rows = split->rows;
+    const shard_ints offsets = split->interior.offsets;
+    shard_block_draft *draft = split->draft;
+    shard_ints_set(offsets, 0, 0);
+    for (int64_t row = 0; row < rows.rows; row++) {
+        const int64_t begin = shard_row_begin(&rows, row), end = shard_row_begin(&rows, row + 1);
+        if (!is_inside(columns, &rows, begin, end)) {
+            const int64_t left = shard_find_column(&rows, begin, end, columns->first);
+            keep_until(split, begin);
+            move_until(split, left);
+            keep_until(split, shard_find_column(&rows, left, end, columns->first + columns->count));
+            move_until(split, end);
+            draft->targets[draft->rows++] = row;
+            draft->offsets[draft->rows] = split->moved;
+        }
+        if (end - split->read >= CACHED_ENTRIES) keep_until(split, end);
+        shard_ints_set(offsets, row + 1, end - split->moved);
+    }
+    keep_until(split, rows.entries);
+}
+
+/* Values are copied if `rows` has them, and otherwise only get their room. */
+static shard_status split_on_host(shard_dist_matrix *a, const shard_csr_view *rows, const row_survey *survey) {
+    shard_device *device = a->comm->device;
+    const size_t bytes = shard_type_size(a->type);
+    shard_csr_view shape = interior_shape(a, rows->entries - survey->boundary_entries);
+    shard_host_csr interior = {0};
+    shard_host_array boundary_values = {0};
+    shard_block_draft draft = {0};
+    shard_storage storage = {0};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_host_draft(device, shape.rows + 1, shard_int_bytes(shape.offsets.wide), &interior.offsets));
+    SHARD_TRY(shard_host_draft(device, shape.entries, shard_int_bytes(shape.columns.wide), &interior.columns));
+    SHARD_TRY(shard_block_draft_alloc(survey->boundary_rows, survey->boundary_entries, &draft));
+    if (rows->values) {
+        SHARD_TRY(shard_host_draft(device, shape.entries, bytes, &interior.values));
+        SHARD_TRY(shard_host_draft(device, survey->boundary_entries, bytes, &boundary_values));
+    } else {
+        SHARD_TRY(shard_buffer_alloc(device, shape.entries, bytes, &interior.values.buffer));
+        SHARD_TRY(shard_buffer_alloc(device, survey->boundary_entries, bytes, &boundary_values.buffer));
+    }
+    shape.offsets.data = interior.offsets.data;
+    shape.columns.data = interior.columns.data;
+    copy_rows(a->columns,
+              &(splitter){*rows, shape, a->columns->first, &draft, interior.values.data, boundary_values.data, 0, 0});
+    SHARD_TRY(shard_host_publish(&interior.offsets, &storage.outer));
+    SHARD_TRY(shard_host_publish(&interior.columns, &storage.indices));
+    SHARD_TRY(shard_host_publish(&interior.values, &storage.values));
+    SHARD_TRY(shard_host_publish(&boundary_values, &draft.values));
+    SHARD_TRY(shard_adopt_block(a->comm->context, &shape, &storage, &a->interior));
+    SHARD_TRY(shard_attach_boundary(a, &draft));
+done:
+    shard_host_csr_free(&interior);
+    shard_host_array_free(&boundary_values);
+    shard_block_draft_free(&draft);
+    shard_storage_free(&storage);
+    return status;
+}
+
+shard_status shard_split_rows(shard_dist_matrix *a, shard_memory where, const shard_csr_view *rows, bool *sorted) {
+    shard_device *device = a->comm->device;
+    const bool on_cpu = device->backend == SHARD_BACKEND_CPU, values_on_host = on_cpu || where == SHARD_MEMORY_HOST;
+    *sorted = false;
+    if (a->comm->size == 1 && rows->rows > 0 && (on_cpu || !values_on_host)) SHARD_CHECK(copy_whole(a, rows, sorted));
+    if (*sorted) return SHARD_OK;
+    shard_host_csr host = {0};
+    shard_index split = {0};
+    row_survey survey = {.sorted = true};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_host_csr_read(device, where, rows, values_on_host, &host));
+    SHARD_TRY(check_offsets(a, &host.view));
+    SHARD_TRY(survey_rows(a, host.view, &survey));
+    if (!(*sorted = survey.sorted)) goto done;
+    SHARD_TRY(split_on_host(a, &host.view, &survey));
+    if (values_on_host) goto done;
+    SHARD_TRY(shard_find_split(a, &split));
+    SHARD_TRY(shard_place_values(a, split.ints, rows->values));
+done:
+    shard_index_free(&split);
+    shard_host_csr_free(&host);
+    return status;
+}

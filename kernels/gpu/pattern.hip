@@ -4,11 +4,10 @@
 namespace shard_gpu {
 namespace {
 
-/* Looking first spares the atomic unit when faults are everywhere, as descents are in an unsorted matrix. */
+/* Looking first spares the atomic unit when faults are everywhere, as descents are in an unsorted matrix. The first
+ * place only falls, so a stale one costs no more than a needless atomic. */
 SHARD_DEVICE void report(int64_t *first, int64_t place) {
-    uint64_t known = 0;
-    load_relaxed_if(place != SHARD_NO_FAULT, reinterpret_cast<const uint64_t *>(first), known);
-    if (uint64_t(place) < known)
+    if (place != SHARD_NO_FAULT && uint64_t(place) < uint64_t(*first))
         atomicMin(reinterpret_cast<unsigned long long *>(first), static_cast<unsigned long long>(place));
 }
 

@@ -9,6 +9,7 @@ add_library(shard_src OBJECT
     context.c
     convert.c
     extract.c
+    factor.c
     filter.c
     ints.c
     marks.c

@@ -3,6 +3,7 @@ shard_test_program(test_local SOURCES
     convert.c
     extract.c
     filter_fixture.c
+    factor.c
     fixtures.c
     matrix.c
     nnz.c

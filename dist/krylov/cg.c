@@ -1,0 +1,66 @@
+/* Conjugate gradients. A step is one product and two passes, which a diagonal preconditioner joins, and two sums.
+ * The preconditioned residual takes the place of A p, and x moves in the pass that rewrites p. */
+#include "cycle.h"
+
+enum { P, Q, VECTORS };
+enum { CURVATURE = SHARD_SLOT_OWN, NEW_RHO, SQUARE_NORM, RHO, ALPHA, BETA, T };
+
+static const shard_instruction begin[] = {{SHARD_COPY, RHO, NEW_RHO, 0}};
+
+static const shard_instruction find_alpha[] = {
+    {SHARD_DIVIDE, BETA, RHO, CURVATURE}, {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_BREAKDOWN, BETA, 0},
+    {SHARD_MULTIPLY, T, BETA, ALPHA},     {SHARD_STOP_IF_AT_MOST, SHARD_CYCLE_INDEFINITE, T, SHARD_SLOT_TOLERANCE},
+    {SHARD_COPY, ALPHA, BETA, 0},
+};
+
+static const shard_instruction find_beta[] = {
+    {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_BREAKDOWN, SQUARE_NORM, 0},
+    {SHARD_ADD, SHARD_SLOT_STEPS, SHARD_SLOT_STEPS, SHARD_SLOT_ONE},
+    {SHARD_ROOT, T, SQUARE_NORM, 0},
+    {SHARD_DIVIDE, SHARD_SLOT_ESTIMATE, T, SHARD_SLOT_FIRST_NORM},
+    {SHARD_STOP_IF_AT_MOST, SHARD_CYCLE_REACHED, SHARD_SLOT_ESTIMATE, SHARD_SLOT_TARGET},
+    {SHARD_DIVIDE, BETA, NEW_RHO, RHO},
+    {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_RESTART, BETA, 0},
+    {SHARD_COPY, RHO, NEW_RHO, 0},
+};
+
+/* For the product of successive step lengths, which is negative only in an indefinite system. */
+static double tolerance(const shard_cycle *cycle) { return cycle->need_definite ? -DBL_MIN : -INFINITY; }
+
+static void start(shard_cycle *cycle, shard_pass *pass) {
+    void *p = shard_vector_at(cycle->work, P);
+    shard_pass_copy(pass, p, shard_system_precondition(cycle->system, pass, cycle->r, p));
+    shard_pass_dot(pass, shard_slot(cycle, NEW_RHO), cycle->r, p);
+    shard_system_run(cycle->system, pass);
+    shard_cycle_calculate(cycle, NEW_RHO, 1, begin, sizeof begin);
+}
+
+static void step(shard_cycle *cycle) {
+    shard_system *system = cycle->system;
+    void *p = shard_vector_at(cycle->work, P), *q = shard_vector_at(cycle->work, Q), *r = cycle->r;
+    shard_system_multiply(system, p, q, p, shard_slot(cycle, CURVATURE));
+    shard_cycle_calculate(cycle, CURVATURE, 1, find_alpha, sizeof find_alpha);
+
+    shard_pass pass = {0};
+    shard_pass_add(&pass, r, shard_minus(cycle, ALPHA), q);
+    shard_pass_dot(&pass, shard_slot(cycle, SQUARE_NORM), r, r);
+    const void *z = shard_system_precondition(system, &pass, r, q);
+    shard_pass_dot(&pass, shard_slot(cycle, NEW_RHO), r, z);
+    shard_system_run(system, &pass);
+    shard_cycle_calculate(cycle, NEW_RHO, 2, find_beta, sizeof find_beta);
+
+    shard_pass_add(&pass, cycle->x, shard_plus(cycle, ALPHA), p);
+    shard_pass_combine(&pass, p, shard_plus(cycle, BETA), p, shard_constant(1), z);
+    shard_system_run(system, &pass);
+}
+
+/* These endings stop a step between its two passes. */
+static void finish(shard_cycle *cycle) {
+    if (cycle->ending != SHARD_CYCLE_REACHED && cycle->ending != SHARD_CYCLE_RESTART) return;
+    shard_pass pass = {0};
+    shard_pass_add(&pass, cycle->x, shard_plus(cycle, ALPHA), shard_vector_at(cycle->work, P));
+    shard_system_run(cycle->system, &pass);
+}
+
+const shard_krylov_method shard_cg = {
+    .name = "cg", .vectors = VECTORS, .tolerance = tolerance, .start = start, .step = step, .finish = finish};

@@ -1,0 +1,153 @@
+#include "system.h"
+
+#include <shard/dist_vector.h>
+
+enum { PAGE_BYTES = 4096, STAGGER_BYTES = 256, ALL_SCALARS = SHARD_METHOD_SCALARS + SHARD_MAX_NULL_SPACE };
+
+shard_status shard_vectors_reserve(const shard_system *system, int count, shard_vectors *vectors) {
+    if (count <= vectors->count) return SHARD_OK;
+    /* Staggered, so that the vectors of one pass do not all compete for the same cache sets. */
+    const size_t bytes = (size_t)system->layout->count * shard_type_size(system->type);
+    const size_t grain = bytes > PAGE_BYTES ? PAGE_BYTES : STAGGER_BYTES;
+    vectors->stride_bytes = (bytes + grain - 1) / grain * grain + STAGGER_BYTES;
+    vectors->count = 0;
+    SHARD_CHECK(shard_buffer_alloc(system->device, count, vectors->stride_bytes, &vectors->memory));
+    vectors->count = count;
+    return SHARD_OK;
+}
+
+void shard_vectors_free(shard_vectors *vectors) {
+    shard_buffer_free(&vectors->memory);
+    vectors->count = 0;
+}
+
+shard_basis shard_basis_of(const shard_system *system, const shard_vectors *vectors, int first, int count) {
+    const int64_t stride = (int64_t)(vectors->stride_bytes / shard_type_size(system->type));
+    return (shard_basis){shard_vector_at(vectors, first), stride, count};
+}
+
+shard_status shard_system_open(shard_layout *layout, shard_type type, shard_system *system) {
+    system->layout = shard_layout_retain(layout);
+    system->comm = layout->comm;
+    system->device = layout->comm->device;
+    system->type = type;
+    SHARD_CHECK(shard_buffer_alloc(system->device, ALL_SCALARS, sizeof(shard_scalar), &system->scalars));
+    return shard_buffer_alloc_in(system->device, SHARD_SPACE_PINNED, ALL_SCALARS, sizeof(shard_scalar),
+                                 &system->host_scalars);
+}
+
+void shard_system_close(shard_system *system) {
+    shard_preconditioner_destroy(system->precond);
+    shard_vectors_free(&system->null_space);
+    shard_buffer_free(&system->scalars);
+    shard_buffer_free(&system->host_scalars);
+    shard_dist_matrix_destroy(system->matrix);
+    shard_layout_destroy(system->layout);
+}
+
+static void take_verdict(shard_system *system, shard_status agreed) {
+    system->status = agreed;
+    system->failed = agreed != SHARD_OK;
+}
+
+void shard_system_agree(shard_system *system) {
+    if (!system->failed) take_verdict(system, shard_agree(system->comm, system->status));
+}
+
+shard_status shard_system_settle(shard_system *system) {
+    shard_system_agree(system);
+    const shard_status status = system->status;
+    take_verdict(system, SHARD_OK);
+    return status;
+}
+
+shard_vector_shape shard_system_shape(const shard_system *system) {
+    return (shard_vector_shape){system->type, system->layout->count, system->stop};
+}
+
+void shard_system_run(shard_system *system, shard_pass *pass) {
+    const shard_vector_shape shape = shard_system_shape(system);
+    if (pass->count > 0 && system->status == SHARD_OK)
+        system->status = system->device->kernels.vector.pass(system->device, &shape, pass->steps, pass->count);
+    pass->count = 0;
+}
+
+void shard_system_multiply(shard_system *system, const void *x, void *y, const void *dot_with, shard_scalar *dot) {
+    if (system->failed) return;
+    if (system->matrix) {
+        const shard_spmv_args args = {.alpha = {.value = {1, 0}}, .x = x, .y = y, .dot_with = dot_with, .dot = dot};
+        system->status = shard_dist_multiply(system->matrix, system->status, SHARD_OP_NONE, system->type, &args);
+        return;
+    }
+    system->status = shard_call_operator(&system->callback, system->status, "operator", x, y);
+    shard_pass pass = {0};
+    if (dot) shard_pass_dot(&pass, dot, dot_with, y);
+    shard_system_run(system, &pass);
+}
+
+const void *shard_system_precondition(shard_system *system, shard_pass *pass, const void *x, void *y) {
+    shard_preconditioner *precond = system->precond;
+    if (!precond) return x;
+    if (precond->apply) {
+        shard_system_run(system, pass);
+        if (!system->failed) system->status = precond->apply(precond, system->status, x, y);
+    } else {
+        shard_pass_multiply(pass, y, precond->diagonal, x);
+    }
+    shard_system_deflate(system, pass, y);
+    return y;
+}
+
+void shard_system_deflate(shard_system *system, shard_pass *pass, void *x) {
+    const int count = system->null_space.count;
+    if (count == 0) return;
+    shard_system_run(system, pass);
+    shard_device *device = system->device;
+    const shard_vector_shape shape = shard_system_shape(system);
+    const shard_basis basis = shard_basis_of(system, &system->null_space, 0, count);
+    shard_scalar *parts = shard_system_scratch(system);
+    shard_system_note(system, device->kernels.vector.project(device, &shape, &basis, x, parts));
+    shard_system_sum(system, parts, count);
+    shard_system_note(system, device->kernels.vector.expand(device, &shape, &basis, -1, parts, x, NULL));
+}
+
+void shard_system_noise(shard_system *system, const void *weights, void *x) {
+    const shard_row_job job = {.kind = SHARD_ROWS_NOISE,
+                               .a = {.rows = system->layout->count, .type = system->type},
+                               .out = x,
+                               .weights = weights,
+                               .first = system->layout->first};
+    shard_system_note(system, system->device->kernels.rows.run(system->device, &job, NULL));
+}
+
+void shard_system_sum(shard_system *system, shard_scalar *sums, int count) {
+    if (!system->failed) take_verdict(system, shard_reduce(system->comm, system->status, sums, count));
+}
+
+void shard_system_read(shard_system *system, shard_scalar *to, const shard_scalar *from, int64_t count) {
+    if (system->failed) return;
+    shard_system_note(system, shard_copy_out(system->device, SHARD_MEMORY_HOST, to, from, (size_t)count * sizeof *to));
+    /* All ranks are about to decide from these numbers, and only on a GPU can one of them have failed to get them. */
+    if (system->device->backend == SHARD_BACKEND_GPU) shard_system_agree(system);
+}
+
+void shard_system_norms(shard_system *system, shard_pass *pass, int count, const void *const *vectors, double *norms) {
+    shard_scalar *squares = shard_system_scratch(system);
+    shard_scalar *on_host = (shard_scalar *)system->host_scalars.data + SHARD_METHOD_SCALARS;
+    for (int i = 0; i < count; i++) shard_pass_dot(pass, &squares[i], vectors[i], vectors[i]);
+    shard_system_run(system, pass);
+    shard_system_sum(system, squares, count);
+    shard_system_read(system, on_host, squares, count);
+    const double least = shard_is_single(system->type) ? 1e-25 : 1e-250;
+    for (int i = 0; i < count; i++) {
+        norms[i] = NAN;
+        if (system->failed) continue;
+        if (on_host[i].re >= least && on_host[i].re <= DBL_MAX) {
+            norms[i] = sqrt(on_host[i].re);
+            continue;
+        }
+        shard_system_agree(system);
+        const shard_dense vector = shard_dense_vector(system->type, system->layout->count, vectors[i]);
+        if (!system->failed) take_verdict(system, shard_dist_norm(system->layout, SHARD_NORM_2, vector, &norms[i]));
+    }
+}

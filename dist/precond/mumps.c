@@ -1,0 +1,234 @@
+/* A sparse LU by MUMPS, on the host and in double precision. The Krylov method around it is its iterative refinement.
+ *
+ * A small matrix is factorised by the first rank alone, which is quicker, and repeats bit for bit. Vectors always pass
+ * through that rank. */
+#include "preconditioner.h"
+#include "subdomain.h"
+
+#include <dmumps_c.h>
+#include <stdlib.h>
+#include <zmumps_c.h>
+
+const bool shard_has_direct = true;
+
+/* MUMPS numbers its controls and results from 1. */
+#define ICNTL(number) icntl[(number) - 1]
+#define INFO(number) info[(number) - 1]
+#define INFOG(number) infog[(number) - 1]
+
+enum { START = -1, END = -2, ANALYSE = 1, FACTORISE = 2, SOLVE = 3 };
+
+/* The two differ only in what their value pointers point to, so `real` serves to read and write both. */
+typedef union {
+    DMUMPS_STRUC_C real;
+    ZMUMPS_STRUC_C with_complex;
+} instance;
+_Static_assert(sizeof(DMUMPS_STRUC_C) == sizeof(ZMUMPS_STRUC_C), "MUMPS's structs must have one layout");
+
+typedef struct {
+    shard_preconditioner base;
+    const shard_dist_matrix *matrix;
+    shard_type wide; /* f64 or c64 */
+    bool gathered, started;
+    instance mumps;
+    MUMPS_INT *rows, *columns;
+    void *values;
+    void *part, *whole;   /* a vector's share on this rank, and all of it on the first; both `wide` */
+    shard_buffer staged;  /* pinned: that share in the matrix's type */
+    int *counts, *starts; /* of the ranks' shares */
+} direct_precond;
+
+/* Ranks that take no part in MUMPS return 0. */
+static int run(direct_precond *self, int job) {
+    if (!self->started) return 0;
+    self->mumps.real.job = job;
+    if (self->wide == SHARD_C64) zmumps_c(&self->mumps.with_complex);
+    else dmumps_c(&self->mumps.real);
+    return self->mumps.real.INFOG(1);
+}
+
+static shard_status status_of(const direct_precond *self, int code) {
+    if (code >= 0) return SHARD_OK;
+    if (code == -6 || code == -10) return SHARD_FAIL(SHARD_ERR_SINGULAR, "MUMPS found the matrix singular");
+    if (code == -5 || code == -7 || code == -13) return SHARD_FAIL(SHARD_ERR_MEMORY, "MUMPS ran out of host memory");
+    return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "MUMPS failed with error %d, detail %d", code,
+                      (int)self->mumps.real.INFOG(2));
+}
+
+static void convert(int64_t count, shard_type from, const void *in, shard_type to, void *out) {
+    for (int64_t i = 0; i < count; i++) shard_set_value(to, out, i, shard_value_at(from, in, i));
+}
+
+static shard_status apply(shard_preconditioner *base, shard_status status, const void *x, void *y) {
+    direct_precond *self = (direct_precond *)base;
+    const shard_dist_matrix *a = self->matrix;
+    shard_comm *comm = a->comm;
+    const int count = (int)a->rows->count;
+    MPI_Datatype element = self->wide == SHARD_C64 ? MPI_C_DOUBLE_COMPLEX : MPI_DOUBLE;
+    if (status == SHARD_OK)
+        status = shard_copy_out(comm->device, SHARD_MEMORY_HOST, self->staged.data, x, self->staged.bytes);
+    SHARD_CHECK(shard_agree(comm, status));
+    convert(count, a->type, self->staged.data, self->wide, self->part);
+    status = shard_mpi(
+        MPI_Gatherv(self->part, count, element, self->whole, self->counts, self->starts, element, 0, comm->mpi));
+    SHARD_CHECK(shard_agree(comm, status));
+    SHARD_CHECK(shard_agree(comm, status_of(self, run(self, SOLVE))));
+    SHARD_CHECK(shard_mpi(
+        MPI_Scatterv(self->whole, self->counts, self->starts, element, self->part, count, element, 0, comm->mpi)));
+    convert(count, self->wide, self->part, a->type, self->staged.data);
+    return shard_copy_in(comm->device, y, SHARD_MEMORY_HOST, self->staged.data, self->staged.bytes);
+}
+
+/* Each row also gets a zero on the diagonal, which MUMPS adds to any entry there, so that no row is empty. */
+static shard_status list_entries(direct_precond *self, const shard_host_rows *rows, int64_t first) {
+    const int64_t stored = rows->offsets[rows->rows], entries = stored + rows->rows;
+    DMUMPS_STRUC_C *mumps = &self->mumps.real;
+    if (!self->rows) SHARD_CHECK(SHARD_HOST_ALLOC(self->rows, entries));
+    if (!self->columns) SHARD_CHECK(SHARD_HOST_ALLOC(self->columns, entries));
+    if (!self->values) SHARD_CHECK(shard_host_alloc(entries, shard_type_size(self->wide), (void *)&self->values));
+    convert(stored, self->matrix->type, rows->values, self->wide, self->values);
+    for (int64_t i = 0; i < rows->rows; i++) {
+        const MUMPS_INT row = (MUMPS_INT)(first + i + 1);
+        self->rows[stored + i] = self->columns[stored + i] = row;
+        for (int64_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++) {
+            self->rows[k] = row;
+            self->columns[k] = (MUMPS_INT)(rows->columns[k] + 1);
+        }
+    }
+    mumps->nnz = mumps->nnz_loc = entries;
+    mumps->irn = mumps->irn_loc = self->rows;
+    mumps->jcn = mumps->jcn_loc = self->columns;
+    mumps->a = mumps->a_loc = self->values;
+    return SHARD_OK;
+}
+
+/* Collective. */
+static shard_status load_matrix(direct_precond *self) {
+    const shard_dist_matrix *a = self->matrix;
+    shard_host_rows mine = {0}, all = {0};
+    shard_status status = shard_dist_host_rows(a, &mine);
+    if (self->gathered) status = shard_gather_rows(a, status, &mine, &all);
+    if (status == SHARD_OK)
+        status = list_entries(self, self->gathered ? &all : &mine, self->gathered ? 0 : a->rows->first);
+    shard_host_rows_free(&mine);
+    shard_host_rows_free(&all);
+    return shard_agree(a->comm, status);
+}
+
+/* Collective. Refuses a factorisation that MUMPS expects not to fit. */
+static shard_status check_memory(const direct_precond *self, const shard_precond_request *request, double growth) {
+    shard_comm *comm = self->matrix->comm;
+    const shard_context_options on_host = shard_context_defaults();
+    shard_device host = {0};
+    const shard_status opened = shard_cpu_open(&on_host, &host);
+    double megabytes = self->started ? growth * self->mumps.real.INFO(15) : 0, load = 0;
+    const shard_status status = shard_memory_load(comm, opened, &host, 1e6 * megabytes, &load);
+    if (opened == SHARD_OK) host.kernels.runtime.close(&host);
+    SHARD_CHECK(shard_allreduce(comm, status, &megabytes, 1, MPI_DOUBLE, MPI_SUM));
+    if (load <= 0.9) return SHARD_OK;
+    return SHARD_FAIL(request->optional ? SHARD_ERR_UNSUPPORTED : SHARD_ERR_MEMORY,
+                      "a direct solve needs about %.0f MB in all, and %.0f %% of a node's free memory", megabytes,
+                      100 * load);
+}
+
+/* Collective. Pivoting can need more workspace than the analysis foresaw. */
+static shard_status factorise(direct_precond *self, const shard_precond_request *request) {
+    enum { USUAL_EXTRA_PERCENT = 50, MOST_TRIES = 8 };
+    shard_comm *comm = self->matrix->comm;
+    DMUMPS_STRUC_C *mumps = &self->mumps.real;
+    int code = 0;
+    for (int try = 0, extra = USUAL_EXTRA_PERCENT; try < MOST_TRIES; try++, extra *= 3) {
+        SHARD_CHECK(check_memory(self, request, 1 + extra / 100.0));
+        mumps->ICNTL(14) = extra;
+        code = run(self, FACTORISE);
+        SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &code, 1, MPI_INT, MPI_MIN));
+        if (code != -8 && code != -9 && code != -17 && code != -20) break;
+        SHARD_LOG_ONCE(comm, SHARD_LOG_INFO, "direct: %d %% of extra workspace was not enough", extra);
+    }
+    self->base.singular = mumps->INFOG(28) > 0;
+    return shard_allreduce(comm, status_of(self, code), &self->base.singular, 1, MPI_C_BOOL, MPI_LOR);
+}
+
+static shard_status refresh(shard_preconditioner *base, const shard_precond_request *request) {
+    SHARD_CHECK(load_matrix((direct_precond *)base));
+    return factorise((direct_precond *)base, request);
+}
+
+static void release(shard_preconditioner *base) {
+    direct_precond *self = (direct_precond *)base;
+    run(self, END);
+    free(self->rows);
+    free(self->columns);
+    free(self->values);
+    free(self->part);
+    free(self->whole);
+    free(self->counts);
+    free(self->starts);
+    shard_buffer_free(&self->staged);
+}
+
+static shard_status allocate_vectors(direct_precond *self) {
+    const shard_layout *layout = self->matrix->rows;
+    const shard_comm *comm = layout->comm;
+    const size_t bytes = shard_type_size(self->wide);
+    SHARD_CHECK(shard_host_alloc(layout->count, bytes, (void *)&self->part));
+    SHARD_CHECK(shard_host_alloc(comm->rank == 0 ? layout->global : 0, bytes, (void *)&self->whole));
+    SHARD_CHECK(SHARD_HOST_ALLOC(self->counts, comm->size));
+    SHARD_CHECK(SHARD_HOST_ALLOC(self->starts, comm->size));
+    for (int rank = 0; rank < comm->size; rank++) {
+        self->starts[rank] = (int)layout->starts[rank];
+        self->counts[rank] = (int)(layout->starts[rank + 1] - layout->starts[rank]);
+    }
+    return shard_buffer_alloc_in(comm->device, SHARD_SPACE_PINNED, layout->count, shard_type_size(self->matrix->type),
+                                 &self->staged);
+}
+
+static shard_status start(direct_precond *self) {
+    const shard_comm *comm = self->matrix->comm;
+    DMUMPS_STRUC_C *mumps = &self->mumps.real;
+    self->started = !self->gathered || comm->rank == 0;
+    mumps->par = 1;
+    mumps->comm_fortran = (MUMPS_INT)MPI_Comm_c2f(self->gathered ? MPI_COMM_SELF : comm->mpi);
+    const int code = run(self, START);
+    self->started &= code >= 0;
+    mumps->ICNTL(1) = mumps->ICNTL(2) = mumps->ICNTL(3) = mumps->ICNTL(4) = 0; /* no output */
+    mumps->ICNTL(7) = 6;                       /* minimum degree, which repeats and copes with dense rows */
+    mumps->ICNTL(13) = 1;                      /* no ScaLAPACK, which would hide zero pivots */
+    mumps->ICNTL(14) = 0;                      /* estimate the memory with nothing extra */
+    mumps->ICNTL(18) = self->gathered ? 0 : 3; /* where the entries are */
+    mumps->ICNTL(24) = 1;                      /* count zero pivots, and go on */
+    mumps->n = (MUMPS_INT)self->matrix->rows->global;
+    mumps->rhs = self->whole;
+    return status_of(self, code);
+}
+
+/* A matrix that is singular by its pattern stops MUMPS's own matching, but may still fit b. */
+static shard_status analyse(direct_precond *self) {
+    int code = run(self, ANALYSE);
+    if (code == -6) {
+        self->mumps.real.ICNTL(6) = 0;
+        code = run(self, ANALYSE);
+    }
+    return status_of(self, code);
+}
+
+shard_status shard_make_direct(const shard_precond_request *request, shard_preconditioner **out) {
+    const shard_dist_matrix *a = request->matrix;
+    if (a->rows->global == 0) return SHARD_OK;
+    if (a->rows->global > INT32_MAX)
+        return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "a direct solve takes fewer than 2^31 rows, got %lld",
+                          (long long)a->rows->global);
+    const shard_preconditioner base = {.apply = apply, .refresh = refresh, .release = release};
+    SHARD_CHECK(shard_preconditioner_create(a->comm, sizeof(direct_precond), base, out));
+    direct_precond *self = (direct_precond *)*out;
+    self->matrix = a;
+    self->wide = shard_is_complex(a->type) ? SHARD_C64 : SHARD_F64;
+    self->gathered = a->comm->size == 1 || a->entries <= request->options->direct_gather_limit;
+    SHARD_CHECK(shard_agree(a->comm, allocate_vectors(self)));
+    SHARD_CHECK(shard_agree(a->comm, start(self)));
+    SHARD_CHECK(load_matrix(self));
+    SHARD_CHECK(shard_agree(a->comm, analyse(self)));
+    SHARD_LOG_ONCE(a->comm, SHARD_LOG_PROGRESS, "direct: factorising, with about %.2g operations in %d MB",
+                   self->mumps.real.rinfog[0], (int)self->mumps.real.INFOG(17));
+    return factorise(self, request);
+}

@@ -1,0 +1,9 @@
+target_sources(shard PRIVATE
+    climb.c
+    iterates.c
+    ladder.c
+    options.c
+    setup.c
+    solver.c
+    survey.c
+)

@@ -1,0 +1,88 @@
+/* Chooses the methods and preconditioners to try, in order, from the options and the survey. */
+#include "solver.h"
+
+static const shard_krylov_method *const methods[] = {[SHARD_METHOD_AUTO] = NULL,
+                                                     [SHARD_METHOD_CG] = &shard_cg,
+                                                     [SHARD_METHOD_GMRES] = &shard_gmres,
+                                                     [SHARD_METHOD_BICGSTAB] = &shard_bicgstab,
+                                                     [SHARD_METHOD_MINRES] = &shard_minres};
+
+enum { USER = SHARD_PRECOND_DIRECT + 1, LOWER, UPPER };
+
+static const shard_precond_kind kinds[] = {[SHARD_PRECOND_NONE] = {"none", shard_make_identity, false},
+                                           [SHARD_PRECOND_JACOBI] = {"jacobi", shard_make_jacobi, false},
+                                           [SHARD_PRECOND_ILU0] = {"ilu0", shard_make_ilu0, false},
+                                           [SHARD_PRECOND_IC0] = {"ic0", shard_make_ic0, false},
+                                           [SHARD_PRECOND_ILUT] = {"ilut", shard_make_schwarz, true},
+                                           [SHARD_PRECOND_DIRECT] = {"direct", shard_make_direct, true},
+                                           [USER] = {"user", NULL, false},
+                                           [LOWER] = {"none", shard_make_lower, false},
+                                           [UPPER] = {"none", shard_make_upper, false}};
+
+static shard_rung *add(shard_solver *solver, const shard_krylov_method *method, int precond, int patience) {
+    shard_rung *rung = &solver->ladder[solver->rungs++];
+    *rung = (shard_rung){.method = method,
+                         .precond = &kinds[precond],
+                         .positive = method == &shard_minres && precond == SHARD_PRECOND_JACOBI,
+                         .patience = patience};
+    return rung;
+}
+
+static bool found_all(const shard_solver *solver, uint32_t flags) { return (solver->found & flags) == flags; }
+
+/* True of every definite matrix. */
+static bool diagonal_has_one_sign(const shard_solver *solver) {
+    return !found_all(solver, SHARD_FOUND_ZERO_DIAGONAL) &&
+           !found_all(solver, SHARD_FOUND_POSITIVE_DIAGONAL | SHARD_FOUND_NEGATIVE_DIAGONAL);
+}
+
+static const shard_krylov_method *cheapest_method(const shard_solver *solver, bool hermitian) {
+    if (!hermitian) return &shard_bicgstab;
+    if (diagonal_has_one_sign(solver)) return &shard_cg;
+    return solver->options.precond == SHARD_PRECOND_ILU0 ? &shard_bicgstab : &shard_minres;
+}
+
+static shard_precond cheapest_precond(const shard_solver *solver, const shard_krylov_method *method) {
+    if (method == &shard_cg) return SHARD_PRECOND_IC0;
+    if (method != &shard_minres) return SHARD_PRECOND_ILU0;
+    return diagonal_has_one_sign(solver) ? SHARD_PRECOND_IC0 : SHARD_PRECOND_JACOBI;
+}
+
+static void add_automatic(shard_solver *solver, const shard_krylov_method *asked, bool hermitian) {
+    const shard_krylov_method *cheap = asked ? asked : cheapest_method(solver, hermitian);
+    const shard_krylov_method *robust = asked ? asked : &shard_gmres;
+    const bool may_ilut = robust == &shard_gmres || robust == &shard_bicgstab;
+    const bool may_direct = solver->options.direct && shard_has_direct && robust != &shard_minres;
+    const bool triangular = !found_all(solver, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER);
+
+    if (!asked && triangular && !found_all(solver, SHARD_FOUND_ZERO_DIAGONAL))
+        add(solver, &shard_substitution, found_all(solver, SHARD_FOUND_UPPER) ? UPPER : LOWER, 0)->conclusive = true;
+    if (may_ilut || may_direct) add(solver, cheap, cheapest_precond(solver, cheap), 1);
+    if (may_ilut) add(solver, robust, SHARD_PRECOND_ILUT, 1);
+    if (may_direct) add(solver, robust, SHARD_PRECOND_DIRECT, 1)->conclusive = true;
+    if (may_ilut) add(solver, robust, SHARD_PRECOND_ILUT, 5)->strong = true;
+    add(solver, cheap, cheapest_precond(solver, cheap), 0)->encore = may_ilut || may_direct;
+}
+
+shard_status shard_solver_plan(shard_solver *solver) {
+    const shard_solver_options *options = &solver->options;
+    const shard_krylov_method *asked = methods[options->method];
+    const bool opaque = options->user_precond.apply || !solver->system.matrix;
+    const bool only_gmres = opaque || kinds[options->precond].exacting;
+    bool hermitian = false;
+    if (!asked && !only_gmres && !found_all(solver, SHARD_FOUND_NONFINITE))
+        SHARD_CHECK(shard_solver_find_hermitian(solver, &hermitian));
+
+    const shard_rung lowest = solver->ladder[0];
+    solver->rungs = 0;
+    if (opaque) {
+        add(solver, asked ? asked : &shard_gmres, options->user_precond.apply ? USER : SHARD_PRECOND_NONE, 0);
+    } else if (options->precond == SHARD_PRECOND_AUTO) {
+        add_automatic(solver, asked, hermitian);
+    } else {
+        if (!asked && !only_gmres) add(solver, cheapest_method(solver, hermitian), options->precond, 0);
+        add(solver, asked ? asked : &shard_gmres, options->precond, 0);
+    }
+    if (lowest.method != solver->ladder[0].method || lowest.precond != solver->ladder[0].precond) solver->rung = 0;
+    return SHARD_OK;
+}

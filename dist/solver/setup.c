@@ -1,0 +1,107 @@
+/* Brings the survey, the ladder, the preconditioner and the method's vectors up to date, doing only what is due. */
+#include "solver.h"
+
+enum { USUAL_RESTART = 100, LEAST_RESTART = 8 };
+
+static shard_status update_precond(shard_solver *solver) {
+    shard_system *system = &solver->system;
+    const shard_rung *rung = shard_solver_rung(solver), *built = &solver->built;
+    const uint64_t version = shard_solver_version(solver);
+    const bool same =
+        built->precond == rung->precond && built->positive == rung->positive && built->strong == rung->strong;
+    if (same && (solver->built_version == version || solver->options.keep_precond)) return SHARD_OK;
+
+    const shard_precond_request request = {.matrix = system->matrix,
+                                           .options = &solver->options,
+                                           .weights = shard_solver_weights(solver),
+                                           .found = solver->found,
+                                           .positive = rung->positive,
+                                           .strong = rung->strong,
+                                           .optional = solver->rung + 1 < solver->rungs};
+    shard_status status = SHARD_OK;
+    if (same && system->precond && system->precond->refresh) {
+        status = system->precond->refresh(system->precond, &request);
+    } else {
+        shard_preconditioner_destroy(system->precond);
+        system->precond = NULL;
+        if (!rung->precond->make)
+            status = shard_make_callback(system->comm, solver->options.user_precond, &system->precond);
+        else if (system->matrix) status = rung->precond->make(&request, &system->precond);
+    }
+    solver->built = status == SHARD_OK ? *rung : (shard_rung){0};
+    solver->built_version = version;
+    return status;
+}
+
+/* Collective. As long as usual, if that leaves half of the free memory. */
+static shard_status choose_restart(const shard_solver *solver, bool flexible, int *restart) {
+    const shard_system *system = &solver->system;
+    int64_t length = solver->options.restart;
+    if (length == 0) {
+        const double bytes = (double)solver->vectors.stride_bytes * USUAL_RESTART * (flexible ? 2 : 1);
+        double load = 0;
+        SHARD_CHECK(shard_memory_load(system->comm, SHARD_OK, system->device, bytes, &load));
+        length = load <= 0.5 ? USUAL_RESTART : (int64_t)fmax(LEAST_RESTART, USUAL_RESTART * 0.5 / load);
+    }
+    *restart = (int)(length <= system->layout->global ? length : system->layout->global + 1);
+    return SHARD_OK;
+}
+
+static shard_status update_workspace(shard_solver *solver) {
+    shard_system *system = &solver->system;
+    const shard_rung *rung = shard_solver_rung(solver);
+    const bool gmres = rung->method == &shard_gmres, flexible = rung->precond->exacting || !rung->precond->make;
+    if (!gmres || flexible != solver->arnoldi_is_flexible) {
+        shard_arnoldi_destroy(solver->arnoldi);
+        solver->arnoldi = NULL;
+    }
+    solver->arnoldi_is_flexible = flexible;
+    shard_status status = SHARD_OK;
+    if (gmres && !solver->arnoldi) {
+        int restart = 0;
+        SHARD_CHECK(choose_restart(solver, flexible, &restart));
+        status = shard_arnoldi_create(system, restart, flexible, &solver->arnoldi);
+    }
+    if (status == SHARD_OK) status = shard_vectors_reserve(system, rung->method->vectors, &solver->work);
+    if (status == SHARD_OK) status = system->device->kernels.runtime.wait(system->device);
+    status = shard_agree(system->comm, status);
+    if (status != SHARD_OK) {
+        shard_arnoldi_destroy(solver->arnoldi);
+        solver->arnoldi = NULL;
+    }
+    return status;
+}
+
+static shard_status prepare(shard_solver *solver, uint64_t version) {
+    shard_system *system = &solver->system;
+    shard_status status = shard_vectors_reserve(system, SHARD_VECTORS, &solver->vectors);
+    if (status == SHARD_OK) status = shard_vectors_reserve(system, 2, &solver->work);
+    SHARD_CHECK(shard_agree(system->comm, status));
+    if (solver->surveyed != version) {
+        solver->condition = 0;
+        SHARD_CHECK(shard_solver_survey(solver));
+        solver->surveyed = version;
+    }
+    if (solver->planned != version) SHARD_CHECK(shard_solver_plan(solver));
+    solver->planned = version;
+    if (solver->found & SHARD_FOUND_NONFINITE) return SHARD_OK;
+    for (;; solver->rung++) {
+        status = update_precond(solver);
+        const bool unsuitable = status == SHARD_ERR_SINGULAR || status == SHARD_ERR_UNSUPPORTED;
+        if (!unsuitable || solver->rung + 1 == solver->rungs) break;
+        SHARD_LOG_ONCE(system->comm, SHARD_LOG_INFO, "%s is passed over: %s", shard_solver_rung(solver)->precond->name,
+                       shard_last_error());
+    }
+    return status == SHARD_OK ? update_workspace(solver) : status;
+}
+
+shard_status shard_solver_prepare(shard_solver *solver) {
+    const uint64_t version = shard_solver_version(solver);
+    if (solver->ready && solver->planned == version) return SHARD_OK;
+    const double start = MPI_Wtime();
+    const shard_status status = prepare(solver, version);
+    solver->ready = status == SHARD_OK;
+    solver->probed = false;
+    solver->setup_seconds += MPI_Wtime() - start;
+    return status;
+}

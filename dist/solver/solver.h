@@ -1,0 +1,83 @@
+/* The inside of a solver. It surveys the values, lays out a ladder of ever stronger methods that suit them, and climbs
+ * it while the true residual says that it must. */
+#ifndef SHARD_SOLVER_INTERNAL_H
+#define SHARD_SOLVER_INTERNAL_H
+
+#include "krylov/cycle.h"
+
+enum { SHARD_MAX_RUNGS = 8, SHARD_MAX_RESTART = 1000 };
+
+/* The vectors that every solve needs. */
+enum { SHARD_VECTOR_RESIDUAL, SHARD_VECTOR_WEIGHTS, SHARD_VECTOR_ITERATES, SHARD_VECTORS = SHARD_VECTOR_ITERATES + 3 };
+
+typedef struct {
+    const char *name;
+    shard_precond_maker *make; /* NULL for the caller's */
+    /* It is near the inverse, and so as ill-conditioned as the matrix: GMRES is flexible, cautious and weighted. */
+    bool exacting;
+} shard_precond_kind;
+
+typedef struct {
+    const shard_krylov_method *method;
+    const shard_precond_kind *precond;
+    bool positive, strong; /* as in shard_precond_request */
+    int patience;          /* times the usual wait for progress; 0 waits as long as there is any */
+    bool encore;           /* only worth running if the same pair was cut short on a lower rung */
+    bool conclusive;       /* if it runs and fails, so would the rungs above it */
+} shard_rung;
+
+struct shard_solver {
+    shard_system system;
+    shard_solver_options options;
+    shard_vectors vectors;
+    shard_vectors work; /* the method's; between cycles the first two are scratch */
+    shard_arnoldi *arnoldi;
+    bool arnoldi_is_flexible;
+
+    uint64_t surveyed; /* the version of the values that `found` and the weights describe; 0 for none */
+    uint32_t found;    /* SHARD_FOUND_ flags, of all ranks */
+
+    shard_rung ladder[SHARD_MAX_RUNGS];
+    int rungs, rung;
+    uint64_t planned; /* the version that the ladder was laid out for; 0 for none */
+
+    shard_rung built;       /* the rung that system.precond was made for; its `precond` is NULL for none */
+    uint64_t built_version; /* of the values that it was made from */
+    bool ready;             /* the present rung has all that it needs */
+    double condition;       /* the best lower bound so far, for the present values */
+    bool probed;            /* that bound has had all that the present set-up can give it */
+    double setup_seconds;
+};
+
+shard_status shard_check_solver_options(const char *caller, const shard_solver_options *options);
+/* A number that differs for different options, callbacks counting only as present or absent. */
+double shard_solver_options_digest(const shard_solver_options *options);
+
+/* Collective. Sets `found` and the weights. */
+shard_status shard_solver_survey(shard_solver *solver);
+/* Collective. After the survey, of finite values. */
+shard_status shard_solver_find_hermitian(shard_solver *solver, bool *hermitian);
+
+/* Collective. Lays out the ladder for the surveyed values, and stays on the same rung if it is still there. */
+shard_status shard_solver_plan(shard_solver *solver);
+
+/* Collective. Does all set-up that is due. If the present rung cannot be set up for this matrix, it moves to the first
+ * above that can. */
+shard_status shard_solver_prepare(shard_solver *solver);
+
+/* Collective. The whole of a solve, with checked arguments. */
+shard_status shard_solver_run(shard_solver *solver, const void *b, void *x, shard_solver_result *result);
+
+static inline const shard_rung *shard_solver_rung(const shard_solver *solver) { return &solver->ladder[solver->rung]; }
+
+/* NULL without a matrix. */
+static inline void *shard_solver_weights(const shard_solver *solver) {
+    return solver->system.matrix ? shard_vector_at(&solver->vectors, SHARD_VECTOR_WEIGHTS) : NULL;
+}
+
+/* The version of the operator's values. */
+static inline uint64_t shard_solver_version(const shard_solver *solver) {
+    return solver->system.matrix ? solver->system.matrix->version : 1;
+}
+
+#endif

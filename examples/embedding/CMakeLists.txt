@@ -1,0 +1,11 @@
+foreach(example heat matrix_free poisson_fem)
+    add_executable(${example} ${example}.c)
+    target_link_libraries(${example} PRIVATE shard::shard m)
+endforeach()
+
+if(NOT SHARD_GPU STREQUAL off)
+    add_executable(device_arrays)
+    shard_add_gpu_sources(device_arrays device_arrays.hip)
+    target_link_libraries(device_arrays PRIVATE shard::shard)
+    set_target_properties(device_arrays PROPERTIES LINKER_LANGUAGE CXX)
+endif()

@@ -70,6 +70,7 @@ __global__ void census_kernel(shard_csr_view a, bool with_values, int64_t stride
     const int lanes = 1 << lane_bits, lane = int(threadIdx.x) & (lanes - 1);
     const int64_t threads = divide_up(a.rows, stride) << lane_bits;
     for (int64_t thread = grid_thread(); thread - threadIdx.x < threads; thread += grid_size()) {
+        wave_barrier();
         if (vote(peek(&census->gave_up) != 0)) return;
         const int64_t row = (thread >> lane_bits) * stride;
         const int64_t begin = row < a.rows ? shard_row_begin(&a, row) : 0;

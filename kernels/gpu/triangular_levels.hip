@@ -60,8 +60,43 @@ struct Climb {
     }
 };
 
-/* Rows of one wavefront may need each other, so no lane ever waits alone: the wavefront goes round together, and each
- * lane takes what has become known. */
+/* The rows of its own wavefront that a lane still needs, a bit for each. Their levels travel by shuffle. */
+template <int Width> struct Neighbours {
+    uint64_t needs, wanted; /* the second is all the lanes' needs together */
+    bool chained;           /* no lane needs any but the one just before it */
+
+    explicit SHARD_DEVICE Neighbours(uint64_t mine)
+        : needs(mine), wanted(group_reduce(mine, Width, [](uint64_t a, uint64_t b) { return a | b; })),
+          chained(!vote(mine & lanes_below(int(threadIdx.x) % Width) >> 1)) {}
+
+    /* Passes levels on as far as they go, and says whether this lane's is final. A lane is `free` once it needs no row
+     * of another wavefront. */
+    SHARD_DEVICE bool pass_on(bool free, int32_t &level) {
+        const int lane = int(threadIdx.x) % Width;
+        if (chained) { /* a running maximum takes a few steps instead of one for each lane */
+            const uint64_t up_to_here = lanes_below(lane) << 1 | 1;
+            const int head = 63 - __clzll(static_cast<long long>(vote(needs == 0) & up_to_here));
+            const bool ready = (vote(!free) & up_to_here) >> head == 0;
+            int32_t highest = level - lane;
+            for (int distance = 1; distance < Width; distance *= 2) {
+                const int32_t other = shuffle(highest, greater(lane - distance, head), Width);
+                highest = greater(highest, other);
+            }
+            if (ready) level = highest + lane;
+            return ready;
+        }
+        for (uint64_t ready; (ready = vote(free && needs == 0) & wanted) != 0;) {
+            const int from = lowest_bit(ready);
+            const int32_t other = shuffle(level, from, Width);
+            if (needs >> from & 1) level = greater(level, other + 1);
+            wanted &= ~(uint64_t{1} << from);
+            needs &= wanted;
+        }
+        return free && needs == 0;
+    }
+};
+
+/* No lane ever waits alone: the wavefront goes round together, and each lane takes what has become known. */
 template <int Width>
 __global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle, int32_t *levels, Findings *findings,
                                                                Patience patience) {
@@ -71,31 +106,31 @@ __global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle
     bool pending = first + threadIdx.x < triangle.a.rows;
     const int64_t row = triangle.turn(pending ? first + threadIdx.x : first);
     Climb climb{Row(triangle, row), 0, 0, 0};
-    const int length = pending ? climb.entries.length : 0;
-    const auto place = [&](int64_t k) {
+    /* The thread of this workgroup that has the row which entry k needs; negative for an earlier workgroup. */
+    const auto thread_of = [&](int64_t k) {
         return triangle.turn(shard_column_of(&triangle.a, climb.entries[int(k)])) - first;
     };
-    climb.far_end = int(bisect(0, length, [&](int64_t k) { return place(k) < 0; }));
-    int needed = climb.far_end < length ? int(place(climb.far_end)) : 0;
+    const int wave_begin = int(threadIdx.x) / Width * Width;
+    int near_end = pending ? climb.entries.length : 0;
+    uint64_t needs = 0;
+    for (; near_end > 0 && thread_of(near_end - 1) >= wave_begin; near_end--)
+        needs |= uint64_t{1} << (thread_of(near_end - 1) - wave_begin);
+    climb.far_end = int(bisect(0, near_end, [&](int64_t k) { return thread_of(k) < 0; }));
+    Neighbours<Width> neighbours(needs);
 
     while (vote(pending) && patience.spend()) {
         climb.share_far<Width>(triangle, levels);
         climb.take_far(triangle, levels);
-        for (bool moved = true; vote(moved);) {
-            moved = false;
-            if (!pending || climb.k < climb.far_end) continue;
-            if (climb.k < length) {
-                const auto other = int32_t(load_acquire(near + needed));
-                if (other < 0) continue;
-                climb.level = greater(climb.level, other + 1);
-                if (++climb.k < length) needed = int(place(climb.k));
-            }
-            moved = true;
-            if (climb.k < length) continue;
-            store_release(near + threadIdx.x, uint32_t(climb.level));
-            publish(levels + row, climb.level);
-            pending = false;
+        for (; climb.k >= climb.far_end && climb.k < near_end; climb.k++) {
+            const auto other = int32_t(load_acquire(near + thread_of(climb.k)));
+            if (other < 0) break;
+            climb.level = greater(climb.level, other + 1);
         }
+        if (!vote(pending && climb.k == near_end)) continue;
+        if (!neighbours.pass_on(climb.k == near_end, climb.level) || !pending) continue;
+        store_release(near + threadIdx.x, uint32_t(climb.level));
+        publish(levels + row, climb.level);
+        pending = false;
     }
     const int32_t top = group_max(climb.level, Width);
     if (threadIdx.x % Width == 0 && top > findings->top_level) atomicMax(&findings->top_level, top);

@@ -184,6 +184,7 @@ __global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, 
             publish(results + slot, sum);
             y[uint32_t(pattern.row)] = sum;
         }
+        wave_barrier(); /* its next slice may poll for what this one published */
         head = next_head;
         next_head = later_head;
         pattern = next_pattern;

@@ -35,6 +35,9 @@ shard_status shard_check_mpi(const char *caller, MPI_Comm mpi);
 /* A communicator with no context, which can do no more than agree. */
 shard_comm shard_comm_over(MPI_Comm mpi);
 
+/* Collective. shard_place_rank(), for a rank that sees `gpus` of them. */
+shard_status shard_place_on_gpus(MPI_Comm mpi, int gpus, shard_placement *placement);
+
 shard_comm *shard_comm_retain(shard_comm *comm);
 
 /* A tag for a plan's messages. All ranks ask together, after an agreement. */

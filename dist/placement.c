@@ -39,18 +39,22 @@ static shard_status choose_threads(MPI_Comm node, shard_placement *placement) {
     return SHARD_OK;
 }
 
+shard_status shard_place_on_gpus(MPI_Comm mpi, int gpus, shard_placement *placement) {
+    MPI_Comm node = MPI_COMM_NULL;
+    SHARD_CHECK(shard_mpi(MPI_Comm_split_type(mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node)));
+    MPI_Comm_rank(node, &placement->node_rank);
+    MPI_Comm_size(node, &placement->node_ranks);
+    shard_status status = choose_device(node, gpus, placement);
+    if (status == SHARD_OK) status = choose_threads(node, placement);
+    MPI_Comm_free(&node);
+    return status;
+}
+
 shard_status shard_place_rank(MPI_Comm mpi, shard_backend backend, shard_placement *placement) {
     SHARD_CHECK(shard_check_mpi(__func__, mpi));
     shard_comm all = shard_comm_over(mpi);
     shard_status status = shard_check_choice(__func__, "backend", backend, SHARD_BACKEND_GPU);
     if (status == SHARD_OK) status = shard_check_present(__func__, "placement", placement);
     SHARD_CHECK(shard_agree(&all, status));
-    MPI_Comm node = MPI_COMM_NULL;
-    SHARD_CHECK(shard_mpi(MPI_Comm_split_type(mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node)));
-    MPI_Comm_rank(node, &placement->node_rank);
-    MPI_Comm_size(node, &placement->node_ranks);
-    status = choose_device(node, backend == SHARD_BACKEND_CPU ? 0 : shard_gpu_count(), placement);
-    if (status == SHARD_OK) status = choose_threads(node, placement);
-    MPI_Comm_free(&node);
-    return shard_agree(&all, status);
+    return shard_agree(&all, shard_place_on_gpus(mpi, backend == SHARD_BACKEND_CPU ? 0 : shard_gpu_count(), placement));
 }

@@ -15,7 +15,7 @@ struct shard_pipeline {
     int *out_windows;
     shard_index exports;
     shard_buffer work, products, alpha;
-    uint64_t version, solved_version; /* of the values in the windows, and of those last solved with */
+    uint64_t version; /* of the values in the windows */
 };
 
 void shard_pipeline_destroy(shard_pipeline *pipeline) {
@@ -157,14 +157,12 @@ shard_status shard_pipeline_solve(shard_pipeline *pipeline, shard_status status,
         system.y = shard_address_of(args->y, k * args->y_stride, bytes);
         status = solve_one(pipeline, status, &system);
     }
-    if (status == SHARD_OK && args->systems > 0) pipeline->solved_version = pipeline->version;
     return status;
 }
 
 shard_status shard_pipeline_singular_row(const shard_pipeline *pipeline, bool zeros, int64_t *row) {
     shard_device *device = pipeline->device;
     *row = -1;
-    if (zeros && pipeline->solved_version != pipeline->a->version) return SHARD_OK;
     for (int i = 0; i < pipeline->window_count; i++) {
         const shard_window *window = &pipeline->windows[i];
         if (window->count == 0) continue;

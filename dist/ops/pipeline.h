@@ -16,8 +16,8 @@ void shard_pipeline_destroy(shard_pipeline *pipeline);
 /* Talks to neighbours only, who get NaN if `status` is a failure. */
 shard_status shard_pipeline_solve(shard_pipeline *pipeline, shard_status status, const shard_sweep_args *args);
 
-/* The rank's first row, counted from its own first, whose pivot is missing, or with `zeros` whose pivot was zero in the
- * latest solve since the values were set; -1 for none. */
+/* The rank's first row, counted from its own first, whose pivot is missing, or else, with `zeros`, was zero in a solve
+ * with the present values; -1 for none. */
 shard_status shard_pipeline_singular_row(const shard_pipeline *pipeline, bool zeros, int64_t *row);
 
 #endif

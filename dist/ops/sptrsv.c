@@ -12,7 +12,8 @@ struct shard_dist_sptrsv {
     /* A rank has one of the two, and the second if its rows neither need nor serve another's. */
     shard_pipeline *pipeline;
     shard_sptrsv_plan *alone;
-    int64_t first_missing; /* global; -1 for none */
+    uint64_t solved_version; /* of the values that the rank last solved with */
+    int64_t first_missing;   /* global; -1 for none */
 };
 
 void shard_dist_sptrsv_destroy(shard_dist_sptrsv *plan) {
@@ -28,7 +29,7 @@ void shard_dist_sptrsv_destroy(shard_dist_sptrsv *plan) {
  * given for `zeros` too. */
 static shard_status find_singular_row(const shard_dist_sptrsv *plan, shard_status status, bool zeros, int64_t *row) {
     int64_t mine = -1;
-    if (status == SHARD_OK && plan->diag == SHARD_NON_UNIT)
+    if (status == SHARD_OK && plan->diag == SHARD_NON_UNIT && (!zeros || plan->solved_version == plan->a->version))
         status = plan->pipeline ? shard_pipeline_singular_row(plan->pipeline, zeros, &mine)
                                 : shard_sptrsv_singular_rows(plan->alone, &mine);
     int64_t first = mine < 0 ? INT64_MAX : plan->a->rows->first + mine;
@@ -103,24 +104,10 @@ shard_status shard_dist_sptrsv_run(shard_dist_sptrsv *plan, shard_status status,
         SHARD_CHECK(shard_dist_transpose_again(plan->a, status, plan->transposed));
         plan->transposed_version = plan->a->version;
     }
-    if (plan->pipeline) return shard_pipeline_solve(plan->pipeline, status, args);
-    return status == SHARD_OK ? shard_sptrsv_run(plan->alone, args) : status;
-}
-
-static shard_status take_systems(const char *caller, const shard_context *context, shard_type type, int64_t rows,
-                                 const shard_dense *x, const shard_dense *y, shard_sweep_args *args) {
-    SHARD_CHECK(shard_check_vectors(caller, "x", context, x, type, rows));
-    SHARD_CHECK(shard_check_vectors(caller, "y", context, y, type, rows));
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, x, x->cols == 1 || x->cols == y->cols,
-                     "must be one vector, or as many as y");
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, y, y->cols <= 1 || y->ld >= rows, "has a stride less than its length");
-    const bool in_place = x->values == y->values && x->cols == y->cols && (y->cols == 1 || x->ld == y->ld);
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, y, in_place || !shard_vectors_overlap(x, y), "overlaps x");
-    args->x = x->values;
-    args->y = y->values;
-    args->y_stride = y->cols > 1 ? y->ld : rows;
-    args->x_stride = in_place ? args->y_stride : (x->cols > 1) * x->ld;
-    return SHARD_OK;
+    if (plan->pipeline) status = shard_pipeline_solve(plan->pipeline, status, args);
+    else if (status == SHARD_OK) status = shard_sptrsv_run(plan->alone, args);
+    if (status == SHARD_OK && args->systems > 0) plan->solved_version = plan->a->version;
+    return status;
 }
 
 shard_status shard_dist_sptrsv_solve(shard_dist_sptrsv *plan, const void *alpha, shard_dense x, shard_dense y) {
@@ -130,7 +117,7 @@ shard_status shard_dist_sptrsv_solve(shard_dist_sptrsv *plan, const void *alpha,
     SHARD_TRACE(context, "plan=%p, x=%p, y=%p", (void *)plan, x.values, y.values);
     shard_sweep_args args = {.systems = y.cols >= 0 ? y.cols : 1};
     shard_status status = shard_check_present(__func__, "alpha", alpha);
-    if (status == SHARD_OK) status = take_systems(__func__, context, a->type, a->rows->count, &x, &y, &args);
+    if (status == SHARD_OK) status = shard_take_systems(__func__, context, a->type, a->rows->count, &x, &y, &args);
     if (status == SHARD_OK) args.alpha = shard_take_scalar(context, alpha, a->type);
     return shard_defer(a->comm, shard_dist_sptrsv_run(plan, status, &args));
 }

@@ -71,7 +71,7 @@ SHARD_API shard_status shard_dist_sptrsv_create(shard_dist_matrix *a, const shar
                                                 shard_dist_sptrsv **out);
 
 /** Solves op(T) y = alpha x for each vector of y. A missing or zero pivot puts NaN in its row of y, and in the rows
- * that depend on it. Neighbourly.
+ * that depend on it. Neighbourly; but the first transposed solve after new values is collective.
  *  @param[in]  x One vector, which all systems share, or as many as y has.
  *  @param[out] y Either x itself, with the same count and stride, or apart from it. */
 SHARD_API shard_status shard_dist_sptrsv_solve(shard_dist_sptrsv *plan, const void *alpha, shard_dense x,

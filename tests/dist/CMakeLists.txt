@@ -1,0 +1,18 @@
+shard_test_program(test_dist MPI
+    SOURCES
+        assembly.c
+        bad_arguments.c
+        communicator.c
+        failed_allocations.c
+        filter.c
+        ranks.c
+        routes.c
+        spmv.c
+        sptrsv.c
+        vector.c
+    LIBRARIES shard_dist_headers
+)
+shard_add_test(dist COMMAND test_dist RANKS 1 2 3 4 8)
+# On a GPU the staged path is the usual one, and the direct path needs a GPU-aware MPI; see docs/distributed.md.
+shard_add_test(dist_staged COMMAND test_dist "spmv_*" "sptrsv_*" "vector_*" "assembly_*" RANKS 3 BACKENDS cpu
+               ENVIRONMENT SHARD_HALO=staged SHARD_TEST_HALO=staged)

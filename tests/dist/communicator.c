@@ -1,0 +1,108 @@
+/* Communicators, layouts, placement and reductions. */
+#include "ranks.h"
+
+#include "comm.h"
+
+#include <stdlib.h>
+
+TEST(comm_describes_even_layouts) {
+    const test_team team = team_of(env);
+    shard_layout *layout = NULL;
+    shard_layout_info info;
+    MUST(shard_layout_create_even(team.comm, 3, &layout));
+    MUST(shard_layout_describe(layout, &info));
+    shard_layout_destroy(layout);
+    const int64_t wanted = team.size == 1 ? 3 : team.size == 2 ? 2 - team.rank : team.rank < 3;
+    int64_t before = 0;
+    MPI_Exscan(&wanted, &before, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_EQ("rows", info.rows, 3);
+    EXPECT_EQ("local rows", info.local_rows, wanted);
+    EXPECT_EQ("first", info.first, team.rank > 0 ? before : 0);
+}
+
+/* More than the 65536 communicators that some MPIs can have at once. */
+TEST_CPU(comm_is_made_and_destroyed_without_end) {
+    int rank = 0, size = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    MPI_Comm part = MPI_COMM_NULL;
+    MPI_Comm_split(MPI_COMM_WORLD, rank % 2, 0, &part);
+    for (int cycle = 0; cycle < (size == 1 ? 70000 : 50); cycle++) {
+        shard_comm *comm = NULL;
+        shard_layout *layout = NULL;
+        shard_layout_info info;
+        MUST(shard_comm_create(env->context, part, NULL, &comm));
+        MUST(shard_layout_create(comm, 1, &layout));
+        shard_comm_destroy(comm);
+        MUST(shard_layout_describe(layout, &info));
+        EXPECT_EQ("rows of the part", info.rows, (size + 1 - rank % 2) / 2);
+        shard_layout_destroy(layout);
+    }
+    MPI_Comm_free(&part);
+}
+
+TEST_CPU(comm_places_ranks_within_their_cores) {
+    const test_team team = team_of(env);
+    shard_placement placement;
+    MUST(shard_place_rank(MPI_COMM_WORLD, SHARD_BACKEND_CPU, &placement));
+    EXPECT_EQ("ranks of the node", placement.node_ranks, team.size);
+    EXPECT_EQ("rank in the node", placement.node_rank, team.rank);
+    EXPECT_EQ("no GPU", placement.device, -1);
+    EXPECT("a thread", placement.threads >= 1);
+    MUST(shard_place_on_gpus(MPI_COMM_WORLD, 4, &placement));
+    EXPECT_EQ("four GPUs are taken in turn", placement.device, team.rank % 4);
+    EXPECT_EQ("and shared", placement.ranks_on_device, (team.size + 3 - team.rank % 4) / 4);
+}
+
+TEST_CPU(comm_gives_each_rank_its_one_visible_gpu) {
+    const test_team team = team_of(env);
+    if (getenv("ROCR_VISIBLE_DEVICES")) test_skip("ROCR_VISIBLE_DEVICES is in use");
+    shard_placement placement;
+    setenv("ROCR_VISIBLE_DEVICES", (const char[]){(char)('0' + team.rank), 0}, 1);
+    const shard_status status = shard_place_on_gpus(MPI_COMM_WORLD, 1, &placement);
+    unsetenv("ROCR_VISIBLE_DEVICES");
+    MUST(status);
+    EXPECT_EQ("device", placement.device, 0);
+    EXPECT_EQ("not shared", placement.ranks_on_device, 1);
+}
+
+TEST_CPU(comm_makes_its_own_context) {
+    shard_comm *comm = NULL;
+    shard_comm_info info;
+    shard_context_info context;
+    MUST(shard_comm_create(NULL, MPI_COMM_WORLD, NULL, &comm));
+    MUST(shard_comm_describe(comm, &info));
+    MUST(shard_context_describe(info.context, &context));
+    EXPECT_EQ("back end", context.backend, shard_gpu_count() > 0 ? SHARD_BACKEND_GPU : SHARD_BACKEND_CPU);
+    shard_comm_destroy(comm);
+}
+
+TEST(comm_sums_scalars_in_back_end_memory) {
+    const test_team team = team_of(env);
+    enum { SUMS = SHARD_MAX_SUMS };
+    shard_scalar mine[SUMS];
+    for (int i = 0; i < SUMS; i++) mine[i] = (shard_scalar){i, team.rank};
+    shard_scalar *sums = test_upload(env, mine, sizeof mine);
+    MUST(shard_reduce(team.comm, SHARD_OK, sums, SUMS));
+    shard_reduce_begin(team.comm, SHARD_OK, sums, 2);
+    MUST(shard_reduce_end(team.comm, sums, 2));
+    const shard_scalar *got = test_download(env, sums, sizeof mine);
+    for (int i = 0; i < SUMS; i++) {
+        const double times = i < 2 ? team.size : 1;
+        EXPECT_NEAR("real part", got[i].re, times * i * team.size, 0);
+        EXPECT_NEAR("imaginary part", got[i].im, times * team.size * (team.size - 1) / 2, 0);
+    }
+}
+
+TEST(comm_carries_a_failure_in_a_reduction) {
+    const test_team team = team_of(env);
+    const shard_scalar one = {1, 0};
+    shard_scalar *sum = test_upload(env, &one, sizeof one);
+    shard_status status = is_last(&team) ? SHARD_FAIL(SHARD_ERR_CALLBACK, "the last rank gave up") : SHARD_OK;
+    expect_same_error("at once", shard_reduce(team.comm, status, sum, 1), SHARD_ERR_CALLBACK, "gave up");
+    status = SHARD_FAIL(SHARD_ERR_INPUT, "rank %d gave up", team.rank);
+    shard_reduce_begin(team.comm, status, NULL, 1);
+    expect_same_error("in halves", shard_reduce_end(team.comm, sum, 1), SHARD_ERR_INPUT, "rank 0 gave up");
+    EXPECT_BYTES("the sum is not written", test_download(env, sum, sizeof one), &one, sizeof one);
+    EXPECT_OK(shard_reduce(team.comm, SHARD_OK, sum, 1));
+}

@@ -1,0 +1,138 @@
+/* Each allocation in turn fails on one rank. All ranks get the same error, nothing leaks, and the objects still work.
+ */
+#include "ranks.h"
+
+typedef struct {
+    test_team team;
+    ref_matrix a;
+    test_dist dist;
+    shard_dist_csr unsorted;
+    shard_dist_triplets triplets;
+    shard_dense x, y, dense;
+    shard_dist_matrix *made;
+} scene;
+
+typedef shard_status attempt(scene *s);
+
+static shard_status make_comm_and_layout(scene *s) {
+    shard_comm *comm = NULL;
+    shard_layout *layout = NULL;
+    shard_status status = shard_comm_create(s->team.env->context, MPI_COMM_WORLD, NULL, &comm);
+    if (status == SHARD_OK) status = shard_layout_create_even(comm, 9, &layout);
+    shard_layout_destroy(layout);
+    shard_comm_destroy(comm);
+    return status;
+}
+
+static shard_status make_vector(scene *s) {
+    const int64_t ghosts[] = {(s->dist.rows.first + 2 * s->a.rows / s->team.size - 1) % s->a.rows};
+    shard_dist_vector *vector = NULL;
+    const shard_status status =
+        shard_dist_vector_create(s->dist.rows.layout, SHARD_F64, s->team.size > 1, ghosts, 0, &vector);
+    shard_dist_vector_destroy(vector);
+    return status;
+}
+
+static shard_status from_rows(scene *s) {
+    return shard_dist_matrix_from_csr(s->dist.rows.layout, NULL, &s->unsorted, &s->made);
+}
+
+static shard_status from_triplets_and_update(scene *s) {
+    const shard_status status = shard_dist_matrix_from_triplets(s->dist.rows.layout, NULL, &s->triplets, &s->made);
+    return status == SHARD_OK ? shard_dist_matrix_set_values(s->made, SHARD_MEMORY_HOST, s->triplets.values) : status;
+}
+
+static shard_status prune_and_update(scene *s) {
+    const shard_status status = shard_dist_prune_percentage(s->dist.matrix, 20, &s->made);
+    return status == SHARD_OK ? shard_dist_matrix_set_values(s->made, SHARD_MEMORY_HOST, s->unsorted.values) : status;
+}
+
+static shard_status extract(scene *s) { return shard_dist_extract(s->dist.matrix, SHARD_UPPER, SHARD_UNIT, &s->made); }
+
+static shard_status count_and_prune_dense(scene *s) {
+    const shard_dense counts = shard_dense_vector(SHARD_I32, s->a.cols, s->y.values);
+    const shard_status status = shard_dist_nnz(s->dist.rows.layout, s->dense, SHARD_BY_COLUMN, counts, NULL);
+    return status == SHARD_OK ? shard_dist_prune_dense_percentage(s->dist.rows.layout, NULL, s->dense, 80, &s->made)
+                              : status;
+}
+
+static shard_status describe(scene *s) {
+    return shard_dist_matrix_properties(s->dist.matrix, &(shard_dist_properties){0});
+}
+
+/* A call that talks only to neighbours has its failure told by the next reduction. */
+static shard_status then_reduce(const scene *s, shard_status status) {
+    double dot = 0;
+    const shard_status told = shard_dist_dot(s->dist.rows.layout, s->x, s->x, &dot);
+    return told != SHARD_OK ? told : status;
+}
+
+static shard_status convert_and_multiply(scene *s) {
+    const shard_status status = shard_dist_matrix_convert(s->dist.matrix, SHARD_F32, &s->made);
+    if (status != SHARD_OK) return status;
+    return then_reduce(s, shard_dist_spmv(s->made, SHARD_OP_TRANSPOSE, &(double){1}, s->x, &(double){0}, s->y));
+}
+
+static shard_status analyse_and_solve(scene *s) {
+    const shard_dist_sptrsv_options options = {sizeof options, SHARD_UPPER, SHARD_NON_UNIT, SHARD_OP_TRANSPOSE, 2};
+    shard_dist_sptrsv *plan = NULL;
+    shard_status status = shard_dist_sptrsv_create(s->dist.matrix, &options, &plan);
+    if (status == SHARD_OK)
+        status = shard_dist_matrix_set_values(s->dist.matrix, SHARD_MEMORY_HOST, s->unsorted.values);
+    if (status == SHARD_OK) status = then_reduce(s, shard_dist_sptrsv_solve(plan, &(double){2}, s->x, s->y));
+    shard_dist_sptrsv_destroy(plan);
+    return status;
+}
+
+static scene set_scene(const test_env *env) {
+    scene s = {.team = team_of(test_fallible(env))};
+    const ref_matrix sorted = ref_diagonals(4 * s.team.size, -2, 2);
+    s.a = ref_shuffled(&sorted, 0, &s.team.random);
+    ref_set_dominant(&s.a, SHARD_F64, &s.team.random);
+    s.dist = distribute(&s.team, &s.a, SHARD_F64, SPLIT_EVEN);
+    s.unsorted = csr_of(&s.a, s.dist.rows, SHARD_F64);
+    s.triplets = (shard_dist_triplets){s.a.entries,
+                                       SHARD_I64,
+                                       SHARD_F64,
+                                       0,
+                                       SHARD_MEMORY_HOST,
+                                       s.a.columns,
+                                       ref_row_indices(&s.a),
+                                       ref_pack(SHARD_F64, s.a.entries, s.a.values)};
+    s.x = upload_share(&s.team, s.dist.rows, SHARD_F64, s.a.values);
+    s.y = shard_dense_vector(SHARD_F64, 4, test_output(s.team.env, (size_t)s.a.cols * sizeof(double)));
+    const test_share block = {NULL, s.dist.rows.first * s.a.cols, 4 * s.a.cols};
+    s.dense = shard_dense_matrix(SHARD_F64, SHARD_ROW_MAJOR, 4, s.a.cols, s.a.cols,
+                                 upload_share(&s.team, block, SHARD_F64, ref_to_dense(&s.a)).values);
+    return s;
+}
+
+/* Where steps are slow, or more ranks would show nothing new, only some of the allocations are tried. */
+static void fail_each_allocation(const test_env *env, attempt *try_once) {
+    scene s = set_scene(env);
+    const int64_t stride = s.team.size > 3 || env->small || (env->gpu && s.team.size > 1) ? 11 : 1;
+    int failed = 1;
+    for (int64_t n = 0; failed; n += stride) {
+        test_describe("allocation %lld", (long long)n);
+        if (s.team.rank == s.team.size / 2) test_fail_allocation(n);
+        const shard_status status = try_once(&s);
+        failed = test_allocation_failed();
+        MPI_Allreduce(MPI_IN_PLACE, &failed, 1, MPI_INT, MPI_LOR, MPI_COMM_WORLD);
+        if (failed) expect_same_error("the attempt", status, SHARD_ERR_MEMORY, "out of");
+        else EXPECT_OK(status);
+        shard_dist_matrix_destroy(s.made);
+        s.made = NULL;
+    }
+    expect_product(&s.team, &s.dist, &s.a, SHARD_OP_NONE, SHARD_F64);
+}
+
+TEST(no_memory_for_a_communicator) { fail_each_allocation(env, make_comm_and_layout); }
+TEST(no_memory_for_a_vector) { fail_each_allocation(env, make_vector); }
+TEST(no_memory_for_rows) { fail_each_allocation(env, from_rows); }
+TEST(no_memory_for_triplets) { fail_each_allocation(env, from_triplets_and_update); }
+TEST(no_memory_for_prune) { fail_each_allocation(env, prune_and_update); }
+TEST(no_memory_for_extract) { fail_each_allocation(env, extract); }
+TEST(no_memory_for_dense_rows) { fail_each_allocation(env, count_and_prune_dense); }
+TEST(no_memory_for_properties) { fail_each_allocation(env, describe); }
+TEST(no_memory_for_a_product) { fail_each_allocation(env, convert_and_multiply); }
+TEST(no_memory_for_a_triangular_solve) { fail_each_allocation(env, analyse_and_solve); }

@@ -38,6 +38,7 @@ target_include_directories(shard_local PUBLIC include)
 add_subdirectory(kernels)
 add_subdirectory(src)
 add_subdirectory(dist)
+add_subdirectory(examples/solve)
 
 if(SHARD_BUILD_BENCH)
     add_subdirectory(bench)

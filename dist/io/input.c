@@ -14,8 +14,7 @@ typedef struct {
 
 static shard_status check_open(const char *caller, const shard_comm *comm, const char *path, shard_input_kind kind) {
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, path, comm->rank > 0 || (path && *path), "is NULL or empty");
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, kind, (unsigned)kind <= SHARD_INPUT_VECTORS, "is out of range");
-    return SHARD_OK;
+    return shard_check_choice(caller, "kind", kind, SHARD_INPUT_VECTORS);
 }
 
 static shard_status open_first(shard_input *input, shard_input_kind kind, opening *opened) {
@@ -71,16 +70,11 @@ done:
     return status;
 }
 
-static shard_status require_out(const char *caller, const void *out) {
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, out, out != NULL, "is NULL");
-    return SHARD_OK;
-}
-
 shard_status shard_input_open(shard_comm *comm, const char *path, shard_input_kind kind, shard_input **out) {
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(comm);
     SHARD_TRACE(comm->context, "path=%s, kind=%d", path ? path : "NULL", kind);
-    return open_input(__func__, comm, require_out(__func__, out), path, kind, out);
+    return open_input(__func__, comm, shard_check_present(__func__, "out", out), path, kind, out);
 }
 
 void shard_input_close(shard_input *input) {
@@ -145,7 +139,7 @@ static shard_status read_rows(shard_input *input, shard_comm *comm, shard_layout
 static shard_status read_matrix(const char *caller, shard_input *input, shard_comm *comm, shard_type type,
                                 shard_dist_matrix **out) {
     if (type == SHARD_TYPE_AUTO) type = input->header.parts == 2 ? SHARD_C64 : SHARD_F64;
-    shard_status status = require_out(caller, out);
+    shard_status status = shard_check_present(caller, "out", out);
     if (status == SHARD_OK) status = shard_check_same_ranks(caller, "comm", input->comm, comm);
     SHARD_CHECK(start_read(caller, input, status, type, NULL));
     shard_layout *layout = NULL;
@@ -170,7 +164,8 @@ shard_status shard_read_matrix(shard_comm *comm, const char *path, shard_type ty
     SHARD_REQUIRE_POINTER(comm);
     SHARD_TRACE(comm->context, "path=%s, type=%d", path ? path : "NULL", type);
     shard_input *input = NULL;
-    SHARD_CHECK(open_input(__func__, comm, require_out(__func__, out), path, SHARD_INPUT_MATRIX, &input));
+    SHARD_CHECK(
+        open_input(__func__, comm, shard_check_present(__func__, "out", out), path, SHARD_INPUT_MATRIX, &input));
     const shard_status status = read_matrix(__func__, input, comm, type, out);
     shard_input_close(input);
     return status;

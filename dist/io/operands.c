@@ -14,7 +14,7 @@ shard_status shard_share_text(shard_comm *comm, shard_status status, const char 
 
 shard_status shard_check_same_ranks(const char *caller, const char *name, const shard_comm *of_file,
                                     const shard_comm *other) {
-    if (!other) return SHARD_FAIL(SHARD_ERR_ARGUMENT, "%s: argument '%s' is NULL", caller, name);
+    SHARD_CHECK(shard_check_present(caller, name, other));
     int likeness = MPI_UNEQUAL;
     SHARD_CHECK(shard_mpi(MPI_Comm_compare(of_file->mpi, other->mpi, &likeness)));
     if (likeness == MPI_IDENT || likeness == MPI_CONGRUENT) return SHARD_OK;
@@ -46,5 +46,5 @@ shard_status shard_copy_packed(shard_device *device, shard_copy_direction direct
         status = shard_copy_async(device, direction, up ? backend : host, up ? host : backend, (size_t)run * size);
     }
     const shard_status waited = device->kernels.runtime.wait(device); /* even after a failure: `packed` is freed next */
-    return status != SHARD_OK ? status : waited;
+    return shard_first_failure(status, waited);
 }

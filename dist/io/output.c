@@ -106,8 +106,7 @@ static shard_status check_open(const char *caller, const shard_comm *comm, const
                                shard_output *const *out) {
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, out, out != NULL, "is NULL");
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, path, comm->rank > 0 || (path && *path), "is NULL or empty");
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, format, (unsigned)format <= SHARD_FILE_PETSC, "is out of range");
-    return SHARD_OK;
+    return shard_check_choice(caller, "format", format, SHARD_FILE_PETSC);
 }
 
 shard_status shard_output_create(const char *caller, shard_comm *comm, shard_status status, const char *path,

@@ -1,0 +1,18 @@
+find_package(Threads REQUIRED)
+
+add_executable(solve
+    console.c
+    describe.c
+    failure.c
+    json.c
+    load.c
+    machine.c
+    main.c
+    options.c
+    outputs.c
+    solving.c
+    timing.c
+    vectors.c
+)
+target_link_libraries(solve PRIVATE shard::shard Threads::Threads m)
+set_target_properties(solve PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,0 +1,122 @@
+/* One run of the command, and its steps. Each step is collective, and leaves what it makes in the job. */
+#ifndef SOLVE_JOB_H
+#define SOLVE_JOB_H
+
+#include "console.h"
+#include "options.h"
+
+typedef enum { PHASE_START, PHASE_READ, PHASE_SETUP, PHASE_SOLVE, PHASE_WRITE, PHASE_COUNT } phase;
+
+typedef struct {
+    shard_layout *layout; /* not owned */
+    shard_dense part;     /* the rank's rows of the vectors, in back-end memory */
+} block;
+
+/* A copy of the rank's rows. It starts as {0}. */
+typedef struct {
+    int64_t *offsets, *columns;
+    double *values;
+} host_rows;
+
+/* Found for --info. */
+typedef struct {
+    int64_t nonzeros, shortest_row, longest_row;
+    double smallest, largest, frobenius; /* of the magnitudes; the smallest that is not zero */
+} statistics;
+
+/* Of the operation that --op names. */
+typedef struct {
+    double seconds, bytes, flops; /* for one call */
+    int64_t count;                /* the entries that it kept or counted; -1 if it makes a vector */
+} measurement;
+
+typedef struct {
+    options options;
+    int rank, ranks;
+
+    shard_comm *host_comm; /* files are opened on the CPU, before the back end is chosen */
+    shard_comm *comm;      /* the same, unless the work is on a GPU */
+    shard_context *context;
+    shard_output *outputs[OUTPUT_COUNT];
+    shard_input *matrix_input, *rhs_input;
+
+    shard_input_info declared;
+    shard_type type;
+    shard_layout *dense_rows, *dense_columns;
+    block dense; /* an array file, until it is pruned */
+    shard_dist_matrix *a;
+    shard_dist_matrix_info matrix;
+    block b, x;
+    bool exact_known; /* b = A x* */
+
+    const char *status; /* set once there is something to report */
+    int exit_status;
+    shard_dist_properties properties; /* found only where they are reported */
+    statistics statistics;
+    measurement measurement;
+    shard_solver_result result; /* the worst over the right-hand sides, with all their iterations */
+    double error;
+    double seconds[PHASE_COUNT], clock;
+    int64_t halo_bytes, host_device_bytes; /* over all ranks */
+} job;
+
+/* Counts the time since the last call towards a phase. */
+static inline void charge(job *run, phase spent_on) {
+    const double now = MPI_Wtime();
+    run->seconds[spent_on] += now - run->clock;
+    run->clock = now;
+}
+
+static inline const char *matrix_name(const job *run) {
+    return run->options.matrix ? run->options.matrix : run->options.problem;
+}
+
+static inline const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
+
+/* machine.c */
+shard_status start_host(job *run);
+shard_status choose_backend(job *run);
+void report_costs(job *run);
+const char *halo_path_name(const job *run);
+
+/* outputs.c */
+shard_status open_outputs(job *run);
+shard_status write_result(job *run, bool converged);
+void close_outputs(job *run);
+
+/* load.c */
+shard_status open_inputs(job *run);
+shard_status load_matrix(job *run);
+/* The right-hand sides that the options ask for, or else x*. */
+shard_status load_vectors(job *run, shard_layout *layout, block *out);
+shard_status count_nonzeros(const job *run, int64_t *total);
+shard_status prune_matrix(const job *run, shard_dist_matrix **out);
+
+/* vectors.c; the first three are local. */
+shard_status host_alloc(double count, size_t element_bytes, void **out);
+shard_status fetch_rows(const job *run, host_rows *out);
+void free_rows(host_rows *rows);
+shard_status block_create(const job *run, shard_layout *layout, int64_t count, block *out);
+void block_free(const job *run, block *vectors);
+shard_dense block_column(const job *run, const block *vectors, int64_t column);
+shard_status block_fill(const job *run, bool ones, const block *vector);
+shard_status distance_from_exact(const job *run, const block *x, double *relative_error);
+shard_status multiply(const job *run, const block *x, const block *y);
+
+/* describe.c */
+void report_matrix(const job *run);
+shard_status describe_matrix(job *run);
+
+/* solving.c */
+shard_status solve_system(job *run);
+
+/* timing.c: these time the operation that --op names, if it belongs at their place in the run. */
+shard_status time_on_input(job *run);
+shard_status time_extract(job *run);
+shard_status time_on_vectors(job *run);
+void report_measurement(job *run);
+
+/* json.c */
+shard_status write_json(const job *run);
+
+#endif

@@ -1,0 +1,84 @@
+/* The solve command: mpirun -n 8 ./solve matrix.mtx. It uses the library's public headers and nothing else of it. */
+#include "job.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static shard_status prepare_matrix(job *run) {
+    CHECK(start_host(run));
+    CHECK(open_outputs(run));
+    charge(run, PHASE_START);
+    CHECK(open_inputs(run));
+    charge(run, PHASE_READ);
+    CHECK(choose_backend(run));
+    charge(run, PHASE_START);
+    CHECK(load_matrix(run));
+    report_matrix(run);
+    if (!run->outputs[OUTPUT_MATRIX]) return SHARD_OK;
+    show_progress("writing the matrix");
+    CHECK(shard_output_write_matrix(run->outputs[OUTPUT_MATRIX], run->a));
+    report("wrote", "%s", run->options.outputs[OUTPUT_MATRIX]);
+    charge(run, PHASE_WRITE);
+    return SHARD_OK;
+}
+
+static shard_status work(job *run) {
+    CHECK(prepare_matrix(run));
+    if (run->options.info) {
+        CHECK(describe_matrix(run));
+    } else if (run->options.op != OP_NONE) {
+        CHECK(time_on_vectors(run));
+        report_measurement(run);
+        CHECK(write_result(run, true));
+    } else {
+        CHECK(solve_system(run));
+    }
+    report_costs(run);
+    return write_json(run);
+}
+
+static void release(job *run) {
+    block_free(run, &run->dense);
+    block_free(run, &run->b);
+    block_free(run, &run->x);
+    shard_dist_matrix_destroy(run->a);
+    shard_layout_destroy(run->dense_rows);
+    shard_layout_destroy(run->dense_columns);
+    shard_input_close(run->matrix_input);
+    shard_input_close(run->rhs_input);
+    close_outputs(run);
+    if (run->comm != run->host_comm) shard_comm_destroy(run->comm);
+    shard_comm_destroy(run->host_comm);
+}
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+int main(int count, char **arguments) {
+    const double launched = seconds_now();
+    /* Without mpirun, Open MPI 4 would start a daemon, which takes time and needs ssh to be installed. */
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    int threading = 0;
+    MPI_Init_thread(&count, &arguments, MPI_THREAD_FUNNELED, &threading);
+    job run = {.error = NAN, .seconds[PHASE_START] = seconds_now() - launched, .clock = MPI_Wtime()};
+    MPI_Comm_rank(MPI_COMM_WORLD, &run.rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &run.ranks);
+
+    shard_status status = together(parse_options(count, arguments, &run.options));
+    console_open(run.rank == 0, run.options.quiet, run.options.trace);
+    if (status == SHARD_OK && !run.options.help && !run.options.version) status = work(&run);
+    else if (status == SHARD_OK && run.rank == 0 && run.options.help) fputs(usage, stdout);
+    else if (status == SHARD_OK && run.rank == 0) printf("solve (Shard) %s\n", shard_version());
+    console_close();
+    if (status != SHARD_OK) print_error(failure_message());
+    fflush(stdout); /* before any rank can exit, and have mpirun end this one */
+
+    release(&run);
+    MPI_Finalize();
+    return status == SHARD_OK ? run.exit_status : exit_status_for(status);
+}

@@ -1,0 +1,39 @@
+/* The command line. */
+#ifndef SOLVE_OPTIONS_H
+#define SOLVE_OPTIONS_H
+
+#include "failure.h"
+
+typedef enum { OP_SPMV, OP_SPTRSV, OP_PRUNE, OP_EXTRACT, OP_NNZ, OP_NONE } operation;
+
+extern const char *const operation_names[];
+
+typedef enum { OUTPUT_SOLUTION, OUTPUT_MATRIX, OUTPUT_JSON, OUTPUT_UNCONVERGED, OUTPUT_COUNT } output_role;
+
+typedef struct {
+    const char *matrix, *problem; /* one of them */
+    const char *rhs_file;
+    bool rhs_ones;
+    const char *outputs[OUTPUT_COUNT];
+    shard_solver_options solver;
+    shard_backend backend;
+    int threads; /* 0 for the rank's share of the cores */
+    struct {
+        bool given, percentage;
+        double amount;
+    } prune;
+    struct {
+        bool given;
+        shard_fill fill;
+        shard_diag diag;
+    } extract;
+    operation op;
+    int repeat;
+    bool info, quiet, trace, help, version;
+} options;
+
+extern const char usage[];
+
+shard_status parse_options(int count, char **arguments, options *out);
+
+#endif

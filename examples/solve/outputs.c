@@ -1,0 +1,103 @@
+/* Output files: refused before the work if they would fail or destroy an input, and never left half written. */
+#include "job.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *volatile temporaries[OUTPUT_COUNT];
+
+/* Every rank does this, since mpirun kills the rest as soon as one has ended. */
+static void remove_temporaries(int signal_number) {
+    for (int role = 0; role < OUTPUT_COUNT; role++) {
+        const char *path = temporaries[role];
+        if (path) unlink(path);
+    }
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+static void handle_signals(void) {
+    const int endings[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
+        if (signal(endings[i], remove_temporaries) == SIG_IGN) signal(endings[i], SIG_IGN);
+    /* These become errors of the write, which are reported and cleaned up. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+static bool same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool names_file(const char *path, const struct stat *file) {
+    struct stat named;
+    return path && stat(path, &named) == 0 && same_file(&named, file);
+}
+
+static shard_output_info describe(const shard_output *output) {
+    shard_output_info info = {0};
+    if (output) shard_output_describe(output, &info);
+    return info;
+}
+
+static shard_status check_apart(const job *run, output_role role, const char *path) {
+    struct stat file, standard;
+    if (stat(path, &file) == 0) {
+        const bool read_too = names_file(run->options.matrix, &file) || names_file(run->options.rhs_file, &file);
+        if (read_too && !S_ISCHR(file.st_mode))
+            return FAIL(SHARD_ERR_ARGUMENT, "%s: is an input, and would be overwritten", path);
+        if (fstat(STDOUT_FILENO, &standard) == 0 && same_file(&standard, &file)) console_report_to_standard_error();
+    }
+    const char *target = describe(run->outputs[role]).target;
+    for (int other = 0; target && other < (int)role; other++) {
+        const char *taken = describe(run->outputs[other]).target;
+        if (taken && strcmp(taken, target) == 0) return FAIL(SHARD_ERR_ARGUMENT, "%s: is named for two outputs", path);
+    }
+    return SHARD_OK;
+}
+
+static shard_status open_output(job *run, output_role role, const char *path, shard_file_format format) {
+    CHECK(shard_output_open(run->host_comm, path, format, &run->outputs[role]));
+    temporaries[role] = describe(run->outputs[role]).temporary;
+    return together(run->rank == 0 ? check_apart(run, role, path) : SHARD_OK);
+}
+
+shard_status open_outputs(job *run) {
+    handle_signals();
+    for (int role = 0; role < OUTPUT_COUNT; role++)
+        if (run->options.outputs[role])
+            CHECK(open_output(run, (output_role)role, run->options.outputs[role], SHARD_FILE_AUTO));
+    return SHARD_OK;
+}
+
+shard_status write_result(job *run, bool converged) {
+    const char *path = run->options.outputs[OUTPUT_SOLUTION];
+    if (!path) return SHARD_OK;
+    char unconverged[8192];
+    if (!converged) {
+        const shard_output_info asked = describe(run->outputs[OUTPUT_SOLUTION]);
+        if (!asked.target) {
+            report("note", "nothing is written to %s, which is no regular file, since x did not converge", path);
+            return SHARD_OK;
+        }
+        snprintf(unconverged, sizeof unconverged, "%s.unconverged", path);
+        path = unconverged;
+        CHECK(open_output(run, OUTPUT_UNCONVERGED, path, asked.format));
+    }
+    show_progress("writing the solution");
+    shard_output *output = run->outputs[converged ? OUTPUT_SOLUTION : OUTPUT_UNCONVERGED];
+    CHECK(shard_output_write_vectors(output, run->x.layout, run->x.part));
+    report("wrote", "%s", path);
+    charge(run, PHASE_WRITE);
+    return SHARD_OK;
+}
+
+void close_outputs(job *run) {
+    for (int role = 0; role < OUTPUT_COUNT; role++) {
+        temporaries[role] = NULL;
+        shard_output_close(run->outputs[role]);
+    }
+}

@@ -2,7 +2,7 @@
 #ifndef SHARD_DIST_IO_OPERANDS_H
 #define SHARD_DIST_IO_OPERANDS_H
 
-#include "checks.h"
+#include "arguments.h"
 #include "layout.h"
 
 #include <shard/dense.h>

@@ -19,7 +19,7 @@ die() {
 quietly() {
     local output
     output=$("$@" 2>&1 </dev/null) || {
-        echo "$output" >&2
+        grep -v "^\[[ 0-9%/]*\] " <<<"$output" >&2 # without a build tool's progress lines
         return 1
     }
 }

@@ -1,13 +1,18 @@
+option(SHARD_TEST_LARGE "Also test a matrix of more than 2^31 entries, which needs a GPU with 80 GB" OFF)
+
 shard_test_program(test_local SOURCES
+    arguments.c
     context.c
     convert.c
     extract.c
     filter_fixture.c
     factor.c
     fixtures.c
+    large.c
     matrix.c
     nnz.c
     prune.c
+    resources.c
     spmv.c
     spmv_encodings.c
     spmv_fixture.c
@@ -17,4 +22,13 @@ shard_test_program(test_local SOURCES
     vector.c
     zoo.c
 )
-shard_add_test(local COMMAND test_local)
+if(NOT SHARD_GPU STREQUAL "off")
+    target_sources(test_local PRIVATE graphs.c)
+    target_link_libraries(test_local PRIVATE shard_gpu_headers)
+    shard_add_gpu_sources(test_local gpu_runtime.hip)
+endif()
+
+shard_add_test(local COMMAND test_local TIMEOUT 900)
+if(SHARD_TEST_LARGE)
+    shard_add_test(large COMMAND test_local large BACKENDS gpu LABELS large)
+endif()

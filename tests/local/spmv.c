@@ -65,6 +65,24 @@ TEST(spmv_all_42_combinations_in_every_format_and_op) {
     }
 }
 
+TEST_EACH_BACKEND(spmv_refuses_every_other_combination) {
+    enum { TYPES = SHARD_I64 + 1 };
+    const ref_matrix m = example_matrix();
+    for (int a = SHARD_F32; a <= SHARD_I8; a++) {
+        shard_matrix *matrix = place(env, &m, (storage){.type = (shard_type)a}).handle;
+        for (int vectors = 0; vectors < TYPES * TYPES; vectors++) {
+            shard_spmv_options options = shard_spmv_defaults();
+            options.x_type = (shard_type)(vectors / TYPES);
+            options.y_type = (shard_type)(vectors % TYPES);
+            bool listed = false;
+            for (int i = 0; i < PRODUCTS; i++)
+                listed |= products[i].a == a && products[i].x == options.x_type && products[i].y == options.y_type;
+            shard_spmv_plan *plan = NULL;
+            if (!listed) EXPECT_STATUS("plan", shard_spmv_plan_create(matrix, &options, &plan), SHARD_ERR_UNSUPPORTED);
+        }
+    }
+}
+
 TEST(spmv_every_alpha_and_beta_in_both_pointer_modes) {
     test_random random = {2};
     ref_matrix a = ref_random(70, 45, 4, &random);

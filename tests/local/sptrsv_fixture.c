@@ -29,7 +29,7 @@ static shard_sparse batch_arrays(const ref_matrix *a, int64_t matrices, storage 
     return arrays;
 }
 
-static void expect_singularities(const sptrsv_fixture *fixture, int64_t systems, bool solved) {
+void sptrsv_expect_singularities(const sptrsv_fixture *fixture, int64_t systems, bool solved) {
     const test_env *env = fixture->env;
     const size_t position_bytes = (size_t)systems * sizeof(int64_t),
                  kind_bytes = (size_t)systems * sizeof(shard_singularity);
@@ -71,7 +71,7 @@ sptrsv_fixture sptrsv_prepare(const test_env *env, const char *name, const ref_m
                   singular ? SHARD_ERR_SINGULAR : SHARD_OK);
     if (!keep_sptrsv_plan(fixture.plan)) test_abandon();
     const size_t mark = test_mark();
-    expect_singularities(&fixture, matrices, false);
+    sptrsv_expect_singularities(&fixture, matrices, false);
     expect_levels(&fixture);
     test_release(mark);
     return fixture;
@@ -118,7 +118,7 @@ void sptrsv_check(const sptrsv_fixture *fixture, ref_value alpha, const ref_valu
         EXPECT_RESULT("y", type, ref_unpack(type, rows, results[0] + start), &want);
         EXPECT_BYTES("the gap after y", results[0] + end, before + end, GAP * size);
     }
-    expect_singularities(fixture, systems, true);
+    sptrsv_expect_singularities(fixture, systems, true);
     test_release(mark);
 }
 

@@ -22,6 +22,8 @@ sptrsv_fixture sptrsv_prepare(const test_env *env, const char *name, const ref_m
                               shard_sptrsv_options options);
 /* Hands the library the values that the reference matrices now have. */
 void sptrsv_change_values(const sptrsv_fixture *fixture);
+/* Expects missing pivots to be reported, and zero ones too if the present values have been `solved` with. */
+void sptrsv_expect_singularities(const sptrsv_fixture *fixture, int64_t systems, bool solved);
 
 typedef enum { SEPARATE_X, SHARED_X, IN_PLACE, X_LAYOUTS } x_layout;
 

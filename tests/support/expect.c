@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { PRINTED_PER_CASE = 8 };
+enum { PRINTED_PER_CASE = 20 };
 
 static char case_label[256], description[512];
 static int failures;

@@ -131,6 +131,19 @@ static shard_status prepare(scan *state) {
     return SHARD_HOST_ALLOC(state->summaries, ranks);
 }
 
+/* What one rank does for the whole file. */
+static shard_status conclude(const scan *state) {
+    const shard_header *header = &state->input->header;
+    if (state->tally.valued_line)
+        shard_log(state->comm->context, SHARD_LOG_WARNING,
+                  "%s: line %" PRId64 ": the banner says 'pattern', so the "
+                  "values given are read as 1; change it to 'real' to use them",
+                  state->input->path, state->tally.valued_line);
+    if (header->storage != SHARD_STORED_ARRAY || header->symmetry != SHARD_SKEW_SYMMETRIC) return SHARD_OK;
+    state->out->blocks[state->out->rounds - 1].count += header->rows;
+    return shard_entries_add_diagonal(&state->out->entries, header->rows);
+}
+
 static shard_status finish(scan *state) {
     shard_text nothing;
     const shard_status failure =
@@ -140,7 +153,7 @@ static shard_status finish(scan *state) {
     state->input->fault_line = state->tally.lines;
     SHARD_CHECK(shard_parse_finish(&state->input->header, &state->tally));
     state->input->fault_line = 0;
-    return SHARD_OK;
+    return shard_agree(state->comm, state->comm->rank == 0 ? conclude(state) : SHARD_OK);
 }
 
 shard_status shard_scan_text(shard_input *input, shard_comm *comm, shard_scanned *out) {

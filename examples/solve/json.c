@@ -111,6 +111,7 @@ static void put_solve(writer *json, const job *run) {
     if (!solved) return;
     put_real(json, "scaled_residual", result->scaled_residual);
     if (run->exact_known) put_real(json, "error", run->error);
+    put_real(json, "condition", result->condition > 0 ? result->condition : NAN);
     put_flag(json, "ill_conditioned", result->ill_conditioned);
     put_string(json, "rhs", run->options.rhs_ones ? "ones" : run->options.rhs_file);
     put_integer(json, "right_hand_sides", run->b.part.cols);

@@ -107,3 +107,11 @@ void shard_entries_expand(shard_entries *entries, int64_t first, const shard_hea
     if (header->storage == SHARD_STORED_LIST) place_in_list(entries, first, header->cols, ordinal);
     if (header->symmetry != SHARD_GENERAL) mirror(entries, first, header->symmetry);
 }
+
+shard_status shard_entries_add_diagonal(shard_entries *entries, int64_t rows) {
+    SHARD_CHECK(shard_entries_reserve(entries, rows));
+    memset(shard_entry_at(entries, entries->count), 0, (size_t)rows * shard_entry_bytes(entries->shape));
+    for (int64_t i = 0; i < rows; i++)
+        shard_entry_move_to(entries->shape, shard_entry_at(entries, entries->count++), i, i);
+    return SHARD_OK;
+}

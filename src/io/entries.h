@@ -77,6 +77,9 @@ void shard_entries_free(shard_entries *entries);
  * positions, and puts its mirror image after each entry that has one, in room that parsing reserved. */
 void shard_entries_expand(shard_entries *entries, int64_t first, const shard_header *header, int64_t ordinal);
 
+/* Appends zeros on the diagonal, which a skew-symmetric array leaves out. */
+shard_status shard_entries_add_diagonal(shard_entries *entries, int64_t rows);
+
 /* Uncleared host memory that is about to be filled, in huge pages if the system has them. Release it with free(). */
 shard_status shard_bulk_alloc(int64_t count, size_t element_bytes, void *out);
 

@@ -96,8 +96,11 @@ static inline shard_status take_entry(const char **at, const char *text_end, con
     if (header->indices > 0) SHARD_CHECK(take_index(at, "row index", header->rows, &row));
     if (header->indices > 1) SHARD_CHECK(take_index(at, "column index", header->cols, &col));
     shard_entry_move_to(shape, entry, row, col);
+    if (header->parts > 0 || !shard_ends_data(**at)) {
+        SHARD_CHECK(take_real(at, text_end, "value", &value[0].number));
+        if (header->parts == 0 && !tally->valued_line) tally->valued_line = tally->lines;
+    }
     if (header->parts == 0) value->number = 1;
-    else SHARD_CHECK(take_real(at, text_end, "value", &value[0].number));
     if (shape.is_complex) SHARD_CHECK(take_real(at, text_end, "imaginary part", &value[1].number));
     if (!shard_ends_data(**at)) return fail_extra_words(header, *at);
     if (header->symmetry == SHARD_GENERAL || header->indices == 0) return SHARD_OK;
@@ -146,7 +149,8 @@ static int64_t first_line(int64_t before, int64_t lines_before, int64_t in_block
 bool shard_tally_join(const shard_header *header, shard_tally *tally, const shard_tally *block) {
     const shard_tally joined = {tally->lines + block->lines, tally->entries + block->entries,
                                 first_line(tally->lower_line, tally->lines, block->lower_line),
-                                first_line(tally->upper_line, tally->lines, block->upper_line)};
+                                first_line(tally->upper_line, tally->lines, block->upper_line),
+                                first_line(tally->valued_line, tally->lines, block->valued_line)};
     if ((header->entries >= 0 && joined.entries > header->entries) || (joined.lower_line && joined.upper_line))
         return false;
     *tally = joined;

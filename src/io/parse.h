@@ -8,6 +8,7 @@
 typedef struct {
     int64_t lines, entries;
     int64_t lower_line, upper_line; /* the first with an entry in each strict triangle of a symmetric file, or 0 */
+    int64_t valued_line;            /* the first of a pattern that has a value all the same, or 0 */
 } shard_tally;
 
 /* Appends the entries in `text`, unexpanded. After a failure, `tally->lines` is the line at fault. */

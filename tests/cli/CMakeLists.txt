@@ -1,0 +1,34 @@
+# These check the command's results with SciPy, which the first python3 on the path may lack.
+if(NOT Python3_EXECUTABLE)
+    string(REPLACE ":" ";" folders "$ENV{PATH}:/usr/bin")
+    list(TRANSFORM folders APPEND /python3 OUTPUT_VARIABLE candidates)
+else()
+    set(candidates ${Python3_EXECUTABLE})
+endif()
+foreach(candidate IN LISTS candidates)
+    if(NOT SHARD_TEST_PYTHON AND EXISTS ${candidate})
+        execute_process(COMMAND ${candidate} -c "import scipy" RESULT_VARIABLE missing OUTPUT_QUIET ERROR_QUIET)
+        if(NOT missing)
+            set(SHARD_TEST_PYTHON ${candidate} CACHE FILEPATH "A Python with SciPy, for the tests of the command")
+        endif()
+    endif()
+endforeach()
+if(NOT SHARD_TEST_PYTHON)
+    message(WARNING "No python3 with SciPy was found, so the tests of the solve command will be skipped")
+    shard_add_test(cli COMMAND sh -c "echo 'These need a python3 with SciPy.' && exit 77" BACKENDS cpu)
+    return()
+endif()
+
+# add_command_test(NAME SCRIPT [argument...] [options of shard_add_test...])
+function(add_command_test name script)
+    shard_add_test(cli.${name} LABELS mpi ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT}
+                   COMMAND ${SHARD_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} $<TARGET_FILE:solve>
+                           --backend <backend> --mpiexec ${MPIEXEC_EXECUTABLE} ${ARGN})
+endfunction()
+
+add_command_test(results test_results.py)
+add_command_test(failures test_failures.py BACKENDS cpu)
+add_command_test(problems test_problems.py BACKENDS cpu)
+if(NOT SHARD_GPU STREQUAL "emulator") # which is too slow for them
+    add_command_test(public solve_public.py --matrices "${SHARD_TEST_MATRICES}" --sample --unzipped NEEDS_MATRICES)
+endif()

@@ -1,0 +1,121 @@
+"""Each failure has its exit status and one message, and destroys nothing."""
+
+import os
+import signal
+import subprocess
+import tarfile
+import time
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+from command import CommandTest, main, read_dense, write
+
+BANNER = "%%MatrixMarket matrix coordinate real general\n"
+SMALL = ["--problem", "poisson7:4"]
+
+
+def matrix(name: str, body: str) -> str:
+    Path(name).write_text(BANNER + body)
+    return name
+
+
+class Failures(CommandTest):
+    def refused(self, status: int, cause: str, *arguments: object, ranks: int = 0) -> None:
+        with self.subTest(arguments=arguments):
+            done = self.command.run(*arguments, ranks=ranks)
+            errors = [line for line in done.stderr.splitlines() if line.startswith("solve: ")]
+            self.assertEqual((done.returncode, len(errors)), (status, 1), done.stdout + done.stderr)
+            self.assertIn(cause, errors[0])
+
+    def test_usage(self) -> None:
+        self.refused(2, "give a matrix file", ranks=3)
+        self.refused(2, "--bogus is unknown", *SMALL, "--bogus")
+        self.refused(2, "two dashes", *SMALL, "-rtol", 1)
+        self.refused(2, "--out needs a value", *SMALL, "--out")
+        self.refused(2, "follows --rhs", "a.mtx", "b.mtx")
+        self.refused(2, "bicgstab", *SMALL, "--solver", "qmr")
+        self.refused(2, "rtol", *SMALL, "--rtol", "1,5")
+        self.refused(2, "--prune must be", *SMALL, "--prune", "nan")
+        self.refused(2, "--repeat must be", *SMALL, "--op", "spmv", "--repeat", 0)
+        self.refused(2, "--out and --rhs need", *SMALL, "--info", "--out", "x")
+        self.refused(2, "is not poisson7", "--problem", "heat:4")
+        self.refused(2, "positive size", "--problem", "poisson7:4x4")
+
+    def test_input(self) -> None:
+        self.refused(2, "a.mtx: line 4: the value '1,5' has", matrix("a.mtx", "2 2 2\n1 1 1\n2 2 1,5\n"), ranks=8)
+        self.refused(2, "absent.mtx: cannot be opened", "absent.mtx", ranks=3)
+        self.refused(2, "is 2 x 3, and only a square", matrix("a.mtx", "2 3 1\n1 1 1\n"))
+        with tarfile.open("a.tar.gz", "w:gz") as archive:
+            archive.add("a.mtx", "a/a.mtx")
+        self.refused(2, "tar archive", "a.tar.gz")
+        self.refused(2, "wrong length", *SMALL, "--rhs", write("b.mtx", np.ones((63, 1))))
+        Path("b.txt").write_text("1\n" * 65)
+        self.refused(2, "it has 65 rows, and 64", *SMALL, "--rhs", "b.txt", ranks=3)
+        Path("b.txt").write_text("1 2\n")
+        self.refused(2, "real and imaginary", write("a.mtx", np.array([[1j]])), "--rhs", "b.txt")
+
+    def test_too_large(self) -> None:
+        self.refused(2, "more than the file can hold", matrix("a.mtx", "9 9 3000000000\n1 1 1\n"))
+        self.refused(3, "GB of memory", matrix("a.mtx", f"{10**13} {10**13} 1\n1 1 1\n"), ranks=3)
+        self.refused(3, "GB of memory", "--problem", "elasticity:20000")
+
+    def test_no_gpu(self) -> None:
+        hidden = {"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1"}
+        with mock.patch.dict(os.environ, hidden):
+            self.refused(3, "GPU", *SMALL, "--backend", "gpu", ranks=2)
+
+    def test_values_that_are_not_finite(self) -> None:
+        self.refused(2, "the matrix holds", matrix("a.mtx", "2 2 2\n1 1 1\n2 2 nan\n"), "--out", "x", ranks=3)
+        Path("b.txt").write_text("inf\n")
+        self.refused(2, "the right-hand side holds", "--problem", "poisson7:1", "--rhs", "b.txt", "--out", "x")
+        self.assertEqual(sorted(os.listdir()), ["a.mtx", "b.txt"])
+
+    def test_unconverged_solution_is_kept_apart(self) -> None:
+        Path("x").write_text("precious")
+        report = self.report(*SMALL, "--max-iterations", 1, "--out", "x", ranks=2, status=1)
+        self.assertEqual((report["status"], Path("x").read_text()), ("max-iterations", "precious"))
+        self.assertEqual(read_dense(Path("x.unconverged")).shape, (64, 1))
+
+    def test_singular(self) -> None:
+        singular = matrix("a.mtx", "2 2 4\n1 1 1\n1 2 1\n2 1 2\n2 2 2\n")
+        self.refused(1, "not converged", singular, "--rhs", "ones")
+        self.refused(1, "row 2", matrix("a.mtx", "2 2 2\n1 1 1\n2 1 1\n"), "--op", "sptrsv", ranks=2)
+
+    def test_outputs_are_checked_first(self) -> None:
+        self.refused(3, "absent/x: cannot be written", "absent.mtx", "--out", "absent/x", ranks=3)
+        self.refused(2, "two outputs", *SMALL, "--out", "x", "--json", "./x")
+        os.symlink(matrix("a.mtx", "1 1 1\n1 1 1\n"), "link")
+        self.refused(2, "is an input", "a.mtx", "--write-matrix", "link", ranks=2)
+        self.refused(2, "is an input", *SMALL, "--rhs", "link", "--out", "a.mtx")
+        self.assertEqual(sorted(os.listdir()), ["a.mtx", "link"])
+        self.assertEqual(Path("a.mtx").read_text(), BANNER + "1 1 1\n1 1 1\n")
+
+    def test_reader_that_leaves(self) -> None:
+        os.mkfifo("pipe")
+        with subprocess.Popen(["timeout", "60", "head", "-c1", "pipe"], stdout=subprocess.DEVNULL):
+            self.refused(3, "Broken pipe", "--problem", "poisson7:30", "--write-matrix", "pipe", ranks=2)
+
+    def test_interruption_leaves_no_partial_file(self) -> None:
+        Path("a.gz").write_text("precious")
+        line = self.command.line(["--problem", "elasticity:24", "--info", "--write-matrix", "a.gz"])
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on ignoring it
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            with subprocess.Popen(line, stdout=subprocess.DEVNULL) as process:
+                while len(os.listdir()) < 2 and process.poll() is None:
+                    time.sleep(0.005)
+                process.send_signal(ending)
+            self.assertEqual((process.returncode, os.listdir()), (-ending, ["a.gz"]))
+            self.assertEqual(Path("a.gz").read_text(), "precious")
+
+    def test_progress_is_shown_while_input_is_slow(self) -> None:
+        line = self.command.line(["-", "--info"])
+        with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            assert process.stderr is not None
+            self.assertRegex(process.stderr.readline(), rb" s +\w+ing")
+            process.communicate((BANNER + "1 1 0\n").encode())
+        self.assertEqual(process.returncode, 0)
+
+
+if __name__ == "__main__":
+    main()

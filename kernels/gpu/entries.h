@@ -26,6 +26,19 @@ shard_status launch_rounds(shard_device *device, int64_t rounds, void (*kernel)(
     return launch_blocks(device, std::min<int64_t>(rounds, 1 << 22), block_threads, kernel, arguments...);
 }
 
+/* Reads the first `count` of N elements that are `step` apart, and clears the rest. A whole batch has no conditions,
+ * which lets the compiler start every load before it waits for one. */
+template <class T, int N> SHARD_DEVICE void load_batch(T (&loaded)[N], const T *from, int64_t step, int64_t count) {
+    if (count >= N) {
+        SHARD_UNROLL
+        for (int i = 0; i < N; i++) loaded[i] = from[i * step];
+        return;
+    }
+    const int wanted = int(greater<int64_t>(count, 0));
+    SHARD_UNROLL
+    for (int i = 0; i < N; i++) loaded[i] = i < wanted ? from[i * step] : T{};
+}
+
 /* The last row from `first` to `last` that starts at or before `offset`. */
 template <class Offset> SHARD_DEVICE Offset row_at(const Offset *offsets, Offset first, Offset last, Offset offset) {
     while (first < last) {

@@ -12,32 +12,26 @@ template <class T> SHARD_DEVICE bool is_above(T value, double threshold) {
     else return shard_real_is_above(value, threshold);
 }
 
-/* Each lane reads one element of a word. The matrix is row-major. */
+/* A group takes a batch of words from one row of a row-major matrix, and each lane one element of each word. */
 template <class T> __global__ void mark_rows_kernel(shard_dense a, shard_rule rule, shard_marks marks, int width) {
-    constexpr int batch = batch_words<T>, round_words = block_groups * batch;
-    const auto *values = static_cast<const T *>(a.values);
+    constexpr int batch = batch_words<T>;
     const double threshold = shard_threshold_of(&rule);
-    const int64_t row_words = shard_words_for(a.cols), words = marks.word_count - 1;
+    const int64_t row_words = shard_words_for(a.cols), row_tasks = divide_up(row_words, batch);
     const int lane = group_lane();
-    for (int64_t start = int64_t(blockIdx.x) * round_words; start < words; start += int64_t(gridDim.x) * round_words) {
-        const int64_t first = start + block_group() * batch;
-        int64_t row = first < row_words ? 0 : first / row_words, column = (first - row * row_words) * group_lanes;
+    for (int64_t start = blockIdx.x * block_groups; start < a.rows * row_tasks; start += gridDim.x * block_groups) {
+        const int64_t task = start + block_group(), row = task < row_tasks ? 0 : task / row_tasks;
+        const int64_t word = (task - row * row_tasks) * batch, column = word * group_lanes + lane;
+        const int count = row < a.rows ? int(lesser<int64_t>(shard_words_for(a.cols - column), batch)) : 0;
         T loaded[batch];
-        bool exists[batch];
-        SHARD_UNROLL
-        for (int i = 0; i < batch; i++) {
-            exists[i] = row < a.rows && column + lane < a.cols;
-            loaded[i] = exists[i] ? values[row * a.ld + column + lane] : T{};
-            column += group_lanes;
-            if (column >= a.cols) row++, column = 0;
-        }
+        load_batch(loaded, static_cast<const T *>(a.values) + row * a.ld + column, group_lanes, count);
         uint32_t mine = 0;
         SHARD_UNROLL
         for (int i = 0; i < batch; i++) {
-            const uint32_t bits = group_vote(exists[i] && is_above(loaded[i], threshold), width);
+            const uint32_t bits = group_vote(is_above(loaded[i], threshold) && i < count, width);
             if (lane == i) mine = bits;
         }
-        if (lane < batch && first + lane < words) marks.words[first + lane] = {mine, 0};
+        if (row < a.rows && lane < batch && word + lane < row_words)
+            marks.words[row * row_words + word + lane] = {mine, 0};
     }
 }
 
@@ -53,8 +47,7 @@ template <class T> __global__ void mark_columns_kernel(shard_dense a, shard_rule
         uint32_t bits = 0;
         for (int first = 0; first < count; first += batch) {
             T loaded[batch];
-            SHARD_UNROLL
-            for (int i = 0; i < batch; i++) loaded[i] = values[lesser(first + i, count - 1) * step];
+            load_batch(loaded, values + first * step, step, count - first);
             SHARD_UNROLL
             for (int i = 0; i < batch; i++)
                 bits |= uint32_t(first + i < count && is_above(loaded[i], threshold)) << (first + i);
@@ -66,9 +59,10 @@ template <class T> __global__ void mark_columns_kernel(shard_dense a, shard_rule
 template <class T>
 shard_status mark_above(shard_device *device, const shard_dense &a, const shard_rule &rule, const shard_marks &marks) {
     const int64_t words = marks.word_count - 1;
-    if (a.order == SHARD_ROW_MAJOR && a.cols >= group_lanes / 2)
-        return launch_rounds(device, divide_up(words, block_groups * batch_words<T>), mark_rows_kernel<T>, a, rule,
-                             marks, state_of(device).width);
+    if (a.order == SHARD_ROW_MAJOR && a.cols > group_lanes)
+        return launch_rounds(device,
+                             divide_up(a.rows * divide_up(shard_words_for(a.cols), batch_words<T>), block_groups),
+                             mark_rows_kernel<T>, a, rule, marks, state_of(device).width);
     return launch_rounds(device, divide_up(words, block_threads), mark_columns_kernel<T>, a, rule, marks);
 }
 
@@ -222,37 +216,37 @@ struct Output : shard_filter_output {
     }
 };
 
-/* Each lane takes one entry of a word, and reads it only if it is kept. */
-template <class T, class Index>
+/* Each lane takes one entry of a word, and reads it only if it is kept. A plain output has values, no positions, and
+ * 32-bit columns. */
+template <class T, class Index, bool Plain>
 __global__ void compact_sparse_kernel(const Index *columns, const T *values, int base, shard_marks marks, Output out) {
     constexpr int batch = batch_words<T>, stride = block_groups * batch;
     const int lane = group_lane();
-    const auto below = uint32_t(lanes_below(lane));
-    const int64_t last = marks.word_count - 1;
-    for (int64_t first = int64_t(blockIdx.x) * stride + block_group() * batch; first < last;
+    const uint32_t mine = 1U << lane;
+    const bool with_values = Plain || out.values;
+    if (Plain) out.columns.wide = false;
+    for (int64_t first = int64_t(blockIdx.x) * stride + block_group() * batch; first < marks.word_count - 1;
          first += int64_t(gridDim.x) * stride) {
-        uint32_t bits[batch];
-        SHARD_UNROLL
-        for (int i = 0; i < batch; i++) bits[i] = marks.words[lesser(first + i, last)].bits;
-        int64_t place = shard_marked_before_word(&marks, first);
+        shard_mark_word words[batch];
+        load_batch(words, marks.words + first, 1, marks.word_count - first);
+        const int64_t tile_start = marks.tile_starts[uint64_t(first) / SHARD_TILE_WORDS];
+        if (!out.has_room(marks)) return;
         const int64_t entry = first * SHARD_WORD_BITS + lane;
         Index kept_columns[batch] = {};
         T kept_values[batch] = {};
         SHARD_UNROLL
         for (int i = 0; i < batch; i++) {
-            const bool kept = bits[i] >> lane & 1;
+            const bool kept = words[i].bits & mine;
             if (kept) kept_columns[i] = load_once(columns + entry + i * SHARD_WORD_BITS);
-            if (kept && out.values) kept_values[i] = load_once(values + entry + i * SHARD_WORD_BITS);
+            if (kept && with_values) kept_values[i] = load_once(values + entry + i * SHARD_WORD_BITS);
         }
-        if (!out.has_room(marks)) return;
         SHARD_UNROLL
         for (int i = 0; i < batch; i++) {
-            const int64_t to = place + count_bits(bits[i] & below);
-            place += count_bits(bits[i]);
-            if (!(bits[i] >> lane & 1)) continue;
-            if (out.columns.data) shard_ints_set(out.columns, to, kept_columns[i] - base + out.base);
-            if (out.values) static_cast<T *>(out.values)[to] = kept_values[i];
-            if (out.positions.data) shard_ints_set(out.positions, to, entry + i * SHARD_WORD_BITS);
+            if (!(words[i].bits & mine)) continue;
+            const int64_t to = tile_start + (words[i].before + count_bits(words[i].bits & (mine - 1)));
+            if (Plain || out.columns.data) shard_ints_set(out.columns, to, kept_columns[i] + (out.base - base));
+            if (with_values) static_cast<T *>(out.values)[to] = kept_values[i];
+            if (!Plain && out.positions.data) shard_ints_set(out.positions, to, entry + i * SHARD_WORD_BITS);
         }
     }
 }
@@ -298,7 +292,9 @@ shard_status compact_as(shard_device *device, const shard_filter_input &input, c
         return launch_rounds(device, divide_up(marks.word_count - 1, block_groups * batch_words<T>), kernel,
                              a.columns.data, a.values, a.base, marks, out);
     };
-    return a.columns.wide ? start(compact_sparse_kernel<T, int64_t>) : start(compact_sparse_kernel<T, int32_t>);
+    if (a.columns.wide) return start(compact_sparse_kernel<T, int64_t, false>);
+    const bool plain = out.values && out.columns.data && !out.columns.wide && !out.positions.data;
+    return plain ? start(compact_sparse_kernel<T, int32_t, true>) : start(compact_sparse_kernel<T, int32_t, false>);
 }
 
 shard_status compact(shard_device *device, const shard_filter_input *input, const shard_marks *marks,

@@ -32,10 +32,8 @@ struct Counts {
 
 /* Reads the first `count` of `loads` elements that are `step` apart, and gives one bit for each that is not zero. */
 template <class T> SHARD_DEVICE uint32_t nonzero_bits(const T *values, int64_t first, int64_t step, int64_t count) {
-    const int wanted = int(greater<int64_t>(lesser<int64_t>(count, loads), 0));
     T loaded[loads];
-    SHARD_UNROLL
-    for (int i = 0; i < loads; i++) loaded[i] = i < wanted ? load_once(values + first + i * step) : T{};
+    load_batch(loaded, values + first, step, count);
     uint32_t bits = 0;
     SHARD_UNROLL
     for (int i = 0; i < loads; i++) bits |= uint32_t(!(loaded[i] == T{})) << i;

@@ -4,10 +4,11 @@
 namespace shard_gpu {
 namespace {
 
-/* Looking first spares the atomic unit when faults are everywhere, as descents are in an unsorted matrix. The first
- * place only falls, so a stale one costs no more than a needless atomic. */
+/* Looking first spares the atomic unit when faults are everywhere, as descents are in an unsorted matrix. */
 SHARD_DEVICE void report(int64_t *first, int64_t place) {
-    if (place != SHARD_NO_FAULT && uint64_t(place) < uint64_t(*first))
+    uint64_t known = 0;
+    load_relaxed_if(place != SHARD_NO_FAULT, reinterpret_cast<const uint64_t *>(first), known);
+    if (uint64_t(place) < known)
         atomicMin(reinterpret_cast<unsigned long long *>(first), static_cast<unsigned long long>(place));
 }
 

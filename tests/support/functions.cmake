@@ -13,14 +13,15 @@ function(shard_test_program target)
 endfunction()
 
 # shard_add_test(NAME COMMAND program [argument...] [RANKS count...] [BACKENDS cpu gpu] [TIMEOUT seconds]
-#                [LABELS label...] [ENVIRONMENT name=value...] [NEEDS_MATRICES])
+#                [LABELS label...] [ENVIRONMENT name=value...] [OUTPUT file] [NEEDS_MATRICES])
 #
 # Adds NAME.BACKEND, or NAME.BACKEND.nCOUNT under mpiexec for each count of RANKS, for each of BACKENDS (both by
 # default) that this build has. The emulator build adds only the GPU's, once for each wavefront width. The program,
 # which may be a target, learns its back end from SHARD_TEST_BACKEND or from an argument written as <backend>, and
-# skips by exiting with status 77.
+# skips by exiting with status 77. With OUTPUT, it must print exactly what that file holds.
 function(shard_add_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "NEEDS_MATRICES" "TIMEOUT" "COMMAND;RANKS;BACKENDS;LABELS;ENVIRONMENT")
+    cmake_parse_arguments(PARSE_ARGV 1 arg "NEEDS_MATRICES" "TIMEOUT;OUTPUT"
+                          "COMMAND;RANKS;BACKENDS;LABELS;ENVIRONMENT")
     if(NOT arg_BACKENDS)
         set(arg_BACKENDS cpu gpu)
     endif()
@@ -65,6 +66,8 @@ endfunction()
 function(shard_add_one_test name)
     if(arg_NEEDS_MATRICES AND NOT SHARD_TEST_MATRICES)
         add_test(NAME ${name} COMMAND sh -c "echo 'Configure with -DSHARD_TEST_MATRICES=FOLDER to run this.' && exit 77")
+    elseif(arg_OUTPUT)
+        add_test(NAME ${name} COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/expect_output.sh ${arg_OUTPUT} ${ARGN})
     else()
         add_test(NAME ${name} COMMAND ${ARGN})
     endif()

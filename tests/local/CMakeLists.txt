@@ -2,6 +2,7 @@ option(SHARD_TEST_LARGE "Also test a matrix of more than 2^31 entries, which nee
 
 shard_test_program(test_local SOURCES
     arguments.c
+    building_blocks.c
     context.c
     convert.c
     extract.c

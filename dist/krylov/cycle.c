@@ -63,7 +63,7 @@ void shard_cycle_run(shard_cycle *cycle) {
             method->step(cycle);
         (method->check ? method->check : check_scalars)(cycle);
         if (system->failed) break;
-        const bool interrupt = cycle->observe(cycle->observer, cycle);
+        const bool interrupt = cycle->observe && cycle->observe(cycle->observer, cycle);
         if (cycle->ending != SHARD_CYCLE_RUNNING) break;
         if (interrupt) cycle->ending = SHARD_CYCLE_INTERRUPTED;
         else if (cycle->steps >= cycle->step_limit) cycle->ending = SHARD_CYCLE_STEP_LIMIT;

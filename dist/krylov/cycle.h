@@ -65,7 +65,7 @@ struct shard_cycle {
     bool cautious;      /* an earlier cycle disappointed: pay for safety */
     bool need_definite; /* CG ends on an indefinite system, since a better method is waiting */
     bool every_step;    /* callbacks are about, and must see no step that is queued in vain */
-    /* Is called after each look, with the same values on every rank, and returns true to end the cycle. */
+    /* Optional. Is called after each look, with the same values on every rank, and returns true to end the cycle. */
     bool (*observe)(void *observer, const shard_cycle *cycle);
     void *observer;
 

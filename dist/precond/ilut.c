@@ -27,12 +27,17 @@ static void use(elimination *e, int32_t row, int32_t column) {
     if (column < row) shard_heap_push(&e->pending, column, column);
 }
 
-/* Leaves each entry of L still multiplied by its pivot: that is the error that dropping it would make. */
+/* An entry of L is still multiplied by its pivot, and counts as large if it is so in either form. */
+static double importance(const elimination *e, int32_t row, int32_t column) {
+    const double size = shard_size_of(e->values[column]);
+    return column < row ? size * fmax(1, shard_size_of(e->inverse_pivots[column])) : size;
+}
+
 static void eliminate(elimination *e, int32_t row) {
     const shard_block *factors = e->factors;
     while (e->pending.count > 0) {
         const int32_t earlier = shard_heap_pop(&e->pending).item;
-        if (shard_size_of(e->values[earlier]) <= e->drop) continue;
+        if (importance(e, row, earlier) <= e->drop) continue;
         const double complex multiplier = e->values[earlier] * e->inverse_pivots[earlier];
         for (int64_t k = e->pivot_at[earlier] + 1; k < factors->offsets[earlier + 1]; k++) {
             const int32_t column = factors->columns[k];
@@ -47,7 +52,7 @@ static int64_t keep(elimination *e, int32_t row, int32_t begin, int32_t end, int
     for (int32_t u = 0; u < e->used_count; u++) {
         const int32_t column = e->used[u];
         if (column < begin || column >= end) continue;
-        const double size = shard_size_of(e->values[column]);
+        const double size = importance(e, row, column);
         if (!(size > e->drop && size <= FLT_MAX)) continue;
         shard_heap_push(&e->largest, size, column);
         if (e->largest.count > most) shard_heap_pop(&e->largest);

@@ -129,7 +129,7 @@ shard_status shard_make_schwarz(const shard_precond_request *request, shard_prec
     arrangement parts = {0};
     shard_layout *joined = NULL;
     const int overlap = request->options->overlap + (request->strong ? 2 : 0);
-    SHARD_TRY(shard_subdomain_create(a, overlap, request->options->matching_limit, &parts.subdomain));
+    SHARD_TRY(shard_subdomain_create(a, request->options, overlap, &parts.subdomain));
     SHARD_TRY(shard_layout_make(a->comm, factorise(request, &parts, self), parts.subdomain.count, &joined));
     SHARD_TRY(make_transfer(a, joined, &parts, false, &self->restriction));
     SHARD_TRY(make_transfer(a, joined, &parts, true, &self->extension));

@@ -27,8 +27,11 @@ static double cut_by(const shard_block *a, const int32_t *owner) {
     return cut;
 }
 
-/* Keeps the layout's split, unless equal runs of the matrix in RCM order cut less. */
-static shard_status share_out(const shard_block *a, const shard_layout *layout, int32_t *owner) {
+/* Splits the matrix in RCM order into equal runs of at least `least_rows`. If that gives every rank one, and cuts more
+ * than the layout does, the layout stays. */
+static shard_status share_out(const shard_block *a, const shard_layout *layout, int64_t least_rows, int32_t *owner) {
+    const int ranks = layout->comm->size;
+    const int64_t parts = least_rows * ranks <= a->rows ? ranks : least_rows > a->rows ? 1 : a->rows / least_rows;
     int32_t *order = NULL, *by_order = NULL;
     shard_status status = SHARD_OK;
     SHARD_TRY(SHARD_HOST_ALLOC(order, a->rows));
@@ -36,9 +39,9 @@ static shard_status share_out(const shard_block *a, const shard_layout *layout, 
     SHARD_TRY(shard_block_order(a, order));
     for (int32_t i = 0; i < a->rows; i++) {
         owner[i] = shard_layout_owner(layout, i);
-        by_order[order[i]] = (int32_t)((int64_t)i * layout->comm->size / a->rows);
+        by_order[order[i]] = (int32_t)(i * parts / a->rows);
     }
-    if (cut_by(a, by_order) < cut_by(a, owner))
+    if (parts < ranks || cut_by(a, by_order) < cut_by(a, owner))
         for (int32_t i = 0; i < a->rows; i++) owner[i] = by_order[i];
 done:
     free(order);
@@ -46,8 +49,8 @@ done:
     return status;
 }
 
-static shard_status assign_on_first_rank(const shard_dist_matrix *a, shard_host_rows *all, assignment *out,
-                                         bool *singular) {
+static shard_status assign_on_first_rank(const shard_dist_matrix *a, shard_host_rows *all, int64_t least_rows,
+                                         assignment *out, bool *singular) {
     shard_status status = SHARD_OK;
     shard_block block = {0};
     shard_conditioning conditioning = {0};
@@ -56,7 +59,7 @@ static shard_status assign_on_first_rank(const shard_dist_matrix *a, shard_host_
     SHARD_TRY(shard_block_condition(&block, &conditioning));
     for (int32_t j = 0; j < block.rows; j++) out->row[j] = conditioning.origin[j];
     *singular = conditioning.singular;
-    SHARD_TRY(share_out(&block, a->rows, out->owner));
+    SHARD_TRY(share_out(&block, a->rows, least_rows, out->owner));
 done:
     shard_block_free(&block);
     shard_conditioning_free(&conditioning);
@@ -64,14 +67,15 @@ done:
 }
 
 /* Collective. */
-static shard_status assign(const shard_dist_matrix *a, const shard_host_rows *mine, assignment *out, bool *singular) {
+static shard_status assign(const shard_dist_matrix *a, const shard_host_rows *mine, int64_t least_rows, assignment *out,
+                           bool *singular) {
     shard_comm *comm = a->comm;
     const int count = (int)a->rows->global;
     shard_host_rows all = {0};
     shard_status status = SHARD_HOST_ALLOC(out->row, count);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(out->owner, count);
     status = shard_gather_rows(a, status, mine, &all);
-    if (status == SHARD_OK && comm->rank == 0) status = assign_on_first_rank(a, &all, out, singular);
+    if (status == SHARD_OK && comm->rank == 0) status = assign_on_first_rank(a, &all, least_rows, out, singular);
     shard_host_rows_free(&all);
     SHARD_CHECK(shard_allreduce(comm, status, singular, 1, MPI_C_BOOL, MPI_LOR));
     SHARD_CHECK(shard_agree(comm, shard_mpi(MPI_Bcast(out->row, count, MPI_INT32_T, 0, comm->mpi))));
@@ -124,15 +128,15 @@ static shard_status add_layer(const shard_dist_matrix *a, const shard_host_rows 
     return SHARD_OK;
 }
 
-shard_status shard_subdomain_create(const shard_dist_matrix *a, int overlap, int64_t gather_limit,
+shard_status shard_subdomain_create(const shard_dist_matrix *a, const shard_solver_options *options, int overlap,
                                     shard_subdomain *out) {
     shard_comm *comm = a->comm;
     shard_status status = SHARD_OK;
     shard_host_rows mine = {0}, rows = {0};
     assignment plan = {0};
     SHARD_TRY(shard_agree(comm, shard_dist_host_rows(a, &mine)));
-    if (comm->size > 1 && a->entries <= gather_limit && a->rows->global <= gather_limit)
-        SHARD_TRY(assign(a, &mine, &plan, &out->singular));
+    if (comm->size > 1 && a->entries <= options->matching_limit && a->rows->global <= options->matching_limit)
+        SHARD_TRY(assign(a, &mine, options->block_rows, &plan, &out->singular));
     SHARD_TRY(fetch(a, list_own_columns(a->rows, &plan, out), &mine, &plan, out, &rows));
     for (int layer = 0; layer < overlap && comm->size > 1; layer++)
         SHARD_TRY(fetch(a, add_layer(a, &rows, out), &mine, &plan, out, &rows));

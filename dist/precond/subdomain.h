@@ -4,6 +4,8 @@
 
 #include "block.h"
 
+#include <shard/solver.h>
+
 /* It starts as {0}. */
 typedef struct {
     int64_t count;
@@ -14,9 +16,9 @@ typedef struct {
     bool singular; /* a matching of the whole matrix found it so; the same on every rank */
 } shard_subdomain;
 
-/* Collective. A matrix of up to `gather_limit` entries is first matched as a whole, and shared out afresh if that cuts
- * less of it. A larger one keeps its layout. `out` needs freeing even after a failure. */
-shard_status shard_subdomain_create(const shard_dist_matrix *a, int overlap, int64_t gather_limit,
+/* Collective. A matrix within the matching limit is first matched as a whole, and may be shared out afresh. A larger
+ * one keeps its layout. `out` needs freeing even after a failure. */
+shard_status shard_subdomain_create(const shard_dist_matrix *a, const shard_solver_options *options, int overlap,
                                     shard_subdomain *out);
 void shard_subdomain_free(shard_subdomain *subdomain);
 

@@ -222,7 +222,11 @@ static shard_status solve_finite(solve_state *state, void *x, shard_stop_reason 
     shard_system *system = &solver->system;
     verdict outcome = DONE;
     SHARD_CHECK(climb(state, &outcome));
-    if (solver->ready && !solver->probed && shard_solver_rung(solver)->precond->exacting) shard_probe_condition(solver);
+    if (solver->ready && !solver->probed && !state->monitored && shard_solver_rung(solver)->precond->exacting) {
+        shard_cycle rough = plan_cycle(state, true, false);
+        rough.step_limit = wants_scaled(solver) ? (int64_t)fmin(50, 10 + (double)state->iterations / 4) : 2;
+        shard_probe_condition(&state->iterates, rough);
+    }
     SHARD_CHECK(shard_system_settle(system));
     solver->probed = true;
     *reason = name_ending(state, outcome);

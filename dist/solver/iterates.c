@@ -121,18 +121,28 @@ bool shard_iterates_at_limit(const shard_iterates *iterates) {
     return best->residual <= roundings * norms[0] / iterates->b_norm;
 }
 
-void shard_probe_condition(shard_solver *solver) {
+/* Noise has about 1 / sqrt(n) of its length along the weakest direction, so a solve must get below that to find it. */
+void shard_probe_condition(const shard_iterates *iterates, shard_cycle rough) {
+    shard_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
-    void *v = shard_vector_at(&solver->work, 0), *z = shard_vector_at(&solver->work, 1);
-    shard_system_noise(system, NULL, z);
+    const void *weights = shard_solver_weights(solver);
     double length = sqrt((double)system->layout->global), norms[2];
-    for (int round = 0; round < 3 && length > 0 && isfinite(length); round++) {
+    rough.target = 0.1 / length;
+    rough.weights = rough.method == &shard_gmres ? weights : NULL;
+    rough.observe = NULL;
+    shard_system_noise(system, NULL, rough.x);
+    for (int round = 0; round < 2 && length > 0 && isfinite(length); round++) {
+        shard_cycle cycle = rough;
         shard_pass pass = {0};
-        shard_pass_scale(&pass, v, shard_constant(1 / length), z);
-        shard_pass_divide(&pass, v, v, shard_solver_weights(solver));
-        length = norm_of(system, &pass, shard_system_precondition(system, &pass, v, z));
-        shard_system_multiply(system, z, v, NULL, NULL);
-        measure_vector(solver, &pass, v, norms);
+        shard_pass_scale(&pass, cycle.r, shard_constant(1 / length), cycle.x);
+        shard_pass_divide(&pass, cycle.r, cycle.r, weights);
+        measure_vector(solver, &pass, cycle.r, norms);
+        cycle.norm = norms[cycle.weights != NULL];
+        if (!(cycle.norm > 0 && isfinite(cycle.norm))) return;
+        shard_cycle_run(&cycle);
+        length = norm_of(system, &pass, cycle.x);
+        shard_system_multiply(system, cycle.x, cycle.r, NULL, NULL);
+        measure_vector(solver, &pass, cycle.r, norms);
         bound_condition(solver, length, fmax(norms[1], shard_epsilon(system->type) * length));
     }
 }

@@ -35,6 +35,7 @@ static const option table[] = {
     {"fill", SMALL_COUNT, FIELD(fill), 1e6, NULL},
     {"drop", REAL, FIELD(drop), 1, NULL},
     {"matching-limit", COUNT, FIELD(matching_limit), INT32_MAX, NULL},
+    {"block-rows", COUNT, FIELD(block_rows), INT32_MAX, NULL},
     {"direct-gather-limit", COUNT, FIELD(direct_gather_limit), INT32_MAX, NULL},
 };
 

@@ -62,16 +62,17 @@ typedef struct {
     size_t size; /**< Set by shard_solver_defaults(). */
     shard_method method;
     shard_precond precond;
-    double rtol;                 /**< 0 runs exactly `max_iterations` steps, unless the method can go no further. */
-    int64_t max_iterations;      /**< In all, over every method that `auto` tries. */
-    int restart;                 /**< Of GMRES, up to 1000. 0 is 100, or less if memory is short. */
-    bool initial_guess;          /**< Start from the x passed in, and not from zero. */
-    bool keep_precond;           /**< Go on using the preconditioner when the matrix has new values. */
-    bool direct;                 /**< Whether `auto` may end with a direct solve. */
-    int overlap;                 /**< ILUT: layers of neighbouring rows that a rank's block takes in. */
-    int fill;                    /**< ILUT: entries that a row of L, and one of U, may keep beyond the matrix's own. */
-    double drop;                 /**< ILUT: smaller entries of the scaled factors are dropped. */
-    int64_t matching_limit;      /**< ILUT: up to this many entries are gathered for a matching of the whole matrix. */
+    double rtol;            /**< 0 runs exactly `max_iterations` steps, unless the method can go no further. */
+    int64_t max_iterations; /**< In all, over every method that `auto` tries. */
+    int restart;            /**< Of GMRES, up to 1000. 0 is 100, or less if memory is short. */
+    bool initial_guess;     /**< Start from the x passed in, and not from zero. */
+    bool keep_precond;      /**< Go on using the preconditioner when the matrix has new values. */
+    bool direct;            /**< Whether `auto` may end with a direct solve. */
+    int overlap;            /**< ILUT: layers of neighbouring rows that a rank's block takes in. */
+    int fill;               /**< ILUT: entries that a row of L, and one of U, may keep beyond the matrix's own. */
+    double drop;            /**< ILUT: smaller entries of the scaled factors are dropped. */
+    int64_t matching_limit; /**< ILUT: up to this many entries are gathered for a matching of the whole matrix. */
+    int64_t block_rows;     /**< ILUT: a gathered matrix is split into blocks no smaller, and so over fewer ranks. */
     int64_t direct_gather_limit; /**< A direct solve with up to this many entries runs on the first rank alone. */
     shard_operator user_precond; /**< If `apply` is not NULL, it is the preconditioner, and `precond` must be auto. */
     shard_monitor monitor;
@@ -93,16 +94,30 @@ typedef struct {
 
 /** The default options, to be changed and passed to shard_solver_create(). */
 static inline shard_solver_options shard_solver_defaults(void) {
-    const shard_solver_options options = {
-        sizeof options, SHARD_METHOD_AUTO, SHARD_PRECOND_AUTO, 1e-8,        10000, 0, false, false, true, 1, 20, 1e-3,
-        20000000,       1000000,           {NULL, NULL},       {NULL, NULL}};
+    const shard_solver_options options = {sizeof options,
+                                          SHARD_METHOD_AUTO,
+                                          SHARD_PRECOND_AUTO,
+                                          1e-8,
+                                          10000,
+                                          0,
+                                          false,
+                                          false,
+                                          true,
+                                          1,
+                                          20,
+                                          1e-3,
+                                          20000000,
+                                          5000,
+                                          1000000,
+                                          {NULL, NULL},
+                                          {NULL, NULL}};
     return options;
 }
 
 /** Sets one option from text, as the solve command does. Local.
  *  @param[in] name  "solver", "precond", "rtol", "max-iterations", "restart", "overlap", "fill", "drop",
- *                   "matching-limit", "direct-gather-limit", or a switch: "direct", "initial-guess", "keep-precond".
- *  @param[in] value A lower-case name such as "cg" or "ilu0", a number, or for a switch "yes" or "no".
+ *                   "matching-limit", "block-rows", "direct-gather-limit", "direct", "initial-guess", "keep-precond".
+ *  @param[in] value A lower-case name such as "cg" or "ilu0", a number, or for the last three "yes" or "no".
  *  @return SHARD_ERR_ARGUMENT, with a message that lists the choices, and `options` as they were. */
 SHARD_API shard_status shard_solver_options_set(shard_solver_options *options, const char *name, const char *value);
 

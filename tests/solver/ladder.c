@@ -61,6 +61,8 @@ TEST(overlap_and_fill_make_ilut_exact) {
     const problem p = distribute(env, &a, SHARD_C64, EVEN);
     EXPECT_EQ("steps", converge(&p, "precond=ilut overlap=8 drop=0").result.iterations, 1);
     EXPECT_EQ("steps", converge(&p, "precond=ilut overlap=8 drop=0 matching-limit=0").result.iterations, 1);
+    EXPECT_EQ("one block", converge(&p, "precond=ilut overlap=0 drop=0 block-rows=13").result.iterations, 1);
+    converge(&p, "precond=ilut block-rows=10");
     EXPECT("no fill is not exact", converge(&p, "precond=ilut fill=0 overlap=0").result.iterations > 2);
 }
 

@@ -86,6 +86,7 @@ double tolerance_of(shard_type type) { return type == SHARD_F32 || type == SHARD
 shard_solver_options options_from(const problem *p, const char *text) {
     shard_solver_options options = shard_solver_defaults();
     options.rtol = tolerance_of(p->type);
+    options.block_rows = 0;
     char name[32], value[32];
     for (int used = 0; sscanf(text, " %31[^=]=%31s%n", name, value, &used) == 2; text += used)
         MUST(shard_solver_options_set(&options, name, value));

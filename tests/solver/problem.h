@@ -40,7 +40,8 @@ ref_value *multiply(const problem *p, const ref_value *x);
 shard_dense scatter(const problem *p, const ref_value *values);
 ref_value *gather(const problem *p, shard_dense vector);
 
-/* The defaults, with a tolerance that the type can reach, and then `text` such as "solver=cg precond=none". */
+/* The defaults, with a tolerance that the type can reach and ILUT blocks on every rank; and then `text`, such as
+ * "solver=cg precond=none". */
 shard_solver_options options_from(const problem *p, const char *text);
 shard_solver *keep_solver(shard_solver *solver);
 shard_solver *new_solver(const problem *p, const char *text);

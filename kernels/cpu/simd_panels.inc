@@ -18,6 +18,9 @@ SHARD_INLINE void TYPED(sum_diagonals)(const shard_diagonal_indices *indices, co
             if (!constant) shard_prefetch_stream(values, SLICE_REALS * sizeof(REAL));
             values += constant ? REALS_IN_VALUE : SLICE_REALS;
         }
+        /* The last diagonal is the first to reach each part of x. */
+        if (indices->widths[slice] > 0)
+            shard_prefetch_stream(x + (int64_t)diagonal[-1].column * REALS_IN_VALUE, SLICE_REALS * sizeof(REAL));
         UNROLLED for (int64_t i = 0; i < VECTORS; i++, sums += LANES) TYPED(store_vector)(sums, sum[i]);
     }
 }

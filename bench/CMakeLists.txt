@@ -39,3 +39,5 @@ elseif(SHARD_GPU STREQUAL hip)
         message(STATUS "rocSPARSE was not found: shard-bench will time Shard alone")
     endif()
 endif()
+
+add_subdirectory(petsc)

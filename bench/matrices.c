@@ -28,6 +28,7 @@ static const recipe recipes[] = {
     {"cloud", "general", CLOUD, {2000000, 1, 1}, 1e-3},
     {"rmat", "general", RMAT, {1 << 21, 1, 1}, 1},
     {"small7", "general", STAR, {30, 31, 32}, 1e-3},
+    {"poisson7:100", "constant", STAR, {100, 100, 100}, 0},
     {"shuffled7", "other", SHUFFLED_STAR, {150, 160, 140}, 1e-3},
     {"long_rows", "other", HUBS, {2000000, 1, 1}, 1},
     {"chain", "other", STAR, {50000, 1, 1}, 1e-3},
@@ -45,6 +46,7 @@ static const struct {
     {"general", "vary7,vary5_2d,block3,beam3,cloud,rmat,small7"},
     {"nonsymmetric", "vary7_ns,vary5_2d_ns,block3_ns,beam3_ns,cloud_ns,rmat_ns,small7_ns"},
     {"other", "shuffled7,long_rows,chain,mesh_p2"},
+    {"problems", "poisson7:100"},
 };
 
 static const recipe *find_recipe(const char *name) {

@@ -1,0 +1,109 @@
+/* Shard, through its public API and with its defaults. */
+#include "contender.h"
+
+#include <shard/dist.h>
+#include <shard/shard.h>
+#include <stdlib.h>
+
+static shard_context *context;
+static shard_comm *comm;
+
+const char *bench_shard_start(void) {
+    shard_placement placement;
+    bench_must(shard_place_rank(MPI_COMM_WORLD, SHARD_BACKEND_CPU, &placement));
+    shard_context_options options = shard_context_defaults();
+    options.backend = SHARD_BACKEND_CPU;
+    options.threads = placement.threads;
+    bench_must(shard_context_create(&options, &context));
+    bench_must(shard_comm_create(context, MPI_COMM_WORLD, NULL, &comm));
+    shard_context_info cpu;
+    shard_comm_info world;
+    bench_must(shard_context_describe(context, &cpu));
+    bench_must(shard_comm_describe(comm, &world));
+    static char description[128];
+    snprintf(description, sizeof description, "%s, %d rank(s) of %d thread(s)", cpu.name, world.ranks, cpu.threads);
+    return description;
+}
+
+void bench_shard_stop(void) {
+    shard_comm_destroy(comm);
+    shard_context_destroy(context);
+}
+
+typedef struct {
+    const bench_operation *operation;
+    int64_t rows;
+    void *in, *out;
+    shard_dist_matrix *a;
+    shard_solver *solver;
+    shard_matrix *block;
+    shard_factor *factor;
+} shard_state;
+
+static void *create(const bench_problem *problem, const bench_operation *operation, int variant, const double *in) {
+    (void)variant;
+    shard_state *state = bench_alloc(1, sizeof *state);
+    *state = (shard_state){.operation = operation, .rows = problem->rows};
+    const size_t bytes = (size_t)problem->rows * sizeof *in;
+    bench_must(shard_malloc(context, bytes, &state->in));
+    bench_must(shard_malloc(context, bytes, &state->out));
+    bench_must(shard_upload(context, state->in, in, bytes));
+    bench_must(shard_upload(context, state->out, in, bytes)); /* PETSc's vectors come with their pages touched too */
+    const bench_csr *a = operation->task == TASK_SWEEP ? &problem->block : &problem->local;
+    if (operation->task == TASK_SWEEP) {
+        const shard_sparse arrays = shard_sparse_of(SHARD_CSR, SHARD_F64, a->rows, a->rows, bench_entries(a),
+                                                    a->offsets, a->columns, a->values);
+        bench_must(shard_matrix_borrow(context, &arrays, &state->block));
+        return state;
+    }
+    const shard_dist_csr csr = {SHARD_I32,         SHARD_I32,  SHARD_F64,  0,
+                                SHARD_MEMORY_HOST, a->offsets, a->columns, a->values};
+    shard_layout *layout = NULL;
+    bench_must(shard_layout_create(comm, a->rows, &layout));
+    bench_must(shard_dist_matrix_from_csr(layout, NULL, &csr, &state->a));
+    shard_layout_destroy(layout);
+    return state;
+}
+
+static void create_solver(shard_state *state) {
+    shard_solver_options options = shard_solver_defaults();
+    bench_must(shard_solver_options_set(&options, "solver", state->operation->method));
+    bench_must(shard_solver_options_set(&options, "precond", state->operation->precond));
+    options.restart = BENCH_STEPS;
+    options.rtol = state->operation->task == TASK_SOLVE ? BENCH_RTOL : 0;
+    if (state->operation->task == TASK_STEPS) options.max_iterations = BENCH_STEPS;
+    bench_must(shard_solver_create(state->a, &options, &state->solver));
+}
+
+static int64_t run(void *argument) {
+    shard_state *state = argument;
+    if (state->operation->task == TASK_SPMV) {
+        const double one = 1, zero = 0;
+        bench_must(shard_dist_spmv(state->a, SHARD_OP_NONE, &one, shard_dense_vector(SHARD_F64, state->rows, state->in),
+                                   &zero, shard_dense_vector(SHARD_F64, state->rows, state->out)));
+        return 1;
+    }
+    if (state->operation->task == TASK_SWEEP) {
+        if (!state->factor) bench_must(shard_factor_create(state->block, NULL, &state->factor));
+        bench_must(shard_factor_apply(state->factor, state->in, state->out));
+        return 1;
+    }
+    if (!state->solver) create_solver(state);
+    shard_solver_result result;
+    bench_must(shard_solver_solve(state->solver, state->in, state->out, &result));
+    return result.iterations;
+}
+
+static void finish(void *argument, double *out) {
+    shard_state *state = argument;
+    bench_must(shard_download(context, out, state->out, (size_t)state->rows * sizeof *out));
+    shard_solver_destroy(state->solver);
+    shard_dist_matrix_destroy(state->a);
+    shard_factor_destroy(state->factor);
+    shard_matrix_destroy(state->block);
+    shard_free(context, state->in);
+    shard_free(context, state->out);
+    free(state);
+}
+
+const bench_contender bench_shard = {create, run, finish};

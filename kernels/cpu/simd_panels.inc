@@ -1,57 +1,53 @@
-/* SpMV on one panel of a repacked matrix. spmv.h describes the encodings. */
+/* SpMV on one panel of a repacked matrix. spmv.h describes the encodings.
+ * If `single`, the matrix's values have single precision, whatever that of the vectors. */
 
 /* The sums of a diagonal panel's rows. */
-SHARD_INLINE void TYPED(sum_diagonals)(const shard_diagonal_indices *indices, const REAL *values, bool constant,
-                                       const REAL *x, REAL *sums) {
+SHARD_INLINE void TYPED(sum_diagonals)(const shard_diagonal_indices *indices, const char *values, bool single,
+                                       bool constant, const REAL *x, REAL *sums) {
     enum { VECTORS = SLICE_REALS / LANES };
+    const size_t real_bytes = single ? sizeof(float) : sizeof(REAL);
     const shard_diagonal *diagonal = indices->diagonals;
     for (int slice = 0; slice < PANEL_ROWS * REALS_IN_VALUE / SLICE_REALS; slice++) {
         VECTOR sum[VECTORS] = {0};
+        const REAL *factors = x;
         for (const shard_diagonal *end = diagonal + indices->widths[slice]; diagonal < end; diagonal++) {
-            const REAL *factors = x + (int64_t)diagonal->column * REALS_IN_VALUE;
-            const VECTOR shared = constant ? TYPED(broadcast)(values) : (VECTOR){0};
+            factors = x + (int64_t)diagonal->column * REALS_IN_VALUE;
+            if (!constant) shard_prefetch_stream(values, SLICE_REALS * real_bytes);
             UNROLLED for (int64_t i = 0; i < VECTORS; i++) {
-                const uint32_t mask = diagonal->mask >> (i * LANES);
-                const VECTOR entries = constant ? shared : TYPED(load_vector)(values + i * LANES);
-                sum[i] += TYPED(multiply_vectors)(TYPED(load_masked)(factors + i * LANES, mask), entries);
+                const VECTOR entries = constant ? TYPED(broadcast)(TYPED(value_at)(values, 0, single))
+                                                : TYPED(load_reals)(values, i * LANES, LANES, single);
+                const VECTOR masked = TYPED(load_masked)(factors + i * LANES, diagonal->mask >> (i * LANES));
+                sum[i] += TYPED(multiply_vectors)(masked, entries);
             }
-            if (!constant) shard_prefetch_stream(values, SLICE_REALS * sizeof(REAL));
-            values += constant ? REALS_IN_VALUE : SLICE_REALS;
+            values += (constant ? REALS_IN_VALUE : SLICE_REALS) * real_bytes;
         }
         /* The last diagonal is the first to reach each part of x. */
-        if (indices->widths[slice] > 0)
-            shard_prefetch_stream(x + (int64_t)diagonal[-1].column * REALS_IN_VALUE, SLICE_REALS * sizeof(REAL));
-        UNROLLED for (int64_t i = 0; i < VECTORS; i++, sums += LANES) TYPED(store_vector)(sums, sum[i]);
+        shard_prefetch_stream(factors, SLICE_REALS * sizeof(REAL));
+        UNROLLED for (int64_t i = 0; i < VECTORS; i++, sums += LANES) memcpy(sums, &sum[i], sizeof(VECTOR));
     }
 }
 
-SHARD_INLINE int64_t TYPED(column_at)(const shard_grouped_indices *indices, bool near, int64_t k) {
-    return near ? ((const uint16_t *)(indices + 1))[k] : ((const uint32_t *)(indices + 1))[k];
-}
-
 /* The sums of a grouped panel's rows. x is read with plain loads, which few processors' gathers beat. */
-SHARD_INLINE void TYPED(sum_groups)(const shard_grouped_indices *indices, bool near, const VALUE *values,
+SHARD_INLINE void TYPED(sum_groups)(const shard_grouped_indices *indices, const char *values, bool single, bool near,
                                     const VALUE *x, VALUE *sums) {
-    enum { GROUP_REALS = GROUP_ROWS * REALS_IN_VALUE, VECTORS = (GROUP_REALS + LANES - 1) / LANES };
+    enum { GROUP_REALS = GROUP_ROWS * REALS_IN_VALUE, USED = GROUP_REALS < LANES ? GROUP_REALS : LANES };
+    const size_t value_bytes = REALS_IN_VALUE * (single ? sizeof(float) : sizeof(REAL));
     int64_t k = 0;
     for (int first = 0; first < PANEL_ROWS; first += GROUP_ROWS) {
         const uint16_t *lengths = indices->lengths + first;
         const uint8_t *rows = indices->rows + first;
         const int width = lengths[GROUP_ROWS - 1];
-        VECTOR sum[VECTORS] = {0};
+        VECTOR sum[GROUP_REALS / USED] = {0};
         for (int step = 0; step < width; step++, k += GROUP_ROWS) {
-            shard_prefetch_stream(values + k, GROUP_ROWS * sizeof(VALUE));
+            shard_prefetch_stream(values + k * value_bytes, GROUP_ROWS * value_bytes);
             shard_prefetch_stream((const char *)indices + k * (near ? 2 : 4), 1);
-            UNROLLED for (int i = 0; i < VECTORS; i++) {
-                VECTOR entries = {0}, factors = {0};
-                UNROLLED for (int lane = 0; lane < LANES; lane++) {
-                    const int real = i * LANES + lane;
-                    if (real >= GROUP_REALS) break;
-                    entries[lane] = ((const REAL *)(values + k))[real];
-                    factors[lane] =
-                        ((const REAL *)(x + TYPED(column_at)(indices, near,
-                                                             k + real / REALS_IN_VALUE)))[real % REALS_IN_VALUE];
+            UNROLLED for (int i = 0; i < GROUP_REALS / USED; i++) {
+                VECTOR factors = {0};
+                UNROLLED for (int lane = 0; lane < USED; lane++) {
+                    const int64_t column = shard_grouped_column(indices, near, k + (i * USED + lane) / REALS_IN_VALUE);
+                    factors[lane] = ((const REAL *)(x + column))[lane % REALS_IN_VALUE];
                 }
+                const VECTOR entries = TYPED(load_reals)(values, k * REALS_IN_VALUE + i * USED, USED, single);
                 sum[i] += TYPED(multiply_vectors)(factors, entries);
             }
         }
@@ -61,26 +57,30 @@ SHARD_INLINE void TYPED(sum_groups)(const shard_grouped_indices *indices, bool n
         for (int i = 0; lengths[i] > width; i++) {
             VALUE rest = 0;
             for (const int64_t end = k + lengths[i] - width; k < end; k++)
-                rest += values[k] * x[TYPED(column_at)(indices, near, k)];
+                rest += TYPED(value_at)(values, k, single) * x[shard_grouped_column(indices, near, k)];
             sums[rows[i]] += rest;
         }
     }
 }
 
-static void TYPED(multiply_panel)(const shard_packed_matrix *a, int64_t number, const shard_spmv_terms *terms) {
-    const shard_panel *panel = shard_panel_at(a, number);
+SHARD_INLINE void TYPED(sum_panel)(const shard_packed_matrix *a, const shard_panel *panel, bool single, const VALUE *x,
+                                   VALUE *sums) {
+    const size_t value_bytes = REALS_IN_VALUE * (single ? sizeof(float) : sizeof(REAL));
     const void *indices = (const char *)a->indices.data + panel->indices;
-    const VALUE *x = (const VALUE *)terms->x + panel->first_column;
-    const VALUE *values = panel->constant ? (const VALUE *)a->constants.data + panel->constants
-                                          : (const VALUE *)a->values.data + panel->values;
-    _Alignas(VECTOR_BYTES) VALUE sums[PANEL_ROWS];
-    if (panel->kind == PANEL_NEAR) TYPED(sum_groups)(indices, true, values, x, sums);
-    else if (panel->kind == PANEL_FAR) TYPED(sum_groups)(indices, false, values, x, sums);
-    else if (panel->constant) TYPED(sum_diagonals)(indices, (const REAL *)values, true, (const REAL *)x, (REAL *)sums);
-    else TYPED(sum_diagonals)(indices, (const REAL *)values, false, (const REAL *)x, (REAL *)sums);
+    const char *values = panel->constant ? (const char *)a->constants.data + panel->constants * value_bytes
+                                         : (const char *)a->values.data + panel->values * value_bytes;
+    if (panel->kind == PANEL_NEAR) TYPED(sum_groups)(indices, values, single, true, x + panel->first_column, sums);
+    else if (panel->kind == PANEL_FAR) TYPED(sum_groups)(indices, values, single, false, x + panel->first_column, sums);
+    else if (panel->constant) TYPED(sum_diagonals)(indices, values, single, true, (const REAL *)x, (REAL *)sums);
+    else TYPED(sum_diagonals)(indices, values, single, false, (const REAL *)x, (REAL *)sums);
+}
 
-    const int64_t first = number * PANEL_ROWS, rows = shard_min(PANEL_ROWS, a->rows - first);
-    VALUE *y = (VALUE *)terms->y + first;
-    if (terms->beta.re == 0 && terms->beta.im == 0) TYPED(scale)(rows, y, terms->alpha, sums);
-    else TYPED(combine)(rows, y, terms->alpha, sums, terms->beta, y);
+static void TYPED(multiply_panel)(const shard_packed_matrix *a, int64_t number, const shard_spmv_terms *terms) {
+    _Alignas(VECTOR_BYTES) VALUE sums[PANEL_ROWS];
+    if (sizeof(REAL) > sizeof(float) && a->single) TYPED(sum_panel)(a, shard_panel_at(a, number), true, terms->x, sums);
+    else TYPED(sum_panel)(a, shard_panel_at(a, number), false, terms->x, sums);
+    const shard_range rows = shard_panel_rows(a->rows, number);
+    VALUE *y = (VALUE *)terms->y + rows.begin;
+    if (terms->beta.re == 0 && terms->beta.im == 0) TYPED(scale)(rows.end - rows.begin, y, terms->alpha, sums);
+    else TYPED(combine)(rows.end - rows.begin, y, terms->alpha, sums, terms->beta, y);
 }

@@ -6,13 +6,24 @@
 
 typedef REAL VECTOR __attribute__((vector_size(VECTOR_BYTES)));
 
-SHARD_INLINE VECTOR TYPED(load_vector)(const REAL *from) {
-    VECTOR vector;
-    memcpy(&vector, from, sizeof vector);
-    return vector;
+/* `count` numbers from place `first` in an array of REAL or, if `single`, of float; then zeros. */
+SHARD_INLINE VECTOR TYPED(load_reals)(const void *array, int64_t first, int count, bool single) {
+    typedef float floats __attribute__((vector_size(LANES * sizeof(float))));
+    floats narrow = {0};
+    VECTOR vector = {0};
+    if (single) memcpy(&narrow, (const float *)array + first, count * sizeof(float));
+    else memcpy(&vector, (const REAL *)array + first, count * sizeof(REAL));
+    return single ? __builtin_convertvector(narrow, VECTOR) : vector;
 }
 
-SHARD_INLINE void TYPED(store_vector)(REAL *to, VECTOR vector) { memcpy(to, &vector, sizeof vector); }
+SHARD_INLINE VALUE TYPED(value_at)(const void *array, int64_t i, bool single) {
+    if (!single) return ((const VALUE *)array)[i];
+#if IS_COMPLEX
+    return ((const value_C32 *)array)[i];
+#else
+    return ((const value_F32 *)array)[i];
+#endif
+}
 
 /* Lanes whose bit is clear are zero, whatever memory holds. All must be readable. */
 SHARD_INLINE VECTOR TYPED(load_masked)(const REAL *from, uint32_t mask) {
@@ -24,13 +35,13 @@ SHARD_INLINE VECTOR TYPED(load_masked)(const REAL *from, uint32_t mask) {
     typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
     words bits = {0};
     UNROLLED for (int i = 0; i < VECTOR_BYTES / 4; i++) bits[i] = 1U << (4 * i / (int)sizeof(REAL));
-    return (VECTOR)((words)TYPED(load_vector)(from) & (words)((bits & mask) == bits));
+    return (VECTOR)((words)TYPED(load_reals)(from, 0, LANES, false) & (words)((bits & mask) == bits));
 #endif
 }
 
-SHARD_INLINE VECTOR TYPED(broadcast)(const REAL *value) {
+SHARD_INLINE VECTOR TYPED(broadcast)(VALUE value) {
     VECTOR vector = {0};
-    UNROLLED for (int i = 0; i < LANES; i++) vector[i] = value[i % REALS_IN_VALUE];
+    UNROLLED for (int i = 0; i < LANES; i++) vector[i] = i % REALS_IN_VALUE ? __imag__ value : __real__ value;
     return vector;
 }
 

@@ -32,7 +32,9 @@ static shard_status analyse(shard_device *device, const shard_csr_view *a, shard
     SHARD_TRY(SHARD_HOST_ALLOC(analysis, 1));
     analysis->a = *a;
     analysis->product = product;
-    if (may_repack && shard_is_value_type(a->type) && shard_direct_products[product].y_type == a->type)
+    const bool both_real_or_complex =
+        shard_is_complex(a->type) == shard_is_complex(shard_direct_products[product].y_type);
+    if (may_repack && shard_is_value_type(a->type) && both_real_or_complex)
         SHARD_TRY(shard_pack_matrix(device, a, &analysis->packed));
     *out = analysis;
     analysis = NULL;
@@ -55,10 +57,11 @@ static void scale_rows(const product_job *job, shard_range rows) {
 static void multiply_panel(const product_job *job, int64_t panel, shard_range rows) {
     const shard_csr_view *a = &job->analysis->a;
     const shard_packed_matrix *packed = &job->analysis->packed;
-    if (equals(job->terms.alpha, 0) || a->entries == 0) scale_rows(job, rows);
+    const bool empty = a->entries == 0 || shard_row_begin(a, rows.begin) == shard_row_begin(a, rows.end);
+    if (empty || equals(job->terms.alpha, 0)) scale_rows(job, rows);
     else if (packed->panel_count == 0 || shard_panel_at(packed, panel)->kind == PANEL_DIRECT)
         job->direct->csr(a, rows, &job->terms);
-    else shard_loops_for(job->device, a->type)->multiply_panel(packed, panel, &job->terms);
+    else shard_loops_for(job->device, job->direct->y_type)->multiply_panel(packed, panel, &job->terms);
 }
 
 static void multiply_part(void *argument, int part, int parts) {

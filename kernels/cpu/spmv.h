@@ -56,6 +56,10 @@ typedef struct {
     uint16_t lengths[PANEL_ROWS];
 } shard_grouped_indices;
 
+SHARD_INLINE int64_t shard_grouped_column(const shard_grouped_indices *indices, bool near, int64_t place) {
+    return near ? ((const uint16_t *)(indices + 1))[place] : ((const uint32_t *)(indices + 1))[place];
+}
+
 typedef struct {
     shard_panel_kind kind;
     bool constant; /* each of a slice's diagonals has one value, and so `constants` takes the place of `values` */
@@ -66,6 +70,7 @@ typedef struct {
 
 typedef struct {
     int64_t rows, panel_count;
+    bool single; /* its values have single precision */
     shard_buffer panels, indices, values, constants;
 } shard_packed_matrix;
 

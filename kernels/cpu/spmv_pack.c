@@ -230,6 +230,7 @@ shard_status shard_pack_matrix(shard_device *device, const shard_csr_view *a, sh
     if (a->entries == 0 || a->cols > INT32_MAX) return SHARD_OK;
     const size_t value_bytes = shard_type_size(a->type);
     packed->rows = a->rows;
+    packed->single = a->type == SHARD_F32 || a->type == SHARD_C32;
     packed->panel_count = shard_panels_for(a->rows);
     SHARD_CHECK(shard_buffer_alloc(device, packed->panel_count, sizeof(shard_panel), &packed->panels));
     run(device, a, packed, measure_part);

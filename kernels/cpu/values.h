@@ -25,10 +25,6 @@ typedef double _Complex value_C64;
 /* The real numbers in one value. */
 SHARD_INLINE int shard_reals_in(shard_type type) { return shard_is_complex(type) ? 2 : 1; }
 
-SHARD_INLINE shard_type shard_real_type(shard_type type) {
-    return type == SHARD_F32 || type == SHARD_C32 ? SHARD_F32 : SHARD_F64;
-}
-
 #define TEMPLATE "values.inc"
 #include "each_value_type.inc"
 

@@ -31,7 +31,7 @@ typedef struct {
 } shard_cpu_schedule;
 
 /* How many places on the rows are whose data is prefetched. An order ends with as many spare places. */
-enum { SHARD_ROWS_AHEAD = 48 };
+enum { SHARD_ROWS_AHEAD = 160 };
 
 /* A row's part in a triangle: the entries first, first + direction and so on, which start with those that have been
  * ready longest. The diagonal entry, if it is stored, comes next. */

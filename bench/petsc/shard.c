@@ -77,20 +77,21 @@ static void create_solver(shard_state *state) {
 
 static int64_t run(void *argument) {
     shard_state *state = argument;
+    const shard_dense in = shard_dense_vector(SHARD_F64, state->rows, state->in);
+    const shard_dense out = shard_dense_vector(SHARD_F64, state->rows, state->out);
     if (state->operation->task == TASK_SPMV) {
         const double one = 1, zero = 0;
-        bench_must(shard_dist_spmv(state->a, SHARD_OP_NONE, &one, shard_dense_vector(SHARD_F64, state->rows, state->in),
-                                   &zero, shard_dense_vector(SHARD_F64, state->rows, state->out)));
+        bench_must(shard_dist_spmv(state->a, SHARD_OP_NONE, &one, in, &zero, out));
         return 1;
     }
     if (state->operation->task == TASK_SWEEP) {
         if (!state->factor) bench_must(shard_factor_create(state->block, NULL, &state->factor));
-        bench_must(shard_factor_apply(state->factor, state->in, state->out));
+        bench_must(shard_factor_apply(state->factor, in, out));
         return 1;
     }
     if (!state->solver) create_solver(state);
     shard_solver_result result;
-    bench_must(shard_solver_solve(state->solver, state->in, state->out, &result));
+    bench_must(shard_solver_solve(state->solver, in, out, &result));
     return result.iterations;
 }
 

@@ -36,16 +36,22 @@ shard_status shard_host_publish(shard_host_array *draft, shard_buffer *out) {
     return SHARD_OK;
 }
 
-shard_status shard_host_csr_read(shard_device *device, shard_memory where, const shard_csr_view *a, bool with_values,
-                                 shard_host_csr *out) {
+shard_status shard_host_csr_read_offsets(shard_device *device, shard_memory where, const shard_csr_view *a,
+                                         shard_host_csr *out) {
     SHARD_CHECK(
         shard_host_read(device, where, a->offsets.data, a->rows + 1, shard_int_bytes(a->offsets.wide), &out->offsets));
+    out->view = *a;
+    out->view.offsets.data = out->offsets.data;
+    out->view.values = out->view.columns.data = NULL;
+    return SHARD_OK;
+}
+
+shard_status shard_host_csr_read_entries(shard_device *device, shard_memory where, const shard_csr_view *a,
+                                         bool with_values, shard_host_csr *out) {
     SHARD_CHECK(
         shard_host_read(device, where, a->columns.data, a->entries, shard_int_bytes(a->columns.wide), &out->columns));
     if (with_values)
         SHARD_CHECK(shard_host_read(device, where, a->values, a->entries, shard_type_size(a->type), &out->values));
-    out->view = *a;
-    out->view.offsets.data = out->offsets.data;
     out->view.columns.data = out->columns.data;
     out->view.values = out->values.data;
     return SHARD_OK;
@@ -53,7 +59,8 @@ shard_status shard_host_csr_read(shard_device *device, shard_memory where, const
 
 shard_status shard_host_csr_of(const shard_matrix *a, bool with_values, shard_host_csr *out) {
     const shard_csr_view view = shard_matrix_view(a);
-    return shard_host_csr_read(&a->context->device, SHARD_MEMORY_BACKEND, &view, with_values, out);
+    SHARD_CHECK(shard_host_csr_read_offsets(&a->context->device, SHARD_MEMORY_BACKEND, &view, out));
+    return shard_host_csr_read_entries(&a->context->device, SHARD_MEMORY_BACKEND, &view, with_values, out);
 }
 
 void shard_host_csr_free(shard_host_csr *csr) {

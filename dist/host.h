@@ -29,9 +29,12 @@ typedef struct {
     shard_host_array offsets, columns, values;
 } shard_host_csr;
 
-/* `a` has no source. Without `with_values`, the view's are NULL. */
-shard_status shard_host_csr_read(shard_device *device, shard_memory where, const shard_csr_view *a, bool with_values,
-                                 shard_host_csr *out);
+/* The two steps of reading `a`, which has no source. What has not been read is NULL in the view. */
+shard_status shard_host_csr_read_offsets(shard_device *device, shard_memory where, const shard_csr_view *a,
+                                         shard_host_csr *out);
+shard_status shard_host_csr_read_entries(shard_device *device, shard_memory where, const shard_csr_view *a,
+                                         bool with_values, shard_host_csr *out);
+/* Both steps. */
 shard_status shard_host_csr_of(const shard_matrix *a, bool with_values, shard_host_csr *out);
 void shard_host_csr_free(shard_host_csr *csr);
 

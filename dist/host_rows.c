@@ -6,10 +6,11 @@
 shard_status shard_host_blocks_read(const shard_dist_matrix *a, shard_reading reading, shard_host_blocks *out) {
     shard_device *device = a->comm->device;
     const bool with_values = reading == SHARD_READ_VALUES;
-    shard_csr_view interior = shard_matrix_view(a->interior);
-    if (reading == SHARD_READ_OFFSETS) interior.entries = 0;
+    const shard_csr_view interior = shard_matrix_view(a->interior);
     out->ghosts_before = a->ghosts_before;
-    SHARD_CHECK(shard_host_csr_read(device, SHARD_MEMORY_BACKEND, &interior, with_values, &out->interior));
+    SHARD_CHECK(reading == SHARD_READ_OFFSETS
+                    ? shard_host_csr_read_offsets(device, SHARD_MEMORY_BACKEND, &interior, &out->interior)
+                    : shard_host_csr_of(a->interior, with_values, &out->interior));
     SHARD_CHECK(shard_host_csr_of(a->boundary.matrix, with_values, &out->boundary));
     return shard_host_read(device, SHARD_MEMORY_BACKEND, a->boundary.targets.data, out->boundary.view.rows,
                            sizeof(int32_t), &out->targets);

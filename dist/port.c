@@ -24,8 +24,9 @@ shard_status shard_port_open(shard_comm *comm, shard_peers *messages, size_t max
     if (count == 0) return SHARD_OK;
     for (int i = 0; i < count; i++)
         if (words_in(port, i, max_bytes) > INT_MAX)
-            return SHARD_FAIL(SHARD_ERR_SIZE, "the halo between ranks %d and %d exceeds the limit of 8 GiB", comm->rank,
-                              port->messages.ranks[i]);
+            return SHARD_FAIL(SHARD_ERR_SIZE,
+                              "the halo between ranks %d and %d has more than the limit of %lld elements", comm->rank,
+                              port->messages.ranks[i], (long long)(INT_MAX / (max_bytes / WORD_BYTES)));
     SHARD_CHECK(SHARD_HOST_ALLOC(port->sends.requests, count));
     SHARD_CHECK(SHARD_HOST_ALLOC(port->receives.requests, count));
     SHARD_CHECK(SHARD_HOST_ALLOC(port->arrivals, count));

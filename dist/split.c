@@ -195,8 +195,10 @@ shard_status shard_split_rows(shard_dist_matrix *a, shard_memory where, const sh
     shard_index split = {0};
     row_survey survey = {.sorted = true};
     shard_status status = SHARD_OK;
-    SHARD_TRY(shard_host_csr_read(device, where, rows, values_on_host, &host));
+    /* The offsets say how much else there is to read, so they are checked first. */
+    SHARD_TRY(shard_host_csr_read_offsets(device, where, rows, &host));
     SHARD_TRY(check_offsets(a, &host.view));
+    SHARD_TRY(shard_host_csr_read_entries(device, where, rows, values_on_host, &host));
     SHARD_TRY(survey_rows(a, host.view, &survey));
     if (!(*sorted = survey.sorted)) goto done;
     SHARD_TRY(split_on_host(a, &host.view, &survey));

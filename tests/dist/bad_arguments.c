@@ -55,9 +55,16 @@ TEST(bad_rows) {
     const test_share rows = share_of(&team, a.rows, SPLIT_EVEN);
     shard_dist_matrix *out = NULL;
     for (size_t i = 0; i < COUNT(spoilings); i++) {
-        const shard_dist_csr csr = csr_of(&a, rows, SHARD_F64);
+        shard_dist_csr csr = csr_of(&a, rows, SHARD_F64);
+        const size_t bytes = 8 * (size_t)(a.offsets[rows.first + 4] - a.offsets[rows.first]);
         int64_t *array = (int64_t *)(spoilings[i].in_offsets ? csr.offsets : csr.columns);
         if (is_last(&team)) array[spoilings[i].position] = spoilings[i].value;
+        if (i % 2 == 0) {
+            csr.memory = SHARD_MEMORY_BACKEND;
+            csr.offsets = test_upload(env, csr.offsets, 5 * sizeof(int64_t));
+            csr.columns = test_upload(env, csr.columns, bytes);
+            csr.values = test_upload(env, csr.values, bytes);
+        }
         SAME_ERROR(shard_dist_matrix_from_csr(rows.layout, NULL, &csr, &out), SHARD_ERR_PATTERN, spoilings[i].mention);
     }
     const shard_dist_csr good = csr_of(&a, rows, SHARD_F64);

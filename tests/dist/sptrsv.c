@@ -26,6 +26,7 @@ typedef enum { APART, IN_PLACE, SHARED_X } placing;
 static void expect_solutions(test_team *team, const solve *system, const ref_matrix *a, int64_t count, placing where) {
     const shard_type type = system->dist.type;
     const test_share rows = system->dist.rows;
+    const ref_matrix summed = ref_summed(a, type);
     const int64_t stride = rows.count + 3;
     const size_t step = (size_t)stride * ref_size(type);
     const ref_value alpha = count % 2 ? ref_round(type, ref_complex(-0.75, 0.25)) : 1;
@@ -46,7 +47,7 @@ static void expect_solutions(test_team *team, const solve *system, const ref_mat
     MUST(shard_context_set_pointer_mode(team->env->context, SHARD_MEMORY_HOST));
     for (int64_t k = 0; k < count; k++)
         expect_share(team, rows, shard_dense_vector(type, rows.count, y + k * step),
-                     ref_sptrsv(a, system->options.op, system->options.fill, system->options.diag, alpha,
+                     ref_sptrsv(&summed, system->options.op, system->options.fill, system->options.diag, alpha,
                                 whole + (where == SHARED_X ? 0 : k * a->rows)));
 }
 
@@ -73,6 +74,7 @@ TEST(sptrsv_matches_one_rank_and_follows_new_values) {
         const shard_type type = value_types[(round + round / 12) % 4];
         const ref_matrix pattern = pattern_for(&team, round % 7);
         ref_matrix a = ref_with_diagonal(&pattern);
+        if (round % 4 == 1) a = ref_shuffled(&a, 20, &team.random);
         ref_set_dominant(&a, type, &team.random);
         const test_dist dist = distribute(&team, &a, type, round % 11 == 10 ? SPLIT_ON_ONE : round / 5 % 2);
         const solve system = analyse(dist, round % 2, round / 6 % 2, round / 2 % 3,

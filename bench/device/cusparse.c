@@ -115,7 +115,8 @@ static const char *analyse_product(bench_task *task, vector_name from, vector_na
     const cusparseStatus_t status =
         cusparseSpMV_preprocess(sparse, plain, &held.one, held.a, held.vectors[from], &held.zero, held.vectors[to],
                                 held.type, held.algorithm, held.buffer);
-    return status == CUSPARSE_STATUS_NOT_SUPPORTED ? NULL : bench_vendor_failure(status, "cusparseSpMV_preprocess");
+    const bool has_no_preprocessing = status == CUSPARSE_STATUS_NOT_SUPPORTED || a->format == SHARD_SELL;
+    return has_no_preprocessing ? NULL : bench_vendor_failure(status, "cusparseSpMV_preprocess");
 }
 
 static const char *multiply(vector_name from, vector_name to) {

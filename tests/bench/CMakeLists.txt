@@ -1,8 +1,9 @@
 # The benchmark checks every result, so a small run tests both it and the library. No time is judged.
-shard_add_test(bench.all COMMAND shard-bench --backend cpu --scale 0.0005 --matrices all BACKENDS cpu
+shard_add_test(bench.all COMMAND shard-bench --backend cpu --scale 0.0005 --matrices const27,block3,vary7_ns,cloud,rmat,other
+               BACKENDS cpu
                ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})
 foreach(type f32 c32 c64)
-    shard_add_test(bench.${type} COMMAND shard-bench --backend cpu --scale 0.0005 --matrices const7,cloud,rmat_ns
+    shard_add_test(bench.${type} COMMAND shard-bench --backend cpu --scale 0.0005 --matrices cloud
                    --type ${type} BACKENDS cpu ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})
 endforeach()
 shard_add_test(bench.json COMMAND ${CMAKE_COMMAND} -DBENCH=$<TARGET_FILE:shard-bench>

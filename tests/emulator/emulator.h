@@ -22,9 +22,7 @@
 #define __host__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
-#define __shared__                                                                                                     \
-    emulator::run_alone();                                                                                             \
-    static
+/* There is no __shared__: see SHARD_SHARED in portability.h. */
 
 struct dim3 {
     unsigned x;
@@ -62,7 +60,6 @@ template <class T, class Declaration> T &shared(Declaration) {
     static char key;
     return *static_cast<T *>(shared_memory(&key, sizeof(T)));
 }
-void run_alone();
 
 template <class T, class Change> T update(T *target, Change change) {
     static_assert(std::is_integral_v<T>, "floating-point atomics would make results vary between runs");

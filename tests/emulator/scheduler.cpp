@@ -44,7 +44,6 @@ struct SharedVariable {
 
 struct Workgroup {
     unsigned index, wavefront_count, live;
-    bool runs_alone;
     size_t shared_bytes;
     std::vector<SharedVariable> shared;
     Wavefront wavefronts[max_threads / narrow_width];
@@ -166,7 +165,6 @@ void begin_workgroup(Workgroup &group, unsigned index) {
     group.index = index;
     group.live = blockDim.x;
     group.wavefront_count = (blockDim.x + unsigned(width) - 1) / unsigned(width);
-    group.runs_alone = false;
     group.shared_bytes = 0;
     group.shared.clear();
     for (unsigned w = 0; w < group.wavefront_count; w++) {
@@ -184,10 +182,9 @@ void run_kernel(unsigned blocks, unsigned threads, const std::function<void()> &
     width = wavefront_width();
     gridDim.x = blocks;
     blockDim.x = threads;
-    workgroup = nullptr;
     const unsigned rotation = random_below(blocks);
     for (unsigned waiting = blocks; waiting > 0 || residents[0].live > 0 || residents[1].live > 0;) {
-        if (!workgroup || !workgroup->runs_alone || workgroup->live == 0) workgroup = &residents[random_below(2)];
+        workgroup = &residents[random_below(2)];
         if (workgroup->live == 0 && waiting > 0) begin_workgroup(*workgroup, (--waiting + rotation) % blocks);
         if (workgroup->live > 0) run_workgroup(thread);
     }
@@ -225,8 +222,6 @@ void *shared_memory(const void *key, size_t bytes) {
     poison(workgroup->shared.back().memory.get(), bytes);
     return workgroup->shared.back().memory.get();
 }
-
-void run_alone() { workgroup->runs_alone = true; }
 
 } // namespace emulator
 

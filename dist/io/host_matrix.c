@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* The least that making a matrix takes: its rows as read, and the matrix itself. */
-enum { BYTES_PER_ROW = 24, INDEX_BYTES_PER_ENTRY = 8, COPIES = 2 };
+/* The least that a matrix takes: its rows as read, the matrix itself, and a few vectors to use it with. */
+enum { BYTES_PER_ROW = 64, INDEX_BYTES_PER_ENTRY = 8, COPIES = 2 };
 
 /* The communicator's own context may be a GPU's. */
 static shard_status find_host_memory(double *bytes) {

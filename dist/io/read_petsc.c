@@ -30,32 +30,32 @@ static shard_status balance_lengths(const shard_input *input, shard_comm *comm, 
 
 /* Collective. Finds how many entries this rank's rows hold, and how many come before them. */
 static shard_status locate_entries(const shard_input *input, shard_comm *comm, shard_layout **layout,
-                                   shard_entry_run *span) {
+                                   shard_entry_run *run) {
     shard_status status = SHARD_OK;
     if (*layout) {
-        shard_row_histogram one_bucket = {.shift = 63, .entries = &span->count};
+        shard_row_histogram one_bucket = {.shift = 63, .entries = &run->count};
         status = count_entries(input, (*layout)->first, (*layout)->first + (*layout)->count, &one_bucket);
     } else {
-        SHARD_CHECK(balance_lengths(input, comm, layout, &span->count));
+        SHARD_CHECK(balance_lengths(input, comm, layout, &run->count));
     }
-    int64_t total = span->count;
+    int64_t total = run->count;
     SHARD_CHECK(shard_allreduce(comm, status, &total, 1, MPI_INT64_T, MPI_SUM));
     SHARD_CHECK(shard_petsc_check_total(&input->header, total));
-    SHARD_CHECK(shard_mpi(MPI_Scan(&span->count, &span->first, 1, MPI_INT64_T, MPI_SUM, comm->mpi)));
-    span->first -= span->count;
+    SHARD_CHECK(shard_mpi(MPI_Scan(&run->count, &run->first, 1, MPI_INT64_T, MPI_SUM, comm->mpi)));
+    run->first -= run->count;
     return SHARD_OK;
 }
 
 shard_status shard_read_petsc_rows(shard_input *input, shard_comm *comm, shard_layout **layout, shard_file_rows *rows) {
     const shard_header *header = &input->header;
-    shard_entry_run span = {0};
+    shard_entry_run run = {0};
     if (header->storage == SHARD_STORED_PETSC_SPARSE) {
-        SHARD_CHECK(locate_entries(input, comm, layout, &span));
+        SHARD_CHECK(locate_entries(input, comm, layout, &run));
     } else {
         if (!*layout) SHARD_CHECK(shard_layout_create_even(comm, header->rows, layout));
-        span.count = (*layout)->count * header->cols;
+        run.count = (*layout)->count * header->cols;
     }
-    shard_status status = shard_input_alloc_rows(input, *layout, span.count, rows);
-    if (status == SHARD_OK) status = shard_petsc_read_rows(input->source, header, span.first, span.count, rows);
+    shard_status status = shard_input_alloc_rows(input, *layout, run.count, rows);
+    if (status == SHARD_OK) status = shard_petsc_read_rows(input->source, header, run.first, run.count, rows);
     return shard_agree(comm, status);
 }

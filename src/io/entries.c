@@ -9,17 +9,17 @@
 
 enum { HUGE_PAGE_BYTES = 1 << 21 };
 
-/* Advice on the whole pages within a range. It may go unheeded. */
-static void advise(char *begin, size_t bytes, int advice) {
+/* Page faults would otherwise cost as much as parsing. The advice may go unheeded. */
+static void ask_for_huge_pages(char *begin, size_t bytes) {
     const size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = -(uintptr_t)begin & (page - 1);
-    if (bytes >= lead + page) (void)madvise(begin + lead, (bytes - lead) & ~(page - 1), advice);
+    (void)madvise(begin + lead, (bytes - lead) & ~(page - 1), MADV_HUGEPAGE);
 }
 
 shard_status shard_bulk_alloc(int64_t count, size_t element_bytes, void *out) {
     char *memory = NULL;
     SHARD_CHECK(shard_host_resize(count, element_bytes, (void *)&memory));
     const size_t bytes = (size_t)count * element_bytes;
-    if (bytes / 4 >= HUGE_PAGE_BYTES) advise(memory, bytes, MADV_HUGEPAGE); /* page faults cost as much as parsing */
+    if (bytes / 4 >= HUGE_PAGE_BYTES) ask_for_huge_pages(memory, bytes);
     memcpy(out, (const void *)&memory, sizeof memory);
     return SHARD_OK;
 }
@@ -39,11 +39,6 @@ shard_status shard_entries_reserve(shard_entries *entries, int64_t more) {
     entries->words = words;
     entries->capacity = capacity;
     return SHARD_OK;
-}
-
-void shard_entries_discard(shard_entries *entries, shard_entry_run span) {
-    advise((char *)shard_entry_at(entries, span.first), (size_t)span.count * shard_entry_bytes(entries->shape),
-           MADV_DONTNEED);
 }
 
 void shard_entries_free(shard_entries *entries) {

@@ -69,8 +69,6 @@ static inline void shard_entry_copy(shard_entry_shape shape, shard_word *to, con
 shard_entries shard_entries_for(const shard_header *header);
 /* Makes room for `more` entries. Memory that is never written costs nothing. */
 shard_status shard_entries_reserve(shard_entries *entries, int64_t more);
-/* Gives the memory of a span that is no longer needed back to the system. */
-void shard_entries_discard(shard_entries *entries, shard_entry_run span);
 void shard_entries_free(shard_entries *entries);
 
 /* Finishes the entries from `first` on, which follow `ordinal` others in the file: gives an array's values their

@@ -193,7 +193,7 @@ static bool is_title(shard_text line) {
 static shard_status start_list(shard_source *source, shard_header *header) {
     shard_text line;
     SHARD_CHECK(peek_data_line(source, header, &line));
-    if (line.begin != line.end && is_title(line)) {
+    while (line.begin != line.end && is_title(line)) {
         shard_source_consume(source, line.end);
         SHARD_CHECK(peek_data_line(source, header, &line));
     }

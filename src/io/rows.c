@@ -38,20 +38,22 @@ static inline void store(const shard_file_rows *rows, int64_t k, row_entry entry
     if (rows->parts == 2) rows->values[2 * k + 1] = entry.value[1];
 }
 
-shard_status shard_file_rows_collect(shard_file_rows *rows, const shard_entries *entries, const shard_entry_run *spans,
-                                     int64_t span_count) {
+shard_status shard_file_rows_collect(shard_file_rows *rows, const shard_entries *entries, const shard_entry_run *runs,
+                                     int64_t run_count) {
     const shard_file_rows to = *rows;
     const shard_entry_shape shape = entries->shape;
     const int words = shard_entry_words(shape), value = shard_entry_value_word(shape);
     /* Counts go two places on, so that filling each row leaves its end where the next row's start belongs. */
     int64_t *next = to.offsets + 1;
-    const shard_word *entry = entries->words;
-    for (int64_t left = entries->count; left > 0; left--, entry += words)
-        next[shard_entry_row(shape, entry) - to.first_row + 1]++;
+    for (int64_t s = 0; s < run_count; s++) {
+        const shard_word *entry = shard_entry_at(entries, runs[s].first);
+        for (int64_t left = runs[s].count; left > 0; left--, entry += words)
+            next[shard_entry_row(shape, entry) - to.first_row + 1]++;
+    }
     for (int64_t i = 0; i < to.rows; i++) next[i + 1] += next[i];
-    for (int64_t s = 0; s < span_count; s++) {
-        entry = shard_entry_at(entries, spans[s].first);
-        for (int64_t left = spans[s].count; left > 0; left--, entry += words) {
+    for (int64_t s = 0; s < run_count; s++) {
+        const shard_word *entry = shard_entry_at(entries, runs[s].first);
+        for (int64_t left = runs[s].count; left > 0; left--, entry += words) {
             const row_entry taken = {shard_entry_column(shape, entry),
                                      {entry[value].number, shape.is_complex ? entry[value + 1].number : 0}};
             store(&to, next[shard_entry_row(shape, entry) - to.first_row]++, taken);

@@ -36,6 +36,9 @@ static const char *why_no_number(const char *at, bool whole) {
     if (!whole && comma && !memchr(at, '.', length) && shard_is_digit(comma[1]) &&
         !memchr(comma + 1, ',', (size_t)(end - comma - 1)))
         return "has a decimal comma: write a point, and separate numbers by spaces";
+    for (size_t i = 0; i < length; i++)
+        if ((unsigned char)at[i] > '~')
+            return "has a character that is not ASCII, such as a no-break space or a typographic minus";
     if (comma || memchr(at, ';', length))
         return "has a comma or a semicolon: separate numbers by spaces, and do not group their digits";
     if (!whole) return shard_real_out_of_range(at, end) ? "is out of the range of double precision" : "is not a number";

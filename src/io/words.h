@@ -11,7 +11,8 @@ static inline bool shard_is_digit(char c) { return (unsigned char)(c - '0') <= 9
 /* Whether nothing but a comment is left on the line. */
 static inline bool shard_ends_data(char c) { return c == '\n' || c == '%' || c == '#'; }
 
-static inline bool shard_ends_word(char c) { return shard_is_blank(c) || shard_ends_data(c); }
+/* A comment cannot start within a word, or 1.#INF and 15% would pass for numbers. */
+static inline bool shard_ends_word(char c) { return shard_is_blank(c) || c == '\n'; }
 
 static inline const char *shard_skip_blanks(const char *at) {
     while (shard_is_blank(*at)) at++;

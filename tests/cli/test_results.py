@@ -126,6 +126,14 @@ class Results(CommandTest):
         self.assertLessEqual(residual(a, read_dense(X), np.ones((a.shape[0], 1))), 1e-8)
         self.assertIn("converged", done.stderr)
 
+    def test_file_that_only_rank_0_can_see(self) -> None:
+        os.mkdir("elsewhere")
+        Path("a.mtx").write_bytes(EXAMPLE.read_bytes())
+        Path("elsewhere/a.mtx").write_bytes(EXAMPLE.read_bytes().replace(b"-", b" "))
+        line = self.command.line(["a.mtx", "--info", "--write-matrix", "copy.mtx"], ranks=1)
+        subprocess.run([*line, ":", "-wdir", Path("elsewhere").resolve(), *line[1:]], check=True, capture_output=True)
+        np.testing.assert_array_equal(read_dense(Path("copy.mtx")), read_dense(EXAMPLE))
+
     def test_standard_output_that_is_a_file_is_appended_to(self) -> None:
         Path("log").write_text("before\n")
         with open("log", "a") as log:

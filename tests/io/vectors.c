@@ -14,7 +14,7 @@ static const struct {
     {"vector coordinates", "%%MatrixMarket vector coordinate complex general\n3 1\n2 4 5\n", 1, {{{0}, {4, 5}}}},
     {"a length alone", "%%MatrixMarket vector coordinate real general\n3\n1 1\n2 0\n3 -3\n", 1, {{{1}, {0}, {-3}}}},
     {"a list", "1\n0\n-3", 1, {{{1}, {0}, {-3}}}},
-    {"a list with a title", "\xef\xbb\xbf# saved\r\nload\r\n+1\r\n\r\n0\r\n-.3D1\r\n", 1, {{{1}, {0}, {-3}}}},
+    {"a list with a title", "\xef\xbb\xbf# saved\r\nRun 7\r\nload\r\n+1\r\n\r\n0\r\n-.3D1\r\n", 1, {{{1}, {0}, {-3}}}},
     {"a list of two", "1 4\n2\t5\n3 6\n", 2, {{{1}, {2}, {3}}, {{4}, {5}, {6}}}},
     {"a complex list", " (1e+00-2e+00j)\n3i\n-4\n", 1, {{{1, -2}, {0, 3}, {-4}}}},
     {"two complex columns",

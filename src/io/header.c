@@ -135,7 +135,7 @@ static shard_status parse_size_line(const char *at, int dimensions, shard_header
     const int expected = dimensions + coordinate;
     const int64_t words = shard_count_words(at);
     int64_t sizes[3] = {0};
-    for (int i = 0; i < expected && i < words; i++) {
+    for (int i = 0; i < expected && i < words && i < (int)COUNT(roles); i++) {
         const char *word = shard_skip_blanks(at);
         at = shard_parse_count(word, &sizes[i]);
         if (!at) return shard_fail_number(word, roles[i], true);

@@ -40,11 +40,11 @@ static shard_status take_complex(const char **at, const char *text_end, shard_wo
     if (two) end = shard_parse_real(end, text_end, &second);
     const bool imaginary = end && (*end == 'j' || *end == 'i');
     if (imaginary) end++;
-    if (!end || (two && !imaginary) || (bracket && *end++ != ')') || !shard_ends_word(*end))
+    if (!end || (two && !imaginary) || (bracket && *end != ')') || !shard_ends_word(end[bracket]))
         return shard_fail_number(*at, "value", false);
     value[0].number = imaginary && !two ? 0 : first;
     value[1].number = imaginary && !two ? first : second;
-    *at = shard_skip_blanks(end);
+    *at = shard_skip_blanks(end + bracket);
     return SHARD_OK;
 }
 

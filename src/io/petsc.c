@@ -122,6 +122,7 @@ shard_status shard_petsc_read_header(shard_source *source, bool vectors, shard_h
     if (shard_source_identity(source).bytes < 0)
         return SHARD_FAIL(SHARD_ERR_INPUT, "PETSc binary data must be a plain file, not gzipped or piped in");
     const int index_bytes = shard_petsc_index_bytes(shard_source_peek(source, 8));
+    if (index_bytes == 0) return fail_size();
     int64_t fields[4], end = 0;
     SHARD_CHECK(read_opening(source, index_bytes, 0, fields));
     SHARD_CHECK(read_object(source, index_bytes, 0, fields, header, &end));

@@ -50,7 +50,7 @@ def parse_arguments(parser: argparse.ArgumentParser) -> tuple[Command, argparse.
     parser.add_argument("solve", type=Path, help="the program")
     parser.add_argument("--backend", default="auto", choices=["auto", "cpu", "gpu"])
     parser.add_argument("--mpiexec", default="mpirun")
-    arguments = parser.parse_intermixed_args()
+    arguments = parser.parse_args()
     for name, value in MPI_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     command = Command(arguments.solve.resolve(), arguments.backend, arguments.mpiexec)
@@ -116,6 +116,6 @@ def write(name: str, matrix: Any) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("cases", nargs="*", help="such as Results.test_pipes; all by default")
+    parser.add_argument("--cases", nargs="+", default=[], help="such as Results.test_pipes; all by default")
     CommandTest.command, arguments = parse_arguments(parser)
     unittest.main(argv=[sys.argv[0], *arguments.cases], verbosity=2)

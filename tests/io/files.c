@@ -86,7 +86,11 @@ const char *put_zipped(const workspace *space, const char *name, const char *tex
 
 char *file_bytes(const char *path, size_t *count) {
     FILE *file = fopen(path, "rb");
-    must(path, file && fseek(file, 0, SEEK_END) == 0);
+    if (!file) {
+        FAIL("%s cannot be opened", path);
+        test_abandon();
+    }
+    must(path, fseek(file, 0, SEEK_END) == 0);
     const long size = ftell(file);
     char *bytes = test_alloc(size + 1, 1);
     must(path, fseek(file, 0, SEEK_SET) == 0 && fread(bytes, 1, (size_t)size, file) == (size_t)size);

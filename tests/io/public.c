@@ -9,7 +9,9 @@
 
 enum {
     PATH,
-    CLASS = 3,
+    REPOSITORY,
+    SOURCE_PATH,
+    CLASS,
     VERDICT,
     BANNER_WORDS,
     ROWS,

@@ -25,15 +25,15 @@ static int choose_windows(const shard_dist_matrix *a) {
     return (int)fmin(fmax(sqrt(rows * (ranks - 1) / rows_per_call), 1), 256);
 }
 
-/* On a CPU, consecutive rows that each need the one before share a level, which keeps them in one window. */
+/* On a CPU, a short run of rows that each need the one before shares a level, which keeps it in one window. */
 static void find_levels(const planner *plan, int64_t *levels) {
     const shard_timetable *table = plan->table;
     const shard_csr_view interior = table->blocks.interior.view;
-    const bool joins_runs = plan->a->comm->device->backend == SHARD_BACKEND_CPU;
+    const int64_t longest_run = plan->a->comm->device->backend == SHARD_BACKEND_CPU ? 128 : 1;
     for (int64_t step = 0, cursor = 0, run = 0; step < table->rows; step++) {
         const int64_t row = row_at(table, step);
         const shard_needs needs = shard_needs_of(table, row, &cursor);
-        const bool follows = joins_runs && needs.begin < needs.end &&
+        const bool follows = run + 1 < longest_run && needs.begin < needs.end &&
                              llabs(shard_column_of(&interior, table->lower ? needs.end - 1 : needs.begin) - row) == 1;
         run = follows ? run + 1 : 0;
         int64_t level = 0;

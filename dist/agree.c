@@ -56,7 +56,7 @@ shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values
     return SHARD_OK;
 }
 
-shard_status shard_agree_equal(shard_comm *comm, shard_status status, const char *what, double value) {
+shard_status shard_compare_ranks(shard_comm *comm, shard_status status, const char *what, double value) {
     double extremes[2] = {value, -value};
     SHARD_CHECK(shard_allreduce(comm, status, extremes, 2, MPI_DOUBLE, MPI_MAX));
     if (extremes[0] == -extremes[1]) return SHARD_OK;

@@ -61,8 +61,13 @@ static inline shard_status shard_agree(shard_comm *comm, shard_status status) {
     return shard_first_failure(shard_sum_on_host(comm, status, &nothing), status);
 }
 
+/* The body of shard_agree_equal(). */
+shard_status shard_compare_ranks(shard_comm *comm, shard_status status, const char *what, double value);
+
 /* Collective. Agrees, and then refuses a `value` that is not the same on all ranks. `what` names it in the message. */
-shard_status shard_agree_equal(shard_comm *comm, shard_status status, const char *what, double value);
+static inline shard_status shard_agree_equal(shard_comm *comm, shard_status status, const char *what, double value) {
+    return shard_first_failure(shard_compare_ranks(comm, status, what, value), status);
+}
 
 /* Collective. Agrees, and then combines `count` values on the host, in place. */
 shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values, int64_t count, MPI_Datatype type,

@@ -69,7 +69,11 @@ shard_status shard_dist_matrix_get_csr(const shard_dist_matrix *a, int64_t *offs
     SHARD_REQUIRE_POINTER(a);
     SHARD_TRACE(a->comm->context, "a=%p", (const void *)a);
     SHARD_REQUIRE_POINTER(offsets);
-    SHARD_REQUIRE(columns, columns || a->local_entries == 0, "is NULL");
-    SHARD_REQUIRE(values, values || a->local_entries == 0, "is NULL");
+    if (a->local_entries == 0) {
+        memset(offsets, 0, ((size_t)a->rows->count + 1) * sizeof *offsets);
+        return SHARD_OK;
+    }
+    SHARD_REQUIRE_POINTER(columns);
+    SHARD_REQUIRE_POINTER(values);
     return write_rows(a, &(shard_host_rows){a->rows->count, offsets, columns, values});
 }

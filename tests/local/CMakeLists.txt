@@ -3,11 +3,12 @@ option(SHARD_TEST_LARGE "Also test a matrix of more than 2^31 entries, which nee
 shard_test_program(test_local SOURCES
     arguments.c
     building_blocks.c
+    array.c
     context.c
     convert.c
     extract.c
-    filter_fixture.c
     factor.c
+    filter_fixture.c
     fixtures.c
     large.c
     matrix.c

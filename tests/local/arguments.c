@@ -319,6 +319,7 @@ TEST_EACH_BACKEND(arguments_of_spmv) {
     INVALID(shard_spmv(plan, &one, x, NULL, y), "beta");
     EACH_BAD_VECTOR(x, shard_spmv(plan, &one, bad, &one, y), "x");
     EACH_BAD_VECTOR(y, shard_spmv(plan, &one, x, &one, bad), "y");
+    WITH(x, order, SHARD_ROW_MAJOR, UNSUPPORTED(shard_spmv(plan, &one, bad, &one, y), "x"));
     WITH(x, cols, 2, UNSUPPORTED(shard_spmv(plan, &one, bad, &one, y), "x"));
     WITH(y, cols, 2, UNSUPPORTED(shard_spmv(plan, &one, x, &one, bad), "y"));
     INVALID(shard_spmv(plan, &one, y, &one, y), "y");

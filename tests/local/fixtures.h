@@ -88,7 +88,9 @@ typedef struct {
     ref_matrix (*make)(const test_env *env, test_random *random);
 } named_pattern;
 
-enum { ZOO_SIZE = 14 };
+enum { ZOO_SIZE = 14, BIG_ZOO_SIZE = 4 };
 extern const named_pattern zoo[ZOO_SIZE];
+/* Large enough for threads to share one solve, and for each thread of a GPU to take several rows. */
+extern const named_pattern big_zoo[BIG_ZOO_SIZE];
 
 #endif

@@ -137,6 +137,21 @@ TEST_EACH_BACKEND(matrix_triplets_may_come_in_any_order) {
     EXPECT_VALUES("solution", 3, read_vector(env, y), x);
 }
 
+TEST_EACH_BACKEND(matrix_without_rows_needs_no_arrays) {
+    const ref_matrix empty = ref_new(0, 0, 0);
+    for (int variant = 0; variant < 2 * FORMATS; variant++) {
+        const storage how = {.format = (shard_format)(variant / 2), .base = 1, .slice_height = 1};
+        shard_sparse arrays = shard_sparse_of(how.format, how.type, 0, 0, 0, NULL, NULL, NULL);
+        arrays.base = how.base;
+        arrays.slice_height = how.slice_height;
+        shard_matrix *matrix = NULL, *sorted = NULL;
+        MUST(variant % 2 ? shard_matrix_borrow(env->context, &arrays, &matrix)
+                         : shard_matrix_create(env->context, &arrays, SHARD_MEMORY_HOST, &matrix));
+        MUST(shard_matrix_sort(keep_matrix(matrix), &sorted));
+        expect_stored(env, keep_matrix(sorted), &empty, how);
+    }
+}
+
 TEST_EACH_BACKEND(matrix_is_copied_only_when_owned) {
     test_random random = {2};
     ref_matrix a = ref_random(30, 20, 3, &random);

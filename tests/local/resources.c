@@ -169,6 +169,17 @@ TEST_EACH_BACKEND(resources_zoo_analyses_and_updates_survive_each_failed_allocat
     }
 }
 
+TEST_CPU(resources_threaded_analyses_survive_each_failed_allocation) {
+    test_env threaded = *env;
+    threaded.options.threads = 3;
+    test_random random = {4};
+    set_up s = {.env = test_fallible(&threaded), .a = big_zoo[0].make(env, &random)};
+    ref_set_dominant(&s.a, SHARD_F32, &random);
+    s.matrix = place(s.env, &s.a, (storage){.owned = true});
+    fail_each_allocation(s, PLAN_PRODUCT, &random);
+    fail_each_allocation(s, PLAN_SOLVE, &random);
+}
+
 TEST(resources_compute_stages_never_allocate) {
     test_random random = {2};
     env = test_fallible(env);

@@ -44,7 +44,9 @@ static void check_value_history(const test_env *env, const char *name, ref_matri
     test_release(mark);
 }
 
+/* Each history ends with VALUE_KINDS. */
 static const value_kind from_constant[] = {CONSTANT, VARYING, CONSTANT, VALUE_KINDS};
+static const value_kind only_varying[] = {VARYING, VALUE_KINDS};
 static const value_kind from_varying[] = {VARYING, CONSTANT, VALUE_KINDS};
 
 TEST(spmv_zoo_in_each_value_type_with_new_values) {
@@ -59,9 +61,8 @@ TEST(spmv_zoo_in_each_value_type_with_new_values) {
             how.owned = (pattern + type) % 2;
             if (how.owned) check_value_history(env, zoo[pattern].name, &a, products[type], how, from_varying, &random);
             how.owned = false;
-            const value_kind once[] = {VARYING, VALUE_KINDS};
             check_value_history(env, zoo[pattern].name, &a, products[type], how,
-                                type == pattern % VALUE_TYPES ? from_constant : once, &random);
+                                type == pattern % VALUE_TYPES ? from_constant : only_varying, &random);
         }
         test_release(mark);
     }
@@ -101,6 +102,39 @@ TEST(spmv_zoo_transposed_and_in_other_formats_with_new_values) {
         change_values(env, &fixture.matrix, &a);
         spmv_check_random(&fixture, 0.5, 1, &random);
         test_release(mark);
+    }
+}
+
+TEST(spmv_big_zoo_with_new_values) {
+    for (int pattern = 0; pattern < BIG_ZOO_SIZE; pattern++) {
+        const size_t mark = test_mark();
+        test_random random = {60 + pattern};
+        ref_matrix a = big_zoo[pattern].make(env, &random);
+        const shard_type other_type = (shard_type)((pattern + env->options.isa) % VALUE_TYPES);
+        const char *name = big_zoo[pattern].name;
+        check_value_history(env, name, &a, products[SHARD_F64], (storage){.owned = true}, from_constant, &random);
+        check_value_history(env, name, &a, products[other_type], (storage){0}, only_varying, &random);
+        test_release(mark);
+    }
+}
+
+/* Rows of one length, so that they pack well, whose column gaps lie on each side of 2^15 and 2^16 in turn. */
+TEST(spmv_gaps_at_the_limits_of_16_bits) {
+    static const int64_t gaps[] = {32767, 32768, 65534, 65535, 65536, 65537, 131072};
+    enum { LENGTH = 6, ROWS_EACH = 300, ROWS = ROWS_EACH * COUNT(gaps), COLS = 140000 };
+    test_random random = {65};
+    ref_matrix a = ref_new(ROWS, COLS, ROWS * LENGTH);
+    for (int64_t i = 0; i < ROWS; i++) {
+        const int64_t far = i % 50 ? 0 : 1 + test_random_below(&random, LENGTH - 1);
+        int64_t *columns = a.columns + i * LENGTH;
+        for (int k = 0; k < LENGTH; k++)
+            columns[k] =
+                k == 0 ? i : columns[k - 1] + (k == far ? gaps[i / ROWS_EACH] : 1 + test_random_below(&random, 900));
+        a.offsets[i + 1] = (i + 1) * LENGTH;
+    }
+    for (int product = 0; product < PRODUCTS; product += product < VALUE_TYPES ? 1 : 3) {
+        const storage how = {.owned = true, .base = product % 2, .indices = (index_pair)(product % INDEX_PAIRS)};
+        check_value_history(env, "wide gaps", &a, products[product], how, from_varying, &random);
     }
 }
 

@@ -146,6 +146,31 @@ TEST(sptrsv_zoo_with_new_values) {
     }
 }
 
+TEST(sptrsv_big_zoo_with_new_values_and_a_zero_pivot) {
+    for (int pattern = 0; pattern < BIG_ZOO_SIZE; pattern++) {
+        const size_t outer_mark = test_mark();
+        test_random random = {30 + pattern};
+        const ref_matrix bare = big_zoo[pattern].make(env, &random);
+        ref_matrix a = ref_with_diagonal(&bare);
+        for (int fill = SHARD_LOWER; fill <= SHARD_UPPER; fill++) {
+            const size_t mark = test_mark();
+            const int turn = pattern + fill + (int)env->options.isa;
+            const storage how = {.type = turn % 2 ? SHARD_F64 : (shard_type)((turn / 2 + 2) % VALUE_TYPES),
+                                 .owned = turn % 3};
+            ref_set_constant(&a, how.type, 6, -0.5 / (double)longest_line(&a));
+            const sptrsv_fixture fixture =
+                sptrsv_prepare(env, big_zoo[pattern].name, &a, 1, how, triangle_variant(fill));
+            sptrsv_check_random(&fixture, 1, IN_PLACE, &random);
+            ref_set_dominant(&a, how.type, &random);
+            a.values[fill == SHARD_LOWER ? a.entries - 1 : 0] = 0; /* the last pivot to be met */
+            sptrsv_change_values(&fixture);
+            sptrsv_check_random(&fixture, 1, SEPARATE_X, &random);
+            test_release(mark);
+        }
+        test_release(outer_mark);
+    }
+}
+
 TEST(sptrsv_random_unsorted_systems) {
     for (uint64_t seed = 0; seed < (uint64_t)test_size(env, 150, 25); seed++) {
         const size_t mark = test_mark();

@@ -114,3 +114,33 @@ const named_pattern zoo[ZOO_SIZE] = {
     {"full", full},
     {"diagonal", diagonal_only},
 };
+
+static int64_t big_size(const test_env *env, int64_t cpu, int64_t gpu, int64_t small) {
+    return test_size(env, env->gpu ? gpu : cpu, small);
+}
+
+static ref_matrix big_seven_points(const test_env *env, test_random *random) {
+    (void)random;
+    return ref_stencil(61, test_size(env, 53, 13), big_size(env, 41, 187, 11), 7);
+}
+
+static ref_matrix big_twenty_seven_points(const test_env *env, test_random *random) {
+    (void)random;
+    return ref_stencil(43, test_size(env, 37, 11), big_size(env, 21, 91, 7), 27);
+}
+
+static ref_matrix big_band(const test_env *env, test_random *random) {
+    return ref_banded(big_size(env, 120011, 600011, 8009), test_size(env, 40000, 3000), 3, random);
+}
+
+static ref_matrix big_power_law(const test_env *env, test_random *random) {
+    const int64_t size = big_size(env, 70001, 200003, 3001);
+    return ref_power_law(size, size, random);
+}
+
+const named_pattern big_zoo[BIG_ZOO_SIZE] = {
+    {"big 7-point stencil", big_seven_points},
+    {"big 27-point stencil", big_twenty_seven_points},
+    {"big band", big_band},
+    {"big power law", big_power_law},
+};

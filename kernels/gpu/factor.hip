@@ -26,95 +26,151 @@ struct Range {
     SHARD_DEVICE int64_t size() const { return end - begin; }
 };
 
-/* Two entries in one column: one of the row at work and one of an earlier row. Both are -1 if there is no such pair. */
-struct Pair {
-    int64_t mine, theirs;
+/* The row that a wavefront is factorising. */
+template <class T> struct Work {
+    int64_t begin;
+    int size;
+    T *values;              /* from its first entry */
+    const int32_t *columns; /* in shared memory, filled up with INT32_MAX; none for a long row */
 };
 
-/* The pair for the i-th entry of the shorter range, so that a few long rows do not make the work quadratic. */
-SHARD_DEVICE Pair match(const shard_csr_view &a, Range mine, Range theirs, int64_t i) {
-    const bool by_mine = mine.size() < theirs.size();
-    const Range walked = by_mine ? mine : theirs, searched = by_mine ? theirs : mine;
-    if (i >= walked.size()) return {-1, -1};
-    const int64_t from = walked.begin + i, column = shard_column_of(&a, from);
-    const int64_t found = shard_find_column(&a, searched.begin, searched.end, column);
-    if (found == searched.end || shard_column_of(&a, found) != column) return {-1, -1};
-    return by_mine ? Pair{from, found} : Pair{found, from};
-}
+/* An earlier row that eliminates one entry: its pivot, and the entries that take part. */
+struct Source {
+    int64_t pivot;
+    Range part;
+};
 
-/* Calls body(mine, their finished value) for this lane's share of the pairs, after `before` has had the other row's
- * pivot. The first pair is found, and asked for, while that pivot is still awaited. */
-template <int Width, class T, class Before, class Body>
-SHARD_DEVICE void for_each_pair(const Factorisation<T> &task, Range mine, Range theirs, int64_t pivot_entry,
-                                Patience &patience, Before before, Body body) {
-    const int lane = int(threadIdx.x) % Width;
-    Pair pair = match(task.lower.a, mine, theirs, lane);
-    T pivot, value{};
-    do {
-        pivot = peek(task.finished + pivot_entry);
-        if (pair.mine >= 0) value = peek(task.finished + pair.theirs);
-    } while (vote(is_pending(pivot) || is_pending(value)) && patience.spend_together());
+/* The next two call before(the source's pivot), and then body(position in the work, the source's value) for this
+ * lane's share of the columns that the two rows have in common. */
+
+/* Short rows: everything is asked for at once, and the columns are looked up while the values are awaited. */
+template <int Width, int Items, class T, class Before, class Body>
+SHARD_DEVICE void pair_short(const Factorisation<T> &task, const Work<T> &work, const Source &source,
+                             Patience &patience, Before before, Body body) {
+    const int64_t first = source.part.begin + threadIdx.x % Width;
+    int32_t column[Items];
+    int at[Items] = {};
+    T pivot = peek(task.finished + source.pivot), value[Items];
+    SHARD_UNROLL
+    for (int i = 0; i < Items; i++) {
+        const bool stored = first + i * Width < source.part.end;
+        value[i] = stored ? pending_value<T>() : T{};
+        peek_if_pending(task.finished + (stored ? first + i * Width : 0), value[i]);
+        column[i] = stored ? int32_t(shard_column_of(&task.lower.a, first + i * Width)) : -1;
+    }
+    for (int step = 1 << (63 - __clzll(work.size - 1)); step > 0; step >>= 1) {
+        SHARD_UNROLL
+        for (int i = 0; i < Items; i++)
+            if (work.columns[at[i] + step] <= column[i]) at[i] += step;
+    }
+    for (;;) {
+        bool waiting = is_pending(pivot);
+        SHARD_UNROLL
+        for (const T &seen : value) waiting |= is_pending(seen);
+        if (!vote(waiting) || !patience.spend_together()) break;
+        peek_if_pending(task.finished + source.pivot, pivot);
+        SHARD_UNROLL
+        for (int i = 0; i < Items; i++) peek_if_pending(task.finished + lesser(first + i * Width, source.part.end), value[i]);
+    }
     before(pivot);
-    if (pair.mine >= 0) body(pair.mine, value);
-    for (int64_t i = lane + Width; i < lesser(mine.size(), theirs.size()); i += Width) {
-        pair = match(task.lower.a, mine, theirs, i);
-        if (pair.mine >= 0) body(pair.mine, await(task.finished + pair.theirs, patience));
+    SHARD_UNROLL
+    for (int i = 0; i < Items; i++)
+        if (work.columns[at[i]] == column[i]) body(at[i], value[i]);
+}
+
+/* Any rows: the shorter is walked and the longer searched, so that a few long rows do not make the work quadratic. */
+template <int Width, class T, class Before, class Body>
+SHARD_DEVICE void pair_any(const Factorisation<T> &task, const Work<T> &work, Range mine, const Source &source,
+                           Patience &patience, Before before, Body body) {
+    const shard_csr_view &a = task.lower.a;
+    const bool by_mine = mine.size() < source.part.size();
+    const Range walked = by_mine ? mine : source.part, searched = by_mine ? source.part : mine;
+    before(await(task.finished + source.pivot, patience));
+    for (int64_t from = walked.begin + threadIdx.x % Width; from < walked.end; from += Width) {
+        const int64_t column = shard_column_of(&a, from);
+        const int64_t found = shard_find_column(&a, searched.begin, searched.end, column);
+        if (found == searched.end || shard_column_of(&a, found) != column) continue;
+        body(int((by_mine ? from : found) - work.begin), await(task.finished + (by_mine ? found : from), patience));
     }
 }
 
-/* Eliminates one entry left of the diagonal. `work` holds the row, from its first entry. */
-template <bool Cholesky, int Width, class T>
-SHARD_DEVICE void eliminate(const Factorisation<T> &task, Range row, int64_t entry, T *work, Patience &patience) {
-    const shard_csr_view &a = task.lower.a;
-    const int64_t other = shard_column_of(&a, entry), other_begin = shard_row_begin(&a, other);
-    const int64_t pivot_entry = other_begin + task.lower.lengths[other];
-    T factor = work[entry - row.begin];
-    if constexpr (Cholesky) {
-        T pivot{}, sum{};
-        for_each_pair<Width>(
-            task, {row.begin, entry}, {other_begin, pivot_entry}, pivot_entry, patience, [&](T seen) { pivot = seen; },
-            [&](int64_t mine, T theirs) { sum += work[mine - row.begin] * conjugate(theirs); });
-        factor = (factor - group_sum(sum, Width)) / pivot;
-        if (threadIdx.x % Width == 0) work[row.size() - 1] -= factor * conjugate(factor);
-    } else {
-        for_each_pair<Width>(
-            task, {entry + 1, row.end}, {pivot_entry + 1, shard_row_begin(&a, other + 1)}, pivot_entry, patience,
-            [&](T pivot) { factor = factor / pivot; },
-            [&](int64_t mine, T theirs) { work[mine - row.begin] -= factor * theirs; });
+/* Eliminates the k-th entry, which is left of the diagonal. */
+template <bool Cholesky, int Width, bool Near, class T>
+SHARD_DEVICE void eliminate(const Factorisation<T> &task, const Work<T> &work, int k, const Source &source,
+                            Patience &patience) {
+    T factor = work.values[k], pivot{}, sum{};
+    const auto before = [&](T seen) {
+        pivot = seen;
+        if (!Cholesky) factor = factor / pivot;
+    };
+    const auto body = [&](int at, T theirs) {
+        if (Cholesky) sum += work.values[at] * conjugate(theirs);
+        else work.values[at] -= factor * theirs;
+    };
+    const Range mine = Cholesky ? Range{work.begin, work.begin + k} : Range{work.begin + k + 1, work.begin + work.size};
+    if (Near && source.part.size() <= Width) pair_short<Width, 1>(task, work, source, patience, before, body);
+    else if (Near && source.part.size() <= 2 * Width) pair_short<Width, 2>(task, work, source, patience, before, body);
+    else pair_any<Width>(task, work, mine, source, patience, before, body);
+    if (Cholesky) factor = (factor - (vote(!(sum == T{})) ? group_sum(sum, Width) : T{})) / pivot;
+    wave_barrier();
+    if (threadIdx.x % Width == 0) {
+        work.values[k] = factor;
+        if (Cholesky) work.values[work.size - 1] -= factor * conjugate(factor);
     }
-    if (threadIdx.x % Width == 0) work[entry - row.begin] = factor;
     wave_barrier();
 }
 
+template <bool Cholesky, int Width, bool Near, class T>
+SHARD_DEVICE void factor_row(const Factorisation<T> &task, int32_t row, const Work<T> &work, Patience &patience) {
+    const shard_csr_view &a = task.lower.a;
+ const int lane = int(threadIdx.x) % Width, length = task.lower.lengths[row];
+    const double least_pivot = task.tolerance * magnitude(work.values[length]);
+    for (int first = 0; first < length; first += Width) {
+        /* Each lane looks up one source. IC(0) takes the entries before its pivot, and ILU(0) those after. */
+        const int64_t source = shard_column_of(&a, work.begin + lesser(first + lane, length - 1));
+        const int64_t pivots = shard_row_begin(&a, source) + task.lower.lengths[source];
+        const int sizes = Cholesky ? task.lower.lengths[source] : int(shard_row_begin(&a, source + 1) - pivots - 1);
+        for (int k = first; k < lesser(first + Width, length); k++) {
+            const int64_t pivot = shuffle(pivots, k - first, Width);
+            const int size = shuffle(sizes, k - first, Width);
+            const int64_t begin = Cholesky ? pivot - size : pivot + 1;
+            eliminate<Cholesky, Width, Near>(task, work, k, {pivot, {begin, begin + size}}, patience);
+        }
+    }
+    T pivot = work.values[length];
+    const double size = Cholesky ? convert<double>(pivot) : magnitude(pivot);
+    if (lane == 0 && !(size > least_pivot && size <= DBL_MAX)) atomicMin(&task.progress->failed_row, uint32_t(row));
+    if (Cholesky) pivot = convert<T>(sqrt(size));
+    wave_barrier();
+    for (int64_t i = lane; i < work.size; i += Width) {
+        const T value = i == length ? pivot : work.values[i];
+        publish(task.finished + work.begin + i, value);
+        task.values[work.begin + i] = value;
+    }
+}
+
 template <class T, bool Cholesky, int Width>
-__global__ __launch_bounds__(block_threads) void factor_kernel(Factorisation<T> task, Patience patience) {
+__global__ __launch_bounds__(block_threads, 4) void factor_kernel(Factorisation<T> task, Patience patience) {
     constexpr int waves = block_threads / Width;
-    SHARD_SHARED(near, T[waves][near_entries]);
+    SHARD_SHARED(near_values, T[waves][near_entries]);
+    SHARD_SHARED(near_columns, int32_t[waves][near_entries]);
     const shard_csr_view &a = task.lower.a;
     const int lane = int(threadIdx.x) % Width, wave = int(threadIdx.x) / Width;
     for (int64_t first; (first = int64_t{take_ticket(&task.progress->ticket)} * waves) < a.rows;) {
         if (first + wave >= a.rows) continue;
-        const int32_t index = task.rows_by_level[first + wave];
-        const int64_t begin = shard_row_begin(&a, index), length = task.lower.lengths[index];
-        const Range row{begin, Cholesky ? begin + length + 1 : shard_row_begin(&a, index + 1)};
-        T *stored = task.values + begin, *work = row.size() <= near_entries ? near[wave] : stored;
-        const double least_pivot = task.tolerance * magnitude(stored[length]);
-        if (work != stored)
-            for (int i = lane; i < row.size(); i += Width) work[i] = stored[i];
-        wave_barrier();
-        for (int64_t k = 0; k < length; k++) eliminate<Cholesky, Width>(task, row, begin + k, work, patience);
-
-        T pivot = work[length];
-        const double size = Cholesky ? convert<double>(pivot) : magnitude(pivot);
-        if (lane == 0 && !(size > least_pivot && size <= DBL_MAX))
-            atomicMin(&task.progress->failed_row, uint32_t(index));
-        if (Cholesky) pivot = convert<T>(sqrt(size));
-        wave_barrier();
-        for (int64_t i = lane; i < row.size(); i += Width) {
-            const T value = i == length ? pivot : work[i];
-            publish(task.finished + begin + i, value);
-            stored[i] = value;
+        const int32_t row = task.rows_by_level[first + wave];
+        const int64_t begin = shard_row_begin(&a, row);
+        const int size = Cholesky ? task.lower.lengths[row] + 1 : int(shard_row_begin(&a, row + 1) - begin);
+        if (size > near_entries) {
+            factor_row<Cholesky, Width, false>(task, row, Work<T>{begin, size, task.values + begin, nullptr}, patience);
+            continue;
         }
+        for (int i = lane; i < lesser(2 * size, near_entries); i += Width) {
+            near_columns[wave][i] = i < size ? int32_t(shard_column_of(&a, begin + i)) : INT32_MAX;
+            if (i < size) near_values[wave][i] = task.values[begin + i];
+        }
+        wave_barrier();
+        factor_row<Cholesky, Width, true>(task, row, Work<T>{begin, size, near_values[wave], near_columns[wave]}, patience);
     }
 }
 

@@ -24,7 +24,7 @@ __global__ void lengths_kernel(Triangle triangle, int32_t *lengths, Findings *fi
 /* A thread's progress along its row. Levels are -1 until they are known. */
 struct Climb {
     Row entries;
-    int k, far_end; /* entries before far_end need rows of earlier workgroups */
+    int k, far_end; /* entries before far_end need rows of earlier wavefronts */
     int32_t level;
 
     SHARD_DEVICE void take_far(const Triangle &triangle, const int32_t *levels) {
@@ -100,37 +100,34 @@ template <int Width> struct Neighbours {
 template <int Width>
 __global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle, int32_t *levels, Findings *findings,
                                                                Patience patience) {
-    SHARD_SHARED(near, uint32_t[block_threads]);
-    near[threadIdx.x] = ~0U;
-    const int64_t first = int64_t{take_ticket(&findings->ticket)} * block_threads;
-    bool pending = first + threadIdx.x < triangle.a.rows;
-    const int64_t row = triangle.turn(pending ? first + threadIdx.x : first);
+    const int64_t turn = int64_t{take_ticket(&findings->ticket)} * block_threads + threadIdx.x;
+    const int64_t first = turn - threadIdx.x % Width;
+    bool pending = turn < triangle.a.rows;
+    const int64_t row = triangle.turn(pending ? turn : 0);
     Climb climb{Row(triangle, row), 0, 0, 0};
-    /* The thread of this workgroup that has the row which entry k needs; negative for an earlier workgroup. */
-    const auto thread_of = [&](int64_t k) {
-        return triangle.turn(shard_column_of(&triangle.a, climb.entries[int(k)])) - first;
-    };
-    const int wave_begin = int(threadIdx.x) / Width * Width;
-    int near_end = pending ? climb.entries.length : 0;
     uint64_t needs = 0;
-    for (; near_end > 0 && thread_of(near_end - 1) >= wave_begin; near_end--)
-        needs |= uint64_t{1} << (thread_of(near_end - 1) - wave_begin);
-    climb.far_end = int(bisect(0, near_end, [&](int64_t k) { return thread_of(k) < 0; }));
+    for (climb.far_end = pending ? climb.entries.length : 0; climb.far_end > 0; climb.far_end--) {
+        const int64_t lane = triangle.turn(shard_column_of(&triangle.a, climb.entries[climb.far_end - 1])) - first;
+        if (lane < 0) break;
+        needs |= uint64_t{1} << lane;
+    }
     Neighbours<Width> neighbours(needs);
 
-    while (vote(pending) && patience.spend()) {
+    for (;;) {
         climb.share_far<Width>(triangle, levels);
         climb.take_far(triangle, levels);
-        for (; climb.k >= climb.far_end && climb.k < near_end; climb.k++) {
-            const auto other = int32_t(load_acquire(near + thread_of(climb.k)));
-            if (other < 0) break;
-            climb.level = greater(climb.level, other + 1);
+        const bool free = climb.k == climb.far_end;
+        if (vote(pending && free) && neighbours.pass_on(free, climb.level) && pending) {
+            publish(levels + row, climb.level);
+            pending = false;
         }
-        if (!vote(pending && climb.k == near_end)) continue;
-        if (!neighbours.pass_on(climb.k == near_end, climb.level) || !pending) continue;
-        store_release(near + threadIdx.x, uint32_t(climb.level));
-        publish(levels + row, climb.level);
-        pending = false;
+        if (!vote(pending)) break;
+        /* Most wavefronts are here most of the time, so this loop must leave the others the instruction slots. */
+        const int32_t *blocker = free ? levels : levels + shard_column_of(&triangle.a, climb.entries[climb.k]);
+        int32_t seen = free ? 0 : -1;
+        do peek_if_pending(blocker, seen);
+        while (!vote(!free && seen >= 0) && patience.spend());
+        if (patience.polls == 0) break;
     }
     const int32_t top = group_max(climb.level, Width);
     if (threadIdx.x % Width == 0 && top > findings->top_level) atomicMax(&findings->top_level, top);

@@ -18,6 +18,7 @@ template <class T> struct Sweep {
     Solve solve;
     uint32_t *ticket;
     T *results;
+ uint32_t ahead, near, nap, lanes;
 };
 
 /* A lane's share of a slice's pattern. Spare lanes repeat the last one, so that no load sits behind a branch, where it
@@ -172,7 +173,18 @@ __global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, 
             if (is_far) value[i] = T{};
             place[i] = settle(uint32_t(~(is_far ? Slices::no_link : pattern.link[i])));
         }
-        await_level(&done, head.ready_at, patience);
+        
+#ifdef __CUDACC__
+if (sweep.ahead) { const uint32_t at = lesser(head.first_lane + sweep.ahead, sweep.lanes - 1) & ~31U;
+ const char *p = lane < Depth * sizeof(T) ? (const char *)(packed + Slices::place(at, Depth)) + lane * 32 : (const char *)(sweep.patterns + Slices::place(at, Depth + 1));
+ if (lane < Depth * sizeof(T)) asm volatile("prefetch.global.L2 [%0];" :: "l"(p));
+ if (lane < (Depth + 1) * 4) asm volatile("prefetch.global.L2 [%0];" :: "l"((const char *)(sweep.patterns + Slices::place(at, Depth + 1)) + lane * 32));
+ asm volatile("prefetch.global.L2 [%0];" :: "l"(x + uint32_t(next_pattern.row < 0 ? ~next_pattern.row : next_pattern.row)));
+ asm volatile("prefetch.global.L2 [%0];" :: "l"(inverses + (unit ? 0 : lesser<uint32_t>(slot + (next_head.first_slot - head.first_slot), sweep.triangle.a.rows - 1))));
+}
+while (load_acquire(&done) + sweep.near < head.ready_at) __nanosleep(sweep.nap);
+#endif
+await_level(&done, head.ready_at, patience);
         SHARD_UNROLL
         for (int i = 0; i < Depth; i++) sum -= value[i] * ring[place[i]];
         sum = sum_row_lanes<Width>(sum, starts, head.widest_row);
@@ -219,7 +231,7 @@ shard_status solve_slices(shard_device *device, const Schedule &schedule, const 
                              solve.inverse_stride ? slices.room(slices.depth) : 0,
                              solve,
                              results.as<uint32_t>(),
-                             reinterpret_cast<T *>(results.data() + ticket_bytes)};
+                             reinterpret_cast<T *>(results.data() + ticket_bytes), uint32_t(TUNE("AHEAD",0)), uint32_t(TUNE("NEAR",1000)), uint32_t(TUNE("NAP",0)), uint32_t(slices.lanes)};
         return with_width(device, [&](auto width) {
             return launch_blocks(device, slices.runs * solve.args.systems,
                                  std::min(run_threads<T>, TUNE("THREADS", 1024)),

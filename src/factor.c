@@ -80,8 +80,9 @@ static shard_status analyse(shard_factor *factor) {
         upper->view.values = lower->view.values;
         upper->view.conjugate = shard_is_complex(lower->view.type);
     }
-    SHARD_CHECK(device->kernels.triangular.analyse(device, &lower->view, SHARD_LOWER, &lower->schedule));
-    SHARD_CHECK(device->kernels.triangular.analyse(device, &upper->view, SHARD_UPPER, &upper->schedule));
+    SHARD_CHECK(device->kernels.triangular.analyse(device, &lower->view, SHARD_LOWER, NULL, &lower->schedule));
+    SHARD_CHECK(
+        device->kernels.triangular.analyse(device, &upper->view, SHARD_UPPER, lower->schedule, &upper->schedule));
     factor->info.entries = lower->view.entries;
     factor->info.levels = lower->schedule->level_count;
     return SHARD_OK;

@@ -34,7 +34,7 @@ static shard_status take_schedule(const char *caller, shard_sptrsv_plan *plan) {
     shard_schedule *schedule = shared ? shared->schedule : NULL;
     if (!schedule) {
         SHARD_CHECK(shard_rows_refuse_repeats(caller, &plan->rows));
-        SHARD_CHECK(device->kernels.triangular.analyse(device, &plan->rows.view, plan->fill, &schedule));
+        SHARD_CHECK(device->kernels.triangular.analyse(device, &plan->rows.view, plan->fill, NULL, &schedule));
     }
     if (shared) *shared = (shard_shared_schedule){schedule, shared->users + 1};
     plan->schedule = schedule;

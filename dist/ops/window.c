@@ -107,7 +107,7 @@ static shard_status make_sweep(const shard_window_source *source, piece *part, s
     const shard_sweep_options options = {.diag = source->diag, .systems = 1, .value_sets = 1, .may_repack = true};
     const shard_csr_view *view = &window->triangle.view;
     SHARD_CHECK(publish(part, &window->triangle));
-    SHARD_CHECK(device->kernels.triangular.analyse(device, view, source->table->lower ? SHARD_LOWER : SHARD_UPPER,
+    SHARD_CHECK(device->kernels.triangular.analyse(device, view, source->table->lower ? SHARD_LOWER : SHARD_UPPER, NULL,
                                                    &window->schedule));
     return device->kernels.triangular.prepare(device, window->schedule, view, &options, &window->sweep);
 }

@@ -130,7 +130,9 @@ static shard_status order_rows(shard_device *device, shard_cpu_schedule *schedul
     return SHARD_OK;
 }
 
-shard_status shard_cpu_analyse(shard_device *device, const shard_csr_view *a, shard_fill fill, shard_schedule **out) {
+shard_status shard_cpu_analyse(shard_device *device, const shard_csr_view *a, shard_fill fill,
+                               const shard_schedule *mirror, shard_schedule **out) {
+    (void)mirror;
     shard_status status = SHARD_OK;
     shard_cpu_schedule *schedule = NULL;
     SHARD_TRY(SHARD_HOST_ALLOC(schedule, 1));

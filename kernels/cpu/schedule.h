@@ -89,7 +89,8 @@ SHARD_INLINE shard_range shard_tile_places(const shard_cpu_schedule *schedule, i
 /* Lowers *first, which any thread may share, to `row`. It starts as -1. */
 void shard_note_first_row(int64_t *first, int64_t row);
 
-shard_status shard_cpu_analyse(shard_device *device, const shard_csr_view *a, shard_fill fill, shard_schedule **out);
+shard_status shard_cpu_analyse(shard_device *device, const shard_csr_view *a, shard_fill fill,
+                               const shard_schedule *mirror, shard_schedule **out);
 void shard_cpu_destroy_schedule(shard_device *device, shard_schedule *schedule);
 shard_status shard_cpu_factor(shard_device *device, const shard_schedule *lower, const shard_factor_args *args,
                               int64_t *failed_row);

@@ -45,8 +45,10 @@ struct Source {
 
 /* Short rows: everything is asked for at once, and the columns are looked up while the values are awaited. */
 template <int Width, int Items, class T, class Before, class Body>
-SHARD_DEVICE void pair_short(const Factorisation<T> &task, const Work<T> &work, const Source &source,
+SHARD_DEVICE void pair_short(const Factorisation<T> &task, const Work<T> &work, const Source &source, bool is_first,
                              Patience &patience, Before before, Body body) {
+    /* Most wavefronts are waiting for their first source, and must not choke the cache. */
+    if (is_first) await(task.finished + source.pivot, patience);
     const int64_t first = source.part.begin + threadIdx.x % Width;
     int32_t column[Items];
     int at[Items] = {};
@@ -70,7 +72,8 @@ SHARD_DEVICE void pair_short(const Factorisation<T> &task, const Work<T> &work, 
         if (!vote(waiting) || !patience.spend_together()) break;
         peek_if_pending(task.finished + source.pivot, pivot);
         SHARD_UNROLL
-        for (int i = 0; i < Items; i++) peek_if_pending(task.finished + lesser(first + i * Width, source.part.end), value[i]);
+        for (int i = 0; i < Items; i++)
+            peek_if_pending(task.finished + lesser(first + i * Width, source.part.end), value[i]);
     }
     before(pivot);
     SHARD_UNROLL
@@ -108,8 +111,10 @@ SHARD_DEVICE void eliminate(const Factorisation<T> &task, const Work<T> &work, i
         else work.values[at] -= factor * theirs;
     };
     const Range mine = Cholesky ? Range{work.begin, work.begin + k} : Range{work.begin + k + 1, work.begin + work.size};
-    if (Near && source.part.size() <= Width) pair_short<Width, 1>(task, work, source, patience, before, body);
-    else if (Near && source.part.size() <= 2 * Width) pair_short<Width, 2>(task, work, source, patience, before, body);
+    if (Near && source.part.size() <= Width)
+        pair_short<Width, 1>(task, work, source, k == 0 && work.size > Width / 2, patience, before, body);
+    else if (Near && source.part.size() <= 2 * Width)
+        pair_short<Width, 2>(task, work, source, k == 0 && work.size > Width / 2, patience, before, body);
     else pair_any<Width>(task, work, mine, source, patience, before, body);
     if (Cholesky) factor = (factor - (vote(!(sum == T{})) ? group_sum(sum, Width) : T{})) / pivot;
     wave_barrier();
@@ -123,7 +128,7 @@ SHARD_DEVICE void eliminate(const Factorisation<T> &task, const Work<T> &work, i
 template <bool Cholesky, int Width, bool Near, class T>
 SHARD_DEVICE void factor_row(const Factorisation<T> &task, int32_t row, const Work<T> &work, Patience &patience) {
     const shard_csr_view &a = task.lower.a;
- const int lane = int(threadIdx.x) % Width, length = task.lower.lengths[row];
+    const int lane = int(threadIdx.x) % Width, length = task.lower.lengths[row];
     const double least_pivot = task.tolerance * magnitude(work.values[length]);
     for (int first = 0; first < length; first += Width) {
         /* Each lane looks up one source. IC(0) takes the entries before its pivot, and ILU(0) those after. */
@@ -170,7 +175,8 @@ __global__ __launch_bounds__(block_threads, 4) void factor_kernel(Factorisation<
             if (i < size) near_values[wave][i] = task.values[begin + i];
         }
         wave_barrier();
-        factor_row<Cholesky, Width, true>(task, row, Work<T>{begin, size, near_values[wave], near_columns[wave]}, patience);
+        factor_row<Cholesky, Width, true>(task, row, Work<T>{begin, size, near_values[wave], near_columns[wave]},
+                                          patience);
     }
 }
 

@@ -11,6 +11,8 @@ template <class Matrix, class Input, class Result, class Compute> struct Product
     using X = Input;
     using Y = Result;
     using Sum = Compute;
+    /* Entries that a thread has in flight. */
+    static constexpr int batch = sizeof(A) + sizeof(X) > 16 ? 4 : 8;
 
     static SHARD_DEVICE Sum term(A a, X x) {
         if constexpr (is_complex<Sum> && !is_complex<A>) return convert<decltype(Sum::re)>(a) * convert<Sum>(x);

@@ -54,7 +54,7 @@ shard_status multiply(shard_device *device, shard_spmv_analysis *analysis, const
 void destroy(shard_device * /*device*/, shard_spmv_analysis *analysis) { Destroy{}(analysis); }
 
 template <class P, class Index> __global__ void sell_kernel(shard_sell_view a, shard_spmv_args args) {
-    constexpr int batch = 4;
+    constexpr int batch = P::batch;
     const auto *columns = static_cast<const Index *>(a.columns.data);
     const auto *values = static_cast<const typename P::A *>(a.values);
     const auto *x = static_cast<const typename P::X *>(args.x);

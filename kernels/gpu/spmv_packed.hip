@@ -8,6 +8,8 @@ constexpr int slice_strands = Packed::slice_strands;
 using Encoding = Packed::Encoding;
 
 constexpr int bundle = Packed::bundle;
+/* Workgroups on a compute unit, which leaves each thread the registers for a batch. */
+constexpr int unit_blocks = 4;
 
 struct PackedView {
     Strands strands;
@@ -76,8 +78,9 @@ template <class T, class Stored = T> struct FromSlice {
 };
 
 /* Sums a strand in batches, so that several loads are in flight. `locate` turns its indices, in order, into x. */
-template <class P, int Batch, class Values, class Indices, class Locate>
+template <class P, class Values, class Indices, class Locate>
 SHARD_DEVICE typename P::Sum sum_strand(int steps, Values values, Indices indices, Locate locate) {
+    constexpr int Batch = P::batch;
     typename P::Sum sum{};
     SHARD_KEEP_ROLLED
     for (int left = steps; left > 0; left -= Batch) {
@@ -97,7 +100,7 @@ SHARD_DEVICE typename P::Sum sum_strand(int steps, Values values, Indices indice
     return sum;
 }
 
-template <class P, Encoding E, int B>
+template <class P, Encoding E>
 SHARD_DEVICE typename P::Sum multiply_strand(const PackedView &a, uint32_t strand, const Start &start,
                                              const typename P::X *x) {
     using A = typename P::A;
@@ -110,11 +113,11 @@ SHARD_DEVICE typename P::Sum multiply_strand(const PackedView &a, uint32_t stran
         const uint16_t *gaps = a.gaps + uint64_t{start.gap} * slice_strands;
         if (start.column < 0) {
             const FromSlice<int32_t> columns{reinterpret_cast<const int32_t *>(gaps) + slice_lane};
-            return sum_strand<P, B>(steps, sliced, columns, [=](int32_t column) { return x + column; });
+            return sum_strand<P>(steps, sliced, columns, [=](int32_t column) { return x + column; });
         }
         x += start.column;
-        return sum_strand<P, B>(steps, sliced, FromSlice<int32_t, uint16_t>{gaps + slice_lane},
-                                [&](int32_t gap) { return x += gap; });
+        return sum_strand<P>(steps, sliced, FromSlice<int32_t, uint16_t>{gaps + slice_lane},
+                             [&](int32_t gap) { return x += gap; });
     } else {
         const Packed::Shape shape = a.shapes[start.tag];
         const uint32_t first =
@@ -123,14 +126,14 @@ SHARD_DEVICE typename P::Sum multiply_strand(const PackedView &a, uint32_t stran
         const FromTable<int32_t> shifts{a.shifts + first};
         const auto locate = [=](int32_t shift) { return x + (start.row + shift); };
         if constexpr (E == Encoding::stencils)
-            return sum_strand<P, B>(steps, FromTable<A>{values + first}, shifts, locate);
-        else return sum_strand<P, B>(steps, sliced, shifts, locate);
+            return sum_strand<P>(steps, FromTable<A>{values + first}, shifts, locate);
+        else return sum_strand<P>(steps, sliced, shifts, locate);
     }
 }
 
-template <class P, Encoding E, int B, int Blocks>
-__global__ __launch_bounds__(block_threads, Blocks) void packed_kernel(PackedView a, shard_spmv_args args,
-                                                                       SumScratch *scratch) {
+template <class P, Encoding E>
+__global__ __launch_bounds__(block_threads, unit_blocks) void packed_kernel(PackedView a, shard_spmv_args args,
+                                                                            SumScratch *scratch) {
     Output<P> output(args);
     const auto stride = uint32_t(grid_size());
     Start next = load_start<E>(a, uint32_t(grid_thread()));
@@ -138,18 +141,11 @@ __global__ __launch_bounds__(block_threads, Blocks) void packed_kernel(PackedVie
         const Start start = next;
         next = load_start<E>(a, strand + stride);
         typename P::Sum sum{};
-        if (start.tag >= 0)
-            sum = multiply_strand<P, E, B>(a, strand, start, static_cast<const typename P::X *>(args.x));
+        if (start.tag >= 0) sum = multiply_strand<P, E>(a, strand, start, static_cast<const typename P::X *>(args.x));
         sum = group_sum(sum, 1 << a.strands.lane_bits);
         if (start.tag >= 0 && a.strands.lane(strand) == 0) output.store(start.row, sum);
     }
     output.finish(scratch);
-}
-
-template <class P, int B, int Blocks> auto pick(Encoding encoding) {
-    return encoding == Encoding::stencils ? packed_kernel<P, Encoding::stencils, B, Blocks>
-           : encoding == Encoding::shapes ? packed_kernel<P, Encoding::shapes, B, Blocks>
-                                          : packed_kernel<P, Encoding::gaps, B, Blocks>;
 }
 
 } // namespace
@@ -161,16 +157,10 @@ shard_status multiply_packed(shard_device *device, const shard_csr_view &a, shar
                           packed.first_column.data(), packed.gap_start.data(),  packed.gaps.data()};
     return with_product(product, [&](auto types) {
         using P = decltype(types);
-        auto kernel = pick<P, 4, 4>(packed.encoding);
-        if constexpr (std::is_same_v<P, Product<F64, F64, F64, F64>>) {
-            const int v = TUNE("PV", 0);
-            if (v == 1) kernel = pick<P, 8, 4>(packed.encoding);
-            if (v == 2) kernel = pick<P, 4, 6>(packed.encoding);
-            if (v == 3) kernel = pick<P, 4, 8>(packed.encoding);
-            if (v == 4) kernel = pick<P, 8, 3>(packed.encoding);
-            if (v == 5) kernel = pick<P, 8, 5>(packed.encoding);
-        }
-        return launch(device, std::min<int64_t>(view.strands.count, TUNE("PG", 16) * 132 * 256), kernel, view, args,
+        const auto kernel = packed.encoding == Encoding::stencils ? packed_kernel<P, Encoding::stencils>
+                            : packed.encoding == Encoding::shapes ? packed_kernel<P, Encoding::shapes>
+                                                                  : packed_kernel<P, Encoding::gaps>;
+        return launch(device, std::min<int64_t>(view.strands.count, TUNE("PG", 4) * 132 * 256), kernel, view, args,
                       state_of(device).sums);
     });
 }

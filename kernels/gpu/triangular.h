@@ -90,7 +90,7 @@ struct Schedule : shard_schedule {
     Slices slices;
 };
 
-shard_status find_levels(shard_device *device, Schedule &schedule);
+shard_status find_levels(shard_device *device, const shard_schedule *mirror, Schedule &schedule);
 /* The rows by level, and the level of each of those. */
 shard_status sort_by_level(shard_device *device, const Schedule &schedule, Array<int32_t> &rows,
                            Array<int32_t> &levels);

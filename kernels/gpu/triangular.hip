@@ -21,11 +21,12 @@ struct shard_sweep {
 namespace shard_gpu {
 namespace {
 
-shard_status analyse(shard_device *device, const shard_csr_view *a, shard_fill fill, shard_schedule **out) {
+shard_status analyse(shard_device *device, const shard_csr_view *a, shard_fill fill, const shard_schedule *mirror,
+                     shard_schedule **out) {
     Owner<Schedule> schedule;
     SHARD_CHECK(create(schedule));
     schedule->triangle = {*a, fill == SHARD_UPPER, nullptr};
-    SHARD_CHECK(find_levels(device, *schedule));
+    SHARD_CHECK(find_levels(device, mirror, *schedule));
     SHARD_CHECK(cut_slices(device, *schedule));
     *out = schedule.release();
     return SHARD_OK;

@@ -8,6 +8,7 @@ namespace {
 struct Findings {
     uint32_t ticket, first_missing;
     int32_t top_level;
+    uint32_t mirrors; /* the other triangle's levels serve in reverse */
 };
 
 __global__ void lengths_kernel(Triangle triangle, int32_t *lengths, Findings *findings) {
@@ -18,6 +19,16 @@ __global__ void lengths_kernel(Triangle triangle, int32_t *lengths, Findings *fi
         const bool stored = diagonal < end && shard_column_of(&a, diagonal) == row;
         lengths[row] = int32_t(triangle.upper ? end - diagonal - stored : diagonal - begin);
         if (!stored && row < findings->first_missing) atomicMin(&findings->first_missing, uint32_t(row));
+    }
+}
+
+__global__ void mirror_kernel(Triangle triangle, const int32_t *mirror_levels, Findings *findings) {
+    for (int64_t row = grid_thread(); row < triangle.a.rows; row += grid_size()) {
+        const Row entries(triangle, row);
+        int32_t lowest = INT32_MAX;
+        for (int k = 0; k < entries.length; k++)
+            lowest = lesser(lowest, mirror_levels[shard_column_of(&triangle.a, entries[k])]);
+        if (lowest <= mirror_levels[row]) findings->mirrors = 0;
     }
 }
 
@@ -98,8 +109,14 @@ template <int Width> struct Neighbours {
 
 /* No lane ever waits alone: the wavefront goes round together, and each lane takes what has become known. */
 template <int Width>
-__global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle, int32_t *levels, Findings *findings,
-                                                               Patience patience) {
+__global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle, shard_schedule mirror,
+                                                               int32_t *levels, Findings *findings, Patience patience) {
+    if (mirror.levels && findings->mirrors) {
+        if (grid_thread() < triangle.a.rows)
+            levels[grid_thread()] = int32_t(mirror.level_count - 1) - mirror.levels[grid_thread()];
+        if (grid_thread() == 0) findings->top_level = int32_t(mirror.level_count - 1);
+        return;
+    }
     const int64_t turn = int64_t{take_ticket(&findings->ticket)} * block_threads + threadIdx.x;
     const int64_t first = turn - threadIdx.x % Width;
     bool pending = turn < triangle.a.rows;
@@ -135,7 +152,7 @@ __global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle
 
 } // namespace
 
-shard_status find_levels(shard_device *device, Schedule &schedule) {
+shard_status find_levels(shard_device *device, const shard_schedule *mirror, Schedule &schedule) {
     const shard_csr_view &a = schedule.triangle.a;
     Array<Findings> findings;
     SHARD_CHECK(findings.allocate_filled(device, 1, pending_byte));
@@ -144,10 +161,12 @@ shard_status find_levels(shard_device *device, Schedule &schedule) {
     schedule.triangle.lengths = schedule.lengths.data();
     schedule.levels = schedule.row_levels.data();
     SHARD_CHECK(launch(device, a.rows, lengths_kernel, schedule.triangle, schedule.lengths.data(), findings.data()));
+    if (mirror) SHARD_CHECK(launch(device, a.rows, mirror_kernel, schedule.triangle, mirror->levels, findings.data()));
     SHARD_CHECK(with_width(device, [&](auto width) {
         return launch_blocks(device, divide_up(a.rows, block_threads), block_threads,
-                             levels_kernel<decltype(width)::value>, schedule.triangle, schedule.row_levels.data(),
-                             findings.data(), patience_for(device, a));
+                             levels_kernel<decltype(width)::value>, schedule.triangle,
+                             mirror ? *mirror : shard_schedule{}, schedule.row_levels.data(), findings.data(),
+                             patience_for(device, a));
     }));
     Findings found{};
     SHARD_CHECK(findings.read(0, &found));

@@ -18,7 +18,7 @@ template <class T> struct Sweep {
     Solve solve;
     uint32_t *ticket;
     T *results;
- uint32_t ahead, near, nap, lanes;
+    uint32_t near, cold;
 };
 
 /* A lane's share of a slice's pattern. Spare lanes repeat the last one, so that no load sits behind a branch, where it
@@ -106,9 +106,8 @@ SHARD_DEVICE void await_level(const uint32_t *done, uint32_t ready_at, Patience 
 template <int Width, class T, class Mask> SHARD_DEVICE T sum_row_lanes(T sum, Mask starts, uint32_t widest_row) {
     const int lane = int(threadIdx.x) % Width;
     const Mask later = (starts >> 1 | Mask{1} << (Width - 1)) >> lane;
-    SHARD_UNROLL
     for (uint32_t distance = 1; distance < Width; distance *= 2) {
-        if (distance >= widest_row) break;
+        if (distance >= widest_row) return sum;
         const T other = shuffle(sum, lane ^ int(distance), Width);
         if ((later & ((Mask{1} << distance) - 1)) == 0) sum += other;
     }
@@ -163,7 +162,13 @@ __global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, 
         T sum{};
         if (Overflows && head.overflows)
             sum -= sum_overflow<Width>(sweep, system, shuffle(pattern.row, 0, Width), results, patience);
-        while (vote(far.waiting()) && patience.spend_together()) far.poll();
+        if (vote(far.waiting())) {
+            /* Polls from every waiting wavefront would choke the cache, so only those that are soon due poll again. */
+            const uint32_t ahead = head.ready_at - begin;
+            await_level(&done, begin + (ahead > sweep.near ? ahead - sweep.near : lesser(ahead, sweep.cold)), patience);
+            do far.poll();
+            while (vote(far.waiting()) && patience.spend_together());
+        }
         if (leads) sum += alpha * rhs;
         uint32_t place[Depth];
         SHARD_UNROLL
@@ -173,18 +178,7 @@ __global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, 
             if (is_far) value[i] = T{};
             place[i] = settle(uint32_t(~(is_far ? Slices::no_link : pattern.link[i])));
         }
-        
-#ifdef __CUDACC__
-if (sweep.ahead) { const uint32_t at = lesser(head.first_lane + sweep.ahead, sweep.lanes - 1) & ~31U;
- const char *p = lane < Depth * sizeof(T) ? (const char *)(packed + Slices::place(at, Depth)) + lane * 32 : (const char *)(sweep.patterns + Slices::place(at, Depth + 1));
- if (lane < Depth * sizeof(T)) asm volatile("prefetch.global.L2 [%0];" :: "l"(p));
- if (lane < (Depth + 1) * 4) asm volatile("prefetch.global.L2 [%0];" :: "l"((const char *)(sweep.patterns + Slices::place(at, Depth + 1)) + lane * 32));
- asm volatile("prefetch.global.L2 [%0];" :: "l"(x + uint32_t(next_pattern.row < 0 ? ~next_pattern.row : next_pattern.row)));
- asm volatile("prefetch.global.L2 [%0];" :: "l"(inverses + (unit ? 0 : lesser<uint32_t>(slot + (next_head.first_slot - head.first_slot), sweep.triangle.a.rows - 1))));
-}
-while (load_acquire(&done) + sweep.near < head.ready_at) __nanosleep(sweep.nap);
-#endif
-await_level(&done, head.ready_at, patience);
+        await_level(&done, head.ready_at, patience);
         SHARD_UNROLL
         for (int i = 0; i < Depth; i++) sum -= value[i] * ring[place[i]];
         sum = sum_row_lanes<Width>(sum, starts, head.widest_row);
@@ -231,7 +225,9 @@ shard_status solve_slices(shard_device *device, const Schedule &schedule, const 
                              solve.inverse_stride ? slices.room(slices.depth) : 0,
                              solve,
                              results.as<uint32_t>(),
-                             reinterpret_cast<T *>(results.data() + ticket_bytes), uint32_t(TUNE("AHEAD",0)), uint32_t(TUNE("NEAR",1000)), uint32_t(TUNE("NAP",0)), uint32_t(slices.lanes)};
+                             reinterpret_cast<T *>(results.data() + ticket_bytes),
+                             uint32_t(TUNE("NEAR", 12)),
+                             uint32_t(TUNE("COLD", 1))};
         return with_width(device, [&](auto width) {
             return launch_blocks(device, slices.runs * solve.args.systems,
                                  std::min(run_threads<T>, TUNE("THREADS", 1024)),

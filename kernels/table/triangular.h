@@ -50,8 +50,10 @@ typedef struct {
 } shard_factor_args;
 
 typedef struct {
-    /* Set-up. Reads the pattern only, and keeps the view, whose pattern arrays outlive the schedule. */
-    shard_status (*analyse)(shard_device *device, const shard_csr_view *a, shard_fill fill, shard_schedule **out);
+    /* Set-up. Reads the pattern only, and keeps the view, whose pattern arrays outlive the schedule. Given `mirror`, a
+     * schedule of the other fill and the same size, it may take that one's levels in reverse if they order the rows. */
+    shard_status (*analyse)(shard_device *device, const shard_csr_view *a, shard_fill fill,
+                            const shard_schedule *mirror, shard_schedule **out);
     /* NULL is harmless. */
     void (*destroy_schedule)(shard_device *device, shard_schedule *schedule);
     /* Set-up. `a` has the schedule's pattern, with the values to use; the sweep keeps the view. */

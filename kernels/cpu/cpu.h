@@ -9,12 +9,22 @@
 
 enum { CACHE_LINE_BYTES = 64 };
 
+/* A prefetch outside an array is harmless, but forming a pointer there is not, so the address is an integer. */
+SHARD_INLINE void shard_prefetch(const void *array, int64_t element, size_t element_bytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)((uintptr_t)array + (uintptr_t)element * element_bytes));
+}
+
+SHARD_INLINE void shard_prefetch_int(shard_ints array, int64_t i) {
+    shard_prefetch(array.data, i, array.wide ? sizeof(int64_t) : sizeof(int32_t));
+}
+
+enum { STREAM_AHEAD_BYTES = 2048 };
+
 /* Asks for the `bytes` that lie some way past `at`, in an array that is read from end to end. Processors lose track of
- * such streams when the loops over them are short and uneven. A prefetch past the array's end is harmless. */
+ * such streams when the loops over them are short and uneven. */
 SHARD_INLINE void shard_prefetch_stream(const void *at, size_t bytes) {
-    enum { AHEAD = 2048 };
-    for (size_t i = 0; i < bytes; i += CACHE_LINE_BYTES)
-        __builtin_prefetch((const void *)((uintptr_t)at + AHEAD + i)); // NOLINT(performance-no-int-to-ptr)
+    for (size_t i = 0; i < bytes; i += CACHE_LINE_BYTES) shard_prefetch(at, STREAM_AHEAD_BYTES + (int64_t)i, 1);
 }
 
 /* Each fills in its part of the table. device.c calls them all. */

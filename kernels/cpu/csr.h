@@ -24,10 +24,6 @@ SHARD_INLINE shard_csr_view shard_as_plain(const shard_csr_view *a) {
     (shard_is_plain(a) ? function((shard_csr_view[]){shard_as_plain(a)}, __VA_ARGS__)                                  \
                        : function((shard_csr_view[]){*(a)}, __VA_ARGS__))
 
-SHARD_INLINE const void *shard_int_address(shard_ints array, int64_t i) {
-    return (const char *)array.data + i * (array.wide ? sizeof(int64_t) : sizeof(int32_t));
-}
-
 SHARD_INLINE shard_range shard_row_entries(const shard_csr_view *a, int64_t row) {
     return (shard_range){shard_row_begin(a, row), shard_row_begin(a, row + 1)};
 }

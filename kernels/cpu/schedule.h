@@ -69,13 +69,15 @@ SHARD_INLINE shard_triangle_row shard_peek_row(const shard_csr_view *a, shard_tr
 /* The row at a place in the order. The processor cannot foresee that order, so this also prefetches for later places:
  * their columns, and their values unless `value_bytes` is 0. */
 SHARD_INLINE shard_triangle_row shard_take_row(const shard_csr_view *a, shard_triangle triangle, int64_t place,
-                                               int64_t value_bytes) {
-    __builtin_prefetch(shard_int_address(a->offsets, triangle.order[place + SHARD_ROWS_AHEAD]));
+                                               size_t value_bytes) {
+    shard_prefetch_int(a->offsets, triangle.order[place + SHARD_ROWS_AHEAD]);
     __builtin_prefetch(triangle.lengths + triangle.order[place + SHARD_ROWS_AHEAD]);
     const shard_triangle_row later = shard_peek_row(a, triangle, place + SHARD_ROWS_AHEAD / 2);
-    for (int64_t k = 0; k < later.length + 5; k += 8) {
-        __builtin_prefetch(shard_int_address(a->columns, shard_entry_at(later, k)));
-        if (value_bytes > 0) __builtin_prefetch((const char *)a->values + shard_entry_at(later, k) * value_bytes);
+    enum { STEP = CACHE_LINE_BYTES / sizeof(double) };
+    /* One step more for all but short rows, since a row seldom starts where a cache line does. */
+    for (int64_t k = 0; k <= later.length + STEP / 2; k += STEP) {
+        shard_prefetch_int(a->columns, shard_entry_at(later, k));
+        if (value_bytes > 0) shard_prefetch(a->values, shard_entry_at(later, k), value_bytes);
     }
     return shard_peek_row(a, triangle, place);
 }

@@ -32,7 +32,7 @@ SHARD_INLINE void TYPED(csr_rows)(const shard_csr_view *a, shard_range rows, sha
     int64_t entry = shard_row_begin(a, rows.begin);
     for (int64_t row = rows.begin; row < rows.end; row++) {
         const int64_t end = shard_row_begin(a, row + 1);
-        shard_prefetch_stream(shard_int_address(a->columns, entry), 1);
+        shard_prefetch_int(a->columns, entry + STREAM_AHEAD_BYTES / (int64_t)sizeof(int32_t));
         shard_prefetch_stream((const char *)a->values + entry * shard_element_bytes(types.a), 1);
         VALUE even = 0, odd = 0;
         for (; entry + 1 < end; entry += 2) {

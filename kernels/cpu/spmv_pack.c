@@ -30,8 +30,8 @@ typedef void entry_writer(const shard_csr_view *a, int64_t entry, const shard_pa
  * is read from end to end, so the next panel's share of it is prefetched. */
 SHARD_INLINE void write_grouped(const shard_csr_view *a, int64_t first_row, const shard_panel *panel,
                                 const shard_grouped_indices *indices, entry_writer *write, const void *in,
-                                int64_t entry_bytes, void *out) {
-    const char *ahead = (const char *)in + shard_row_begin(a, shard_min(a->rows, first_row + PANEL_ROWS)) * entry_bytes;
+                                size_t entry_bytes, void *out) {
+    const int64_t ahead = shard_row_begin(a, shard_min(a->rows, first_row + PANEL_ROWS));
     int64_t place = 0;
     for (int group = 0; group < PANEL_ROWS && indices->lengths[group] > 0; group += GROUP_ROWS) {
         const uint16_t *lengths = indices->lengths + group;
@@ -40,7 +40,7 @@ SHARD_INLINE void write_grouped(const shard_csr_view *a, int64_t first_row, cons
         for (int i = 0; i < GROUP_ROWS; i++)
             firsts[i] = shard_row_begin(a, shard_min(a->rows, first_row + indices->rows[group + i]));
         for (int k = 0; k < width; k++) {
-            __builtin_prefetch(ahead + place * entry_bytes);
+            shard_prefetch(in, ahead + place, entry_bytes);
             for (int i = 0; i < GROUP_ROWS; i++) write(a, firsts[i] + k, panel, out, place++);
         }
         for (int i = 0; lengths[i] > width; i++)

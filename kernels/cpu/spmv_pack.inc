@@ -6,10 +6,11 @@ SHARD_INLINE VALUE *TYPED(write_slice)(const shard_csr_view *a, int64_t first_ro
     enum { REALS = 1 + IS_COMPLEX, ROWS = SLICE_REALS / REALS };
     int64_t next[ROWS];
     for (int lane = 0; lane < ROWS; lane++) next[lane] = shard_row_begin(a, first_row + lane);
-    const VALUE *ahead = (const VALUE *)a->values + shard_row_begin(a, first_row + ROWS);
+    const int64_t ahead = 2 * shard_row_begin(a, first_row + ROWS) - next[0]; /* about two slices on */
     int64_t full = 0; /* diagonals so far that every row has, which `next` does not count */
     for (int64_t i = 0; i < width; i++, out += ROWS) {
-        shard_prefetch_stream(ahead + i * ROWS, ROWS * sizeof(VALUE));
+        for (int lane = 0; lane < ROWS; lane += CACHE_LINE_BYTES / sizeof(VALUE))
+            shard_prefetch(a->values, ahead + i * ROWS + lane, sizeof(VALUE));
         if (diagonals[i].mask == UINT32_MAX) {
             for (int lane = 0; lane < ROWS; lane++) out[lane] = TYPED(entry_value)(a, next[lane] + full);
             full++;

@@ -6,6 +6,7 @@ shard_test_program(test_local SOURCES
     array.c
     context.c
     convert.c
+    cpu_paths.c
     extract.c
     factor.c
     filter_fixture.c

@@ -103,7 +103,10 @@ TEST(factors_match_the_reference_and_take_new_values) {
 TEST(factors_of_strongly_coupled_rows_match_in_every_type) {
     test_random random = {32};
     const ref_matrix grid = ref_stencil(4, 3, 3, 27), line = ref_stencil(5, 4, 1, 7);
-    const ref_matrix patterns[] = {grid, ref_blocks(&line, 3), ref_diagonals(70, -69, 69), ref_diagonals(300, -1, 1)};
+    const ref_matrix band = ref_diagonals(301, -2, 2), full_rows = ref_with_full_rows(&band, 3);
+    const ref_matrix full_columns = ref_apply(&full_rows, SHARD_OP_TRANSPOSE);
+    const ref_matrix patterns[] = {grid, ref_union(&full_rows, &full_columns), ref_blocks(&line, 3),
+                                   ref_diagonals(70, -69, 69), ref_diagonals(300, -1, 1)};
     for (size_t p = 0; p < COUNT(patterns); p++)
         for (shard_type type = SHARD_F32; type <= SHARD_C64; type++)
             for (shard_factor_type kind = SHARD_ILU0; kind <= SHARD_IC0; kind++) {

@@ -31,23 +31,24 @@ static void set_values_for(int replay, ref_matrix *a, shard_type type, test_rand
 static void destroy_context(void *context) { shard_context_destroy(context); }
 
 TEST_GPU(stream_of_the_caller_orders_all_work) {
-    test_env own = *env;
-    void *stream = own.options.stream = gpu_new_stream();
-    MUST(shard_context_create(&own.options, &own.context));
-    test_defer(destroy_context, own.context);
-    own.storage = own.context;
+    test_env *own = test_alloc(1, sizeof *own);
+    *own = *env;
+    void *stream = own->options.stream = gpu_new_stream();
+    MUST(shard_context_create(&own->options, &own->context));
+    test_defer(destroy_context, own->context);
+    own->storage = own->context;
     shard_context_info info;
-    MUST(shard_context_describe(own.context, &info));
+    MUST(shard_context_describe(own->context, &info));
     EXPECT("the stream", info.stream == stream);
 
     test_random random = {1};
     ref_matrix a = ref_diagonals(test_size(env, 300000, 300), -1, 0);
     ref_set_constant(&a, SHARD_F64, 2, 0.5);
     const storage how = {.type = SHARD_F64};
-    const spmv_fixture product = spmv_prepare(&own, "chain", &a, how, products[how.type], SHARD_OP_NONE);
+    const spmv_fixture product = spmv_prepare(own, "chain", &a, how, products[how.type], SHARD_OP_NONE);
     const ref_value *values = ref_random_values(how.type, a.rows, &random);
-    const shard_dense source = new_vector(&own, how.type, a.rows, values), x = new_vector(&own, how.type, a.rows, NULL);
-    const shard_dense y = new_vector(&own, how.type, a.rows, NULL);
+    const shard_dense source = new_vector(own, how.type, a.rows, values), x = new_vector(own, how.type, a.rows, NULL);
+    const shard_dense y = new_vector(own, how.type, a.rows, NULL);
     const size_t bytes = (size_t)a.rows * sizeof(double);
     void *got = test_alloc(a.rows, sizeof(double));
     double one = 1, zero = 0;
@@ -57,7 +58,6 @@ TEST_GPU(stream_of_the_caller_orders_all_work) {
     gpu_read(stream, got, y.values, bytes);
     const ref_result want = ref_spmv(&a, 1, values, 0, NULL);
     EXPECT_RESULT("y", how.type, ref_unpack(how.type, a.rows, got), &want);
-    test_release(0);
 }
 
 static void check_product_graph(const test_env *env, void *stream, const char *name, ref_matrix *a, storage how,

@@ -10,7 +10,10 @@ typedef struct {
 } builder;
 
 static builder begin(int64_t rows, int64_t cols) {
-    return (builder){.rows = rows, .cols = cols, .offsets = test_alloc(rows + 1, sizeof(int64_t))};
+    return (builder){.rows = rows,
+                     .cols = cols,
+                     .offsets = test_alloc(rows + 1, sizeof(int64_t)),
+                     .columns = test_alloc(0, sizeof(int64_t))};
 }
 
 /* Ignores a column outside the matrix. */
@@ -19,7 +22,7 @@ static void add(builder *pattern, int64_t column) {
     if (pattern->entries == pattern->capacity) {
         pattern->capacity = 2 * pattern->capacity + 64;
         int64_t *larger = test_alloc(pattern->capacity, sizeof *larger);
-        if (pattern->columns) memcpy(larger, pattern->columns, (size_t)pattern->entries * sizeof *larger);
+        memcpy(larger, pattern->columns, (size_t)pattern->entries * sizeof *larger);
         pattern->columns = larger;
     }
     pattern->columns[pattern->entries++] = column;
@@ -37,7 +40,7 @@ static int ascending(const void *left, const void *right) {
 /* Sorts the row and drops its repeats. */
 static void end_row(builder *pattern, int64_t row) {
     const int64_t first = pattern->offsets[row], end = pattern->entries;
-    if (end > first) qsort(pattern->columns + first, (size_t)(end - first), sizeof(int64_t), ascending);
+    qsort(pattern->columns + first, (size_t)(end - first), sizeof(int64_t), ascending);
     pattern->entries = first;
     for (int64_t k = first; k < end; k++)
         if (k == first || pattern->columns[k] != pattern->columns[pattern->entries - 1])
@@ -46,9 +49,8 @@ static void end_row(builder *pattern, int64_t row) {
 }
 
 static ref_matrix finish(const builder *pattern) {
-    int64_t *columns = pattern->columns ? pattern->columns : test_alloc(0, sizeof *columns);
-    return (ref_matrix){pattern->rows,    pattern->cols, pattern->entries,
-                        pattern->offsets, columns,       test_alloc(pattern->entries, sizeof(ref_value))};
+    return (ref_matrix){pattern->rows,    pattern->cols,    pattern->entries,
+                        pattern->offsets, pattern->columns, test_alloc(pattern->entries, sizeof(ref_value))};
 }
 
 ref_matrix ref_random(int64_t rows, int64_t cols, int64_t per_row, test_random *random) {

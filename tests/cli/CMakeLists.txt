@@ -26,9 +26,12 @@ function(add_command_test name script)
                            --backend <backend> --mpiexec ${MPIEXEC_EXECUTABLE} ${ARGN})
 endfunction()
 
+if(SHARD_GPU STREQUAL "emulator") # too slow to start for all of them
+    add_command_test(results test_results.py
+                     --cases Results.test_example_and_its_report Results.test_array_file_loses_its_zeros)
+    return()
+endif()
 add_command_test(results test_results.py)
 add_command_test(failures test_failures.py BACKENDS cpu)
 add_command_test(problems test_problems.py BACKENDS cpu)
-if(NOT SHARD_GPU STREQUAL "emulator") # which is too slow for them
-    add_command_test(public solve_public.py --matrices "${SHARD_TEST_MATRICES}" --sample --unzipped NEEDS_MATRICES)
-endif()
+add_command_test(public solve_public.py --matrices "${SHARD_TEST_MATRICES}" --sample --unzipped NEEDS_MATRICES)

@@ -1,7 +1,8 @@
 /* A sparse LU by MUMPS, on the host and in double precision. The Krylov method around it is its iterative refinement.
  *
- * A small matrix is factorised by the first rank alone, which is quicker, and repeats bit for bit. Vectors always pass
- * through that rank. */
+ * A matrix within the matching limit reaches MUMPS through the first rank, since only then does MUMPS match it; without
+ * that, a weak diagonal can multiply the work a thousandfold. A small one is also factorised by that rank alone, which
+ * is quicker, and repeats bit for bit. Vectors always pass through it. */
 #include "preconditioner.h"
 #include "subdomain.h"
 
@@ -29,7 +30,7 @@ typedef struct {
     shard_preconditioner base;
     const shard_dist_matrix *matrix;
     shard_type wide; /* f64 or c64 */
-    bool gathered, started;
+    bool gathered, alone, started;
     instance mumps;
     MUMPS_INT *rows, *columns;
     void *values;
@@ -79,17 +80,21 @@ static shard_status apply(shard_preconditioner *base, shard_status status, const
     return shard_copy_in(comm->device, y, SHARD_MEMORY_HOST, self->staged.data, self->staged.bytes);
 }
 
-/* Each row also gets a zero on the diagonal, which MUMPS adds to any entry there, so that no row is empty. */
+/* MUMPS refuses a matrix with no entries, so an empty row gets a zero on its diagonal. */
 static shard_status list_entries(direct_precond *self, const shard_host_rows *rows, int64_t first) {
-    const int64_t stored = rows->offsets[rows->rows], entries = stored + rows->rows;
+    const int64_t stored = rows->offsets[rows->rows], room = stored + rows->rows;
+    int64_t entries = stored;
     DMUMPS_STRUC_C *mumps = &self->mumps.real;
-    if (!self->rows) SHARD_CHECK(SHARD_HOST_ALLOC(self->rows, entries));
-    if (!self->columns) SHARD_CHECK(SHARD_HOST_ALLOC(self->columns, entries));
-    if (!self->values) SHARD_CHECK(shard_host_alloc(entries, shard_type_size(self->wide), (void *)&self->values));
+    if (!self->rows) SHARD_CHECK(SHARD_HOST_ALLOC(self->rows, room));
+    if (!self->columns) SHARD_CHECK(SHARD_HOST_ALLOC(self->columns, room));
+    if (!self->values) SHARD_CHECK(shard_host_alloc(room, shard_type_size(self->wide), (void *)&self->values));
     convert(stored, self->matrix->type, rows->values, self->wide, self->values);
     for (int64_t i = 0; i < rows->rows; i++) {
         const MUMPS_INT row = (MUMPS_INT)(first + i + 1);
-        self->rows[stored + i] = self->columns[stored + i] = row;
+        if (rows->offsets[i] == rows->offsets[i + 1]) {
+            self->rows[entries] = self->columns[entries] = row;
+            entries++;
+        }
         for (int64_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++) {
             self->rows[k] = row;
             self->columns[k] = (MUMPS_INT)(rows->columns[k] + 1);
@@ -186,12 +191,13 @@ static shard_status allocate_vectors(direct_precond *self) {
 static shard_status start(direct_precond *self) {
     const shard_comm *comm = self->matrix->comm;
     DMUMPS_STRUC_C *mumps = &self->mumps.real;
-    self->started = !self->gathered || comm->rank == 0;
+    self->started = !self->alone || comm->rank == 0;
     mumps->par = 1;
-    mumps->comm_fortran = (MUMPS_INT)MPI_Comm_c2f(self->gathered ? MPI_COMM_SELF : comm->mpi);
+    mumps->comm_fortran = (MUMPS_INT)MPI_Comm_c2f(self->alone ? MPI_COMM_SELF : comm->mpi);
     const int code = run(self, START);
     self->started &= code >= 0;
     mumps->ICNTL(1) = mumps->ICNTL(2) = mumps->ICNTL(3) = mumps->ICNTL(4) = 0; /* no output */
+    mumps->ICNTL(6) = self->gathered ? 5 : 0;                                  /* the maximum-product matching */
     mumps->ICNTL(7) = 6;                       /* minimum degree, which repeats and copes with dense rows */
     mumps->ICNTL(13) = 1;                      /* no ScaLAPACK, which would hide zero pivots */
     mumps->ICNTL(14) = 0;                      /* estimate the memory with nothing extra */
@@ -223,7 +229,8 @@ shard_status shard_make_direct(const shard_precond_request *request, shard_preco
     direct_precond *self = (direct_precond *)*out;
     self->matrix = a;
     self->wide = shard_is_complex(a->type) ? SHARD_C64 : SHARD_F64;
-    self->gathered = a->comm->size == 1 || a->entries <= request->options->direct_gather_limit;
+    self->alone = a->comm->size == 1 || a->entries <= request->options->serial_direct_limit;
+    self->gathered = self->alone || a->entries <= request->options->matching_limit;
     SHARD_CHECK(shard_agree(a->comm, allocate_vectors(self)));
     SHARD_CHECK(shard_agree(a->comm, start(self)));
     SHARD_CHECK(load_matrix(self));

@@ -36,7 +36,7 @@ static const option table[] = {
     {"drop", REAL, FIELD(drop), 1, NULL},
     {"matching-limit", COUNT, FIELD(matching_limit), INT32_MAX, NULL},
     {"block-rows", COUNT, FIELD(block_rows), INT32_MAX, NULL},
-    {"direct-gather-limit", COUNT, FIELD(direct_gather_limit), INT32_MAX, NULL},
+    {"serial-direct-limit", COUNT, FIELD(serial_direct_limit), INT32_MAX, NULL},
 };
 
 enum { OPTIONS = sizeof table / sizeof *table };

@@ -88,7 +88,7 @@ shard_status shard_solver_set_options(shard_solver *solver, const shard_solver_o
     }
     const bool retuned = old.overlap != taken.overlap || old.fill != taken.fill || old.drop != taken.drop ||
                          old.matching_limit != taken.matching_limit || old.block_rows != taken.block_rows ||
-                         old.direct_gather_limit != taken.direct_gather_limit;
+                         old.serial_direct_limit != taken.serial_direct_limit;
     const shard_precond_kind *built = solver->built.precond;
     if (built && (!built->make || (built->exacting && retuned))) solver->built.precond = NULL;
     return SHARD_OK;

@@ -71,9 +71,9 @@ typedef struct {
     int overlap;            /**< ILUT: layers of neighbouring rows that a rank's block takes in. */
     int fill;               /**< ILUT: entries that a row of L, and one of U, may keep beyond the matrix's own. */
     double drop;            /**< ILUT: smaller entries of the scaled factors are dropped. */
-    int64_t matching_limit; /**< ILUT: up to this many entries are gathered for a matching of the whole matrix. */
+    int64_t matching_limit; /**< ILUT and direct: up to this many entries are gathered, to match the whole matrix. */
     int64_t block_rows;     /**< ILUT: a gathered matrix is split into blocks no smaller, and so over fewer ranks. */
-    int64_t direct_gather_limit; /**< A direct solve with up to this many entries runs on the first rank alone. */
+    int64_t serial_direct_limit; /**< A direct solve with up to this many entries runs on the first rank alone. */
     shard_operator user_precond; /**< If `apply` is not NULL, it is the preconditioner, and `precond` must be auto. */
     shard_monitor monitor;
 } shard_solver_options;
@@ -116,7 +116,7 @@ static inline shard_solver_options shard_solver_defaults(void) {
 
 /** Sets one option from text, as the solve command does. Local.
  *  @param[in] name  "solver", "precond", "rtol", "max-iterations", "restart", "overlap", "fill", "drop",
- *                   "matching-limit", "block-rows", "direct-gather-limit", "direct", "initial-guess", "keep-precond".
+ *                   "matching-limit", "block-rows", "serial-direct-limit", "direct", "initial-guess", "keep-precond".
  *  @param[in] value A lower-case name such as "cg" or "ilu0", a number, or for the last three "yes" or "no".
  *  @return SHARD_ERR_ARGUMENT, with a message that lists the choices, and `options` as they were. */
 SHARD_API shard_status shard_solver_options_set(shard_solver_options *options, const char *name, const char *value);

@@ -100,12 +100,14 @@ TEST(auto_meets_the_row_scaled_tolerance_too) {
 }
 
 TEST(a_direct_solve_takes_one_step_gathered_or_not) {
+    static const char *const ways[] = {"precond=direct", "precond=direct serial-direct-limit=0",
+                                       "precond=direct serial-direct-limit=0 matching-limit=0"};
     for (shard_type type = SHARD_F32; type <= SHARD_C64; type++) {
         const ref_matrix grid = convection_grid(6, type), a = with_shuffled_rows(&grid);
         problem p = distribute(env, &a, type, (split)type);
         if (!has_direct(&p)) test_skip("this build has no MUMPS");
-        for (int spread = 0; spread < 2; spread++) {
-            shard_solver *solver = new_solver(&p, spread ? "precond=direct direct-gather-limit=0" : "precond=direct");
+        for (int spread = 0; spread < 3; spread++) {
+            shard_solver *solver = new_solver(&p, ways[spread]);
             for (int run = 0; run < 2; run++) {
                 const solution s = solve_with(&p, solver, NULL);
                 EXPECT("one step", s.result.iterations == 1 && uses(&s, "gmres", "direct"));

@@ -12,7 +12,7 @@ struct shard_sptrsv_plan {
     shard_schedule *schedule;
     shard_sweep *sweep;
     int64_t systems; /* the most that the sweep takes at once */
-    bool solved;     /* since the values were set */
+    bool solved;     /* ever: a replayed graph solves again without the plan hearing of it */
     shard_watcher watcher;
 };
 
@@ -20,7 +20,6 @@ static shard_device *device_of(const shard_sptrsv_plan *plan) { return &plan->ro
 
 static shard_status refresh(void *owner) {
     shard_sptrsv_plan *plan = owner;
-    plan->solved = false;
     return device_of(plan)->kernels.triangular.refresh(device_of(plan), plan->sweep);
 }
 

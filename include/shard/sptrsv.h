@@ -52,7 +52,8 @@ SHARD_API shard_status shard_sptrsv_plan_create(shard_matrix *a, const shard_spt
 SHARD_API shard_status shard_sptrsv(shard_sptrsv_plan *plan, const void *alpha, shard_dense x, shard_dense y);
 
 /** Finds each system's smallest row, counted from the matrix's base, whose pivot is missing, or was zero in the latest
- *  solve since the values were set. A unit diagonal has none. Waits for the stream.
+ *  solve, a replayed one included. New values' zeros are sure to show only after a solve. A unit diagonal has none.
+ *  Waits for the stream.
  *  @param[in]  count     The length of each output: the matrix's batch count, or any if that is 1.
  *  @param[out] positions -1 for none. Where the pointer mode says; may be NULL.
  *  @param[out] kinds     The fault at each position. Where the pointer mode says; may be NULL. */

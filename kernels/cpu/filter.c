@@ -12,7 +12,7 @@ static int parts_for_dense(const shard_device *device, const shard_dense *a) {
     return shard_parts_for(device, a->rows * a->cols * (int64_t)shard_type_size(a->type));
 }
 
-/* Shares out whichever of the lines and the places in them are more. */
+/* Shares out the places in the lines if they are many, or else the lines. */
 static void share_dense(const shard_dense *a, int part, int parts, shard_range *lines, shard_range *places) {
     enum { LONG_SHARE = 1024 };
     *lines = (shard_range){0, shard_line_count(a)};
@@ -104,25 +104,21 @@ static int parts_for_marks(const shard_device *device, const shard_marks *marks)
     return shard_parts_for(device, marks->word_count * SHARD_WORD_BITS * 8);
 }
 
-/* Column-major words are visited down their columns, so that memory is read in order. */
+/* Shares out whichever of the rows and the words in them are more. */
+static void share_words(const shard_dense *a, int part, int parts, shard_range *rows, shard_range *words) {
+    *rows = (shard_range){0, a->rows};
+    *words = (shard_range){0, shard_words_for(a->cols)};
+    shard_range *split = rows->end >= words->end ? rows : words;
+    *split = shard_share(split->end, part, parts);
+}
+
 static void mark_above_part(void *argument, int part, int parts) {
-    static uint32_t (*const mark_above[])(const void *, int64_t, int64_t, int, double) = BY_VALUE_TYPE(mark_above);
+    static void (*const mark_above[])(const shard_dense *, shard_range, shard_range, double, shard_mark_word *) =
+        BY_VALUE_TYPE(mark_above);
     const filter_job *job = argument;
-    const shard_dense a = job->dense;
-    const double threshold = shard_threshold_of(&job->rule);
-    const bool by_rows = a.order == SHARD_ROW_MAJOR;
-    const int64_t row_words = shard_words_for(a.cols), inner_count = by_rows ? row_words : a.rows;
-    const shard_range share = shard_share(a.rows * row_words, part, parts);
-    int64_t outer = share.begin / inner_count, inner = share.begin % inner_count;
-    for (int64_t i = share.begin; i < share.end; i++) {
-        const int64_t row = by_rows ? outer : inner, word = by_rows ? inner : outer, column = word * SHARD_WORD_BITS;
-        job->marks.words[row * row_words + word].bits =
-            mark_above[a.type](a.values, shard_dense_position(&a, row, column), by_rows ? 1 : a.ld,
-                               (int)shard_min(SHARD_WORD_BITS, a.cols - column), threshold);
-        if (++inner < inner_count) continue;
-        inner = 0;
-        outer++;
-    }
+    shard_range rows, words;
+    share_words(&job->dense, part, parts, &rows, &words);
+    mark_above[job->dense.type](&job->dense, rows, words, shard_threshold_of(&job->rule), job->marks.words);
 }
 
 SHARD_INLINE void mark_by_position(shard_csr_view a, shard_rule rule, shard_mark_word *marks, shard_range words) {
@@ -228,9 +224,8 @@ static void compact_dense_part(void *argument, int part, int parts) {
     const shard_dense *a = &job.dense;
     const size_t bytes = shard_type_size(a->type);
     const int64_t row_words = shard_words_for(a->cols), band = a->order == SHARD_ROW_MAJOR ? 1 : 64;
-    shard_range rows = {0, a->rows}, words = {0, row_words};
-    if (a->rows >= row_words) rows = shard_share(a->rows, part, parts);
-    else words = shard_share(row_words, part, parts);
+    shard_range rows, words;
+    share_words(a, part, parts, &rows, &words);
     for (int64_t first = rows.begin; first < rows.end; first += band) {
         for (int64_t word = words.begin; word < words.end; word++) {
             for (int64_t row = first; row < shard_min(first + band, rows.end); row++) {

@@ -31,17 +31,44 @@ static void TYPED(tally_lines)(const shard_dense *a, shard_range lines, shard_ra
     }
 }
 
-SHARD_INLINE uint32_t TYPED(mark_word)(const VALUE *values, int64_t stride, int count, double threshold) {
+SHARD_INLINE uint32_t TYPED(mark_word)(const VALUE *values, int count, double threshold) {
     uint32_t bits = 0;
 #pragma omp simd reduction(| : bits)
-    for (int i = 0; i < count; i++) bits |= (uint32_t)TYPED(is_above)(values[i * stride], threshold) << i;
+    for (int i = 0; i < count; i++) bits |= (uint32_t)TYPED(is_above)(values[i], threshold) << i;
     return bits;
 }
 
-static uint32_t TYPED(mark_above)(const void *values, int64_t first, int64_t stride, int count, double threshold) {
-    const VALUE *from = (const VALUE *)values + first;
-    if (stride == 1 && count == SHARD_WORD_BITS) return TYPED(mark_word)(from, 1, SHARD_WORD_BITS, threshold);
-    return TYPED(mark_word)(from, stride, count, threshold);
+/* Marks some words of some rows, reading memory in order either way. */
+static void TYPED(mark_above)(const shard_dense *dense, shard_range rows, shard_range words, double threshold,
+                              shard_mark_word *marks) {
+    enum { BAND = 512 };
+    const shard_dense a = *dense;
+    const VALUE *values = a.values;
+    const int64_t row_words = shard_words_for(a.cols);
+    if (a.order == SHARD_ROW_MAJOR) {
+        for (int64_t row = rows.begin; row < rows.end; row++) {
+            for (int64_t word = words.begin; word < words.end; word++) {
+                const VALUE *from = values + row * a.ld + word * SHARD_WORD_BITS;
+                const int64_t left = a.cols - word * SHARD_WORD_BITS;
+                marks[row * row_words + word].bits = left >= SHARD_WORD_BITS
+                                                         ? TYPED(mark_word)(from, SHARD_WORD_BITS, threshold)
+                                                         : TYPED(mark_word)(from, (int)left, threshold);
+            }
+        }
+        return;
+    }
+    for (int64_t first = rows.begin; first < rows.end; first += BAND) {
+        const int64_t height = shard_min(BAND, rows.end - first);
+        for (int64_t word = words.begin; word < words.end; word++) {
+            uint32_t bits[BAND];
+            memset(bits, 0, height * sizeof *bits);
+            for (int bit = 0; bit < shard_min(SHARD_WORD_BITS, a.cols - word * SHARD_WORD_BITS); bit++) {
+                const VALUE *column = values + (word * SHARD_WORD_BITS + bit) * a.ld + first;
+                for (int64_t i = 0; i < height; i++) bits[i] |= (uint32_t)TYPED(is_above)(column[i], threshold) << bit;
+            }
+            for (int64_t i = 0; i < height; i++) marks[(first + i) * row_words + word].bits = bits[i];
+        }
+    }
 }
 
 static void TYPED(count_digits)(const void *values, int64_t first, int64_t length, int digit, uint64_t found,

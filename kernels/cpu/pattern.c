@@ -42,9 +42,33 @@ SHARD_INLINE shard_faults faults_in(const shard_csr_view *a, shard_range rows) {
     return faults;
 }
 
+/* Whether 32-bit rows are all in range and strictly sorted, in loops without a branch: every entry that fails to rise
+ * must start a row. */
+static bool are_flawless(const shard_csr_view *a, shard_range rows) {
+    const int64_t begin = shard_row_begin(a, rows.begin), end = shard_row_begin(a, rows.end);
+    if (a->columns.wide || a->cols > INT32_MAX || end - begin > INT32_MAX) return false;
+    if (begin == end) return true;
+    const int32_t *columns = a->columns.data;
+    const uint32_t base = (uint32_t)a->base, cols = (uint32_t)a->cols;
+    uint32_t outside = columns[begin] - base >= cols, stalls = 0;
+    for (int64_t k = begin + 1; k < end; k++) {
+        outside |= columns[k] - base >= cols;
+        stalls += columns[k] <= columns[k - 1];
+    }
+    for (int64_t row = rows.begin + 1, previous = begin; row < rows.end; row++) {
+        const int64_t k = shard_row_begin(a, row);
+        if (k > previous && k < end) stalls -= columns[k] <= columns[k - 1];
+        previous = k;
+    }
+    return !outside && stalls == 0;
+}
+
 static shard_faults row_faults(const void *argument, int part, int parts) {
+    enum { BLOCK_ROWS = 512 };
     const shard_csr_view *a = argument;
-    const shard_range rows = shard_share_rows(a, part, parts);
+    shard_range rows = shard_share_rows(a, part, parts);
+    for (; rows.begin < rows.end; rows.begin += BLOCK_ROWS)
+        if (!are_flawless(a, (shard_range){rows.begin, shard_min(rows.begin + BLOCK_ROWS, rows.end)})) break;
     return SHARD_SPECIALISE(faults_in, a, rows);
 }
 

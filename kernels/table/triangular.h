@@ -63,7 +63,8 @@ typedef struct {
     shard_status (*refresh)(shard_device *device, shard_sweep *sweep);
     shard_status (*solve)(shard_device *device, shard_sweep *sweep, const shard_sweep_args *args);
     /* Set-up. For each value set, the first zero-based row whose stored diagonal was zero in the latest solve, or -1
-     * (always, for a unit diagonal). `rows` is on the host. Call it only after a solve and before the next refresh. */
+     * (always, for a unit diagonal). `rows` is on the host. Call it only after a solve. Between a refresh and the next
+     * solve, it gives the new values' row or -1. */
     shard_status (*zero_pivots)(shard_device *device, shard_sweep *sweep, int64_t *rows);
     /* NULL is harmless. */
     void (*destroy_sweep)(shard_device *device, shard_sweep *sweep);

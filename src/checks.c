@@ -30,7 +30,8 @@ static shard_status check_layout(const char *caller, const char *name, const sha
         return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "has ld %" PRId64 ", but needs %" PRId64 " or more",
                                   a->ld, least_ld);
     int64_t span = 0;
-    if (!shard_span(shard_line_length(a), shard_line_count(a), a->ld, a->type, &span))
+    if (a->rows > SHARD_MAX_SIZE || a->cols > SHARD_MAX_SIZE ||
+        !shard_span(shard_line_length(a), shard_line_count(a), a->ld, a->type, &span))
         return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "is larger than any memory");
     return shard_check_array(caller, name, context, a->values, span, a->type);
 }

@@ -5,6 +5,9 @@
 #include "layouts.h"
 #include "matrix.h"
 
+/* The most rows, columns or entries: far past any memory, yet counts of bytes do not overflow. */
+#define SHARD_MAX_SIZE (INT64_MAX / 32)
+
 /* Sets the message "caller: argument 'name' ..." and yields `status`. */
 #define SHARD_BAD_ARGUMENT(caller, name, status, ...)                                                                  \
     (shard_set_error(__VA_ARGS__), SHARD_FAIL(status, "%s: argument '%s' %s", caller, name, shard_last_error()))

@@ -128,7 +128,7 @@ static shard_status write_slices(const char *caller, const draft *d, const shard
     shard_ints offsets;
     const int64_t slices = shard_sparse_segments(shape);
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, options->slice_height,
-                     d->view.entries <= INT64_MAX / 32 / shape->slice_height, "could pad the matrix past any memory");
+                     d->view.entries <= SHARD_MAX_SIZE / shape->slice_height, "could pad the matrix past any memory");
     SHARD_TRY(shard_ints_alloc(device, slices + 1, true, &sizes, &offsets));
     SHARD_TRY(device->kernels.pattern.measure_slices(device, &d->view, shape->slice_height, sizes.data));
     SHARD_TRY(device->kernels.array.scan(device, slices, 0, offsets));

@@ -77,12 +77,29 @@ static int64_t largest_offset(const shard_filter *filter) {
     return filter->elements.rows * filter->elements.cols + filter->base;
 }
 
+/* Filtering in place would change a pattern that must stay fixed, and overwrite entries before they were read. */
+static shard_status check_apart(const char *caller, const char *name, const shard_filter *filter,
+                                const shard_dense *output) {
+    const shard_dense *a = &filter->elements;
+    const shard_csr_view *sparse = &filter->sparse;
+    const shard_dense inputs[] = {
+        shard_dense_batch(a->type, shard_line_length(a), shard_line_count(a), a->ld, a->values),
+        shard_dense_vector(shard_ints_type(sparse->columns), sparse->entries, sparse->columns.data),
+        shard_dense_vector(shard_ints_type(sparse->offsets), filter->matrix ? sparse->rows + 1 : 0,
+                           sparse->offsets.data)};
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
+        if (shard_vectors_overlap(output, &inputs[i]))
+            return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "overlaps the matrix's own arrays");
+    return SHARD_OK;
+}
+
 shard_status shard_check_count(const char *caller, const shard_filter *filter, const shard_dense *offsets,
                                const int64_t *total) {
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, total, total != NULL, "is NULL");
     const bool sees_total = filter->context->pointer_mode == SHARD_MEMORY_HOST;
-    return shard_check_ints(caller, "offsets", filter->context, offsets, filter->rows + 1,
-                            sees_total ? 0 : largest_offset(filter));
+    SHARD_CHECK(shard_check_ints(caller, "offsets", filter->context, offsets, filter->rows + 1,
+                                 sees_total ? 0 : largest_offset(filter)));
+    return check_apart(caller, "offsets", filter, offsets);
 }
 
 shard_status shard_filter_count(const char *caller, shard_filter *filter, const shard_rule *rule,
@@ -118,14 +135,8 @@ shard_status shard_filter_fill(shard_filter *filter, shard_dense indices, shard_
                        indices.rows, filter->total);
     SHARD_REQUIRE_SIZE(values, values.rows >= filter->total, "has room for %" PRId64 " of %" PRId64 " entries",
                        values.rows, filter->total);
-    if (filter->matrix) {
-        const shard_dense columns = shard_dense_vector(shard_ints_type(filter->sparse.columns), filter->sparse.entries,
-                                                       filter->sparse.columns.data);
-        SHARD_REQUIRE(indices, !shard_vectors_overlap(&indices, &columns), "overlaps the matrix's indices");
-    }
-    const shard_dense *a = &filter->elements;
-    const shard_dense lines = shard_dense_batch(a->type, shard_line_length(a), shard_line_count(a), a->ld, a->values);
-    SHARD_REQUIRE(values, !shard_vectors_overlap(&values, &lines), "overlaps the matrix's values");
+    SHARD_CHECK(check_apart(__func__, "indices", filter, &indices));
+    SHARD_CHECK(check_apart(__func__, "values", filter, &values));
     const shard_filter_output output = {.capacity = indices.rows < values.rows ? indices.rows : values.rows,
                                         .base = filter->base,
                                         .columns = shard_ints_of(indices.values, indices.type),

@@ -22,10 +22,9 @@ static shard_status check_types(const char *caller, const shard_sparse *arrays) 
 }
 
 static shard_status check_size(const char *caller, const char *name, int64_t size, int64_t least) {
-    const int64_t most = INT64_MAX / 32; /* far past any memory, and leaves byte counts room */
-    if (size >= least && size <= most) return SHARD_OK;
+    if (size >= least && size <= SHARD_MAX_SIZE) return SHARD_OK;
     return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "must be from %" PRId64 " to %" PRId64 ", got %" PRId64,
-                              least, most, size);
+                              least, SHARD_MAX_SIZE, size);
 }
 
 static shard_status check_sizes(const char *caller, const shard_sparse *arrays) {

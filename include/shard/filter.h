@@ -5,8 +5,8 @@
  *     entries, and writes the result's offsets and its number of entries.
  *  3. Fill the result's indices and values with shard_filter_fill().
  *
- *  Stages 2 and 3 may be repeated. They never allocate. Counting waits for the stream if the pointer mode is the host;
- *  otherwise neither stage waits, and both can be captured in a graph. */
+ *  Stages 2 and 3 may be repeated. They never allocate, and refuse outputs that overlap the matrix. Counting waits for
+ * the stream if the pointer mode is the host; otherwise neither stage waits, and both can be captured in a graph. */
 #ifndef SHARD_FILTER_H
 #define SHARD_FILTER_H
 

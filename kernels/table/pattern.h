@@ -25,8 +25,8 @@ typedef struct {
 
 typedef struct {
     /* The first of `count` segments whose offsets are not in order from `base` to base + entries, or whose length is
-     * no multiple of `multiple`, or SHARD_NO_FAULT. With no segments, 0 stands for the only offset. Every result of the
-     * four checks is on the host. */
+     * no multiple of `multiple`, or SHARD_NO_FAULT. With no segments, 0 stands for the only offset. All four checks
+     * give their results on the host. */
     shard_status (*check_offsets)(shard_device *device, int64_t count, shard_ints offsets, int base, int64_t entries,
                                   int64_t multiple, int64_t *segment);
     /* The offsets are valid. Faults are given as rows. */

@@ -101,13 +101,6 @@ shard_status shard_check_index_type(const char *caller, const char *name, shard_
     return SHARD_OK;
 }
 
-shard_status shard_check_single(const char *caller, const shard_matrix *a) {
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, a, a != NULL, "is NULL");
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_UNSUPPORTED, a, a->arrays.batch_count == 1,
-                     "is a batch, which only the triangular solve takes");
-    return SHARD_OK;
-}
-
 shard_status shard_check_threshold(const char *caller, double threshold) {
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, threshold, threshold >= 0, "must be zero or greater, got %g",
                      threshold);

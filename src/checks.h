@@ -45,8 +45,13 @@ shard_status shard_check_vector(const char *caller, const char *name, const shar
 shard_status shard_check_ints(const char *caller, const char *name, const shard_context *context, const shard_dense *x,
                               int64_t length, int64_t largest);
 
-/* A matrix that is not NULL and not a batch. */
-shard_status shard_check_single(const char *caller, const shard_matrix *a);
+/* A matrix that is not NULL and not a batch. Inline, so that static analysis sees the first. */
+static inline shard_status shard_check_single(const char *caller, const shard_matrix *a) {
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, a, a != NULL, "is NULL");
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_UNSUPPORTED, a, a->arrays.batch_count == 1,
+                     "is a batch, which only the triangular solve takes");
+    return SHARD_OK;
+}
 
 shard_status shard_check_threshold(const char *caller, double threshold);
 shard_status shard_check_percentage(const char *caller, double percentage);

@@ -8,10 +8,6 @@
 #define TEMPLATE "filter.inc"
 #include "each_value_type.inc"
 
-static int parts_for_dense(const shard_device *device, const shard_dense *a) {
-    return shard_parts_for(device, a->rows * a->cols * (int64_t)shard_type_size(a->type));
-}
-
 /* Shares out the places in the lines if they are many, or else the lines. */
 static void share_dense(const shard_dense *a, int part, int parts, shard_range *lines, shard_range *places) {
     enum { LONG_SHARE = 1024 };

@@ -11,6 +11,10 @@ SHARD_INLINE shard_ints narrowed(shard_ints array, bool narrow) {
     return (shard_ints){array.data, array.wide && !narrow};
 }
 
+static inline int parts_for_dense(const shard_device *device, const shard_dense *a) {
+    return shard_parts_for(device, a->rows * a->cols * (int64_t)shard_type_size(a->type));
+}
+
 /* to[i] = from[j]. Each size is a plain move, and the choice among them is hoisted or always predicted. */
 SHARD_INLINE void move_element(size_t bytes, void *to, int64_t i, const void *from, int64_t j) {
     if (bytes == 8) memcpy((char *)to + 8 * i, (const char *)from + 8 * j, 8);

@@ -162,8 +162,7 @@ static shard_status slice_rows(shard_device *device, const shard_csr_view *a, co
 
 static shard_status to_dense(shard_device *device, const shard_csr_view *a, const shard_dense *out) {
     const size_t bytes = shard_type_size(a->type);
-    const int64_t elements = out->rows * out->cols;
-#pragma omp parallel num_threads(shard_parts_for(device, 8 * elements))
+#pragma omp parallel num_threads(parts_for_dense(device, out))
     {
 #pragma omp for
         for (int64_t line = 0; line < shard_line_count(out); line++)

@@ -183,8 +183,8 @@ shard_status unslice(shard_device *device, const shard_sell_view *a, shard_ints 
 
 __global__ void measure_slices_kernel(shard_csr_view a, int64_t height, unsigned long long *slots) {
     for (int64_t row = grid_thread(); row < a.rows; row += grid_size()) {
-        const int64_t length = shard_row_begin(&a, row + 1) - shard_row_begin(&a, row);
-        atomicMax(&slots[row / height], static_cast<unsigned long long>(length * height));
+        const int64_t needed = (shard_row_begin(&a, row + 1) - shard_row_begin(&a, row)) * height;
+        atomicMax(&slots[row / height], static_cast<unsigned long long>(needed));
     }
 }
 

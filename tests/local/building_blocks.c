@@ -1,4 +1,4 @@
-/* The steps that the layers above build on, in the forms that no single-rank call reaches. */
+/* The steps that the layers above build on, in the forms and corners that the other cases do not reach. */
 #include "fixtures.h"
 
 #include "filter.h"
@@ -127,4 +127,25 @@ TEST(prune_percentage_spans_parts_and_ranks) {
             EXPECT_EQ("sums", calls, type == SHARD_F32 ? 3 : 5);
         }
     }
+}
+
+TEST_EACH_BACKEND(filter_refuses_to_write_over_its_matrix) {
+    const ref_matrix a = example_matrix();
+    shard_matrix *matrix = place(env, &a, (storage){.type = SHARD_F64}).handle;
+    const shard_sparse own = arrays_of(matrix);
+    const shard_dense indices = new_vector(env, SHARD_I32, a.entries, NULL);
+    const shard_dense values = new_vector(env, SHARD_F64, a.entries, NULL);
+    shard_filter *filter = NULL;
+    int64_t total = 0;
+    MUST(shard_filter_create(matrix, 0, &filter));
+    keep_filter(filter);
+    const shard_dense own_offsets = shard_dense_vector(SHARD_I32, a.rows + 1, own.offsets);
+    EXPECT_ERROR(shard_extract_count(filter, SHARD_LOWER, SHARD_UNIT, own_offsets, &total), SHARD_ERR_ARGUMENT,
+                 "overlaps");
+    MUST(shard_extract_count(filter, SHARD_LOWER, SHARD_UNIT, new_vector(env, SHARD_I32, a.rows + 1, NULL), &total));
+    EXPECT_ERROR(shard_filter_fill(filter, shard_dense_vector(SHARD_I32, total, own.indices), values),
+                 SHARD_ERR_ARGUMENT, "overlaps");
+    EXPECT_ERROR(shard_filter_fill(filter, indices, shard_dense_vector(SHARD_F64, total, own.values)),
+                 SHARD_ERR_ARGUMENT, "overlaps");
+    expect_stored(env, matrix, &a, (storage){.type = SHARD_F64});
 }

@@ -5,7 +5,7 @@
 SHARD_INLINE void TYPED(sum_diagonals)(const shard_diagonal_indices *indices, const char *values, bool single,
                                        bool constant, const REAL *x, REAL *sums) {
     enum { VECTORS = SLICE_REALS / LANES };
-    const size_t real_bytes = single ? sizeof(float) : sizeof(REAL);
+    const size_t real_bytes = TYPED(real_bytes)(single);
     const shard_diagonal *diagonal = indices->diagonals;
     for (int slice = 0; slice < PANEL_ROWS * REALS_IN_VALUE / SLICE_REALS; slice++) {
         VECTOR sum[VECTORS] = {0};
@@ -31,7 +31,7 @@ SHARD_INLINE void TYPED(sum_diagonals)(const shard_diagonal_indices *indices, co
 SHARD_INLINE void TYPED(sum_groups)(const shard_grouped_indices *indices, const char *values, bool single, bool near,
                                     const VALUE *x, VALUE *sums) {
     enum { GROUP_REALS = GROUP_ROWS * REALS_IN_VALUE, USED = GROUP_REALS < LANES ? GROUP_REALS : LANES };
-    const size_t value_bytes = REALS_IN_VALUE * (single ? sizeof(float) : sizeof(REAL));
+    const size_t value_bytes = REALS_IN_VALUE * TYPED(real_bytes)(single);
     int64_t k = 0;
     for (int first = 0; first < PANEL_ROWS; first += GROUP_ROWS) {
         const uint16_t *lengths = indices->lengths + first;
@@ -65,7 +65,7 @@ SHARD_INLINE void TYPED(sum_groups)(const shard_grouped_indices *indices, const 
 
 SHARD_INLINE void TYPED(sum_panel)(const shard_packed_matrix *a, const shard_panel *panel, bool single, const VALUE *x,
                                    VALUE *sums) {
-    const size_t value_bytes = REALS_IN_VALUE * (single ? sizeof(float) : sizeof(REAL));
+    const size_t value_bytes = REALS_IN_VALUE * TYPED(real_bytes)(single);
     const void *indices = (const char *)a->indices.data + panel->indices;
     const char *values = panel->constant ? (const char *)a->constants.data + panel->constants * value_bytes
                                          : (const char *)a->values.data + panel->values * value_bytes;
@@ -77,7 +77,7 @@ SHARD_INLINE void TYPED(sum_panel)(const shard_packed_matrix *a, const shard_pan
 
 static void TYPED(multiply_panel)(const shard_packed_matrix *a, int64_t number, const shard_spmv_terms *terms) {
     _Alignas(VECTOR_BYTES) VALUE sums[PANEL_ROWS];
-    if (sizeof(REAL) > sizeof(float) && a->single) TYPED(sum_panel)(a, shard_panel_at(a, number), true, terms->x, sums);
+    if (!IS_SINGLE && a->single) TYPED(sum_panel)(a, shard_panel_at(a, number), true, terms->x, sums);
     else TYPED(sum_panel)(a, shard_panel_at(a, number), false, terms->x, sums);
     const shard_range rows = shard_panel_rows(a->rows, number);
     VALUE *y = (VALUE *)terms->y + rows.begin;

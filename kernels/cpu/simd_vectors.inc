@@ -2,9 +2,12 @@
 
 #define VECTOR TYPED(vector)
 #define LANES ((int)(VECTOR_BYTES / sizeof(REAL)))
+#define IS_SINGLE (sizeof(REAL) == 4)
 #define REALS_IN_VALUE (1 + IS_COMPLEX)
 
 typedef REAL VECTOR __attribute__((vector_size(VECTOR_BYTES)));
+
+SHARD_INLINE size_t TYPED(real_bytes)(bool single) { return single ? 4 : sizeof(REAL); }
 
 /* `count` numbers from place `first` in an array of REAL or, if `single`, of float; then zeros. */
 SHARD_INLINE VECTOR TYPED(load_reals)(const void *array, int64_t first, int count, bool single) {

@@ -49,8 +49,8 @@ SHARD_INLINE void TYPED(csr_rows)(const shard_csr_view *a, shard_range rows, sha
 SHARD_INLINE void TYPED(multiply_csr)(const shard_csr_view *a, shard_range rows, shard_spmv_terms terms,
                                       operand_types types) {
     shard_csr_view view = *a;
-    if (view.source.data || view.conjugate) TYPED(csr_rows)(&view, rows, terms, types);
     // NOLINTNEXTLINE(bugprone-branch-clone): each copy is compiled knowing the tests that led to it
+    if (view.source.data || view.conjugate) TYPED(csr_rows)(&view, rows, terms, types);
     else if (view.columns.wide) TYPED(csr_rows)(&view, rows, terms, types);
     else TYPED(csr_rows)(&view, rows, terms, types);
 }

@@ -36,7 +36,7 @@ SHARD_INLINE bool TYPED(find_constants)(const shard_csr_view *a, int64_t first_r
             if (!(diagonals[i].mask & bit)) continue;
             const VALUE value = TYPED(entry_value)(a, entry++);
             if (!(diagonals[i].mask & (bit - 1))) constants[i] = value;
-            // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): zeros of either sign must differ
+            // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c): -0 is not 0
             if (memcmp(&value, &constants[i], sizeof value) != 0 || value * 0 != 0) return false;
         }
     }

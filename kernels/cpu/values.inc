@@ -35,7 +35,7 @@ SHARD_INLINE VALUE TYPED(divide)(VALUE a, VALUE b) {
 
 SHARD_INLINE double TYPED(modulus)(VALUE value) {
 #if IS_COMPLEX
-    return hypot(__real__ value, __imag__ value);
+    return hypot((double)__real__ value, (double)__imag__ value);
 #else
     return fabs((double)value);
 #endif

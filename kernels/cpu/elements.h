@@ -10,13 +10,14 @@ typedef union {
 } shard_float_bits;
 
 enum { F32_INFINITY = 0x7f800000, F32_MAGNITUDE = 0x7fffffff, F16_INFINITY = 0x7c00, F16_NAN = 0x7e00 };
+enum { BIAS_GAP = (127 - 15) << 23 }; /* between the exponents of f32 and f16 */
 
 SHARD_INLINE float shard_from_f16(uint16_t half) {
-    shard_float_bits value = {.bits = (half & 0x7fffU) << 13};
-    if ((half & F16_INFINITY) == F16_INFINITY) value.bits |= F32_INFINITY;
-    else value.number *= 0x1p112F; /* moves the exponent's bias, and normalises a denormal */
-    value.bits |= (half & 0x8000U) << 16;
-    return value.number;
+    const uint32_t exponent = half & F16_INFINITY, bits = (uint32_t)(int32_t)(int16_t)half << 13 & 0x8fffe000;
+    if (__builtin_expect(exponent != 0 && exponent != F16_INFINITY, 1))
+        return (shard_float_bits){.bits = bits + BIAS_GAP}.number;
+    if (exponent != 0) return (shard_float_bits){.bits = bits | F32_INFINITY}.number;
+    return (half & 0x8000 ? -0x1p-24F : 0x1p-24F) * (float)(half & 0x3ff);
 }
 
 /* Drops the lowest bits, rounding to the nearest and ties to even. */
@@ -31,7 +32,7 @@ SHARD_INLINE uint16_t shard_to_f16(float number) {
     if (size >= 65520) return (uint16_t)(sign | F16_INFINITY);
     /* Beside 0.5, a float's last place is worth the least f16, so the addition does the rounding. */
     if (size < 0x1p-14F) return (uint16_t)(sign | ((shard_float_bits){size + 0.5F}.bits & 0x7ff));
-    return (uint16_t)(sign | shard_round_off((bits & F32_MAGNITUDE) - (112U << 23), 13));
+    return (uint16_t)(sign | shard_round_off((bits & F32_MAGNITUDE) - BIAS_GAP, 13));
 }
 
 SHARD_INLINE float shard_from_bf16(uint16_t half) { return (shard_float_bits){.bits = (uint32_t)half << 16}.number; }

@@ -9,13 +9,13 @@ typedef REAL VECTOR __attribute__((vector_size(VECTOR_BYTES)));
 
 SHARD_INLINE size_t TYPED(real_bytes)(bool single) { return single ? 4 : sizeof(REAL); }
 
-/* `count` numbers from place `first` in an array of REAL or, if `single`, of float; then zeros. */
-SHARD_INLINE VECTOR TYPED(load_reals)(const void *array, int64_t first, int count, bool single) {
+/* From place `first` in an array of REAL or, if `single`, of float. */
+SHARD_INLINE VECTOR TYPED(load_reals)(const void *array, int64_t first, bool single) {
     typedef float floats __attribute__((vector_size(LANES * sizeof(float))));
     floats narrow = {0};
     VECTOR vector = {0};
-    if (single) memcpy(&narrow, (const float *)array + first, count * sizeof(float));
-    else memcpy(&vector, (const REAL *)array + first, count * sizeof(REAL));
+    if (single) memcpy(&narrow, (const float *)array + first, sizeof narrow);
+    else memcpy(&vector, (const REAL *)array + first, sizeof vector);
     return single ? __builtin_convertvector(narrow, VECTOR) : vector;
 }
 
@@ -38,7 +38,7 @@ SHARD_INLINE VECTOR TYPED(load_masked)(const REAL *from, uint32_t mask) {
     typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
     words bits = {0};
     UNROLLED for (int i = 0; i < VECTOR_BYTES / 4; i++) bits[i] = 1U << (4 * i / (int)sizeof(REAL));
-    return (VECTOR)((words)TYPED(load_reals)(from, 0, LANES, false) & (words)((bits & mask) == bits));
+    return (VECTOR)((words)TYPED(load_reals)(from, 0, false) & (words)((bits & mask) == bits));
 #endif
 }
 

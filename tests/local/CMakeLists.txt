@@ -32,6 +32,9 @@ if(NOT SHARD_GPU STREQUAL "off")
 endif()
 
 shard_add_test(local COMMAND test_local TIMEOUT 900)
+if(SHARD_GPU STREQUAL "emulator") # the build that has the sanitizers, which the CPU kernels need as well
+    shard_add_test(local-small COMMAND test_local --small BACKENDS cpu CPU_BESIDE_EMULATOR)
+endif()
 if(SHARD_TEST_LARGE)
     shard_add_test(large COMMAND test_local large BACKENDS gpu LABELS large)
 endif()

@@ -13,14 +13,15 @@ function(shard_test_program target)
 endfunction()
 
 # shard_add_test(NAME COMMAND program [argument...] [RANKS count...] [BACKENDS cpu gpu] [TIMEOUT seconds]
-#                [LABELS label...] [ENVIRONMENT name=value...] [OUTPUT file] [NEEDS_MATRICES])
+#                [LABELS label...] [ENVIRONMENT name=value...] [OUTPUT file] [NEEDS_MATRICES] [CPU_BESIDE_EMULATOR])
 #
 # Adds NAME.BACKEND, or NAME.BACKEND.nCOUNT under mpiexec for each count of RANKS, for each of BACKENDS (both by
-# default) that this build has. The emulator build adds only the GPU's, once for each wavefront width. The program,
-# which may be a target, learns its back end from SHARD_TEST_BACKEND or from an argument written as <backend>, and
-# skips by exiting with status 77. With OUTPUT, it must print exactly what that file holds.
+# default) that this build has. The emulator build adds the GPU's once for each wavefront width, and the CPU's only with
+# CPU_BESIDE_EMULATOR. The program, which may be a target, learns its back end from SHARD_TEST_BACKEND or from an
+# argument written as <backend>, and skips by exiting with status 77. With OUTPUT, it must print exactly what that file
+# holds.
 function(shard_add_test name)
-    cmake_parse_arguments(PARSE_ARGV 1 arg "NEEDS_MATRICES" "TIMEOUT;OUTPUT"
+    cmake_parse_arguments(PARSE_ARGV 1 arg "NEEDS_MATRICES;CPU_BESIDE_EMULATOR" "TIMEOUT;OUTPUT"
                           "COMMAND;RANKS;BACKENDS;LABELS;ENVIRONMENT")
     if(NOT arg_BACKENDS)
         set(arg_BACKENDS cpu gpu)
@@ -32,7 +33,7 @@ function(shard_add_test name)
     if(TARGET ${program})
         set(program $<TARGET_FILE:${program}>)
     endif()
-    if("cpu" IN_LIST arg_BACKENDS AND NOT SHARD_GPU STREQUAL "emulator")
+    if("cpu" IN_LIST arg_BACKENDS AND (arg_CPU_BESIDE_EMULATOR OR NOT SHARD_GPU STREQUAL "emulator"))
         shard_add_test_on_backend(${name}.cpu cpu)
     endif()
     if(NOT "gpu" IN_LIST arg_BACKENDS OR SHARD_GPU STREQUAL "off")

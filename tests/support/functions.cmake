@@ -77,7 +77,9 @@ function(shard_add_one_test name)
 endfunction()
 
 # Lets Open MPI 4 and 5 run as root, with more ranks than cores, on one machine. Other MPIs ignore it.
+# Open MPI's own leaks would fail a sanitized build; test_fallible checks for ours.
 set(SHARD_TEST_MPI_ENVIRONMENT
+    ASAN_OPTIONS=detect_leaks=0
     OMP_NUM_THREADS=1
     OMPI_ALLOW_RUN_AS_ROOT=1
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

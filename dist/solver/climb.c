@@ -187,6 +187,12 @@ static shard_status climb(solve_state *state, verdict *outcome) {
         *outcome = run_rung(state);
         state->cut_short |= *outcome == SLOW && solver->rung == 0;
         if (*outcome != DONE && *outcome != AT_LIMIT && shard_iterates_at_limit(&state->iterates)) *outcome = AT_LIMIT;
+        /* CG only ever nears a solution, so it runs off along a null vector only if there is none. */
+        if (*outcome != DONE && rung.method == &shard_cg && !is_small(state) &&
+            shard_iterates_found_null_vector(&state->iterates)) {
+            state->singular = true;
+            return SHARD_OK;
+        }
         if (!should_climb(state, *outcome)) return SHARD_OK;
         SHARD_CHECK(shard_system_settle(system));
         const shard_rung *next = &solver->ladder[++solver->rung];

@@ -101,24 +101,33 @@ bool shard_iterates_advance(shard_iterates *iterates, void *correction, double s
 
 void shard_iterates_rewind(shard_iterates *iterates) { move_to(iterates, iterates->best.x); }
 
-/* Rounding moves each term of A x by a random part in 1 / epsilon; so it is mimicked by a product with x times noise.
- */
-bool shard_iterates_at_limit(const shard_iterates *iterates) {
+/* The relative residuals that rounding alone may give x. It moves each term of A x by a random part in 1 / epsilon,
+ * and so is mimicked by a product with x times noise. */
+static shard_iterate rounding_of(const shard_iterates *iterates, void *x) {
     shard_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
-    const shard_iterate *best = &iterates->best;
-    if (!best->x) return false;
+    if (!x) return (shard_iterate){NULL, 0, 0};
     void *disturbed = shard_vector_at(&solver->work, 0), *image = shard_vector_at(&solver->work, 1);
     shard_pass pass = {0};
     shard_system_noise(system, NULL, disturbed);
-    shard_pass_multiply(&pass, disturbed, disturbed, best->x);
+    shard_pass_multiply(&pass, disturbed, disturbed, x);
     shard_system_run(system, &pass);
     shard_system_multiply(system, disturbed, image, NULL, NULL);
     double norms[2];
     measure_vector(solver, &pass, image, norms);
     const double roundings = 8 * shard_epsilon(system->type);
-    if (best->residual <= solver->options.rtol) return best->scaled <= roundings * norms[1] / iterates->scaled_b_norm;
-    return best->residual <= roundings * norms[0] / iterates->b_norm;
+    return (shard_iterate){x, roundings * norms[0] / iterates->b_norm, roundings * norms[1] / iterates->scaled_b_norm};
+}
+
+bool shard_iterates_at_limit(const shard_iterates *iterates) {
+    const shard_iterate *best = &iterates->best, rounding = rounding_of(iterates, best->x);
+    if (best->residual <= iterates->solver->options.rtol) return best->scaled <= rounding.scaled;
+    return best->residual <= rounding.residual;
+}
+
+bool shard_iterates_found_null_vector(const shard_iterates *iterates) {
+    const double rounding = rounding_of(iterates, iterates->current.x).residual;
+    return rounding >= 1 && iterates->current.residual * sqrt(shard_epsilon(iterates->solver->system.type)) <= rounding;
 }
 
 /* Noise has about 1 / sqrt(n) of its length along the weakest direction, so a solve must get below that to find it. */

@@ -26,8 +26,8 @@ const char usage[] =
     "  --rtol R              converged means |b - A x| <= R |b|, recomputed from x (1e-8)\n"
     "  --max-iterations N    over all the methods tried (10000)\n"
     "  --restart M           of GMRES (100, or less if memory is short)\n"
-    "  --fill N, --drop T, --overlap N, --matching-limit N\n"
-    "                        tune ilut\n"
+    "  --fill N, --drop T, --overlap N, --block-rows N, --matching-limit N, --serial-direct-limit N\n"
+    "                        tune ilut and direct\n"
     "  --backend NAME        auto (default), cpu or gpu\n"
     "  --threads N           CPU threads for each rank (its share of the cores)\n"
     "\n"
@@ -96,6 +96,8 @@ static const struct option known[] = {
     {"drop", required_argument, NULL, SOLVER_OPTION + 6},
     {"overlap", required_argument, NULL, SOLVER_OPTION + 7},
     {"matching-limit", required_argument, NULL, SOLVER_OPTION + 8},
+    {"block-rows", required_argument, NULL, SOLVER_OPTION + 9},
+    {"serial-direct-limit", required_argument, NULL, SOLVER_OPTION + 10},
     {0},
 };
 

@@ -3,7 +3,7 @@
  * normalised; gamma is their length. The estimate is of the residual in the preconditioner's norm. */
 #include "cycle.h"
 
-enum { OTHER_V, Z, W = Z + 2, VECTORS = W + 2 };
+enum { OTHER_V, Z, OTHER_Z, W, OTHER_W, VECTORS };
 enum {
     Z_AZ = SHARD_SLOT_OWN,
     V_Z,
@@ -83,7 +83,7 @@ static const shard_instruction conclude[] = {
 static void start(shard_cycle *cycle, shard_pass *pass) {
     shard_pass_set(pass, shard_vector_at(cycle->work, OTHER_V), 0);
     shard_pass_set(pass, shard_vector_at(cycle->work, W), 0);
-    shard_pass_set(pass, shard_vector_at(cycle->work, W + 1), 0);
+    shard_pass_set(pass, shard_vector_at(cycle->work, OTHER_W), 0);
     const void *z = shard_system_precondition(cycle->system, pass, cycle->r, shard_vector_at(cycle->work, Z));
     shard_pass_dot(pass, shard_slot(cycle, V_Z), cycle->r, z);
     shard_system_run(cycle->system, pass);

@@ -8,7 +8,8 @@
 enum { SHARD_MAX_RUNGS = 8, SHARD_MAX_RESTART = 1000 };
 
 /* The vectors that every solve needs. */
-enum { SHARD_VECTOR_RESIDUAL, SHARD_VECTOR_WEIGHTS, SHARD_VECTOR_ITERATES, SHARD_VECTORS = SHARD_VECTOR_ITERATES + 3 };
+enum { SHARD_VECTOR_RESIDUAL, SHARD_VECTOR_WEIGHTS, SHARD_VECTOR_ITERATES };
+enum { SHARD_VECTORS = SHARD_VECTOR_ITERATES + 3 }; /* the best, the current one and a correction */
 
 typedef struct {
     const char *name;

@@ -25,6 +25,7 @@ static shard_status create(const shard_dist_matrix *a, shard_preconditioner **ou
 
 shard_status shard_make_identity(const shard_precond_request *request, shard_preconditioner **out) {
     const shard_dist_matrix *a = request->matrix;
+    if (!a) return SHARD_OK;
     double weight = 0;
     const shard_dense weights = shard_dense_vector(a->type, a->rows->count, request->weights);
     SHARD_CHECK(shard_dist_norm(a->rows, SHARD_NORM_MAX, weights, &weight));

@@ -50,8 +50,9 @@ static shard_status apply(shard_preconditioner *self, shard_status status, const
     return shard_call_operator(&((user_precond *)self)->callback, status, "preconditioner", x, y);
 }
 
-shard_status shard_make_callback(shard_comm *comm, shard_operator callback, shard_preconditioner **out) {
-    SHARD_CHECK(shard_preconditioner_create(comm, sizeof(user_precond), (shard_preconditioner){.apply = apply}, out));
-    ((user_precond *)*out)->callback = callback;
+shard_status shard_make_callback(const shard_precond_request *request, shard_preconditioner **out) {
+    SHARD_CHECK(
+        shard_preconditioner_create(request->comm, sizeof(user_precond), (shard_preconditioner){.apply = apply}, out));
+    ((user_precond *)*out)->callback = request->options->user_precond;
     return SHARD_OK;
 }

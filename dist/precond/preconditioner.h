@@ -9,7 +9,8 @@
 
 /* What a preconditioner is made from. */
 typedef struct {
-    shard_dist_matrix *matrix;
+    shard_comm *comm;
+    shard_dist_matrix *matrix; /* NULL for a matrix-free operator, which takes only the identity or a callback */
     const shard_solver_options *options;
     const void *weights; /* 1 / the size of each row */
     uint32_t found;      /* SHARD_FOUND_ flags, of all ranks */
@@ -36,14 +37,11 @@ struct shard_preconditioner {
  * apply. */
 typedef shard_status shard_precond_maker(const shard_precond_request *request, shard_preconditioner **out);
 
-shard_precond_maker shard_make_identity, shard_make_jacobi, shard_make_ilu0, shard_make_ic0, shard_make_schwarz,
-    shard_make_direct, shard_make_lower, shard_make_upper;
+shard_precond_maker shard_make_identity, shard_make_callback, shard_make_jacobi, shard_make_ilu0, shard_make_ic0,
+    shard_make_schwarz, shard_make_direct, shard_make_lower, shard_make_upper;
 
 /* False in a build without MUMPS, where shard_make_direct() only fails. */
 extern const bool shard_has_direct;
-
-/* Collective. The same for the caller's callback. */
-shard_status shard_make_callback(shard_comm *comm, shard_operator callback, shard_preconditioner **out);
 
 /* Collective. Allocates `bytes` of cleared memory for a kind's struct, and sets its beginning to `base`. */
 shard_status shard_preconditioner_create(shard_comm *comm, size_t bytes, shard_preconditioner base,

@@ -15,7 +15,7 @@ static const shard_precond_kind kinds[] = {[SHARD_PRECOND_NONE] = {"none", shard
                                            [SHARD_PRECOND_IC0] = {"ic0", shard_make_ic0, false},
                                            [SHARD_PRECOND_ILUT] = {"ilut", shard_make_schwarz, true},
                                            [SHARD_PRECOND_DIRECT] = {"direct", shard_make_direct, true},
-                                           [USER] = {"user", NULL, false},
+                                           [USER] = {"user", shard_make_callback, false},
                                            [LOWER] = {"none", shard_make_lower, false},
                                            [UPPER] = {"none", shard_make_upper, false}};
 

@@ -11,7 +11,8 @@ static shard_status update_precond(shard_solver *solver) {
         built->precond == rung->precond && built->positive == rung->positive && built->strong == rung->strong;
     if (same && (solver->built_version == version || solver->options.keep_precond)) return SHARD_OK;
 
-    const shard_precond_request request = {.matrix = system->matrix,
+    const shard_precond_request request = {.comm = system->comm,
+                                           .matrix = system->matrix,
                                            .options = &solver->options,
                                            .weights = shard_solver_weights(solver),
                                            .found = solver->found,
@@ -24,9 +25,7 @@ static shard_status update_precond(shard_solver *solver) {
     } else {
         shard_preconditioner_destroy(system->precond);
         system->precond = NULL;
-        if (!rung->precond->make)
-            status = shard_make_callback(system->comm, solver->options.user_precond, &system->precond);
-        else if (system->matrix) status = rung->precond->make(&request, &system->precond);
+        status = rung->precond->make(&request, &system->precond);
     }
     solver->built = status == SHARD_OK ? *rung : (shard_rung){0};
     solver->built_version = version;
@@ -50,7 +49,8 @@ static shard_status choose_restart(const shard_solver *solver, bool flexible, in
 static shard_status update_workspace(shard_solver *solver) {
     shard_system *system = &solver->system;
     const shard_rung *rung = shard_solver_rung(solver);
-    const bool gmres = rung->method == &shard_gmres, flexible = rung->precond->exacting || !rung->precond->make;
+    const bool gmres = rung->method == &shard_gmres,
+               flexible = rung->precond->exacting || rung->precond->make == shard_make_callback;
     if (!gmres || flexible != solver->arnoldi_is_flexible) {
         shard_arnoldi_destroy(solver->arnoldi);
         solver->arnoldi = NULL;

@@ -90,7 +90,7 @@ shard_status shard_solver_set_options(shard_solver *solver, const shard_solver_o
                          old.matching_limit != taken.matching_limit || old.block_rows != taken.block_rows ||
                          old.serial_direct_limit != taken.serial_direct_limit;
     const shard_precond_kind *built = solver->built.precond;
-    if (built && (!built->make || (built->exacting && retuned))) solver->built.precond = NULL;
+    if (built && (built->make == shard_make_callback || (built->exacting && retuned))) solver->built.precond = NULL;
     return SHARD_OK;
 }
 

@@ -13,7 +13,7 @@ enum { SHARD_VECTORS = SHARD_VECTOR_ITERATES + 3 }; /* the best, the current one
 
 typedef struct {
     const char *name;
-    shard_precond_maker *make; /* NULL for the caller's */
+    shard_precond_maker *make;
     /* It is near the inverse, and so as ill-conditioned as the matrix: GMRES is flexible, cautious and weighted. */
     bool exacting;
 } shard_precond_kind;

@@ -69,7 +69,7 @@ SHARD_DEVICE void pair_short(const Factorisation<T> &task, const Work<T> &work, 
         bool waiting = is_pending(pivot);
         SHARD_UNROLL
         for (const T &seen : value) waiting |= is_pending(seen);
-        if (!vote(waiting) || !patience.spend_together()) break;
+        if (!patience.again_if(waiting)) break;
         peek_if_pending(task.finished + source.pivot, pivot);
         SHARD_UNROLL
         for (int i = 0; i < Items; i++)
@@ -178,6 +178,7 @@ __global__ __launch_bounds__(block_threads, 4) void factor_kernel(Factorisation<
         factor_row<Cholesky, Width, true>(task, row, Work<T>{begin, size, near_values[wave], near_columns[wave]},
                                           patience);
     }
+    patience.report();
 }
 
 template <class T>

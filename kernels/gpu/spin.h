@@ -17,15 +17,18 @@ struct Patience {
     uint32_t polls;
     uint32_t *timed_out;
 
-    /* False once it has run out; the host's next wait then fails. */
+    /* False once it has run out. */
     SHARD_DEVICE bool spend() {
         pause();
-        if (polls > 0) polls--;
-        if (polls == 0) *timed_out = 1;
+        polls -= polls > 0;
         return polls > 0;
     }
-    /* For a loop that the whole wavefront leaves together. */
-    SHARD_DEVICE bool spend_together() { return !vote(!spend()); }
+    /* A kernel's last step. If it gave up, the host's next wait fails. */
+    SHARD_DEVICE void report() const {
+        if (polls == 0) *timed_out = 1;
+    }
+    /* Whether the wavefront, all together, should poll again. */
+    SHARD_DEVICE bool again_if(bool waiting) { return vote(waiting) && !vote(!spend()); }
 };
 
 /* Far more than the work could take even if none of it ran in parallel. */

@@ -96,11 +96,9 @@ __global__ void values_kernel(shard_csr_view a, Strands strands, const uint32_t 
 
 /* More lanes a row while the device is short of threads and each lane still has a few entries. */
 int choose_lane_bits(const shard_device *device, const shard_csr_view &a) {
-    const int64_t wanted = int64_t{TUNE("WAVES", 4)} * state_of(device).resident_blocks * block_threads;
+    const int64_t wanted = int64_t{2} * state_of(device).resident_blocks * block_threads;
     int bits = 0;
-    while (1 << bits < slice_strands && a.rows << bits < wanted &&
-           a.entries / a.rows >> (bits + 1) >= TUNE("MINSTEPS", 6))
-        bits++;
+    while (1 << bits < slice_strands && a.rows << bits < wanted && a.entries / a.rows >> (bits + 1) >= 6) bits++;
     return bits;
 }
 
@@ -127,7 +125,7 @@ shard_status lay_out(shard_device *device, const shard_csr_view &a, Packed &pack
 shard_status pack_slices(shard_device *device, const shard_csr_view &a, Encoding encoding, Packed &packed) {
     int64_t slots = 0, gap_slots = 0;
     SHARD_CHECK(lay_out(device, a, packed, &slots, nullptr));
-    if (slots > a.entries + a.entries * TUNE("PAD", 12) / 100) {
+    if (slots > a.entries + a.entries / 8) {
         SHARD_CHECK(packed.order.allocate(device, a.rows));
         SHARD_CHECK(launch(device, a.rows, order_kernel, a, packed.order.data()));
     }

@@ -160,8 +160,11 @@ shard_status multiply_packed(shard_device *device, const shard_csr_view &a, shar
         const auto kernel = packed.encoding == Encoding::stencils ? packed_kernel<P, Encoding::stencils>
                             : packed.encoding == Encoding::shapes ? packed_kernel<P, Encoding::shapes>
                                                                   : packed_kernel<P, Encoding::gaps>;
-        return launch(device, std::min<int64_t>(view.strands.count, TUNE("PG", 4) * 132 * 256), kernel, view, args,
-                      state_of(device).sums);
+        /* Rows from a table cost alike, and do best in workgroups that stay. Others are evened out by having more. */
+        const int64_t blocks = blocks_for(device, view.strands.count),
+                      staying = int64_t{unit_blocks} * state_of(device).compute_units;
+        return launch_blocks(device, packed.encoding == Encoding::gaps ? blocks : std::min(blocks, staying),
+                             block_threads, kernel, view, args, state_of(device).sums);
     });
 }
 

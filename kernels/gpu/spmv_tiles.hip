@@ -5,9 +5,9 @@
 namespace shard_gpu {
 namespace {
 
-constexpr int thread_terms = 8, tile_terms = thread_terms * block_threads;
+constexpr int thread_terms = 4, tile_terms = thread_terms * block_threads;
 /* A tile's edge moves back to the start of a row up to this long. Only longer rows are cut. */
-constexpr int whole_row = 256;
+constexpr int whole_row = 128;
 /* Rows plus entries in a tile, before its edges move. */
 constexpr int tile_work = tile_terms - whole_row;
 
@@ -40,14 +40,15 @@ __global__ void longest_row_kernel(shard_csr_view a, unsigned long long *longest
 template <class P, bool Plain>
 SHARD_DEVICE void form_terms(const shard_csr_view &a, const typename P::X *x, int64_t first, int count,
                              typename P::Sum *terms) {
+    if (count == 0) return;
     const auto *values = static_cast<const typename P::A *>(a.values);
-    std::conditional_t<Plain, int32_t, int64_t> column[thread_terms] = {};
-    typename P::A value[thread_terms] = {};
-    typename P::X factor[thread_terms] = {};
+    std::conditional_t<Plain, int32_t, int64_t> column[thread_terms];
+    typename P::A value[thread_terms];
+    typename P::X factor[thread_terms];
+    /* Spare threads repeat the last term, so that no load sits behind a branch. */
     SHARD_UNROLL
     for (int i = 0; i < thread_terms; i++) {
-        const int term = i * block_threads + int(threadIdx.x);
-        if (term >= count) continue;
+        const auto term = uint32_t(lesser(i * block_threads + int(threadIdx.x), count - 1));
         if constexpr (Plain) {
             column[i] = load_once(static_cast<const int32_t *>(a.columns.data) + first + term);
             value[i] = load_once(values + first + term);
@@ -57,8 +58,7 @@ SHARD_DEVICE void form_terms(const shard_csr_view &a, const typename P::X *x, in
         }
     }
     SHARD_UNROLL
-    for (int i = 0; i < thread_terms; i++)
-        if (i * block_threads + int(threadIdx.x) < count) factor[i] = x[column[i] - a.base];
+    for (int i = 0; i < thread_terms; i++) factor[i] = x[column[i] - a.base];
     SHARD_UNROLL
     for (int i = 0; i < thread_terms; i++) terms[i * block_threads + threadIdx.x] = P::term(value[i], factor[i]);
 }
@@ -167,10 +167,10 @@ shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard
         auto *pieces = tiles.pieces.as<Pieces<typename P::Sum>>();
         SHARD_CHECK(with_width(device, [&](auto width) {
             constexpr int Width = decltype(width)::value;
+            const auto kernel = plain ? tiles_kernel<P, true, Width> : tiles_kernel<P, false, Width>;
             /* Even no rows have a dot product. */
-            return launch(device, std::max<int64_t>(tiles.count, args.dot != nullptr) * block_threads,
-                          plain ? tiles_kernel<P, true, Width> : tiles_kernel<P, false, Width>, a, tiles.count,
-                          tiles.corners.data(), pieces, args, scratch);
+            return launch(device, std::max<int64_t>(tiles.count, args.dot != nullptr) * block_threads, kernel, a,
+                          tiles.count, tiles.corners.data(), pieces, args, scratch);
         }));
         if (!pieces) return SHARD_OK;
         shard_spmv_args rest = args;

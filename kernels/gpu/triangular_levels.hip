@@ -146,6 +146,7 @@ __global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle
         while (!vote(!free && seen >= 0) && patience.spend());
         if (patience.polls == 0) break;
     }
+    patience.report();
     const int32_t top = group_max(climb.level, Width);
     if (threadIdx.x % Width == 0 && top > findings->top_level) atomicMax(&findings->top_level, top);
 }

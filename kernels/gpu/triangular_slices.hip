@@ -65,6 +65,16 @@ __global__ void keys_kernel(Triangle triangle, const int32_t *levels, int64_t ru
     }
 }
 
+/* Counts the levels that each run has a row in. `seen` has a bit for each. */
+__global__ void stages_kernel(Triangle triangle, const int32_t *levels, int64_t run_work, Keys keys, unsigned *seen,
+                              unsigned *count) {
+    for (int64_t turn = grid_thread(); turn < keys.rows; turn += grid_size()) {
+        const int64_t stage = keys.at[turn] / run_work * keys.levels + levels[triangle.turn(turn)];
+        const unsigned bit = 1U << stage % 32;
+        if (!(seen[stage / 32] & bit) && !(atomicOr(seen + stage / 32, bit) & bit)) atomicAdd(count, 1U);
+    }
+}
+
 /* `rows` comes in as the turn of each slot. */
 __global__ void slots_kernel(Triangle triangle, Keys keys, int32_t *rows, int32_t *slot_of_row, uint32_t *lanes) {
     for (int64_t slot = grid_thread(); slot < keys.rows; slot += grid_size()) {
@@ -138,6 +148,28 @@ void choose_depth(const LaneCounts &counts, int width, Slices &slices) {
     slices.lanes = int64_t(counts.at[slices.depth - 1]);
 }
 
+/* One run for each compute unit; or more, where each would have many slices a level while the rest stood waiting.
+ * Going from one run to the next costs several levels, so a run must be worth it. The keys still hold the work. */
+shard_status choose_runs(shard_device *device, Schedule &schedule, const Keys &keys, int64_t total_work) {
+    const int64_t least_work = TUNE("RUNWORK", 12288), least_levels = TUNE("RUNLEVELS", 4),
+                  slices_per_level = TUNE("DENSITY", 2);
+    const int64_t units = state_of(device).compute_units, worthwhile = std::max<int64_t>(total_work / least_work, 1);
+    Slices &slices = schedule.slices;
+    slices.runs = std::min(units, worthwhile);
+    const int64_t most = std::min(worthwhile, keys.levels / least_levels);
+    if (most <= units) return SHARD_OK;
+    Array<unsigned> seen;
+    const int64_t words = divide_up(units * keys.levels, 32);
+    SHARD_CHECK(seen.allocate_filled(device, words + 1, 0));
+    SHARD_CHECK(launch(device, keys.rows, stages_kernel, schedule.triangle, schedule.levels,
+                       divide_up(total_work, units), keys, seen.data(), seen.data() + words));
+    unsigned stages = 0;
+    SHARD_CHECK(seen.read(words, &stages));
+    slices.runs =
+        std::clamp(units * (slices.lanes / state_of(device).width) / (stages * slices_per_level), units, most);
+    return SHARD_OK;
+}
+
 /* Chooses the depth and the runs, and gives every row its slot and lanes. */
 shard_status assign_slots(shard_device *device, Schedule &schedule, const Array<int64_t> &work, const Keys &keys) {
     const shard_array_kernels &array = device->kernels.array;
@@ -155,9 +187,7 @@ shard_status assign_slots(shard_device *device, Schedule &schedule, const Array<
     choose_depth(lanes, width, slices);
     if (slices.lanes > UINT32_MAX - 4096) return SHARD_OK;
 
-    /* Going from one run to the next costs several levels, so a run must be worth it. */
-    const int64_t least_work = TUNE("RUNWORK", 8192);
-    slices.runs = std::clamp<int64_t>(total_work / least_work, 1, state_of(device).compute_units * TUNE("RUNS", 1));
+    SHARD_CHECK(choose_runs(device, schedule, keys, total_work));
     SHARD_CHECK(launch(device, keys.rows, keys_kernel, triangle, schedule.levels, divide_up(total_work, slices.runs),
                        slices.depth, width, keys));
     SHARD_CHECK(slices.row_of_slot.allocate(device, keys.rows));

@@ -18,7 +18,6 @@ template <class T> struct Sweep {
     Solve solve;
     uint32_t *ticket;
     T *results;
-    uint32_t near, cold;
 };
 
 /* A lane's share of a slice's pattern. Spare lanes repeat the last one, so that no load sits behind a branch, where it
@@ -45,7 +44,7 @@ SHARD_DEVICE Head load_head(const Head *heads, uint32_t slice, uint32_t end) {
 /* This lane's share of the entries that a long row's slice has no room for. */
 template <int Width, class T>
 SHARD_DEVICE T sum_overflow(const Sweep<T> &sweep, int64_t system, int32_t row, const T *results, Patience &patience) {
-    constexpr int batch = 4;
+    constexpr int batch = sizeof(T) > 8 ? 4 : 8;
     const shard_csr_view &a = sweep.triangle.a;
     const T *values = static_cast<const T *>(sweep.solve.values) + system * sweep.solve.value_stride;
     const Row entries(sweep.triangle, row);
@@ -53,16 +52,21 @@ SHARD_DEVICE T sum_overflow(const Sweep<T> &sweep, int64_t system, int32_t row, 
     T sum{};
     for (int first = int(threadIdx.x) % Width; first < count; first += batch * Width) {
         int32_t slot[batch];
-        T result[batch];
+        T value[batch], result[batch];
         SHARD_UNROLL
         for (int i = 0; i < batch; i++)
-            slot[i] = sweep.slot_of_row[shard_column_of(&a, entries[lesser(first + i * Width, count - 1)])];
+            slot[i] = int32_t(shard_column_of(&a, entries[lesser(first + i * Width, count - 1)]));
+        SHARD_UNROLL
+        for (int i = 0; i < batch; i++)
+            value[i] = entry_value(a, values, entries[lesser(first + i * Width, count - 1)]);
+        SHARD_UNROLL
+        for (int i = 0; i < batch; i++) slot[i] = sweep.slot_of_row[slot[i]];
         SHARD_UNROLL
         for (int i = 0; i < batch; i++) result[i] = peek(results + slot[i]);
         SHARD_UNROLL
         for (int i = 0; i < batch; i++) {
             if (is_pending(result[i])) result[i] = await(results + slot[i], patience);
-            if (first + i * Width < count) sum += entry_value(a, values, entries[first + i * Width]) * result[i];
+            if (first + i * Width < count) sum += value[i] * result[i];
         }
     }
     return sum;
@@ -93,44 +97,60 @@ template <class T, int Depth> struct Far {
     }
 };
 
-SHARD_DEVICE void await_level(const uint32_t *done, uint32_t ready_at, Patience &patience) {
-    do {
-        /* Polls without bookkeeping leave the scheduler free for the wavefronts that have work. */
-        SHARD_UNROLL
-        for (int i = 0; i < 8; i++)
-            if (load_acquire(done) >= ready_at) return;
-    } while (patience.spend());
+/* What the wavefronts of a run share. */
+template <class T> struct Recent {
+    T ring[ring_slots + 1];
+    uint32_t done; /* slices */
+
+    SHARD_DEVICE void await(uint32_t slices, Patience &patience) const {
+        while (patience.again_if(load_acquire(&done) < slices)) {
+        }
+    }
+};
+
+/* A lane adds in the lanes at these distances, which leaves each row's total in its first lane. `starts` has a bit for
+ * each lane that does not continue a row. */
+template <int Width, class Mask> SHARD_DEVICE uint32_t partners_of(Mask starts) {
+    const Mask later = (starts >> 1 | Mask{1} << (Width - 1)) >> threadIdx.x % Width;
+    return uint32_t(lowest_bit(later)); /* in a first lane, its row's lanes less one: every distance that it needs */
 }
 
-/* Leaves each row's total in its first lane. `starts` has a bit for each lane that does not continue a row. */
-template <int Width, class T, class Mask> SHARD_DEVICE T sum_row_lanes(T sum, Mask starts, uint32_t widest_row) {
-    const int lane = int(threadIdx.x) % Width;
-    const Mask later = (starts >> 1 | Mask{1} << (Width - 1)) >> lane;
-    for (uint32_t distance = 1; distance < Width; distance *= 2) {
-        if (distance >= widest_row) return sum;
-        const T other = shuffle(sum, lane ^ int(distance), Width);
-        if ((later & ((Mask{1} << distance) - 1)) == 0) sum += other;
-    }
+template <int Width, class T> SHARD_DEVICE T sum_row_lanes(T sum, uint32_t partners, uint32_t widest_row) {
+    const auto step = [&](uint32_t distance) {
+        const T other = shuffle(sum, int(threadIdx.x ^ distance), Width);
+        if (partners & distance) sum += other;
+    };
+    /* A branch costs as much as a step, so they go in twos. */
+    if (widest_row == 1) return sum;
+    step(1);
+    step(2);
+    if (widest_row <= 4) return sum;
+    step(4);
+    step(8);
+    if (widest_row <= 16) return sum;
+    step(16);
+    if constexpr (Width > 32) step(32);
     return sum;
 }
 
 /* As many as have the registers that they need. */
-template <class T> constexpr int run_threads = sizeof(T) > 8 ? 512 : 1024;
+template <class T> constexpr int run_threads(bool overflows) { return sizeof(T) > 8 || overflows ? 512 : 1024; }
+template <class T, bool Overflows> constexpr int most_threads = run_threads<T>(Overflows);
 
 template <class T, int Width, int Depth, bool Overflows>
-__global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, Patience patience) {
+__global__ __launch_bounds__((most_threads<T, Overflows>)) void slices_kernel(Sweep<T> sweep, Patience patience) {
     using Mask = std::conditional_t<Width == 32, uint32_t, uint64_t>;
     const uint32_t waves = blockDim.x / Width;
-    SHARD_SHARED(ring, T[ring_slots + 1]);
-    SHARD_SHARED(done, uint32_t); /* slices */
+    SHARD_SHARED(shared, Recent<T>);
+    Recent<T> &recent = *settle_shared(&shared);
     const shard_sweep_args &args = sweep.solve.args;
     const uint32_t ticket = take_ticket(sweep.ticket);
     const uint32_t run = ticket / uint32_t(args.systems), system = ticket % uint32_t(args.systems);
     const uint32_t begin = sweep.run_start[run], end = sweep.run_start[run + 1];
     if (begin == end) return;
     if (threadIdx.x == 0) {
-        done = begin;
-        ring[~Slices::no_link] = T{};
+        recent.done = begin;
+        recent.ring[~Slices::no_link] = T{};
     }
     __syncthreads();
 
@@ -143,7 +163,7 @@ __global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, 
         settle(unit ? x : static_cast<const T *>(sweep.solve.inverses) + system * sweep.solve.inverse_stride);
     T *y = settle(static_cast<T *>(args.y) + system * args.y_stride);
     T *results = settle(sweep.results + system * sweep.triangle.a.rows);
-    uint32_t slice = begin + threadIdx.x / Width;
+    uint32_t slice = shuffle(begin + threadIdx.x / Width, 0, Width); /* so that the compiler sees uniform branches */
     Head head = load_head(sweep.heads, slice, end), next_head = load_head(sweep.heads, slice + waves, end);
     Pattern<Depth> pattern(sweep.patterns, head, lane);
     for (; slice < end; slice += waves) {
@@ -162,30 +182,22 @@ __global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, 
         T sum{};
         if (Overflows && head.overflows)
             sum -= sum_overflow<Width>(sweep, system, shuffle(pattern.row, 0, Width), results, patience);
-        if (vote(far.waiting())) {
-            /* Polls from every waiting wavefront would choke the cache, so only those that are soon due poll again. */
-            const uint32_t ahead = head.ready_at - begin;
-            await_level(&done, begin + (ahead > sweep.near ? ahead - sweep.near : lesser(ahead, sweep.cold)), patience);
-            do far.poll();
-            while (vote(far.waiting()) && patience.spend_together());
-        }
+        while (patience.again_if(far.waiting())) far.poll();
         if (leads) sum += alpha * rhs;
-        uint32_t place[Depth];
+        const uint32_t partners = settle(partners_of<Width>(starts)),
+                       widest_row = shuffle(uint32_t(head.widest_row), 0, Width);
+        const T scale = unit ? convert<T>(1) : inverse;
+        /* From here to the release, every instruction holds up the next level. */
+        recent.await(head.ready_at, patience);
         SHARD_UNROLL
-        for (int i = 0; i < Depth; i++) {
-            const bool is_far = pattern.link[i] >= 0;
-            if (is_far) sum -= value[i] * far.value[i];
-            if (is_far) value[i] = T{};
-            place[i] = settle(uint32_t(~(is_far ? Slices::no_link : pattern.link[i])));
-        }
-        await_level(&done, head.ready_at, patience);
+        for (int i = 0; i < Depth; i++)
+            if (pattern.link[i] < 0) far.value[i] = recent.ring[~pattern.link[i]];
         SHARD_UNROLL
-        for (int i = 0; i < Depth; i++) sum -= value[i] * ring[place[i]];
-        sum = sum_row_lanes<Width>(sum, starts, head.widest_row);
-        if (!unit) sum = sum * inverse;
-        if (leads && head.fills_ring) ring[slot % ring_slots] = sum;
+        for (int i = 0; i < Depth; i++) sum -= value[i] * far.value[i];
+        sum = sum_row_lanes<Width>(sum, partners, widest_row) * scale;
+        if (leads && head.fills_ring) recent.ring[slot % ring_slots] = sum;
         wave_barrier();
-        if (lane == 0) add_release(&done, 1);
+        if (lane == 0) add_release(&recent.done, 1);
         if (leads) {
             publish(results + slot, sum);
             y[uint32_t(pattern.row)] = sum;
@@ -195,6 +207,7 @@ __global__ __launch_bounds__(run_threads<T>) void slices_kernel(Sweep<T> sweep, 
         next_head = later_head;
         pattern = next_pattern;
     }
+    patience.report();
 }
 
 template <class T, int Width> auto kernel_for(const Slices &slices) {
@@ -225,12 +238,10 @@ shard_status solve_slices(shard_device *device, const Schedule &schedule, const 
                              solve.inverse_stride ? slices.room(slices.depth) : 0,
                              solve,
                              results.as<uint32_t>(),
-                             reinterpret_cast<T *>(results.data() + ticket_bytes),
-                             uint32_t(TUNE("NEAR", 12)),
-                             uint32_t(TUNE("COLD", 1))};
+                             reinterpret_cast<T *>(results.data() + ticket_bytes)};
         return with_width(device, [&](auto width) {
             return launch_blocks(device, slices.runs * solve.args.systems,
-                                 std::min(run_threads<T>, TUNE("THREADS", 1024)),
+                                 std::min(run_threads<T>(slices.overflows), TUNE("THREADS", 1024)),
                                  kernel_for<T, decltype(width)::value>(slices), sweep, patience_for(device, a));
         });
     });

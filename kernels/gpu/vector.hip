@@ -102,7 +102,8 @@ __global__ __launch_bounds__(block_threads) void pass_kernel(shard_vector_shape 
 
 /* At least one, since empty vectors have sums too. */
 int64_t vector_blocks(const shard_device *device, int64_t length) {
-    return std::clamp<int64_t>(blocks_for(device, divide_up(length, thread_elements)), 1, TUNE("VG", 16) * 132);
+    return std::clamp<int64_t>(divide_up(length, block_elements), 1,
+                               std::min(state_of(device).resident_blocks, SumScratch::max_blocks));
 }
 
 shard_status pass(shard_device *device, const shard_vector_shape *shape, const shard_step *list, int count) {
@@ -124,8 +125,8 @@ constexpr int team_vectors = SumScratch::max_sums;
 
 /* Each team of workgroups projects w on a few of the basis vectors. */
 template <class T>
-__global__ __launch_bounds__(block_threads) void project_kernel(shard_vector_shape shape, shard_basis basis,
-                                                                const T *w, int team_blocks, shard_scalar *dots,
+__global__ __launch_bounds__(block_threads) void project_kernel(shard_vector_shape shape, shard_basis basis, const T *w,
+                                                                int team_blocks, shard_scalar *dots,
                                                                 SumScratch *scratch) {
     if (stopped(shape)) return;
     const Team team{int(blockIdx.x) / team_blocks, team_blocks};

@@ -11,8 +11,6 @@
 #include <new>
 #include <type_traits>
 
-#define TUNE(name, value) (std::getenv(name) ? std::atoi(std::getenv(name)) : (value))
-
 namespace shard_gpu {
 
 /* Threads in a workgroup, unless a kernel says otherwise. */

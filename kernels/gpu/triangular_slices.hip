@@ -148,11 +148,10 @@ void choose_depth(const LaneCounts &counts, int width, Slices &slices) {
     slices.lanes = int64_t(counts.at[slices.depth - 1]);
 }
 
-/* One run for each compute unit; or more, where each would have many slices a level while the rest stood waiting.
+/* One run for each compute unit; or more, where each would have several slices a level while the rest stood waiting.
  * Going from one run to the next costs several levels, so a run must be worth it. The keys still hold the work. */
 shard_status choose_runs(shard_device *device, Schedule &schedule, const Keys &keys, int64_t total_work) {
-    const int64_t least_work = TUNE("RUNWORK", 12288), least_levels = TUNE("RUNLEVELS", 4),
-                  slices_per_level = TUNE("DENSITY", 2);
+    constexpr int64_t least_work = 16384, least_levels = 4;
     const int64_t units = state_of(device).compute_units, worthwhile = std::max<int64_t>(total_work / least_work, 1);
     Slices &slices = schedule.slices;
     slices.runs = std::min(units, worthwhile);
@@ -165,8 +164,7 @@ shard_status choose_runs(shard_device *device, Schedule &schedule, const Keys &k
                        divide_up(total_work, units), keys, seen.data(), seen.data() + words));
     unsigned stages = 0;
     SHARD_CHECK(seen.read(words, &stages));
-    slices.runs =
-        std::clamp(units * (slices.lanes / state_of(device).width) / (stages * slices_per_level), units, most);
+    slices.runs = std::clamp(units * (slices.lanes / state_of(device).width) / stages, units, most);
     return SHARD_OK;
 }
 

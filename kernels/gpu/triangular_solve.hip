@@ -103,8 +103,12 @@ template <class T> struct Recent {
     uint32_t done; /* slices */
 
     SHARD_DEVICE void await(uint32_t slices, Patience &patience) const {
-        while (patience.again_if(load_acquire(&done) < slices)) {
-        }
+        do {
+            /* Polls without bookkeeping notice sooner. */
+            SHARD_UNROLL
+            for (int i = 0; i < 8; i++)
+                if (load_acquire(&done) >= slices) return;
+        } while (patience.spend());
     }
 };
 
@@ -187,11 +191,15 @@ __global__ __launch_bounds__((most_threads<T, Overflows>)) void slices_kernel(Sw
         const uint32_t partners = settle(partners_of<Width>(starts)),
                        widest_row = shuffle(uint32_t(head.widest_row), 0, Width);
         const T scale = unit ? convert<T>(1) : inverse;
+        uint32_t place[Depth];
+        SHARD_UNROLL
+        for (int i = 0; i < Depth; i++) place[i] = settle(uint32_t(~pattern.link[i]) * uint32_t{sizeof(T)});
         /* From here to the release, every instruction holds up the next level. */
         recent.await(head.ready_at, patience);
         SHARD_UNROLL
         for (int i = 0; i < Depth; i++)
-            if (pattern.link[i] < 0) far.value[i] = recent.ring[~pattern.link[i]];
+            if (pattern.link[i] < 0)
+                far.value[i] = *reinterpret_cast<const T *>(reinterpret_cast<const char *>(recent.ring) + place[i]);
         SHARD_UNROLL
         for (int i = 0; i < Depth; i++) sum -= value[i] * far.value[i];
         sum = sum_row_lanes<Width>(sum, partners, widest_row) * scale;
@@ -240,8 +248,7 @@ shard_status solve_slices(shard_device *device, const Schedule &schedule, const 
                              results.as<uint32_t>(),
                              reinterpret_cast<T *>(results.data() + ticket_bytes)};
         return with_width(device, [&](auto width) {
-            return launch_blocks(device, slices.runs * solve.args.systems,
-                                 std::min(run_threads<T>(slices.overflows), TUNE("THREADS", 1024)),
+            return launch_blocks(device, slices.runs * solve.args.systems, run_threads<T>(slices.overflows),
                                  kernel_for<T, decltype(width)::value>(slices), sweep, patience_for(device, a));
         });
     });

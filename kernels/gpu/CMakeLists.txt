@@ -18,7 +18,6 @@ shard_add_gpu_sources(shard_local
     spmv.hip
     spmv_pack.hip
     spmv_packed.hip
-    spmv_popular.hip
     spmv_repeats.hip
     spmv_tiles.hip
     triangular.hip

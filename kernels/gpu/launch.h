@@ -112,7 +112,6 @@ template <class T> class Array {
         return shard_copy_out(buffer.device, SHARD_MEMORY_HOST, to, data() + first, size_t(count) * sizeof(T));
     }
     void release() { shard_buffer_free(&buffer); }
-    void swap(Array &other) noexcept { std::swap(buffer, other.buffer); }
     T *data() const { return static_cast<T *>(buffer.data); }
     /* For an array of bytes that holds a run-time type. */
     template <class Element> Element *as() const { return static_cast<Element *>(buffer.data); }

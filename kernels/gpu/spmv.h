@@ -90,16 +90,6 @@ shard_status cut_tiles(shard_device *device, const shard_csr_view &a, Tiles &til
 shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
                             const shard_spmv_args &args);
 
-/* The columns renumbered from the most used down. In a power-law matrix, the few parts of x that most entries need then
- * lie together in the cache. */
-struct Popular {
-    int64_t count = 0; /* of the columns in use; none if the matrix gains nothing */
-    Array<int32_t> old_number, columns;
-    Array<char> x;
-};
-
-shard_status rank_columns(shard_device *device, const shard_csr_view &a, size_t x_bytes, Popular &popular);
-
 /* A lossless copy of a matrix that takes fewer bytes to read than its CSR arrays.
  *
  * A row is dealt out to 2^lane_bits strands, each read by one thread. 32 strands form a slice, stored step by step so

@@ -8,29 +8,10 @@ struct shard_spmv_analysis {
     shard_product product;
     Tiles tiles;
     Owner<Packed> packed;
-    Popular popular;
 };
 
 namespace shard_gpu {
 namespace {
-
-size_t x_bytes(shard_product product) {
-#define SHARD_PRODUCT(A, X, Y, COMPUTE) sizeof(X),
-    constexpr size_t sizes[] = {
-#include "types.def"
-    };
-    return sizes[product];
-}
-
-shard_status multiply_popular(shard_device *device, const shard_spmv_analysis *analysis, shard_spmv_args args) {
-    const Popular &popular = analysis->popular;
-    SHARD_CHECK(device->kernels.array.gather(device, popular.count, x_bytes(analysis->product),
-                                             {popular.old_number.data(), false}, args.x, popular.x.data()));
-    shard_csr_view renumbered = analysis->a;
-    renumbered.columns = {popular.columns.data(), false};
-    args.x = popular.x.data();
-    return multiply_tiles(device, renumbered, analysis->product, analysis->tiles, args);
-}
 
 shard_status repack(shard_device *device, shard_spmv_analysis *analysis) {
     analysis->packed.reset();
@@ -49,7 +30,6 @@ shard_status analyse(shard_device *device, const shard_csr_view *a, shard_produc
     analysis->product = product;
     SHARD_CHECK(cut_tiles(device, *a, analysis->tiles));
     if (may_repack) SHARD_CHECK(repack(device, analysis.get()));
-    if (may_repack && !analysis->packed) SHARD_CHECK(rank_columns(device, *a, x_bytes(product), analysis->popular));
     *out = analysis.release();
     return SHARD_OK;
 }
@@ -63,7 +43,7 @@ shard_status refresh(shard_device *device, shard_spmv_analysis *analysis) {
 }
 
 shard_status multiply(shard_device *device, shard_spmv_analysis *analysis, const shard_spmv_args *args) {
-    if (analysis->popular.count > 0) return multiply_popular(device, analysis, *args);
+
     /* A graph outlives a change of encoding, so it reads the CSR arrays, which hold any values. */
     hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
     if (analysis->packed && device->stream) SHARD_CHECK(check(hipStreamIsCapturing(stream_of(device), &capture)));

@@ -5,6 +5,7 @@ target_include_directories(shard_kernel_headers INTERFACE . ${PROJECT_SOURCE_DIR
 add_library(shard_kernels OBJECT
     buffer.c
     error.c
+    host_memory.c
     types.c
 )
 target_link_libraries(shard_kernels PRIVATE shard_kernel_headers)

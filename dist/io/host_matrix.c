@@ -1,24 +1,13 @@
 #include "host_matrix.h"
 
 #include "any_value.h"
+#include "host_memory.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 /* The least that a matrix takes: its rows as read, the matrix itself, and a few vectors to use it with. */
 enum { BYTES_PER_ROW = 64, INDEX_BYTES_PER_ENTRY = 8, COPIES = 2 };
-
-/* The communicator's own context may be a GPU's. */
-static shard_status find_host_memory(double *bytes) {
-    shard_context_options options = shard_context_defaults();
-    options.backend = SHARD_BACKEND_CPU;
-    options.threads = 1;
-    shard_context *host = NULL;
-    SHARD_CHECK(shard_context_create(&options, &host));
-    *bytes = (double)host->device.kernels.runtime.available(&host->device);
-    shard_context_destroy(host);
-    return SHARD_OK;
-}
 
 shard_status shard_require_room(shard_comm *comm, shard_status status, double rows, double entries,
                                 double dense_elements, bool is_complex) {
@@ -28,10 +17,8 @@ shard_status shard_require_room(shard_comm *comm, shard_status status, double ro
     SHARD_CHECK(shard_agree(comm, status));
     if (needed < too_little_to_ask) return SHARD_OK;
     shard_placement place = {.node_ranks = 1};
-    double available = 0;
     status = shard_place_rank(comm->mpi, SHARD_BACKEND_CPU, &place);
-    if (status == SHARD_OK) status = find_host_memory(&available);
-    available /= place.node_ranks;
+    double available = (double)shard_host_available() / place.node_ranks;
     SHARD_CHECK(shard_allreduce(comm, status, &available, 1, MPI_DOUBLE, MPI_SUM));
     if (needed > available)
         status = SHARD_FAIL(SHARD_ERR_MEMORY,

@@ -3,6 +3,7 @@
  * A matrix within the matching limit reaches MUMPS through the first rank, since only then does MUMPS match it; without
  * that, a weak diagonal can multiply the work a thousandfold. A small one is also factorised by that rank alone, which
  * is quicker, and repeats bit for bit. Vectors always pass through it. */
+#include "host_memory.h"
 #include "preconditioner.h"
 #include "subdomain.h"
 
@@ -123,13 +124,9 @@ static shard_status load_matrix(direct_precond *self) {
 /* Collective. Refuses a factorisation that MUMPS expects not to fit. */
 static shard_status check_memory(const direct_precond *self, const shard_precond_request *request, double growth) {
     shard_comm *comm = self->matrix->comm;
-    const shard_context_options on_host = shard_context_defaults();
-    shard_device host = {0};
-    const shard_status opened = shard_cpu_open(&on_host, &host);
     double megabytes = self->started ? growth * self->mumps.real.INFO(15) : 0, load = 0;
-    const shard_status status = shard_memory_load(comm, opened, &host, 1e6 * megabytes, &load);
-    if (opened == SHARD_OK) host.kernels.runtime.close(&host);
-    SHARD_CHECK(shard_allreduce(comm, status, &megabytes, 1, MPI_DOUBLE, MPI_SUM));
+    SHARD_CHECK(shard_memory_load(comm, 1e6 * megabytes, shard_host_available(), &load));
+    SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &megabytes, 1, MPI_DOUBLE, MPI_SUM));
     if (load <= 0.9) return SHARD_OK;
     return SHARD_FAIL(request->optional ? SHARD_ERR_UNSUPPORTED : SHARD_ERR_MEMORY,
                       "a direct solve needs about %.0f MB in all, and %.0f %% of a node's free memory", megabytes,

@@ -21,14 +21,13 @@ void shard_preconditioner_destroy(shard_preconditioner *precond) {
     free(precond);
 }
 
-shard_status shard_memory_load(shard_comm *comm, shard_status status, shard_device *device, double bytes,
-                               double *load) {
-    const double own = status == SHARD_OK ? bytes / fmax(1, (double)device->kernels.runtime.available(device)) : 0;
+shard_status shard_memory_load(shard_comm *comm, double bytes, size_t available, double *load) {
+    const double own = bytes / fmax(1, (double)available);
     *load = own * comm->size;
-    SHARD_CHECK(shard_allreduce(comm, status, load, 1, MPI_DOUBLE, MPI_MAX));
+    SHARD_CHECK(shard_allreduce(comm, SHARD_OK, load, 1, MPI_DOUBLE, MPI_MAX));
     if (*load <= 0.5) return SHARD_OK;
     MPI_Comm node = MPI_COMM_NULL;
-    status = shard_mpi(MPI_Comm_split_type(comm->mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    shard_status status = shard_mpi(MPI_Comm_split_type(comm->mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
     if (status == SHARD_OK) status = shard_mpi(MPI_Allreduce(&own, load, 1, MPI_DOUBLE, MPI_SUM, node));
     if (node != MPI_COMM_NULL) MPI_Comm_free(&node);
     return shard_allreduce(comm, status, load, 1, MPI_DOUBLE, MPI_MAX);

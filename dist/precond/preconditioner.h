@@ -54,9 +54,9 @@ void shard_preconditioner_destroy(shard_preconditioner *precond);
 shard_status shard_call_operator(const shard_operator *callback, shard_status status, const char *name, const void *x,
                                  void *y);
 
-/* Collective. Ranks on a node are taken to share the memory of `device`. Gives the largest part of what is free there
+/* Collective. Ranks on a node are taken to share the `available` bytes. Gives the largest part of them
  * that any node would need, if each rank took its own `bytes`; or a larger number that is still at most a half. */
-shard_status shard_memory_load(shard_comm *comm, shard_status status, shard_device *device, double bytes, double *load);
+shard_status shard_memory_load(shard_comm *comm, double bytes, size_t available, double *load);
 
 /* Logs on the first rank only. */
 #define SHARD_LOG_ONCE(comm, level, ...) ((comm)->rank == 0 ? shard_log((comm)->context, level, __VA_ARGS__) : (void)0)

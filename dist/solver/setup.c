@@ -32,25 +32,59 @@ static shard_status update_precond(shard_solver *solver) {
     return status;
 }
 
-/* Collective. As long as usual, if that leaves half of the free memory. */
-static shard_status choose_restart(const shard_solver *solver, bool flexible, int *restart) {
+static bool is_flexible(const shard_rung *rung) {
+    return rung->precond->exacting || rung->precond->make == shard_make_callback;
+}
+
+/* No basis needs more vectors than there are rows. */
+static int useful_restart(const shard_solver *solver, int64_t length) {
+    const int64_t rows = solver->system.layout->global;
+    return (int)(length <= rows ? length : rows + 1);
+}
+
+static double basis_bytes(const shard_solver *solver, int restart) {
+    return (double)solver->vectors.stride_bytes * restart * (is_flexible(shard_solver_rung(solver)) ? 2 : 1);
+}
+
+/* Collective. Linux would grant a basis that does not fit, and end the process when the iterations had filled it. */
+static shard_status require_room_for_basis(const shard_solver *solver) {
     const shard_system *system = &solver->system;
+    if (solver->options.restart == 0 || shard_solver_rung(solver)->method != &shard_gmres || solver->arnoldi)
+        return SHARD_OK;
+    shard_device *device = system->device;
+    const size_t available = device->kernels.runtime.available(device);
+    const bool on_gpu = device->backend == SHARD_BACKEND_GPU; /* whose memory is not the node's to share */
+    double bytes = basis_bytes(solver, useful_restart(solver, solver->options.restart)), load = 0;
+    SHARD_CHECK(shard_memory_load(system->comm, on_gpu ? 0 : bytes, available, &load));
+    if (on_gpu) load = bytes / fmax(1, (double)available);
+    SHARD_CHECK(shard_allreduce(system->comm, SHARD_OK, &load, 1, MPI_DOUBLE, MPI_MAX));
+    if (load <= 1) return SHARD_OK;
+    SHARD_CHECK(shard_allreduce(system->comm, SHARD_OK, &bytes, 1, MPI_DOUBLE, MPI_SUM));
+    return SHARD_FAIL(SHARD_ERR_MEMORY,
+                      "GMRES with a restart length of %d needs %.3g GB of memory in all, and %.0f %% of what is "
+                      "available; a length of less than %.0f would fit",
+                      solver->options.restart, bytes / 1e9, 100 * load,
+                      useful_restart(solver, solver->options.restart) / load);
+}
+
+/* Collective. As long as usual, if that leaves half of the free memory. */
+static shard_status choose_restart(const shard_solver *solver, int *restart) {
+    shard_device *device = solver->system.device;
     int64_t length = solver->options.restart;
     if (length == 0) {
-        const double bytes = (double)solver->vectors.stride_bytes * USUAL_RESTART * (flexible ? 2 : 1);
         double load = 0;
-        SHARD_CHECK(shard_memory_load(system->comm, SHARD_OK, system->device, bytes, &load));
+        SHARD_CHECK(shard_memory_load(solver->system.comm, basis_bytes(solver, USUAL_RESTART),
+                                      device->kernels.runtime.available(device), &load));
         length = load <= 0.5 ? USUAL_RESTART : (int64_t)fmax(LEAST_RESTART, USUAL_RESTART * 0.5 / load);
     }
-    *restart = (int)(length <= system->layout->global ? length : system->layout->global + 1);
+    *restart = useful_restart(solver, length);
     return SHARD_OK;
 }
 
 static shard_status update_workspace(shard_solver *solver) {
     shard_system *system = &solver->system;
     const shard_rung *rung = shard_solver_rung(solver);
-    const bool gmres = rung->method == &shard_gmres,
-               flexible = rung->precond->exacting || rung->precond->make == shard_make_callback;
+    const bool gmres = rung->method == &shard_gmres, flexible = is_flexible(rung);
     if (!gmres || flexible != solver->arnoldi_is_flexible) {
         shard_arnoldi_destroy(solver->arnoldi);
         solver->arnoldi = NULL;
@@ -59,7 +93,7 @@ static shard_status update_workspace(shard_solver *solver) {
     shard_status status = SHARD_OK;
     if (gmres && !solver->arnoldi) {
         int restart = 0;
-        SHARD_CHECK(choose_restart(solver, flexible, &restart));
+        SHARD_CHECK(choose_restart(solver, &restart));
         status = shard_arnoldi_create(system, restart, flexible, &solver->arnoldi);
     }
     if (status == SHARD_OK) status = shard_vectors_reserve(system, rung->method->vectors, &solver->work);
@@ -86,6 +120,7 @@ static shard_status prepare(shard_solver *solver, uint64_t version) {
     solver->planned = version;
     if (solver->found & SHARD_FOUND_NONFINITE) return SHARD_OK;
     for (;; solver->rung++) {
+        SHARD_CHECK(require_room_for_basis(solver));
         status = update_precond(solver);
         const bool unsuitable = status == SHARD_ERR_SINGULAR || status == SHARD_ERR_UNSUPPORTED;
         if (!unsuitable || solver->rung + 1 == solver->rungs) break;

@@ -1,12 +1,11 @@
 /* Host memory. Kernels finish before they return, so there is nothing to wait for. */
 #include "cpu.h"
+#include "host_memory.h"
 #include "parallel.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum { HUGE_PAGE_BYTES = 1 << 21 };
 
@@ -33,21 +32,9 @@ static void release(shard_device *device, shard_space space, void *memory) {
     free(memory);
 }
 
-/* Linux's own estimate counts the file cache that it would give up, which the count of free pages does not. */
 static size_t available(shard_device *device) {
     (void)device;
-    static const char key[] = "MemAvailable:";
-    size_t bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    FILE *file = fopen("/proc/meminfo", "re");
-    if (!file) return bytes;
-    char line[128];
-    while (fgets(line, sizeof line, file)) {
-        if (strncmp(line, key, sizeof key - 1) != 0) continue;
-        bytes = strtoull(line + sizeof key - 1, NULL, 10) * 1024;
-        break;
-    }
-    (void)fclose(file);
-    return bytes;
+    return shard_host_available();
 }
 
 /* A copy, or a fill if `from` is NULL. */

@@ -1,5 +1,7 @@
 """Each failure has its exit status and one message, and destroys nothing."""
 
+import contextlib
+import itertools
 import os
 import signal
 import subprocess
@@ -18,6 +20,15 @@ SMALL = ["--problem", "poisson7:4"]
 def matrix(name: str, body: str) -> str:
     Path(name).write_text(BANNER + body)
     return name
+
+
+def partial_file() -> str:
+    """The name of an output that is being written, if there is one."""
+    for path in Path().glob(".shard-*"):
+        with contextlib.suppress(FileNotFoundError):  # one that only tried the folder
+            if path.stat().st_size > 0:
+                return path.name
+    return ""
 
 
 class Failures(CommandTest):
@@ -60,6 +71,10 @@ class Failures(CommandTest):
         self.refused(3, "GB of memory", matrix("a.mtx", f"{10**13} {10**13} 1\n1 1 1\n"), ranks=3)
         self.refused(3, "GB of memory", "--problem", "elasticity:20000")
 
+    def test_full_disk(self) -> None:
+        for output in ("--out", "--write-matrix", "--json"):
+            self.refused(3, "No space left", *SMALL, output, "/dev/full", ranks=2)
+
     def test_no_gpu(self) -> None:
         hidden = {"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1"}
         with mock.patch.dict(os.environ, hidden):
@@ -98,15 +113,17 @@ class Failures(CommandTest):
 
     def test_interruption_leaves_no_partial_file(self) -> None:
         Path("a.gz").write_text("precious")
-        line = self.command.line(["--problem", "elasticity:24", "--info", "--write-matrix", "a.gz"])
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on ignoring it
-        for ending in (signal.SIGINT, signal.SIGTERM):
-            with subprocess.Popen(line, stdout=subprocess.DEVNULL) as process:
-                while len(os.listdir()) < 2 and process.poll() is None:
+        for ending, ranks in itertools.product((signal.SIGINT, signal.SIGTERM), (0, 3)):
+            line = self.command.line(["--problem", "elasticity:24", "--info", "--write-matrix", "a.gz"], ranks)
+            with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+                while not (begun := partial_file()) and process.poll() is None:
                     time.sleep(0.005)
-                process.send_signal(ending)
-            self.assertEqual((process.returncode, os.listdir()), (-ending, ["a.gz"]))
-            self.assertEqual(Path("a.gz").read_text(), "precious")
+                # The name holds the writer's process id. Passed on by mpiexec, the signal would come a second late.
+                os.kill(int(begun.split("-")[1]), ending)
+            self.assertEqual((os.listdir(), Path("a.gz").read_bytes()), (["a.gz"], b"precious"))
+            if not ranks:
+                self.assertEqual(process.returncode, -ending)
 
     def test_progress_is_shown_while_input_is_slow(self) -> None:
         line = self.command.line(["-", "--info"])

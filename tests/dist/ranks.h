@@ -62,7 +62,4 @@ shard_dense upload_share(const test_team *team, test_share share, shard_type typ
 ref_value *download_vector(const test_team *team, shard_dense vector);
 void expect_share(const test_team *team, test_share share, shard_dense got, ref_result whole);
 
-/* Every rank has this status and one message, which contains `mention`. */
-void expect_same_error(const char *name, shard_status got, shard_status want, const char *mention);
-
 #endif

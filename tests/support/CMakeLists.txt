@@ -8,5 +8,8 @@ target_link_options(shard_test_support INTERFACE
 add_library(shard_test_main OBJECT main.c)
 target_link_libraries(shard_test_main PRIVATE shard_test_support)
 
-add_library(shard_test_main_mpi OBJECT main_mpi.c)
+add_library(shard_test_main_mpi OBJECT expect_mpi.c main_mpi.c)
 target_link_libraries(shard_test_main_mpi PUBLIC MPI::MPI_C PRIVATE shard_test_support)
+foreach(call Comm_dup Comm_split Comm_split_type Comm_free Send_init Recv_init Request_free)
+    target_link_options(shard_test_main_mpi INTERFACE LINKER:--wrap=MPI_${call})
+endforeach()

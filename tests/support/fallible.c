@@ -1,7 +1,7 @@
 /* Allocations that fail on demand. The linker's --wrap sends the library's own allocation calls here, which leaves
  * those of MPI and of a static GPU runtime alone. */
 #include "context.h"
-#include "test.h"
+#include "runner.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -22,16 +22,14 @@ int64_t test_allocation_count(void) { return allocations; }
 
 static bool next_fails(void) { return allocations++ == doomed; }
 
-/* The library's host blocks that were made while a fallible environment exists, and that are not yet freed. */
+/* The library's host blocks that were made during the case, and that are not yet freed. */
 static struct {
     pthread_mutex_t lock;
-    atomic_int environments;
     int count;
     void *blocks[MOST_TRACKED];
 } tracked = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void track(const void *gone, void *made) {
-    if (!tracked.environments) return;
     pthread_mutex_lock(&tracked.lock);
     for (int i = tracked.count - 1; gone && i >= 0; i--) {
         if (tracked.blocks[i] != gone) continue;
@@ -42,10 +40,11 @@ static void track(const void *gone, void *made) {
     pthread_mutex_unlock(&tracked.lock);
 }
 
-#define WRAPPED(result, name, parameters)                                                                              \
-    result real_##name parameters __asm__("__real_" #name);                                                            \
-    result wrap_##name parameters __asm__("__wrap_" #name);                                                            \
-    result wrap_##name parameters
+int test_take_leaked_blocks(void) {
+    const int count = tracked.count;
+    tracked.count = 0;
+    return count;
+}
 
 WRAPPED(shard_status, shard_host_alloc, (int64_t count, size_t element_bytes, void **out)) {
     const shard_status status = real_shard_host_alloc(next_fails() ? IMPOSSIBLE_COUNT : count, element_bytes, out);
@@ -101,9 +100,6 @@ static void close_fallible(void *object) {
     if (fallible->env.context) EXPECT_EQ("bytes still in use", fallible->env.context->device.bytes_in_use, 0);
     shard_context_destroy(fallible->env.context);
     EXPECT_EQ("back-end blocks never released", fallible->live_blocks, 0);
-    if (--tracked.environments > 0) return;
-    EXPECT_EQ("host blocks never freed", tracked.count, 0);
-    tracked.count = 0;
 }
 
 const test_env *test_fallible(const test_env *env) {
@@ -111,7 +107,6 @@ const test_env *test_fallible(const test_env *env) {
     fallible->env = *env;
     fallible->env.context = NULL;
     fallible->env.options.allocator = (shard_allocator){allocate, release, fallible};
-    tracked.environments++;
     test_defer(close_fallible, fallible);
     MUST(shard_context_create(&fallible->env.options, &fallible->env.context));
     return &fallible->env;

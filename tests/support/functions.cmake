@@ -96,7 +96,7 @@ function(shard_add_one_test name)
 endfunction()
 
 # Lets Open MPI 4 and 5 run as root, with more ranks than cores, on one machine. Other MPIs ignore it.
-# Open MPI's own leaks would fail a sanitized build; test_fallible checks for ours.
+# Open MPI's own leaks would fail a sanitized build; the runner checks each case for ours.
 set(SHARD_TEST_MPI_ENVIRONMENT
     ASAN_OPTIONS=detect_leaks=0
     OMP_NUM_THREADS=1

@@ -80,6 +80,14 @@ static void clean_up(const test_env *env) {
     if (test_failure_count() == 0) EXPECT_EQ("bytes still in use", info.bytes_in_use, 0);
 }
 
+/* A sanitizer cannot do this in an MPI program, where it would report MPI's own leaks. */
+static void expect_no_leaks(void) {
+    const int blocks = test_take_leaked_blocks(), handles = run.ranks.sum ? run.ranks.take_leaked_handles() : 0;
+    if (test_failure_count() > 0) return;
+    EXPECT_EQ("host blocks never freed", blocks, 0);
+    EXPECT_EQ("MPI handles never freed", handles, 0);
+}
+
 static void run_case(const test_case *entry, test_env env) {
     char label[200];
     (void)snprintf(label, sizeof label, run.ranks.sum ? "%s [%s, rank %d]" : "%s [%s]", entry->name, env.name,
@@ -93,6 +101,7 @@ static void run_case(const test_case *entry, test_env env) {
         run_to_its_end(clean_up, &env);
         shard_context_destroy(env.context);
     }
+    expect_no_leaks();
     const int failures = run.ranks.sum ? run.ranks.sum(test_failure_count()) : test_failure_count();
     if (failures) run.failed++;
     else if (run.skip_reason) run.skipped++;

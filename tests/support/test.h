@@ -2,8 +2,8 @@
  *
  *     TEST(prune_keeps_nan) { ... env->context ... EXPECT_EQ("entries", got, 3); }
  *
- * The support library provides main(); `--help` lists its options. Each case gets a new context, and fails if that
- * context's objects still hold memory when it ends. */
+ * The support library provides main(); `--help` lists its options. Each case gets a new context, and fails if the
+ * library still holds host memory, back-end memory or MPI handles when it ends. */
 #ifndef SHARD_TEST_H
 #define SHARD_TEST_H
 
@@ -88,6 +88,8 @@ bool test_expect_bytes(const char *file, int line, const char *name, const void 
 /* The call fails with `want`, and its message contains `mention`. */
 #define EXPECT_ERROR(call, want, mention) test_expect_status(__FILE__, __LINE__, #call, call, want, mention)
 #define EXPECT_OK(call) EXPECT_STATUS(#call, call, SHARD_OK)
+/* In an MPI program: every rank has this status and one message, which contains `mention`. */
+void expect_same_error(const char *name, shard_status got, shard_status want, const char *mention);
 /* For a call without which the case cannot go on. */
 #define MUST(call) (EXPECT_OK(call) ? (void)0 : test_abandon())
 
@@ -121,8 +123,7 @@ enum { TEST_POISON = 0xA5 };
  *     }
  */
 
-/* The same back end with a shard_allocator that can fail, and that hands out poisoned memory. Until it is released,
- * host allocations are tracked too, and any left by then fails the case. */
+/* The same back end with a shard_allocator that can fail, and that hands out poisoned memory. */
 const test_env *test_fallible(const test_env *env);
 /* Makes the library's n-th allocation from now fail, counting host and back-end ones together from 0. */
 void test_fail_allocation(int64_t n);

@@ -1,0 +1,118 @@
+/* A whole run, from files to a written solution, in which each allocation in turn fails on one rank. Host, pinned and
+ * back-end allocations all count. */
+#include "error.h"
+#include "files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { ROWS = 9, MOST_BYTES = ROWS * sizeof(double) };
+
+typedef struct {
+    workspace space;
+    const char *matrix, *rhs, *solution;
+    void *b, *x;
+    shard_solver_options options;
+} run;
+
+static shard_status read_solve_and_write(const run *job) {
+    shard_status status = SHARD_OK;
+    shard_comm *comm = NULL;
+    shard_dist_matrix *a = NULL;
+    shard_solver *solver = NULL;
+    shard_dist_matrix_info info;
+    shard_solver_result result;
+    SHARD_TRY(shard_comm_create(job->space.env->context, MPI_COMM_WORLD, NULL, &comm));
+    SHARD_TRY(shard_read_matrix(comm, job->matrix, SHARD_F64, &a));
+    SHARD_TRY(shard_dist_matrix_describe(a, &info));
+    const shard_dense b = shard_dense_vector(SHARD_F64, info.local_rows, job->b);
+    const shard_dense x = shard_dense_vector(SHARD_F64, info.local_rows, job->x);
+    SHARD_TRY(shard_read_vectors(info.row_layout, job->rhs, b));
+    SHARD_TRY(shard_solver_create(a, &job->options, &solver));
+    SHARD_TRY(shard_solver_setup(solver));
+    SHARD_TRY(shard_solver_solve(solver, b, x, &result));
+    EXPECT_EQ("reason", result.reason, SHARD_STOP_CONVERGED);
+    SHARD_TRY(shard_write_vectors(info.row_layout, job->solution, x));
+done:
+    shard_solver_destroy(solver);
+    shard_dist_matrix_destroy(a);
+    shard_comm_destroy(comm);
+    return status;
+}
+
+/* A ring, so that each rank has two neighbours. */
+static run prepare(const test_env *env, double below, double above) {
+    run job = {.space = workspace_for(test_fallible(env)), .options = shard_solver_defaults()};
+    char text[1024];
+    int length = snprintf(text, sizeof text, "%s%d %d %d\n", GENERAL, ROWS, ROWS, 3 * ROWS);
+    for (int i = 1; i <= ROWS; i++)
+        length += snprintf(text + length, sizeof text - (size_t)length, "%d %d 4\n%d %d %g\n%d %d %g\n", i, i, i,
+                           i % ROWS + 1, above, i % ROWS + 1, i, below);
+    job.matrix = put_text(&job.space, "a.mtx", text);
+    job.rhs = put_zipped(&job.space, "b.gz", "1\n2\n3\n4\n5\n6\n7\n8\n9\n");
+    job.solution = put_text(&job.space, "x.mtx", "precious");
+    job.b = test_output(job.space.env, MOST_BYTES);
+    job.x = test_output(job.space.env, MOST_BYTES);
+    job.options.block_rows = 0;
+    return job;
+}
+
+static int lowest_free_descriptor(void) {
+    const int descriptor = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    close(descriptor);
+    return descriptor;
+}
+
+/* The emulator is too slow for every allocation, and tries some. */
+static void fail_each_allocation(const run *job, int victim) {
+    const workspace *space = &job->space;
+    const int64_t stride = space->env->gpu && space->env->small ? 13 : 1;
+    const int descriptor = lowest_free_descriptor();
+    int64_t n = 0;
+    for (int failed = 1;; n += stride) {
+        test_describe("allocation %lld of rank %d", (long long)n, victim);
+        if (space->rank == victim) test_fail_allocation(n);
+        const shard_status status = read_solve_and_write(job);
+        failed = test_allocation_failed();
+        MPI_Bcast(&failed, 1, MPI_INT, victim, MPI_COMM_WORLD);
+        if (!failed && EXPECT_OK(status)) break;
+        if (!failed) test_abandon();
+        expect_same_error("the run", status, SHARD_ERR_MEMORY, "out of");
+        EXPECT("the old solution", strcmp(file_bytes(job->solution, NULL), "precious") == 0);
+    }
+    EXPECT("allocations were made to fail", n > 50);
+    EXPECT_EQ("files", files_in(space), 3);
+    EXPECT_EQ("descriptors left open", lowest_free_descriptor(), descriptor);
+    put_text(space, "x.mtx", "precious");
+}
+
+TEST(no_memory_in_a_default_run) {
+    const run job = prepare(env, -1, -1);
+    for (int victim = 0; victim < (env->small ? 1 : job.space.ranks); victim++) fail_each_allocation(&job, victim);
+}
+
+TEST(no_memory_in_a_nonsymmetric_run) {
+    const run job = prepare(env, -1, -2);
+    fail_each_allocation(&job, job.space.ranks / 2);
+}
+
+/* The first rank gathers a small matrix; above the limit, each rank works on its own rows. */
+TEST_CPU(no_memory_in_a_run_with_ilut) {
+    run job = prepare(env, -1, -2);
+    job.options.precond = SHARD_PRECOND_ILUT;
+    fail_each_allocation(&job, 0);
+    job.options.matching_limit = 0;
+    fail_each_allocation(&job, job.space.ranks / 2);
+}
+
+TEST_CPU(no_memory_in_a_direct_run) {
+    run job = prepare(env, -1, -2);
+    job.options.precond = SHARD_PRECOND_DIRECT;
+    if (read_solve_and_write(&job) == SHARD_ERR_UNSUPPORTED) test_skip("this build has no direct solver");
+    put_text(&job.space, "x.mtx", "precious");
+    fail_each_allocation(&job, 0);
+    job.options.matching_limit = job.options.serial_direct_limit = 0;
+    fail_each_allocation(&job, job.space.ranks / 2);
+}

@@ -18,12 +18,13 @@ typedef enum {
     BENCH_NEW_VALUES, /* a distributed A gets `new_values`, `steps` times; then y = A x */
 } bench_kind;
 
-/* Arrays are in back-end memory. Indices are i32, from 0. */
+/* Arrays are in back-end memory. Indices start at 0. */
 typedef struct {
     bench_kind kind;
     shard_sparse a;
     int64_t nonzeros; /* of a sliced-ELL matrix, without its padding */
     bool borrowed;    /* Shard may not keep a copy of A */
+    shard_op op;      /* of A, in SpMV and the triangular solve */
     shard_fill fill;
     shard_direction direction;
     double threshold;

@@ -14,6 +14,8 @@
 #define REAL_TYPED(type, name, ...) ((type) == SHARD_F32 ? cusparseS##name(__VA_ARGS__) : cusparseD##name(__VA_ARGS__))
 
 static const cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
+static const cudaDataType types[] = {
+    [SHARD_F32] = CUDA_R_32F, [SHARD_F64] = CUDA_R_64F, [SHARD_C32] = CUDA_C_32F, [SHARD_C64] = CUDA_C_64F};
 
 /* The task's x and y, and CG's residual, preconditioned residual, direction and its product; T lies between L and U. */
 typedef enum { X, Y, R, Z, P, Q, T, VECTORS } vector_name;
@@ -29,7 +31,8 @@ static cublasHandle_t blas;
 
 static struct state {
     bench_scalar one, zero;
-    cudaDataType type;
+    cudaDataType type; /* of the vectors */
+    cusparseOperation_t op;
     cusparseSpMVAlg_t algorithm;
     void *arrays[VECTORS];
     cusparseDnVecDescr_t vectors[VECTORS];
@@ -54,9 +57,9 @@ static int algorithms(const bench_task *task) {
 }
 
 static const char *describe_csr(const shard_sparse *a, const void *values, cusparseSpMatDescr_t *out) {
+    const cusparseIndexType_t indices = a->index_type == SHARD_I64 ? CUSPARSE_INDEX_64I : CUSPARSE_INDEX_32I;
     BENCH_VENDOR(cusparseCreateCsr(out, a->rows, a->cols, a->entries, (void *)a->offsets, (void *)a->indices,
-                                   (void *)values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
-                                   held.type));
+                                   (void *)values, indices, indices, CUSPARSE_INDEX_BASE_ZERO, types[a->type]));
     return NULL;
 }
 
@@ -73,13 +76,15 @@ static const char *describe_triangle(const shard_sparse *a, const void *values, 
 static size_t vector_bytes(const bench_task *task) { return (size_t)task->a.rows * shard_type_size(task->a.type); }
 
 static const char *open_task(bench_task *task, int algorithm) {
-    static const cudaDataType types[] = {
-        [SHARD_F32] = CUDA_R_32F, [SHARD_F64] = CUDA_R_64F, [SHARD_C32] = CUDA_C_32F, [SHARD_C64] = CUDA_C_64F};
     const bool is_cg = task->kind == BENCH_CG_JACOBI || task->kind == BENCH_CG_ILU0;
     if (!sparse) BENCH_VENDOR(cusparseCreate(&sparse));
     if (!blas && is_cg) BENCH_VENDOR(cublasCreate(&blas));
     held.one = bench_scalar_of(task->x.type, 1);
     held.type = types[task->x.type];
+    const bool conjugates = task->op == SHARD_OP_CONJUGATE_TRANSPOSE && bench_is_complex(task->a.type);
+    held.op = task->op == SHARD_OP_NONE ? plain
+              : conjugates              ? CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE
+                                        : CUSPARSE_OPERATION_TRANSPOSE;
     held.algorithm = algorithm == 0 ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2;
     BENCH_VENDOR(cusparseCreateMatDescr(&held.general));
     if (task->kind == BENCH_NNZ || task->kind == BENCH_PRUNE) return NULL;
@@ -109,18 +114,18 @@ static const char *analyse_product(bench_task *task, vector_name from, vector_na
         BENCH_TRY(describe_csr(a, a->values, &held.a));
     }
     size_t bytes = 0;
-    BENCH_VENDOR(cusparseSpMV_bufferSize(sparse, plain, &held.one, held.a, held.vectors[from], &held.zero,
+    BENCH_VENDOR(cusparseSpMV_bufferSize(sparse, held.op, &held.one, held.a, held.vectors[from], &held.zero,
                                          held.vectors[to], held.type, held.algorithm, &bytes));
     BENCH_TRY(bench_workspace(task, bytes, &held.buffer));
     const cusparseStatus_t status =
-        cusparseSpMV_preprocess(sparse, plain, &held.one, held.a, held.vectors[from], &held.zero, held.vectors[to],
+        cusparseSpMV_preprocess(sparse, held.op, &held.one, held.a, held.vectors[from], &held.zero, held.vectors[to],
                                 held.type, held.algorithm, held.buffer);
     const bool has_no_preprocessing = status == CUSPARSE_STATUS_NOT_SUPPORTED || a->format == SHARD_SELL;
     return has_no_preprocessing ? NULL : bench_vendor_failure(status, "cusparseSpMV_preprocess");
 }
 
 static const char *multiply(vector_name from, vector_name to) {
-    BENCH_VENDOR(cusparseSpMV(sparse, plain, &held.one, held.a, held.vectors[from], &held.zero, held.vectors[to],
+    BENCH_VENDOR(cusparseSpMV(sparse, held.op, &held.one, held.a, held.vectors[from], &held.zero, held.vectors[to],
                               held.type, held.algorithm, held.buffer));
     return NULL;
 }
@@ -131,16 +136,16 @@ static const char *analyse_solve(bench_task *task, triangle *t, vector_name from
     t->from = from;
     t->to = to;
     BENCH_VENDOR(cusparseSpSV_createDescr(&t->analysis));
-    BENCH_VENDOR(cusparseSpSV_bufferSize(sparse, plain, &held.one, t->matrix, held.vectors[from], held.vectors[to],
+    BENCH_VENDOR(cusparseSpSV_bufferSize(sparse, held.op, &held.one, t->matrix, held.vectors[from], held.vectors[to],
                                          held.type, CUSPARSE_SPSV_ALG_DEFAULT, t->analysis, &bytes));
     BENCH_TRY(bench_workspace(task, bytes, &buffer));
-    BENCH_VENDOR(cusparseSpSV_analysis(sparse, plain, &held.one, t->matrix, held.vectors[from], held.vectors[to],
+    BENCH_VENDOR(cusparseSpSV_analysis(sparse, held.op, &held.one, t->matrix, held.vectors[from], held.vectors[to],
                                        held.type, CUSPARSE_SPSV_ALG_DEFAULT, t->analysis, buffer));
     return NULL;
 }
 
 static const char *solve(const triangle *t) {
-    BENCH_VENDOR(cusparseSpSV_solve(sparse, plain, &held.one, t->matrix, held.vectors[t->from], held.vectors[t->to],
+    BENCH_VENDOR(cusparseSpSV_solve(sparse, held.op, &held.one, t->matrix, held.vectors[t->from], held.vectors[t->to],
                                     held.type, CUSPARSE_SPSV_ALG_DEFAULT, t->analysis));
     return NULL;
 }

@@ -25,27 +25,27 @@ static bool is_right_count(const bench_task *task, void *expected) {
     return wrong == 0 && total == task->total;
 }
 
-static void time_count(bench_session *session, shard_dense x, shard_direction direction) {
-    bench_memory memory = {.context = session->context};
+static void time_count(bench_arena *arena, shard_dense x, shard_direction direction) {
+    bench_memory memory = {.context = arena->context};
     bench_contest contest = {.task = {.kind = BENCH_NNZ, .x = x, .direction = direction}, .is_right = is_right_count};
     contest.task.offsets = bench_reserve(&memory, SHARD_I32, direction == SHARD_BY_ROW ? x.rows : x.cols);
     const char *operation = direction == SHARD_BY_ROW ? "nnz-by-row" : "nnz-by-column";
     char name[64];
     snprintf(name, sizeof name, "%dx%d %s-major", (int)x.rows, (int)x.cols, x.order == SHARD_ROW_MAJOR ? "row" : "col");
     const double bytes = (double)(x.rows * x.cols) * (double)shard_type_size(x.type);
-    bench_report_add(&session->report, name,
-                     bench_row_of(bench_run(session, name, operation, contest), operation, "other", bytes));
+    bench_report_add(&arena->report, name,
+                     bench_row_of(bench_run(arena, name, operation, contest), operation, "other", bytes));
     bench_release(&memory);
 }
 
-void bench_dense_operations(bench_session *session) {
-    const shard_type type = session->options->type;
-    const int64_t narrow = (int64_t)ceil(USUAL_SIDE * sqrt(fmin(session->options->scale, 16)) / 32), side = 32 * narrow;
+void bench_dense_operations(bench_arena *arena) {
+    const shard_type type = arena->options->type;
+    const int64_t narrow = (int64_t)ceil(USUAL_SIDE * sqrt(fmin(arena->options->scale, 16)) / 32), side = 32 * narrow;
     const int64_t count = side * side;
     const bench_vector host = bench_vector_create(type, count);
 #pragma omp parallel for
     for (int64_t i = 0; i < count; i++) bench_set(host, i, is_nonzero(i) ? 1.5 : 0);
-    bench_memory memory = {.context = session->context};
+    bench_memory memory = {.context = arena->context};
     const void *values = bench_upload(&memory, type, count, host.data).values;
     free(host.data);
 
@@ -53,8 +53,8 @@ void bench_dense_operations(bench_session *session) {
     for (size_t i = 0; i < COUNT(heights); i++) {
         const int64_t rows = heights[i], cols = count / rows;
         for (shard_direction direction = SHARD_BY_ROW; direction <= SHARD_BY_COLUMN; direction++) {
-            time_count(session, shard_dense_matrix(type, SHARD_COLUMN_MAJOR, rows, cols, rows, values), direction);
-            time_count(session, shard_dense_matrix(type, SHARD_ROW_MAJOR, rows, cols, cols, values), direction);
+            time_count(arena, shard_dense_matrix(type, SHARD_COLUMN_MAJOR, rows, cols, rows, values), direction);
+            time_count(arena, shard_dense_matrix(type, SHARD_ROW_MAJOR, rows, cols, cols, values), direction);
         }
     }
     bench_release(&memory);

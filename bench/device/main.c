@@ -5,18 +5,35 @@
 #include <mpi.h>
 #include <string.h>
 
-static const char *const operations[] = {
-    "spmv",      "spmv-borrowed", "spmv-sell", "sptrsv-lower", "sptrsv-upper", "sptrsv-16", "ilu0",
-    "cg-jacobi", "cg-ilu0",       "prune",     "extract",      "new-values",   "nnz",       NULL};
+static const char *const operations[] = {"spmv",
+                                         "spmv-borrowed",
+                                         "spmv-sell",
+                                         "spmv-i64",
+                                         "spmv-mixed",
+                                         "spmv-transposed",
+                                         "spmv-transposed-borrowed",
+                                         "sptrsv-lower",
+                                         "sptrsv-upper",
+                                         "sptrsv-16",
+                                         "sptrsv-borrowed",
+                                         "sptrsv-transposed",
+                                         "ilu0",
+                                         "cg-jacobi",
+                                         "cg-ilu0",
+                                         "prune",
+                                         "extract",
+                                         "new-values",
+                                         "nnz",
+                                         NULL};
 
-bench_result bench_run(const bench_session *session, const char *matrix, const char *operation, bench_contest contest) {
+bench_result bench_run(const bench_arena *arena, const char *matrix, const char *operation, bench_contest contest) {
     char label[128];
     snprintf(label, sizeof label, "%s, %s", matrix, operation);
     contest.label = label;
-    contest.task.workspace.context = session->context;
+    contest.task.workspace.context = arena->context;
     bench_result result;
     result.shard = bench_compete(&contest, &bench_shard);
-    result.peer = bench_compete(&contest, result.shard.stopped_early ? NULL : session->peer);
+    result.peer = bench_compete(&contest, result.shard.stopped_early ? NULL : arena->peer);
     return result;
 }
 
@@ -35,30 +52,30 @@ static bool wants_a_matrix(const bench_options *options) {
     return false;
 }
 
-static int run_all(bench_session *session) {
-    const bench_options *options = session->options;
+static int run_all(bench_arena *arena) {
+    const bench_options *options = arena->options;
     shard_context_info info;
-    bench_must(shard_context_describe(session->context, &info));
+    bench_must(shard_context_describe(arena->context, &info));
 #ifdef BENCH_PEER
-    if (options->use_peer && info.backend == SHARD_BACKEND_GPU) session->peer = &BENCH_PEER;
+    if (options->use_peer && info.backend == SHARD_BACKEND_GPU) arena->peer = &BENCH_PEER;
 #endif
     /* A copy reads and writes each byte. Small runs are for testing, and may measure the cache. */
     const size_t bytes = (size_t)ceil(fmin(4 * options->scale, 1) * (1 << 30));
-    session->report = (bench_report){.options = options,
-                                     .device = info.name,
-                                     .peer = session->peer ? session->peer->name : NULL,
-                                     .bandwidth = 2 * (double)bytes / bench_time_copy(session->context, bytes)};
-    bench_report_begin(&session->report);
+    arena->report = (bench_report){.options = options,
+                                   .device = info.name,
+                                   .peer = arena->peer ? arena->peer->name : NULL,
+                                   .bandwidth = 2 * (double)bytes / bench_time_copy(arena->context, bytes)};
+    bench_report_begin(&arena->report);
     for (int i = 0; i < options->matrices.count && wants_a_matrix(options); i++) {
         const double start = bench_now();
         bench_matrix matrix = bench_matrix_load(options->matrices.names[i], options->scale, options->type);
         printf("%s: %d rows, %d entries, made in %.1f s\n", matrix.name, matrix.csr.rows, bench_entries(&matrix.csr),
                bench_now() - start);
-        bench_sparse_operations(session, &matrix);
+        bench_sparse_operations(arena, &matrix);
         bench_csr_free(&matrix.csr);
     }
-    if (bench_wants(options, "nnz")) bench_dense_operations(session);
-    return bench_report_end(&session->report);
+    if (bench_wants(options, "nnz")) bench_dense_operations(arena);
+    return bench_report_end(&arena->report);
 }
 
 int main(int argc, char **argv) {
@@ -69,10 +86,10 @@ int main(int argc, char **argv) {
     if (ranks > 1) bench_die("this benchmark runs on one rank");
     shard_context_options context_options = shard_context_defaults();
     context_options.backend = options.backend;
-    bench_session session = {.options = &options};
-    bench_must(shard_context_create(&context_options, &session.context));
-    const int status = run_all(&session);
-    shard_context_destroy(session.context);
+    bench_arena arena = {.options = &options};
+    bench_must(shard_context_create(&context_options, &arena.context));
+    const int status = run_all(&arena);
+    shard_context_destroy(arena.context);
     bench_names_free(&options.matrices);
     MPI_Finalize();
     return status;

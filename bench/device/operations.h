@@ -10,20 +10,20 @@ typedef struct {
     const bench_options *options;
     const bench_contender *peer; /* may be NULL */
     bench_report report;
-} bench_session;
+} bench_arena;
 
 typedef struct {
     bench_outcome shard, peer;
 } bench_result;
 
 /* Runs a contest for both contenders. Its label and workspace are filled in here. */
-bench_result bench_run(const bench_session *session, const char *matrix, const char *operation, bench_contest contest);
+bench_result bench_run(const bench_arena *arena, const char *matrix, const char *operation, bench_contest contest);
 
 /* The row for a result's runs. */
 bench_row bench_row_of(bench_result result, const char *operation, const char *group, double bytes);
 
 /* Run the operations that were asked for. */
-void bench_sparse_operations(bench_session *session, const bench_matrix *matrix);
-void bench_dense_operations(bench_session *session);
+void bench_sparse_operations(bench_arena *arena, const bench_matrix *matrix);
+void bench_dense_operations(bench_arena *arena);
 
 #endif

@@ -36,6 +36,9 @@ static struct state {
 static const void *const one = &held.one, *const zero = &held.zero;
 
 static int algorithms(const bench_task *task) {
+    const bool is_variant =
+        task->op != SHARD_OP_NONE || task->a.index_type == SHARD_I64 || task->a.type != task->x.type;
+    if (task->kind != BENCH_NNZ && is_variant) return 0;
     switch (task->kind) {
     case BENCH_SPMV: return task->a.format == SHARD_CSR ? 2 : 0;
     case BENCH_PRUNE: return !bench_is_complex(task->a.type);

@@ -57,13 +57,17 @@ static const char *set_up_cg(shard_precond precond) {
 }
 
 static const char *analyse(bench_task *task) {
+    shard_spmv_options product = shard_spmv_defaults();
+    product.op = task->op;
+    product.x_type = task->x.type;
     shard_sptrsv_options solve = shard_sptrsv_defaults();
+    solve.op = task->op;
     solve.fill = task->fill;
     solve.right_hand_sides = task->x.cols;
     shard_factor_options factor = shard_factor_defaults();
     factor.shift = false;
     switch (task->kind) {
-    case BENCH_SPMV: return failure(shard_spmv_plan_create(held.a, NULL, &held.product));
+    case BENCH_SPMV: return failure(shard_spmv_plan_create(held.a, &product, &held.product));
     case BENCH_SPTRSV: return failure(shard_sptrsv_plan_create(held.a, &solve, &held.solve));
     case BENCH_ILU0: return failure(shard_factor_create(held.a, &factor, &held.factor));
     case BENCH_PRUNE:

@@ -10,7 +10,7 @@ enum { RIGHT_HAND_SIDES = 16, SLICE_HEIGHT = 32 };
 
 /* One matrix, with what all its operations share. */
 typedef struct {
-    bench_session *session;
+    bench_arena *arena;
     const bench_matrix *matrix;
     const bench_csr *csr;
     shard_type type;
@@ -24,9 +24,9 @@ typedef struct {
     double residual; /* of the first CG to run, or NaN */
 } expectation;
 
-static bool wants(const subject *s, const char *operation) { return bench_wants(s->session->options, operation); }
+static bool wants(const subject *s, const char *operation) { return bench_wants(s->arena->options, operation); }
 
-static bench_memory new_memory(const subject *s) { return (bench_memory){.context = s->session->context}; }
+static bench_memory new_memory(const subject *s) { return (bench_memory){.context = s->arena->context}; }
 
 static double vector_bytes(const subject *s) { return (double)s->csr->rows * (double)shard_type_size(s->type); }
 
@@ -39,7 +39,7 @@ static double product_bytes(const subject *s) { return csr_bytes(s, s->csr) + 2 
 static bench_result run(const subject *s, const char *operation, bench_contest contest, const bench_csr *a) {
     expectation expected = {a, s->x, NAN};
     if (!contest.expected) contest.expected = &expected;
-    return bench_run(s->session, s->matrix->name, operation, contest);
+    return bench_run(s->arena, s->matrix->name, operation, contest);
 }
 
 static bench_row run_row(const subject *s, bench_result result, const char *operation, double bytes) {
@@ -59,7 +59,7 @@ static bench_row with_figure(bench_row row, double figure, const char *unit) {
     return row;
 }
 
-static void report(const subject *s, bench_row row) { bench_report_add(&s->session->report, s->matrix->name, row); }
+static void report(const subject *s, bench_row row) { bench_report_add(&s->arena->report, s->matrix->name, row); }
 
 /* Checks each column of the task's y against its column of x. */
 static bool is_right_vector(const bench_task *task, void *argument) {
@@ -112,6 +112,49 @@ static void time_borrowed_spmv(const subject *s, const char *operation, shard_sp
     report(s, run_row(s, run(s, operation, contest, s->csr), operation, product_bytes(s)));
 }
 
+/* The matrix is Hermitian, so the result is that of the plain product. */
+static void time_transposed_spmv(const subject *s, const char *operation, bool borrowed) {
+    bench_contest contest = contest_of(s, BENCH_SPMV);
+    contest.task.op = SHARD_OP_CONJUGATE_TRANSPOSE;
+    contest.task.borrowed = borrowed;
+    report(s, run_row(s, run(s, operation, contest, s->csr), operation, product_bytes(s)));
+}
+
+static const void *upload_wide(bench_memory *memory, const int32_t *narrow, int64_t count) {
+    int64_t *wide = bench_alloc(count, sizeof *wide);
+#pragma omp parallel for
+    for (int64_t i = 0; i < count; i++) wide[i] = narrow[i];
+    const shard_dense array = bench_upload(memory, SHARD_I64, count, wide);
+    free(wide);
+    return array.values;
+}
+
+static void time_wide_spmv(const subject *s) {
+    bench_memory memory = new_memory(s);
+    shard_sparse arrays = s->product.a;
+    arrays.offset_type = arrays.index_type = SHARD_I64;
+    arrays.offsets = upload_wide(&memory, s->csr->offsets, arrays.rows + 1);
+    arrays.indices = upload_wide(&memory, s->csr->columns, arrays.entries);
+    time_borrowed_spmv(s, "spmv-i64", arrays);
+    bench_release(&memory);
+}
+
+/* An f32 matrix times f64 vectors. */
+static void time_mixed_spmv(const subject *s) {
+    bench_memory memory = new_memory(s);
+    bench_csr rounded = *s->csr;
+    rounded.values = bench_alloc(bench_entries(s->csr), sizeof *rounded.values);
+#pragma omp parallel for
+    for (int32_t k = 0; k < bench_entries(s->csr); k++) rounded.values[k] = (float)s->csr->values[k];
+    bench_contest contest = contest_of(s, BENCH_SPMV);
+    contest.task.a.type = SHARD_F32;
+    contest.task.a.values = bench_upload_values(&memory, SHARD_F32, &rounded, 1);
+    report(s, run_row(s, run(s, "spmv-mixed", contest, &rounded), "spmv-mixed",
+                      product_bytes(s) - 4.0 * bench_entries(s->csr)));
+    free(rounded.values);
+    bench_release(&memory);
+}
+
 /* Nobody would store a matrix in sliced ELL if most of it were padding. */
 static bool suits_sliced_ell(const bench_csr *a) {
     int64_t slots = 0;
@@ -129,7 +172,7 @@ static void time_sliced_ell_spmv(const subject *s) {
     options.slice_height = SLICE_HEIGHT;
     shard_matrix *csr = NULL, *sliced = NULL;
     shard_sparse arrays;
-    bench_must(shard_matrix_borrow(s->session->context, &s->product.a, &csr));
+    bench_must(shard_matrix_borrow(s->arena->context, &s->product.a, &csr));
     bench_must(shard_matrix_convert(csr, SHARD_SELL, &options, &sliced));
     bench_must(shard_matrix_describe(sliced, &arrays));
     time_borrowed_spmv(s, "spmv-sell", arrays);
@@ -137,16 +180,36 @@ static void time_sliced_ell_spmv(const subject *s) {
     shard_matrix_destroy(csr);
 }
 
-/* `analysis` names the row for the analysis, and may be NULL. */
-static void time_sptrsv(const subject *s, const char *operation, const char *analysis, shard_fill fill, int count) {
+static const struct solve_case {
+    const char *operation, *analysis; /* the second names the row for the analysis, if there is one */
+    shard_fill fill;
+    int count;
+    bool borrowed, transposed;
+} solve_cases[] = {
+    {"sptrsv-lower", "sptrsv-lower-analysis", SHARD_LOWER, 1, false, false},
+    {"sptrsv-upper", "sptrsv-upper-analysis", SHARD_UPPER, 1, false, false},
+    {"sptrsv-16", NULL, SHARD_LOWER, RIGHT_HAND_SIDES, false, false},
+    {"sptrsv-borrowed", NULL, SHARD_LOWER, 1, true, false},
+    {"sptrsv-transposed", NULL, SHARD_LOWER, 1, false, true},
+};
+
+static void time_sptrsv(const subject *s, const struct solve_case *solve) {
+    const char *operation = solve->operation, *analysis = solve->analysis;
+    const int count = solve->count;
     const int64_t rows = s->csr->rows;
     bench_memory memory = new_memory(s);
-    bench_csr triangle = bench_csr_triangle(s->csr, fill == SHARD_UPPER);
+    bench_csr triangle = bench_csr_triangle(s->csr, solve->fill == SHARD_UPPER);
     bench_contest contest = contest_of(s, BENCH_SPTRSV);
     bench_task *task = &contest.task;
     contest.time_analysis = analysis != NULL;
-    task->fill = fill;
+    task->fill = solve->fill;
+    task->borrowed = solve->borrowed;
     task->a = bench_upload_matrix(&memory, s->type, &triangle);
+    if (solve->transposed) { /* the matrix is Hermitian, so the result solves its other triangle */
+        task->op = SHARD_OP_CONJUGATE_TRANSPOSE;
+        bench_csr_free(&triangle);
+        triangle = bench_csr_triangle(s->csr, solve->fill != SHARD_UPPER);
+    }
     task->x = shard_dense_batch(s->type, rows, count, rows, bench_reserve(&memory, s->type, rows * count).values);
     task->y = shard_dense_batch(s->type, rows, count, rows, bench_reserve(&memory, s->type, rows * count).values);
     for (int column = 0; column < count; column++)
@@ -257,18 +320,17 @@ static void time_new_values(const subject *s) {
 }
 
 static void time_solves(const subject *s) {
-    if (wants(s, "sptrsv-lower")) time_sptrsv(s, "sptrsv-lower", "sptrsv-lower-analysis", SHARD_LOWER, 1);
-    if (wants(s, "sptrsv-upper")) time_sptrsv(s, "sptrsv-upper", "sptrsv-upper-analysis", SHARD_UPPER, 1);
-    if (wants(s, "sptrsv-16")) time_sptrsv(s, "sptrsv-16", NULL, SHARD_LOWER, RIGHT_HAND_SIDES);
+    for (const struct solve_case *solve = solve_cases; solve < solve_cases + COUNT(solve_cases); solve++)
+        if (wants(s, solve->operation) && (!solve->transposed || s->matrix->suits_cg)) time_sptrsv(s, solve);
     if (wants(s, "ilu0") && s->matrix->suits_ilu) time_ilu0(s);
     if (wants(s, "cg-jacobi") && s->matrix->suits_cg) time_cg(s, "cg-jacobi", BENCH_CG_JACOBI);
     if (wants(s, "cg-ilu0") && s->matrix->suits_cg) time_cg(s, "cg-ilu0", BENCH_CG_ILU0);
 }
 
-void bench_sparse_operations(bench_session *session, const bench_matrix *matrix) {
-    const shard_type type = session->options->type;
+void bench_sparse_operations(bench_arena *arena, const bench_matrix *matrix) {
+    const shard_type type = arena->options->type;
     const int64_t rows = matrix->csr.rows, spare_rows = rows + RIGHT_HAND_SIDES;
-    subject s = {session, matrix, &matrix->csr, type, bench_random_vector(type, spare_rows), {0}};
+    subject s = {arena, matrix, &matrix->csr, type, bench_random_vector(type, spare_rows), {0}};
     bench_memory memory = new_memory(&s);
     s.product.a = bench_upload_matrix(&memory, type, s.csr);
     s.product.x = shard_dense_vector(type, rows, bench_upload(&memory, type, spare_rows, s.x.data).values);
@@ -277,6 +339,11 @@ void bench_sparse_operations(bench_session *session, const bench_matrix *matrix)
     if (wants(&s, "spmv")) time_spmv(&s);
     if (wants(&s, "spmv-borrowed")) time_borrowed_spmv(&s, "spmv-borrowed", s.product.a);
     if (wants(&s, "spmv-sell") && suits_sliced_ell(s.csr)) time_sliced_ell_spmv(&s);
+    if (wants(&s, "spmv-i64")) time_wide_spmv(&s);
+    if (wants(&s, "spmv-mixed") && type == SHARD_F64) time_mixed_spmv(&s);
+    if (wants(&s, "spmv-transposed") && matrix->suits_cg) time_transposed_spmv(&s, "spmv-transposed", false);
+    if (wants(&s, "spmv-transposed-borrowed") && matrix->suits_cg)
+        time_transposed_spmv(&s, "spmv-transposed-borrowed", true);
     if (matrix->has_diagonal) time_solves(&s);
     if (wants(&s, "prune")) time_filter(&s, "prune", BENCH_PRUNE);
     if (wants(&s, "extract")) time_filter(&s, "extract", BENCH_EXTRACT);

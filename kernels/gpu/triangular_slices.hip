@@ -8,9 +8,9 @@ constexpr int max_depth = Slices::max_depth, ring_slots = Slices::ring_slots;
 /* A row's work is its entries plus this. */
 constexpr int row_work = 2;
 
-/* The lanes that the whole triangle would take at each depth. */
+/* The lanes that the whole triangle would take at each depth, and its work. */
 struct LaneCounts {
-    unsigned long long at[max_depth];
+    unsigned long long at[max_depth], work;
     int longest_row; /* of those with more entries than a wavefront has lanes */
 };
 
@@ -21,10 +21,11 @@ SHARD_DEVICE int lane_bits_for(int length, int depth, int width) {
 }
 
 __global__ void weigh_kernel(Triangle triangle, int width, int64_t *work, LaneCounts *counts) {
-    unsigned long long lanes[max_depth] = {};
+    unsigned long long lanes[max_depth] = {}, own_work = 0;
     for (int64_t turn = grid_thread(); turn < triangle.a.rows; turn += grid_size()) {
         const int length = triangle.lengths[triangle.turn(turn)];
         work[turn] = int64_t{length} + row_work;
+        own_work += work[turn];
         if (length > width && length > counts->longest_row) atomicMax(&counts->longest_row, length);
         SHARD_UNROLL
         for (int i = 0; i < max_depth; i++) lanes[i] += 1U << lane_bits_for(length, i + 1, width);
@@ -34,6 +35,8 @@ __global__ void weigh_kernel(Triangle triangle, int width, int64_t *work, LaneCo
         const unsigned long long total = block_sum(lanes[i]);
         if (threadIdx.x == 0) atomicAdd(counts->at + i, total);
     }
+    own_work = block_sum(own_work);
+    if (threadIdx.x == 0) atomicAdd(&counts->work, own_work);
 }
 
 /* Rows sort by run, then by level, and then widest first, which aligns each row's lanes to their number. */
@@ -179,9 +182,9 @@ shard_status assign_slots(shard_device *device, Schedule &schedule, const Array<
     SHARD_CHECK(launch(device, keys.rows, weigh_kernel, triangle, width, work.data(), counts.data()));
     SHARD_CHECK(array.scan(device, keys.rows, 0, {work.data(), true}));
     LaneCounts lanes{};
-    int64_t total_work = 0;
+
     SHARD_CHECK(counts.read(0, &lanes));
-    SHARD_CHECK(work.read(keys.rows, &total_work));
+    const auto total_work = int64_t(lanes.work);
     choose_depth(lanes, width, slices);
     if (slices.lanes > UINT32_MAX - 4096) return SHARD_OK;
 

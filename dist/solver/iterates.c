@@ -101,18 +101,25 @@ bool shard_iterates_advance(shard_iterates *iterates, void *correction, double s
 
 void shard_iterates_rewind(shard_iterates *iterates) { move_to(iterates, iterates->best.x); }
 
+/* x times noise, in the first work vector. */
+static void *disturb(shard_solver *solver, const void *x) {
+    void *disturbed = shard_vector_at(&solver->work, 0);
+    shard_pass pass = {0};
+    shard_system_noise(&solver->system, NULL, disturbed);
+    shard_pass_multiply(&pass, disturbed, disturbed, x);
+    shard_system_run(&solver->system, &pass);
+    return disturbed;
+}
+
 /* The relative residuals that rounding alone may give x. It moves each term of A x by a random part in 1 / epsilon,
  * and so is mimicked by a product with x times noise. */
 static shard_iterate rounding_of(const shard_iterates *iterates, void *x) {
     shard_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
     if (!x) return (shard_iterate){NULL, 0, 0};
-    void *disturbed = shard_vector_at(&solver->work, 0), *image = shard_vector_at(&solver->work, 1);
+    void *image = shard_vector_at(&solver->work, 1);
     shard_pass pass = {0};
-    shard_system_noise(system, NULL, disturbed);
-    shard_pass_multiply(&pass, disturbed, disturbed, x);
-    shard_system_run(system, &pass);
-    shard_system_multiply(system, disturbed, image, NULL, NULL);
+    shard_system_multiply(system, disturb(solver, x), image, NULL, NULL);
     double norms[2];
     measure_vector(solver, &pass, image, norms);
     const double roundings = 8 * shard_epsilon(system->type);
@@ -125,9 +132,23 @@ bool shard_iterates_at_limit(const shard_iterates *iterates) {
     return best->residual <= rounding.residual;
 }
 
+/* An iterate of CG has the energy x^H A x = x^H b. It is compared with that of x times noise, which no scaling of the
+ * unknowns changes, and in which nothing cancels. */
 bool shard_iterates_found_null_vector(const shard_iterates *iterates) {
-    const double rounding = rounding_of(iterates, iterates->current.x).residual;
-    return rounding >= 1 && iterates->current.residual * sqrt(shard_epsilon(iterates->solver->system.type)) <= rounding;
+    shard_solver *solver = iterates->solver;
+    shard_system *system = &solver->system;
+    const shard_iterate *now = &iterates->current;
+    const double epsilon = shard_epsilon(system->type);
+    if (!now->x || !(now->residual * sqrt(epsilon) <= rounding_of(iterates, now->x).residual)) return false;
+    shard_scalar *energies = shard_system_scratch(system), *on_host = system->host_scalars.data;
+    shard_pass pass = {0};
+    void *disturbed = disturb(solver, now->x);
+    shard_pass_dot(&pass, &energies[0], now->x, iterates->b);
+    shard_system_run(system, &pass);
+    shard_system_multiply(system, disturbed, shard_vector_at(&solver->work, 1), disturbed, &energies[1]);
+    shard_system_sum(system, energies, 2);
+    shard_system_read(system, on_host, energies, 2);
+    return !system->failed && fabs(on_host[0].re / on_host[1].re) <= 32 * epsilon && isfinite(on_host[1].re);
 }
 
 /* Noise has about 1 / sqrt(n) of its length along the weakest direction, so a solve must get below that to find it. */

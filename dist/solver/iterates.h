@@ -33,7 +33,7 @@ void shard_iterates_rewind(shard_iterates *iterates);
 /* Whether what is left to gain on the best iterate is no more than the rounding in A x. */
 bool shard_iterates_at_limit(const shard_iterates *iterates);
 
-/* Whether A nearly annihilates the current iterate, which has grown so large that rounding in A x outweighs b. */
+/* Whether the current iterate, which comes from CG, is a null vector of A to working precision. */
 bool shard_iterates_found_null_vector(const shard_iterates *iterates);
 
 /* Raises the solver's bound on the condition number by inverse iteration, with cycles like `rough`. It overwrites the

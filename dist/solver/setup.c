@@ -6,6 +6,7 @@ enum { USUAL_RESTART = 100, LEAST_RESTART = 8 };
 static shard_status update_precond(shard_solver *solver) {
     shard_system *system = &solver->system;
     const shard_rung *rung = shard_solver_rung(solver), *built = &solver->built;
+    shard_precond_maker *make = rung->precond->make;
     const uint64_t version = shard_solver_version(solver);
     const bool same =
         built->precond == rung->precond && built->positive == rung->positive && built->strong == rung->strong;
@@ -25,7 +26,7 @@ static shard_status update_precond(shard_solver *solver) {
     } else {
         shard_preconditioner_destroy(system->precond);
         system->precond = NULL;
-        status = rung->precond->make(&request, &system->precond);
+        status = make(&request, &system->precond);
     }
     solver->built = status == SHARD_OK ? *rung : (shard_rung){0};
     solver->built_version = version;

@@ -279,7 +279,7 @@ static void fail_allocations(const problem *p, const char *text, int64_t stride)
 }
 
 TEST(a_failed_allocation_on_one_rank_fails_all_and_leaks_nothing) {
-    const int64_t stride = env->gpu ? 4 * world_size() + 3 : world_size() > 3 ? 7 : 1;
+    const int64_t stride = env->gpu ? 8 * world_size() - 1 : world_size() > 3 ? 7 : 1;
     env = test_fallible(env);
     const ref_matrix indefinite = hermitian_grid(3, SHARD_F64, 3.3),
                      lower = ref_extract(&indefinite, SHARD_LOWER, SHARD_NON_UNIT);

@@ -166,11 +166,13 @@ TEST(singular_systems_converge_only_if_b_fits) {
 }
 
 TEST(a_neumann_problem_that_b_does_not_fit_ends_on_the_first_rung) {
-    const ref_matrix a = neumann_grid(7);
-    problem p = distribute(env, &a, SHARD_F64, EVEN);
-    for (int64_t row = 0; row < p.a.rows; row++) p.b[row] += 0.3;
-    const solution s = solve(&p, "");
-    EXPECT("singular, by CG", s.result.reason == SHARD_STOP_SINGULAR && uses(&s, "cg", "ic0"));
+    for (int n = 5; n <= (env->gpu ? 7 : 16); n++) {
+        const ref_matrix a = neumann_grid(n);
+        problem p = distribute(env, &a, SHARD_F64, EVEN);
+        for (int64_t row = 0; row < p.a.rows; row++) p.b[row] += n % 2 ? 0.3 : 1e-3;
+        const solution s = solve(&p, "");
+        EXPECT("singular, by CG", s.result.reason == SHARD_STOP_SINGULAR && uses(&s, "cg", "ic0"));
+    }
 }
 
 TEST(nonfinite_input_is_named_and_leaves_x_alone) {

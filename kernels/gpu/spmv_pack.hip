@@ -170,6 +170,8 @@ shard_status pack(shard_device *device, const shard_csr_view &a, int64_t longest
     }
     SHARD_CHECK(find_repeats(device, a, false, packed, &found));
 
+    /* Lanes that share a row gather from the same lines of x, which pays once rows are long and have no shape. */
+    while (!found && packed.lane_bits < 2 && a.entries / a.rows >> (packed.lane_bits + 1) >= 12) packed.lane_bits++;
     return pack_slices(device, a, found ? Encoding::shapes : Encoding::gaps, packed);
 }
 

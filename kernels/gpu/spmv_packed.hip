@@ -135,9 +135,13 @@ template <class P, Encoding E>
 __global__ __launch_bounds__(block_threads, unit_blocks) void packed_kernel(PackedView a, shard_spmv_args args,
                                                                             SumScratch *scratch) {
     Output<P> output(args);
-    const auto stride = uint32_t(grid_size());
+    /* A window's first slices are its longest. With a stride a little short of the grid, wavefronts take turns at them.
+     */
+    const auto grid = uint32_t(grid_size());
+    const uint32_t stride = a.strands.order && grid < a.strands.count ? grid - 2 * slice_strands : grid;
+    const uint32_t end = grid_thread() < stride ? a.strands.count : 0;
     Start next = load_start<E>(a, uint32_t(grid_thread()));
-    for (auto strand = uint32_t(grid_thread()); strand < a.strands.count; strand += stride) {
+    for (auto strand = uint32_t(grid_thread()); strand < end; strand += stride) {
         const Start start = next;
         next = load_start<E>(a, strand + stride);
         typename P::Sum sum{};
@@ -160,11 +164,9 @@ shard_status multiply_packed(shard_device *device, const shard_csr_view &a, shar
         const auto kernel = packed.encoding == Encoding::stencils ? packed_kernel<P, Encoding::stencils>
                             : packed.encoding == Encoding::shapes ? packed_kernel<P, Encoding::shapes>
                                                                   : packed_kernel<P, Encoding::gaps>;
-        /* Rows from a table cost alike, and do best in workgroups that stay. Others are evened out by having more. */
-        const int64_t blocks = blocks_for(device, view.strands.count),
-                      staying = int64_t{unit_blocks} * state_of(device).compute_units;
-        return launch_blocks(device, packed.encoding == Encoding::gaps ? blocks : std::min(blocks, staying),
-                             block_threads, kernel, view, args, state_of(device).sums);
+        const int64_t resident = int64_t{unit_blocks} * state_of(device).compute_units * block_threads;
+        return launch(device, std::min<int64_t>(view.strands.count, resident), kernel, view, args,
+                      state_of(device).sums);
     });
 }
 

@@ -36,31 +36,48 @@ __global__ void longest_row_kernel(shard_csr_view a, unsigned long long *longest
         atomicMax(longest, static_cast<unsigned long long>(length));
 }
 
+/* Which of a tile's terms a thread forms. Spare threads repeat the last one, so that no load sits behind a branch. */
+SHARD_DEVICE uint32_t term_of(int i, int count) {
+    return uint32_t(lesser(i * block_threads + int(threadIdx.x), count - 1));
+}
+
+template <class Stored, class T>
+SHARD_DEVICE void load_terms(const void *array, int64_t first, int count, T (&out)[thread_terms]) {
+    const Stored *from = static_cast<const Stored *>(array) + first;
+    SHARD_UNROLL
+    for (int i = 0; i < thread_terms; i++) out[i] = load_once(from + term_of(i, count));
+}
+
+SHARD_DEVICE void load_terms(shard_ints array, int64_t first, int count, int64_t (&out)[thread_terms]) {
+    if (array.wide) load_terms<int64_t>(array.data, first, count, out);
+    else load_terms<int32_t>(array.data, first, count, out);
+}
+
 /* `Plain` is the usual matrix: 32-bit columns, and values as they lie. */
 template <class P, bool Plain>
 SHARD_DEVICE void form_terms(const shard_csr_view &a, const typename P::X *x, int64_t first, int count,
                              typename P::Sum *terms) {
+    using A = typename P::A;
     if (count == 0) return;
-    const auto *values = static_cast<const typename P::A *>(a.values);
     std::conditional_t<Plain, int32_t, int64_t> column[thread_terms];
-    typename P::A value[thread_terms];
+    A value[thread_terms];
     typename P::X factor[thread_terms];
-    /* Spare threads repeat the last term, so that no load sits behind a branch. */
-    SHARD_UNROLL
-    for (int i = 0; i < thread_terms; i++) {
-        const auto term = uint32_t(lesser(i * block_threads + int(threadIdx.x), count - 1));
-        if constexpr (Plain) {
-            column[i] = load_once(static_cast<const int32_t *>(a.columns.data) + first + term);
-            value[i] = load_once(values + first + term);
-        } else {
-            column[i] = shard_ints_get(a.columns, first + term);
-            value[i] = entry_value(a, values, first + term);
-        }
+    if constexpr (Plain) load_terms<int32_t>(a.columns.data, first, count, column);
+    else load_terms(a.columns, first, count, column);
+    if (Plain || !a.source.data) {
+        load_terms<A>(a.values, first, count, value);
+    } else {
+        int64_t position[thread_terms];
+        load_terms(a.source, first, count, position);
+        SHARD_UNROLL
+        for (int i = 0; i < thread_terms; i++) value[i] = static_cast<const A *>(a.values)[position[i]];
     }
     SHARD_UNROLL
     for (int i = 0; i < thread_terms; i++) factor[i] = x[column[i] - a.base];
     SHARD_UNROLL
-    for (int i = 0; i < thread_terms; i++) terms[i * block_threads + threadIdx.x] = P::term(value[i], factor[i]);
+    for (int i = 0; i < thread_terms; i++)
+        terms[i * block_threads + threadIdx.x] =
+            P::term(!Plain && a.conjugate ? conjugate(value[i]) : value[i], factor[i]);
 }
 
 template <class Sum> SHARD_DEVICE Sum sum_terms(const Sum *terms, int begin, int end, int lanes) {

@@ -61,6 +61,10 @@ struct Slices {
     }
     int64_t room(int items) const { return divide_up(lanes, item_stride) * item_stride * items; }
 
+    /* 2^this threads lay out each row, so that they write side by side. */
+    int crew_bits() const { return runs ? bits_below(uint64_t(lanes / rows)) : 0; }
+
+    int64_t rows = 0;
     int depth = 1;
     bool overflows = false;      /* only at max_depth */
     int64_t runs = 0, lanes = 0; /* no runs if there are too many lanes to number */
@@ -72,13 +76,15 @@ struct Slices {
         patterns; /* of each lane: `depth` links, then its row, complemented except in the row's first lane */
 };
 
-/* Calls body(lane, item, k) for each item of a slot's lanes, where k counts along its row; k is -1 for padding. */
+/* Calls body(lane, item, k) for this thread's share of the items of a slot's lanes, where k counts along its row; k is
+ * -1 for padding. */
 template <class Body>
-SHARD_DEVICE void for_each_item(const uint32_t *lane_start, int depth, int64_t slot, int length, Body body) {
+SHARD_DEVICE void for_each_item(const uint32_t *lane_start, int depth, int crew_bits, int64_t slot, int length,
+                                Body body) {
     const uint32_t first = lane_start[slot];
     const int lanes = int(lane_start[slot + 1] - first), skipped = greater(0, length - lanes * depth);
-    for (int item = 0; item < depth; item++)
-        for (int lane = 0; lane < lanes; lane++) {
+    for (int lane = int(threadIdx.x) % (1 << crew_bits); lane < lanes; lane += 1 << crew_bits)
+        for (int item = 0; item < depth; item++) {
             const int k = skipped + item * lanes + lane;
             body(first + lane, item, k < length ? k : -1);
         }

@@ -45,16 +45,17 @@ template <class T> struct Load {
     T *packed;
     const uint32_t *lane_start;
     int64_t packed_stride;
-    int depth;
+    int depth, crew_bits;
 };
 
 template <class T> __global__ void load_kernel(Load<T> load) {
     const shard_csr_view &a = load.triangle.a;
-    for (int64_t item = grid_thread(); item < load.sets * a.rows; item += grid_size()) {
+    for (int64_t item = grid_thread() >> load.crew_bits; item < load.sets * a.rows;
+         item += grid_size() >> load.crew_bits) {
         const int64_t set = load.sets > 1 ? item / a.rows : 0, slot = item - set * a.rows;
         const int32_t row = load.row_of_slot[slot];
         const T *values = static_cast<const T *>(a.values) + set * load.stride;
-        if (load.inverses) {
+        if (load.inverses && threadIdx.x % (1 << load.crew_bits) == 0) {
             const int64_t diagonal = diagonal_of(load.triangle, row);
             const T pivot = diagonal < 0 ? T{} : entry_value(a, values, diagonal);
             load.inverses[item] = pivot == T{} ? convert<T>(shard_scalar_of(NAN, NAN)) : convert<T>(1) / pivot;
@@ -63,10 +64,11 @@ template <class T> __global__ void load_kernel(Load<T> load) {
         if (!load.packed) continue;
         const Row entries(load.triangle, row);
         T *packed = load.packed + set * load.packed_stride;
-        for_each_item(load.lane_start, load.depth, slot, entries.length, [&](uint32_t lane, int layer, int k) {
-            packed[Slices::place(lane, load.depth) + layer * Slices::item_stride] =
-                k < 0 ? T{} : entry_value(a, values, entries[k]);
-        });
+        for_each_item(load.lane_start, load.depth, load.crew_bits, slot, entries.length,
+                      [&](uint32_t lane, int layer, int k) {
+                          packed[Slices::place(lane, load.depth) + layer * Slices::item_stride] =
+                              k < 0 ? T{} : entry_value(a, values, entries[k]);
+                      });
     }
 }
 
@@ -78,8 +80,8 @@ shard_status load_values(shard_device *device, const shard_sweep *sweep) {
         const Load<T> load{sweep->triangle,       sweep->options.value_sets, sweep->options.value_stride,
                            sweep->row_of_slot(),  sweep->inverses.as<T>(),   sweep->first_zero.data(),
                            sweep->packed.as<T>(), slices.lane_start.data(),  slices.room(slices.depth),
-                           slices.depth};
-        return launch(device, load.sets * sweep->triangle.a.rows, load_kernel<T>, load);
+                           slices.depth,          slices.crew_bits()};
+        return launch(device, load.sets * sweep->triangle.a.rows << load.crew_bits, load_kernel<T>, load);
     });
 }
 

@@ -97,7 +97,7 @@ __global__ void mark_slices_kernel(Keys keys, const uint32_t *lane_start, int wi
 struct Layout {
     Triangle triangle;
     Keys keys;
-    int depth, width;
+    int depth, width, crew_bits;
     const int32_t *row_of_slot, *slot_of_row;
     const uint32_t *lane_start;
     const uint32_t *slices_before; /* of each slot */
@@ -124,20 +124,24 @@ __global__ void heads_kernel(Layout layout, int64_t runs, uint32_t *run_start, S
 __global__ void patterns_kernel(Layout layout, const uint32_t *run_start, const Slices::Head *heads,
                                 int32_t *patterns) {
     const Keys &keys = layout.keys;
-    for (int64_t slot = grid_thread(); slot < keys.rows; slot += grid_size()) {
+    for (int64_t slot = grid_thread() >> layout.crew_bits; slot < keys.rows; slot += grid_size() >> layout.crew_bits) {
         const int32_t row = layout.row_of_slot[slot];
         const Row entries(layout.triangle, row);
         /* An older result may be overwritten during this level, or lie in a slice that left the ring alone. */
         const int64_t oldest = greater<int64_t>(heads[run_start[keys.run_of(slot)]].first_slot,
                                                 keys.level_end(slot) - ring_slots + layout.width);
-        for_each_item(layout.lane_start, layout.depth, slot, entries.length, [&](uint32_t lane, int item, int k) {
-            int32_t *pattern = patterns + Slices::place(lane, layout.depth + 1);
-            const int32_t needed = k < 0 ? 0 : layout.slot_of_row[shard_column_of(&layout.triangle.a, entries[k])];
-            pattern[item * Slices::item_stride] = k < 0              ? Slices::no_link
-                                                  : needed >= oldest ? ~(needed % ring_slots)
-                                                                     : needed;
-            if (item == 0) pattern[layout.depth * Slices::item_stride] = lane == layout.lane_start[slot] ? row : ~row;
-        });
+        for_each_item(layout.lane_start, layout.depth, layout.crew_bits, slot, entries.length,
+                      [&](uint32_t lane, int item, int k) {
+                          int32_t *pattern = patterns + Slices::place(lane, layout.depth + 1);
+                          const int32_t needed =
+                              k < 0 ? 0 : layout.slot_of_row[shard_column_of(&layout.triangle.a, entries[k])];
+                          pattern[item * Slices::item_stride] = k < 0              ? Slices::no_link
+                                                                : needed >= oldest ? ~(needed % ring_slots)
+                                                                                   : needed;
+                          if (item == 0)
+                              pattern[layout.depth * Slices::item_stride] =
+                                  lane == layout.lane_start[slot] ? row : ~row;
+                      });
     }
 }
 
@@ -207,6 +211,7 @@ shard_status cut_slices(shard_device *device, Schedule &schedule) {
     const int64_t rows = schedule.triangle.a.rows;
     if (rows == 0) return SHARD_OK;
     Slices &slices = schedule.slices;
+    slices.rows = rows;
     Array<int64_t> work;
     SHARD_CHECK(work.allocate(device, rows + 1));
     const Keys keys{work.data(), rows, schedule.level_count};
@@ -228,13 +233,14 @@ shard_status cut_slices(shard_device *device, Schedule &schedule) {
                         keys,
                         slices.depth,
                         width,
+                        slices.crew_bits(),
                         slices.row_of_slot.data(),
                         slices.slot_of_row.data(),
                         slices.lane_start.data(),
                         slices_before.data()};
     SHARD_CHECK(launch(device, count, heads_kernel, layout, slices.runs, slices.run_start.data(), slices.heads.data()));
-    return launch(device, rows, patterns_kernel, layout, slices.run_start.data(), slices.heads.data(),
-                  slices.patterns.data());
+    return launch(device, rows << layout.crew_bits, patterns_kernel, layout, slices.run_start.data(),
+                  slices.heads.data(), slices.patterns.data());
 }
 
 } // namespace shard_gpu

@@ -6,6 +6,7 @@ add_library(bench_common STATIC
     graphs.c
     matrices.c
     options.c
+    rates.c
     report.c
     support.c
 )
@@ -39,5 +40,9 @@ elseif(SHARD_GPU STREQUAL hip)
         message(STATUS "rocSPARSE was not found: shard-bench will time Shard alone")
     endif()
 endif()
+
+add_executable(shard-bench-machine machine.c)
+target_link_libraries(shard-bench-machine PRIVATE bench_common)
+set_target_properties(shard-bench-machine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_subdirectory(petsc)

@@ -1,6 +1,7 @@
 /* Times Shard's CPU back end beside PETSc, on the same ranks and in the same run. */
 #include "checks.h"
 #include "contender.h"
+#include "rates.h"
 #include "report.h"
 
 #include <math.h>
@@ -22,29 +23,6 @@ static const bench_operation operations[] = {
 
 enum { SOLVE_ROUNDS = 5, LEAST_SAMPLES = 3, MOST_SAMPLES = 200 };
 static const double sampling_seconds = 0.3;
-
-static double slowest(double seconds) {
-    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    return seconds;
-}
-
-/* Bytes a second, over all ranks, with one thread each. */
-static double triad_bandwidth(void) {
-    enum { LENGTH = 1 << 23, REPEATS = 5 };
-    double *a = bench_alloc(3 * (int64_t)LENGTH, sizeof *a), *b = a + LENGTH, *c = b + LENGTH, best = INFINITY;
-    for (int i = 0; i < LENGTH; i++) b[i] = c[i] = i;
-    for (int repeat = 0; repeat < REPEATS; repeat++) {
-        MPI_Barrier(MPI_COMM_WORLD);
-        const double start = bench_now();
-        for (int i = 0; i < LENGTH; i++) a[i] = b[i] + 3 * c[i];
-        MPI_Bcast(a, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD); /* which keeps the loop from being optimised away */
-        best = fmin(best, slowest(bench_now() - start));
-    }
-    int ranks = 1;
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    free(a);
-    return ranks * 3.0 * LENGTH * sizeof *a / best;
-}
 
 typedef struct {
     double seconds; /* the median; for one step, if the task is steps */
@@ -78,7 +56,7 @@ static outcome measure(const bench_contender *contender, int variant, const benc
         MPI_Barrier(MPI_COMM_WORLD);
         const double start = bench_now();
         result.steps = contender->run(state);
-        total += samples[count++] = slowest(bench_now() - start);
+        total += samples[count++] = bench_slowest(bench_now() - start);
     } while (task != TASK_SOLVE && count < MOST_SAMPLES && (count < LEAST_SAMPLES || total < sampling_seconds));
     result.seconds = bench_median(samples, count) / (task == TASK_STEPS ? (double)result.steps : 1);
     double *out = bench_alloc(problem->rows, sizeof *out);
@@ -146,7 +124,7 @@ int main(int argc, char **argv) {
         bench_die("the comparison with PETSc is in f64 on the CPU");
     bench_report report = {.options = &options, .device = bench_shard_start()};
     if (options.use_peer) report.peer = bench_petsc_start();
-    report.bandwidth = triad_bandwidth();
+    report.bandwidth = bench_triad_bandwidth();
     if (rank == 0) bench_report_begin(&report);
     for (int i = 0; i < options.matrices.count; i++) {
         bench_problem problem = bench_problem_load(options.matrices.names[i], options.scale);

@@ -24,8 +24,7 @@ static const shard_instruction find_beta[] = {
     {SHARD_COPY, RHO, NEW_RHO, 0},
 };
 
-/* For the product of successive step lengths, which is negative only in an indefinite system. */
-static double tolerance(const shard_cycle *cycle) { return cycle->need_definite ? -DBL_MIN : -INFINITY; }
+double shard_cg_tolerance(const shard_cycle *cycle) { return cycle->need_definite ? -DBL_MIN : -INFINITY; }
 
 static void start(shard_cycle *cycle, shard_pass *pass) {
     void *p = shard_vector_at(cycle->work, P);
@@ -62,5 +61,10 @@ static void finish(shard_cycle *cycle) {
     shard_system_run(cycle->system, &pass);
 }
 
-const shard_krylov_method shard_cg = {
-    .name = "cg", .vectors = VECTORS, .tolerance = tolerance, .start = start, .step = step, .finish = finish};
+const shard_krylov_method shard_cg = {.name = "cg",
+                                      .vectors = VECTORS,
+                                      .is_cg = true,
+                                      .tolerance = shard_cg_tolerance,
+                                      .start = start,
+                                      .step = step,
+                                      .finish = finish};

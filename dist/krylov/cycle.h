@@ -38,6 +38,7 @@ typedef struct shard_arnoldi shard_arnoldi;
 
 typedef struct {
     const char *name;
+    bool is_cg;  /* in any form */
     int vectors; /* that it needs besides r and x, and besides any basis */
     /* Optional. The threshold of the method's test for breakdown. */
     double (*tolerance)(const shard_cycle *cycle);
@@ -65,6 +66,7 @@ struct shard_cycle {
     bool cautious;      /* an earlier cycle disappointed: pay for safety */
     bool need_definite; /* CG ends on an indefinite system, since a better method is waiting */
     bool every_step;    /* callbacks are about, and must see no step that is queued in vain */
+    bool sums_within;   /* the operator or the preconditioner may sum or agree, so no other sum may be under way */
     /* Optional. Is called after each look, with the same values on every rank, and returns true to end the cycle. */
     bool (*observe)(void *observer, const shard_cycle *cycle);
     void *observer;
@@ -75,9 +77,13 @@ struct shard_cycle {
     shard_cycle_ending ending;
 };
 
-extern const shard_krylov_method shard_cg, shard_bicgstab, shard_minres, shard_gmres;
+extern const shard_krylov_method shard_cg, shard_cg_single, shard_cg_pipelined, shard_bicgstab, shard_minres,
+    shard_gmres;
 /* x is the preconditioned r, for a preconditioner that is exact. */
 extern const shard_krylov_method shard_substitution;
+
+/* CG's bound on the product of successive step lengths, which is negative only in an indefinite system. */
+double shard_cg_tolerance(const shard_cycle *cycle);
 
 /* Collective. Sets the last five fields, which start at zero. */
 void shard_cycle_run(shard_cycle *cycle);

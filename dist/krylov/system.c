@@ -124,6 +124,16 @@ void shard_system_sum(shard_system *system, shard_scalar *sums, int count) {
     if (!system->failed) take_verdict(system, shard_reduce(system->comm, system->status, sums, count));
 }
 
+void shard_system_begin_sum(shard_system *system, const shard_scalar *sums, int count) {
+    if (!system->failed) shard_reduce_begin(system->comm, system->status, sums, count);
+}
+
+void shard_system_end_sum(shard_system *system, shard_scalar *sums, int count) {
+    if (system->failed) return;
+    const shard_status agreed = shard_reduce_end(system->comm, sums, count);
+    if (agreed != SHARD_OK) take_verdict(system, agreed); /* a failure since the sum began waits for the next */
+}
+
 void shard_system_read(shard_system *system, shard_scalar *to, const shard_scalar *from, int64_t count) {
     if (system->failed) return;
     shard_system_note(system, shard_copy_out(system->device, SHARD_MEMORY_HOST, to, from, (size_t)count * sizeof *to));

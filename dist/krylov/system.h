@@ -131,6 +131,10 @@ void shard_system_noise(shard_system *system, const void *weights, void *x);
 /* Collective. Sums scalars in back-end memory over the ranks. */
 void shard_system_sum(shard_system *system, shard_scalar *sums, int count);
 
+/* Collective. The same in two halves, with other steps but no sum or agreement between them. */
+void shard_system_begin_sum(shard_system *system, const shard_scalar *sums, int count);
+void shard_system_end_sum(shard_system *system, shard_scalar *sums, int count);
+
 /* Collective. Copies scalars to pinned memory and waits for them. They mean nothing if `failed` is then set. */
 void shard_system_read(shard_system *system, shard_scalar *to, const shard_scalar *from, int64_t count);
 

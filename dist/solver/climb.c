@@ -100,6 +100,7 @@ static shard_cycle plan_cycle(solve_state *state, bool cautious, bool reached_be
     const shard_solver_options *options = &solver->options;
     const bool exacting = rung->precond->exacting && rung->method == &shard_gmres;
     const bool weighted = exacting && iterates->current.scaled > options->rtol && isfinite(iterates->current.scaled);
+    const bool opaque = options->user_precond.apply || !solver->system.matrix || solver->system.null_space.count > 0;
     state->cycle_residual = weighted ? iterates->current.scaled : iterates->current.residual;
     return (shard_cycle){.system = &solver->system,
                          .method = rung->method,
@@ -113,9 +114,8 @@ static shard_cycle plan_cycle(solve_state *state, bool cautious, bool reached_be
                          .step_limit = options->max_iterations - state->iterations,
                          .cautious = cautious || exacting,
                          .need_definite = options->method == SHARD_METHOD_AUTO && options->rtol > 0,
-                         .every_step = options->monitor.watch || options->user_precond.apply ||
-                                       !solver->system.matrix || solver->system.null_space.count > 0 ||
-                                       rung->conclusive,
+                         .every_step = options->monitor.watch || opaque || rung->conclusive,
+                         .sums_within = opaque || rung->precond->exacting,
                          .observe = observe,
                          .observer = state};
 }
@@ -188,7 +188,7 @@ static shard_status climb(solve_state *state, verdict *outcome) {
         state->cut_short |= *outcome == SLOW && solver->rung == 0;
         if (*outcome != DONE && *outcome != AT_LIMIT && shard_iterates_at_limit(&state->iterates)) *outcome = AT_LIMIT;
         /* CG only ever nears a solution, so it runs off along a null vector only if there is none. */
-        if (*outcome != DONE && rung.method == &shard_cg && !is_small(state) &&
+        if (*outcome != DONE && rung.method->is_cg && !is_small(state) &&
             shard_iterates_found_null_vector(&state->iterates)) {
             state->singular = true;
             return SHARD_OK;
@@ -267,7 +267,7 @@ shard_status shard_solver_run(shard_solver *solver, const void *b, void *x, shar
                                     .scaled_residual = best->scaled,
                                     .condition = solver->condition,
                                     .ill_conditioned = best->x && solver->condition >= 1e4 && promise >= 1e-3,
-                                    .method = shard_solver_rung(solver)->method->name,
+                                    .method = shard_solver_method_name(solver),
                                     .precond = shard_solver_rung(solver)->precond->name,
                                     .setup_seconds = solver->setup_seconds,
                                     .solve_seconds = MPI_Wtime() - start - (solver->setup_seconds - earlier_setup)};

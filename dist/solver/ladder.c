@@ -2,10 +2,12 @@
 #include "solver.h"
 
 static const shard_krylov_method *const methods[] = {[SHARD_METHOD_AUTO] = NULL,
-                                                     [SHARD_METHOD_CG] = &shard_cg,
                                                      [SHARD_METHOD_GMRES] = &shard_gmres,
                                                      [SHARD_METHOD_BICGSTAB] = &shard_bicgstab,
-                                                     [SHARD_METHOD_MINRES] = &shard_minres};
+                                                     [SHARD_METHOD_MINRES] = &shard_minres,
+                                                     [SHARD_METHOD_CG_CLASSIC] = &shard_cg,
+                                                     [SHARD_METHOD_CG_SINGLE] = &shard_cg_single,
+                                                     [SHARD_METHOD_CG_PIPELINED] = &shard_cg_pipelined};
 
 enum { USER = SHARD_PRECOND_DIRECT + 1, LOWER, UPPER };
 
@@ -36,14 +38,21 @@ static bool diagonal_has_one_sign(const shard_solver *solver) {
            !found_all(solver, SHARD_FOUND_POSITIVE_DIAGONAL | SHARD_FOUND_NEGATIVE_DIAGONAL);
 }
 
+/* The single form saves a sum, and moves two more vectors. These are the rows a rank that take about as long. */
+static const shard_krylov_method *fastest_cg(const shard_system *system) {
+    const int ranks = system->comm->size;
+    const int64_t most_rows = system->device->backend == SHARD_BACKEND_GPU ? 2000000 : ranks > 2 ? 4000 : 0;
+    return ranks > 1 && system->layout->global / ranks < most_rows ? &shard_cg_single : &shard_cg;
+}
+
 static const shard_krylov_method *cheapest_method(const shard_solver *solver, bool hermitian) {
     if (!hermitian) return &shard_bicgstab;
-    if (diagonal_has_one_sign(solver)) return &shard_cg;
+    if (diagonal_has_one_sign(solver)) return fastest_cg(&solver->system);
     return solver->options.precond == SHARD_PRECOND_ILU0 ? &shard_bicgstab : &shard_minres;
 }
 
 static shard_precond cheapest_precond(const shard_solver *solver, const shard_krylov_method *method) {
-    if (method == &shard_cg) return SHARD_PRECOND_IC0;
+    if (method->is_cg) return SHARD_PRECOND_IC0;
     if (method != &shard_minres) return SHARD_PRECOND_ILU0;
     return diagonal_has_one_sign(solver) ? SHARD_PRECOND_IC0 : SHARD_PRECOND_JACOBI;
 }
@@ -66,7 +75,8 @@ static void add_automatic(shard_solver *solver, const shard_krylov_method *asked
 
 shard_status shard_solver_plan(shard_solver *solver) {
     const shard_solver_options *options = &solver->options;
-    const shard_krylov_method *asked = methods[options->method];
+    const shard_krylov_method *asked =
+        options->method == SHARD_METHOD_CG ? fastest_cg(&solver->system) : methods[options->method];
     const bool opaque = options->user_precond.apply || !solver->system.matrix;
     const bool only_gmres = opaque || kinds[options->precond].exacting;
     bool hermitian = false;

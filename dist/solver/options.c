@@ -6,7 +6,8 @@
 #include <stddef.h>
 #include <string.h>
 
-static const char *const method_names[] = {"auto", "cg", "gmres", "bicgstab", "minres", NULL};
+static const char *const method_names[] = {"auto",       "cg",        "gmres",        "bicgstab", "minres",
+                                           "cg-classic", "cg-single", "cg-pipelined", NULL};
 static const char *const precond_names[] = {"auto", "none", "jacobi", "ilu0", "ic0", "ilut", "direct", NULL};
 static const char *const switch_names[] = {"no", "yes", NULL};
 
@@ -23,7 +24,7 @@ typedef struct {
 #define FIELD(name) offsetof(shard_solver_options, name)
 
 static const option table[] = {
-    {"solver", CHOICE, FIELD(method), SHARD_METHOD_MINRES, method_names},
+    {"solver", CHOICE, FIELD(method), SHARD_METHOD_CG_PIPELINED, method_names},
     {"precond", CHOICE, FIELD(precond), SHARD_PRECOND_DIRECT, precond_names},
     {"rtol", REAL, FIELD(rtol), 1, NULL},
     {"max-iterations", COUNT, FIELD(max_iterations), 0x1p63, NULL},
@@ -132,6 +133,11 @@ double shard_solver_options_digest(const shard_solver_options *options) {
         digest ^= digest >> 29;
     }
     return (double)(digest >> 11);
+}
+
+const char *shard_solver_method_name(const shard_solver *solver) {
+    const shard_method asked = solver->options.method;
+    return asked == SHARD_METHOD_AUTO ? shard_solver_rung(solver)->method->name : method_names[asked];
 }
 
 const char *shard_stop_reason_name(shard_stop_reason reason) {

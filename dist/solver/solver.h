@@ -54,6 +54,9 @@ shard_status shard_check_solver_options(const char *caller, const shard_solver_o
 /* A number that differs for different options, callbacks counting only as present or absent. */
 double shard_solver_options_digest(const shard_solver_options *options);
 
+/* The present method, as it was asked for. */
+const char *shard_solver_method_name(const shard_solver *solver);
+
 /* Collective. Sets `found` and the weights. */
 shard_status shard_solver_survey(shard_solver *solver);
 /* Collective. After the survey, of finite values. */

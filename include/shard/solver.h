@@ -13,10 +13,14 @@ typedef struct shard_solver shard_solver;
 
 typedef enum {
     SHARD_METHOD_AUTO,
-    SHARD_METHOD_CG,       /**< For Hermitian definite systems. */
-    SHARD_METHOD_GMRES,    /**< For any system; restarted and right-preconditioned. */
-    SHARD_METHOD_BICGSTAB, /**< For any system, in less memory and less surely than GMRES. */
-    SHARD_METHOD_MINRES    /**< For Hermitian systems, with a positive definite preconditioner. */
+    SHARD_METHOD_CG, /**< For Hermitian definite systems. It takes the classic or the single form, by the rows a rank.
+                      */
+    SHARD_METHOD_GMRES,       /**< For any system; restarted and right-preconditioned. */
+    SHARD_METHOD_BICGSTAB,    /**< For any system, in less memory and less surely than GMRES. */
+    SHARD_METHOD_MINRES,      /**< For Hermitian systems, with a positive definite preconditioner. */
+    SHARD_METHOD_CG_CLASSIC,  /**< Two reductions a step, and the least memory traffic. */
+    SHARD_METHOD_CG_SINGLE,   /**< One reduction a step. */
+    SHARD_METHOD_CG_PIPELINED /**< One, which travels during the preconditioner and the product. */
 } shard_method;
 
 typedef enum {
@@ -86,7 +90,7 @@ typedef struct {
     double scaled_residual; /**< The same with each row divided by its largest entry of A. */
     double condition;       /**< A lower bound on the row-scaled condition number, or 0 if none was found. */
     bool ill_conditioned;   /**< The residuals promise little about the error in x. */
-    const char *method;     /**< The last one used: "cg", "gmres", "bicgstab", "minres" or "triangular". Static. */
+    const char *method;     /**< The last one used, by its name in the option "solver"; or "triangular". Static. */
     const char *precond;    /**< Likewise: "none", "jacobi", "ilu0", "ic0", "ilut", "direct" or "user". */
     double setup_seconds;   /**< On this rank: all set-up since the previous solve, including any within this one. */
     double solve_seconds;   /**< On this rank: the rest of this solve. */

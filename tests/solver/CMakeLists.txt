@@ -1,8 +1,10 @@
 shard_test_program(test_solver MPI SOURCES
     embedding.c
     ladder.c
+    latency.c
     methods.c
     problem.c
+    LIBRARIES shard_local_headers
 )
 shard_add_test(solver COMMAND test_solver RANKS 1 2 3 4 8)
 

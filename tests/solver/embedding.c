@@ -104,7 +104,8 @@ static shard_solver *matrix_free(const problem *p, callback *product, const shar
 }
 
 TEST(callbacks_serve_as_operator_and_as_a_varying_preconditioner) {
-    static const char *const methods[] = {"", "solver=cg", "solver=bicgstab", "solver=minres"};
+    static const char *const methods[] = {
+        "", "solver=cg", "solver=bicgstab", "solver=minres", "solver=cg-single", "solver=cg-pipelined"};
     const ref_matrix a = hermitian_grid(5, SHARD_F64, 0);
     const problem p = distribute(env, &a, SHARD_F64, ODD_RANKS_EMPTY);
     callback product = {.p = &p}, rough = {.p = &p, .inner = new_solver(&p, "precond=jacobi rtol=0.05")};
@@ -120,7 +121,8 @@ TEST(callbacks_serve_as_operator_and_as_a_varying_preconditioner) {
 }
 
 TEST(a_callback_that_fails_on_one_rank_fails_all_and_harms_nothing) {
-    static const char *const methods[] = {"solver=gmres", "solver=cg", "solver=bicgstab", "solver=minres"};
+    static const char *const methods[] = {"solver=gmres",  "solver=cg",        "solver=bicgstab",
+                                          "solver=minres", "solver=cg-single", "solver=cg-pipelined"};
     const ref_matrix a = hermitian_grid(4, SHARD_F64, 0);
     const problem p = distribute(env, &a, SHARD_F64, EVEN);
     for (size_t i = 0; i < COUNT(methods); i++) {
@@ -176,7 +178,8 @@ static ref_value mean_of(int64_t count, const ref_value *x) {
 }
 
 TEST(a_null_space_is_removed_from_b_and_x) {
-    static const char *const options[] = {"", "precond=none", "solver=gmres precond=jacobi", "precond=ilut"};
+    static const char *const options[] = {"", "precond=none", "solver=gmres precond=jacobi", "precond=ilut",
+                                          "solver=cg-pipelined"};
     const ref_matrix a = neumann_grid(5);
     const problem p = distribute(env, &a, SHARD_F64, ODD_RANKS_EMPTY);
     ref_value *tainted = test_alloc(a.rows, sizeof *tainted), *threes = test_alloc(a.rows, sizeof *threes);
@@ -220,7 +223,7 @@ TEST_CPU(options_are_parsed_or_refused_with_the_choices) {
     EXPECT_OK(shard_solver_options_set(&options, "max-iterations", "1e6"));
     EXPECT_OK(shard_solver_options_set(&options, "direct", "no"));
     EXPECT_ERROR(shard_solver_options_set(&options, "solver", "qmr"), SHARD_ERR_ARGUMENT,
-                 "auto, cg, gmres, bicgstab or minres, got 'qmr'");
+                 "auto, cg, gmres, bicgstab, minres, cg-classic, cg-single or cg-pipelined, got 'qmr'");
     EXPECT_ERROR(shard_solver_options_set(&options, "tolerance", "1"), SHARD_ERR_ARGUMENT, "rtol");
     static const char *const bad[][2] = {
         {"rtol", "-1"},      {"rtol", "nan"},    {"rtol", "1e-8x"},         {"rtol", ""},

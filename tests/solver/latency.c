@@ -1,0 +1,170 @@
+/* What a step costs in reductions, messages and waits, and the forms of CG that cost less. MPI calls are counted by
+ * taking the library's, and passing them on to PMPI. */
+#include "problem.h"
+
+#include "context.h"
+
+#include <stdio.h>
+
+typedef struct {
+    int64_t reductions, messages, overlapped, waits;
+} costs;
+
+static costs counted;
+static const MPI_Request *travelling; /* a reduction that has begun and has not been waited for */
+static shard_runtime_kernels runtime;
+
+/* NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name) */
+int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm mpi) {
+    counted.reductions++;
+    return PMPI_Allreduce(in, out, count, type, op, mpi);
+}
+
+int MPI_Iallreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm mpi,
+                   MPI_Request *request) {
+    counted.reductions++;
+    travelling = request;
+    return PMPI_Iallreduce(in, out, count, type, op, mpi, request);
+}
+
+int MPI_Wait(MPI_Request *request, MPI_Status *status) {
+    if (request == travelling) travelling = NULL;
+    return PMPI_Wait(request, status);
+}
+
+int MPI_Bcast(void *data, int count, MPI_Datatype type, int root, MPI_Comm mpi) {
+    counted.reductions++;
+    return PMPI_Bcast(data, count, type, root, mpi);
+}
+
+int MPI_Barrier(MPI_Comm mpi) {
+    counted.reductions++;
+    return PMPI_Barrier(mpi);
+}
+
+/* Each message is started twice: by its sender and by its receiver. */
+int MPI_Start(MPI_Request *request) {
+    counted.messages++;
+    counted.overlapped += travelling != NULL;
+    return PMPI_Start(request);
+}
+
+int MPI_Isend(const void *data, int count, MPI_Datatype type, int rank, int tag, MPI_Comm mpi, MPI_Request *request) {
+    counted.messages++;
+    return PMPI_Isend(data, count, type, rank, tag, mpi, request);
+}
+/* NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name) */
+
+static shard_status counting_wait(shard_device *device) {
+    counted.waits++;
+    return runtime.wait(device);
+}
+
+static shard_status counting_event_wait(shard_device *device, shard_event *event) {
+    counted.waits++;
+    return runtime.event_wait(device, event);
+}
+
+static costs cost_of(const problem *p, const char *options, int steps) {
+    char text[128];
+    snprintf(text, sizeof text, "%s rtol=0 max-iterations=%d", options, steps);
+    test_describe("options '%s'", text);
+    shard_solver *solver = new_solver(p, text);
+    MUST(shard_solver_setup(solver));
+    const shard_dense b = scatter(p, p->b), x = scatter(p, NULL);
+    shard_runtime_kernels *kernels = &p->env->context->device.kernels.runtime;
+    runtime = *kernels;
+    kernels->wait = counting_wait;
+    kernels->event_wait = counting_event_wait;
+    counted = (costs){0};
+    shard_solver_result result;
+    MUST(shard_solver_solve(solver, b, x, &result));
+    *kernels = runtime;
+    EXPECT_EQ("iterations", result.iterations, steps);
+    return counted;
+}
+
+/* A chain takes a step for each row, and gives a rank two neighbours. */
+static problem chain(const test_env *env, int64_t rows, shard_type type) {
+    ref_matrix a = ref_diagonals(rows, -1, 1);
+    ref_set_constant(&a, type, 2, -1);
+    return distribute(env, &a, type, EVEN);
+}
+
+/* No look of a GPU's host falls between the ends of the two solves. */
+TEST(a_step_takes_the_stated_reductions_and_one_message_a_neighbour) {
+    enum { FEWER = 30, MORE = 40 };
+    static const struct {
+        const char *options;
+        int reductions, products;
+        bool overlaps;
+    } cases[] = {{"solver=cg precond=jacobi", 1, 1, false},      {"solver=cg-classic precond=jacobi", 2, 1, false},
+                 {"solver=cg-single precond=none", 1, 1, false}, {"solver=cg-pipelined precond=jacobi", 1, 1, true},
+                 {"solver=minres precond=jacobi", 2, 1, false},  {"solver=bicgstab precond=none", 2, 2, false},
+                 {"solver=gmres precond=jacobi", 2, 1, false}};
+    const problem p = chain(env, 200, SHARD_F64);
+    const int neighbours = (p.rank > 0) + (p.rank < p.ranks - 1);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        const costs few = cost_of(&p, cases[i].options, FEWER), many = cost_of(&p, cases[i].options, MORE);
+        const bool classic = i == 0 && p.ranks == 2 && !env->gpu;
+        const int reductions = p.ranks == 1 ? 0 : classic ? 2 : cases[i].reductions;
+        const int starts = 2 * neighbours * cases[i].products * (MORE - FEWER);
+        EXPECT_EQ("reductions", many.reductions - few.reductions, reductions * (MORE - FEWER));
+        EXPECT_EQ("messages", many.messages - few.messages, starts);
+        EXPECT_EQ("messages beside a reduction", many.overlapped - few.overlapped, cases[i].overlaps ? starts : 0);
+    }
+}
+
+/* With ILUT, GMRES orthogonalises twice. */
+TEST(a_cautious_gmres_step_takes_two_reductions_too) {
+    const ref_matrix a = convection_grid(12, SHARD_F64);
+    const problem p = distribute(env, &a, SHARD_F64, EVEN);
+    const char *options = "solver=gmres precond=ilut drop=1 fill=0";
+    const int64_t more = cost_of(&p, options, 10).reductions - cost_of(&p, options, 7).reductions;
+    EXPECT_EQ("reductions", more, p.ranks == 1 ? 0 : 2 * 3);
+}
+
+TEST_GPU(one_gpu_waits_only_to_check_convergence) {
+    static const char *const options[] = {"solver=cg precond=jacobi",         "solver=cg-single precond=jacobi",
+                                          "solver=cg-pipelined precond=none", "solver=bicgstab precond=none",
+                                          "solver=minres precond=none",       "solver=gmres precond=jacobi"};
+    if (world_size() > 1) test_skip("several ranks wait for each reduction");
+    const problem p = chain(env, 400, SHARD_F64);
+    for (size_t i = 0; i < COUNT(options); i++)
+        EXPECT_EQ("waits in 50 steps", cost_of(&p, options[i], 100).waits - cost_of(&p, options[i], 50).waits, 1);
+    const ref_matrix a = hermitian_grid(8, SHARD_F64, 0);
+    const problem grid = distribute(env, &a, SHARD_F64, EVEN);
+    EXPECT_EQ("waits with ic0", cost_of(&grid, "precond=ic0", 20).waits - cost_of(&grid, "precond=ic0", 7).waits, 0);
+}
+
+TEST(every_form_of_cg_takes_the_classic_steps) {
+    static const char *const forms[] = {"cg-single", "cg-pipelined"}, *const preconds[] = {"none", "jacobi", "ic0"};
+    for (size_t i = 0; i < COUNT(forms) * COUNT(preconds); i++) {
+        const shard_type type = (shard_type)((i + (size_t)world_size()) % 4);
+        const ref_matrix a = hermitian_grid(6, type, 0);
+        const problem p = distribute(env, &a, type, (split)(i % SPLITS));
+        char text[96];
+        snprintf(text, sizeof text, "solver=cg-classic precond=%s", preconds[i / 2]);
+        const solution classic = converge(&p, text);
+        snprintf(text, sizeof text, "solver=%s precond=%s", forms[i % 2], preconds[i / 2]);
+        const solution s = converge(&p, text);
+        EXPECT("the form asked for", uses(&s, forms[i % 2], preconds[i / 2]));
+        EXPECT_EQ("iterations", s.result.iterations, classic.result.iterations);
+        EXPECT_NEAR("error", s.error, classic.error, 0.1 * tolerance_of(type));
+    }
+}
+
+TEST(steps_past_convergence_do_no_form_of_cg_harm) {
+    static const char *const options[] = {"solver=cg-single precond=jacobi", "solver=cg-pipelined precond=ic0"};
+    const ref_matrix a = hermitian_grid(5, SHARD_F64, 0);
+    const problem p = distribute(env, &a, SHARD_F64, EVEN);
+    for (size_t i = 0; i < COUNT(options); i++) {
+        char text[96];
+        snprintf(text, sizeof text, "%s rtol=0 max-iterations=%d", options[i], (int)test_size(env, 300, 70));
+        const solution s = solve(&p, text);
+        EXPECT_EQ("reason", s.result.reason, SHARD_STOP_MAX_ITERATIONS);
+        EXPECT_NEAR("residual", s.residual, 0, 1e-13);
+        snprintf(text, sizeof text, "%s rtol=1e-20", options[i]);
+        EXPECT_EQ("an unreachable tolerance", solve(&p, text).result.reason, SHARD_STOP_ACCURACY_LIMIT);
+    }
+}

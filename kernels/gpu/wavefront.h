@@ -80,7 +80,7 @@ SHARD_DEVICE void team_sums(SumScratch *scratch, Team team, const T (&sums)[Most
     SHARD_SHARED(is_last, bool);
     SHARD_UNROLL
     for (int which = 0; which < Most; which++) {
-        if (which >= count) break;
+        if (which >= count) continue; /* with a break, hipcc cannot unroll a loop that has barriers */
         const T share = block_sum(sums[which]);
         if (threadIdx.x == 0) scratch->partial[blockIdx.x][which] = convert<shard_scalar>(share);
     }

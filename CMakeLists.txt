@@ -3,8 +3,12 @@ project(shard VERSION 0.1.0 DESCRIPTION "A distributed sparse toolkit" LANGUAGES
 
 set(SHARD_GPU auto CACHE STRING "GPU back end: auto, hip, cuda, off, or emulator (for tests)")
 set_property(CACHE SHARD_GPU PROPERTY STRINGS auto hip cuda off emulator)
+set(SHARD_FORTRAN auto CACHE STRING "The Fortran module: auto, on or off")
+set_property(CACHE SHARD_FORTRAN PROPERTY STRINGS auto on off)
+option(SHARD_INSTALL_STATIC "Install static libraries beside the shared ones" OFF)
 option(SHARD_BUILD_TESTS "Build the tests and the examples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(SHARD_BUILD_BENCH "Build the benchmarks" OFF)
+option(SHARD_BUILD_PETSC_EXAMPLE "Build the example for PETSc users, with a PETSc that pkg-config finds" OFF)
 option(SHARD_WERROR "Treat compiler warnings as errors" OFF)
 set(SHARD_TEST_MATRICES "" CACHE PATH "Folder of public matrices with an index.tsv; tests that need it skip without it")
 
@@ -23,26 +27,51 @@ set(SHARD_WARNINGS -Wall -Wextra -Wshadow -Wvla $<$<BOOL:${SHARD_WERROR}>:-Werro
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${SHARD_WARNINGS}>" "$<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>")
 
 find_package(OpenMP REQUIRED COMPONENTS C)
-find_package(MPI REQUIRED COMPONENTS C)
+find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
+include(ShardMpi)
 
 if(SHARD_BUILD_TESTS)
     enable_testing()
 endif()
 include(ShardGpu)
+include(ShardFortran)
 
 # Each layer sees the headers of those below it and no others: dist -> src -> kernels -> include.
 add_library(shard_local STATIC)
-add_library(shard::local ALIAS shard_local)
 target_include_directories(shard_local PUBLIC include)
 add_subdirectory(kernels)
 add_subdirectory(src)
 add_subdirectory(dist)
+if(SHARD_FORTRAN)
+    add_subdirectory(fortran)
+endif()
+
+# Shard's own programs link the archives, whose insides the tests need. A project that includes Shard gets the shared
+# libraries, as it would from an install, so it need not know of the languages that they are written in.
+if(NOT PROJECT_IS_TOP_LEVEL AND NOT SHARD_GPU STREQUAL emulator)
+    set(shard_flavour _shared)
+endif()
+if(NOT SHARD_GPU STREQUAL emulator)
+    include(ShardShared)
+endif()
+add_library(shard::shard ALIAS shard${shard_flavour})
+add_library(shard::local ALIAS shard_local${shard_flavour})
+if(SHARD_FORTRAN)
+    add_library(shard::fortran ALIAS shard_fortran${shard_flavour})
+endif()
+
 add_subdirectory(examples/solve)
+if(NOT SHARD_GPU STREQUAL emulator)
+    include(ShardInstall)
+endif()
 
 if(SHARD_BUILD_BENCH)
     add_subdirectory(bench)
 endif()
 if(SHARD_BUILD_TESTS)
     add_subdirectory(tests)
+endif()
+if(SHARD_BUILD_PETSC_EXAMPLE)
+    add_subdirectory(examples/petsc)
 endif()

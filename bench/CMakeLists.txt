@@ -11,7 +11,7 @@ add_library(bench_common STATIC
     support.c
 )
 target_include_directories(bench_common PUBLIC .)
-target_link_libraries(bench_common PUBLIC shard::shard OpenMP::OpenMP_C m)
+target_link_libraries(bench_common PUBLIC shard OpenMP::OpenMP_C m)
 
 add_executable(shard-bench
     device/contest.c

@@ -10,6 +10,7 @@ add_library(shard STATIC
     comm.c
     dist_matrix.c
     fetch.c
+    fortran.c
     halo.c
     host.c
     host_rows.c
@@ -33,15 +34,13 @@ add_library(shard STATIC
     ops/transpose.c
     ops/window.c
 )
-add_library(shard::shard ALIAS shard)
 target_link_libraries(shard PUBLIC shard_local MPI::MPI_C PRIVATE shard_dist_headers)
 if(SHARD_GPU STREQUAL "cuda" OR SHARD_GPU STREQUAL "hip")
     # Which vendor's memory to ask MPI about.
     string(TOUPPER ${SHARD_GPU} vendor)
     set_source_files_properties(comm.c PROPERTIES COMPILE_DEFINITIONS SHARD_HALO_${vendor})
 endif()
-# The C++ bindings that some mpi.h files pull in would need a library of their own.
-target_compile_definitions(shard INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_compile_definitions(shard INTERFACE ${shard_mpi_definitions})
 add_subdirectory(io)
 add_subdirectory(problems)
 add_subdirectory(krylov)

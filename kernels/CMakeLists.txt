@@ -6,6 +6,7 @@ add_library(shard_kernels OBJECT
     buffer.c
     error.c
     host_memory.c
+    last_error.c
     types.c
 )
 target_link_libraries(shard_kernels PRIVATE shard_kernel_headers)

@@ -4,18 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char last_error[SHARD_MESSAGE_BYTES];
-
 void shard_set_error(const char *format, ...) {
-    char message[sizeof last_error];
+    char message[SHARD_MESSAGE_BYTES];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    memcpy(last_error, message, strlen(message) + 1);
+    memcpy((char *)shard_last_error(), message, strlen(message) + 1);
 }
-
-const char *shard_last_error(void) { return last_error; }
 
 const char *shard_status_name(shard_status status) {
     switch (status) {

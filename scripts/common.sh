@@ -94,3 +94,16 @@ compile() {
     jobs=$((gigabytes < 1 ? 1 : gigabytes < cores ? gigabytes : cores))
     quietly flock "$build" cmake --build "$build" --parallel "$jobs" --target "$1" || die "the build failed"
 }
+
+# For Open MPI 4 and 5 on one machine: allow root and more ranks than cores, use shared memory in a way that works in
+# containers, and add no banner to an exit status. The caller's own settings win, and other MPIs ignore these.
+allow_local_mpi() {
+    local setting
+    for setting in OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+        OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
+        OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none \
+        OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi,openib,tcp,uct,usnic OMPI_MCA_btl_vader_single_copy_mechanism=none \
+        OMPI_MCA_orte_execute_quiet=1; do
+        [[ -v ${setting%%=*} ]] || export "${setting?}"
+    done
+}

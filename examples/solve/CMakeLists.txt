@@ -1,5 +1,3 @@
-find_package(Threads REQUIRED)
-
 add_executable(solve
     console.c
     describe.c

@@ -1,5 +1,7 @@
+#define _GNU_SOURCE
 #include "console.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -100,8 +102,12 @@ void show_progress(const char *text) {
     pthread_mutex_unlock(&console.lock);
 }
 
+const char *command_name(void) { return program_invocation_short_name; }
+
 void print_error(const char *message) {
-    if (console.speaks) print_line(stderr, "solve:", 0, message);
+    char label[64];
+    snprintf(label, sizeof label, "%s:", command_name());
+    if (console.speaks) print_line(stderr, label, 0, message);
 }
 
 static void log_line(void *user, shard_log_level level, const char *line) {

@@ -21,4 +21,7 @@ void show_progress(const char *text);
 
 void print_error(const char *message);
 
+/* solve in the build folder, and shard-solve once installed. */
+const char *command_name(void);
+
 #endif

@@ -59,6 +59,12 @@ static double seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static void print_help(void) {
+    printf("Usage: [mpirun -n RANKS] %s [OPTIONS] MATRIX\n"
+           "       [mpirun -n RANKS] %s [OPTIONS] --problem NAME:N\n\n%s",
+           command_name(), command_name(), usage);
+}
+
 int main(int count, char **arguments) {
     const double launched = seconds_now();
     /* Without mpirun, Open MPI 4 would start a daemon, which takes time and needs ssh to be installed. */
@@ -72,8 +78,8 @@ int main(int count, char **arguments) {
     shard_status status = together(parse_options(count, arguments, &run.options));
     console_open(run.rank == 0, run.options.quiet, run.options.trace);
     if (status == SHARD_OK && !run.options.help && !run.options.version) status = work(&run);
-    else if (status == SHARD_OK && run.rank == 0 && run.options.help) fputs(usage, stdout);
-    else if (status == SHARD_OK && run.rank == 0) printf("solve (Shard) %s\n", shard_version());
+    else if (status == SHARD_OK && run.rank == 0 && run.options.help) print_help();
+    else if (status == SHARD_OK && run.rank == 0) printf("%s (Shard) %s\n", command_name(), shard_version());
     console_close();
     if (status != SHARD_OK) print_error(failure_message());
     fflush(stdout); /* before any rank can exit, and have mpirun end this one */

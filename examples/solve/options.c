@@ -7,9 +7,6 @@
 enum { DEFAULT_REPEAT = 20, MOST_THREADS = 1024, MOST_REPEATS = 1000000000 };
 
 const char usage[] =
-    "Usage: [mpirun -n RANKS] solve [OPTIONS] MATRIX\n"
-    "       [mpirun -n RANKS] solve [OPTIONS] --problem NAME:N\n"
-    "\n"
     "Solves A x = b. MATRIX is a Matrix Market file, plain or gzipped, a PETSc binary file, or - for standard input.\n"
     "\n"
     "The system:\n"

@@ -38,12 +38,8 @@ function(add_example name source ranks output)
         write_if_changed(${target}.txt "${output}")
         set(expected OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/${target}.txt)
     endif()
-    # An example chooses its own back end, so it runs once, under the name of the best that the build has.
-    set(backend gpu)
-    if(SHARD_GPU STREQUAL "off")
-        set(backend cpu)
-    endif()
-    shard_add_test(${name} COMMAND ${target} RANKS ${ranks} BACKENDS ${backend} LABELS docs TIMEOUT 120 ${expected})
+    shard_add_test(${name} COMMAND ${target} RANKS ${ranks} BACKENDS ${shard_automatic_backend} LABELS docs TIMEOUT 120
+                   ${expected})
 endfunction()
 
 function(add_examples_of page)

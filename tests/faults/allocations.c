@@ -65,13 +65,11 @@ static int lowest_free_descriptor(void) {
     return descriptor;
 }
 
-/* The emulator is too slow for every allocation, and tries some. */
 static void fail_each_allocation(const run *job, int victim) {
     const workspace *space = &job->space;
-    const int64_t stride = space->env->gpu && space->env->small ? 13 : 1;
     const int descriptor = lowest_free_descriptor();
     int64_t n = 0;
-    for (int failed = 1;; n += stride) {
+    for (int failed = 1;; n++) {
         test_describe("allocation %lld of rank %d", (long long)n, victim);
         if (space->rank == victim) test_fail_allocation(n);
         const shard_status status = read_solve_and_write(job);

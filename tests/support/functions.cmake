@@ -1,3 +1,9 @@
+# A program that chooses its own back end runs once, under the name of the best that the build has.
+set(shard_automatic_backend gpu)
+if(SHARD_GPU STREQUAL "off")
+    set(shard_automatic_backend cpu)
+endif()
+
 # shard_test_program(TARGET [MPI] SOURCES file... [LIBRARIES target...])
 #
 # A program of TEST() cases, with main(), the support library and the serial reference.
@@ -6,9 +12,9 @@ function(shard_test_program target)
     add_executable(${target} ${arg_SOURCES})
     target_link_libraries(${target} PRIVATE shard_test_support shard_test_reference ${arg_LIBRARIES})
     if(arg_MPI)
-        target_link_libraries(${target} PRIVATE shard_test_main_mpi shard::shard)
+        target_link_libraries(${target} PRIVATE shard_test_main_mpi shard)
     else()
-        target_link_libraries(${target} PRIVATE shard_test_main shard::local)
+        target_link_libraries(${target} PRIVATE shard_test_main shard_local)
     endif()
 endfunction()
 

@@ -1,0 +1,16 @@
+# Settles SHARD_FORTRAN to on or off, and enables the language if it is on.
+if(SHARD_FORTRAN STREQUAL auto)
+    if(PROJECT_IS_TOP_LEVEL) # a project that includes Shard has enabled Fortran itself, if it wants the module
+        include(CheckLanguage)
+        check_language(Fortran)
+    endif()
+    set(SHARD_FORTRAN off)
+    if(CMAKE_Fortran_COMPILER)
+        set(SHARD_FORTRAN on)
+    endif()
+endif()
+if(SHARD_FORTRAN)
+    enable_language(Fortran)
+    add_compile_options("$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018;-Wall;-Wextra;$<$<BOOL:${SHARD_WERROR}>:-Werror>>")
+endif()
+message(STATUS "Fortran module: ${SHARD_FORTRAN}")

@@ -1,0 +1,22 @@
+# Makes the man page, with its options from the text that --help prints, so that they are described once.
+set(shard_usage_source ${PROJECT_SOURCE_DIR}/examples/solve/options.c)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shard_usage_source})
+
+function(shard_write_man_page)
+    file(READ ${shard_usage_source} text)
+    string(REGEX MATCH "usage\\[\\] =(\n +\"[^\n]*\")+" text "${text}")
+    string(REGEX REPLACE "\"\n +\"" "" text "${text}")
+    string(REPLACE "\\n" "\n" text "${text}")
+    if(NOT text MATCHES "\n(\nThe system:.*)\n\nExit status")
+        message(FATAL_ERROR "The man page cannot find the options in ${shard_usage_source}")
+    endif()
+    string(REGEX REPLACE "\n\n([^\n(]+) \\(([^\n]+)\\):" "\n.SS \\1\n(\\2)" text "\n${CMAKE_MATCH_1}")
+    string(REGEX REPLACE "\n\n([^\n]+):" "\n.SS \\1" text "${text}")
+    string(REGEX REPLACE "\n  (-[^ \n]+( [^ \n]+)*) *" "\n.TP\n.B \\1\n" text "${text}")
+    string(REGEX REPLACE "\n[ \n]+" "\n" text "${text}")
+    string(REPLACE "--" "\\-\\-" text "${text}")
+    string(STRIP "${text}" options)
+    configure_file(${shard_templates}/shard-solve.1.in ${shard_staged}/shard-solve.1 @ONLY)
+endfunction()
+
+shard_write_man_page()

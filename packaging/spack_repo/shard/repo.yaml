@@ -1,0 +1,3 @@
+repo:
+  namespace: shard
+  api: v2.0

@@ -1,0 +1,9 @@
+find_package(PkgConfig QUIET)
+if(NOT TARGET shard-solve)
+    return()
+elseif(NOT PkgConfig_FOUND)
+    shard_add_test(install COMMAND sh -c "echo 'This needs pkg-config.' && exit 77" BACKENDS cpu)
+    return()
+endif()
+shard_add_test(install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh build ${PROJECT_BINARY_DIR} LABELS mpi
+               BACKENDS ${shard_automatic_backend} ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT} MPIEXEC=${MPIEXEC_EXECUTABLE})

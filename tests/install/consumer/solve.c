@@ -34,7 +34,7 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     require(shard_comm_create(NULL, MPI_COMM_WORLD, NULL, &comm) == SHARD_OK);
     require(shard_comm_describe(comm, &info) == SHARD_OK);
-    require(shard_read_matrix(comm, "", SHARD_F64, &a) == SHARD_ERR_INPUT); /* which needs zlib and the C++ library */
+    require(shard_read_matrix(comm, "/", SHARD_F64, &a) == SHARD_ERR_INPUT); /* which needs zlib and the C++ library */
     const int first = 2 * info.rank, offsets[] = {0, 2, 4}, columns[] = {first, first + 1, first, first + 1};
     const double values[] = {4, 1, 1, 3};
     const shard_dist_csr csr = {SHARD_I32, SHARD_I32, SHARD_F64, 0, SHARD_MEMORY_HOST, offsets, columns, values};

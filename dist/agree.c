@@ -11,6 +11,19 @@ shard_status shard_defer(shard_comm *comm, shard_status status) {
     return status;
 }
 
+static int reduce_in_place(const shard_comm *comm, void *values, int count, MPI_Datatype type, MPI_Op op) {
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_REDUCTION);
+    SHARD_COUNT(SHARD_COUNT_REDUCTIONS, 1);
+    SHARD_WAITING();
+    return MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, comm->mpi);
+}
+
+static int wait_for_reduction(shard_comm *comm) {
+    SHARD_COUNT(SHARD_COUNT_REDUCTIONS, 1);
+    SHARD_WAITING();
+    return MPI_Wait(&comm->reduction, MPI_STATUS_IGNORE);
+}
+
 static shard_scalar tally_of(const shard_comm *comm, shard_status status) {
     return shard_scalar_of(status != SHARD_OK, comm->deferred != SHARD_OK);
 }
@@ -22,7 +35,7 @@ static shard_status tell_all(shard_comm *comm, shard_status status, const char *
     } failure = {status, ""};
     (void)snprintf(failure.message, sizeof failure.message, "%s", message);
     int teller = status != SHARD_OK ? comm->rank : comm->size;
-    SHARD_CHECK(shard_mpi(MPI_Allreduce(MPI_IN_PLACE, &teller, 1, MPI_INT, MPI_MIN, comm->mpi)));
+    SHARD_CHECK(shard_mpi(reduce_in_place(comm, &teller, 1, MPI_INT, MPI_MIN)));
     SHARD_CHECK(shard_mpi(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, teller, comm->mpi)));
     return SHARD_FAIL(failure.status, "%s", failure.message);
 }
@@ -38,7 +51,7 @@ static shard_status settle(shard_comm *comm, shard_status status, shard_scalar t
 shard_status shard_sum_on_host(shard_comm *comm, shard_status status, shard_scalar *sum) {
     if (comm->size == 1) return status;
     shard_scalar message[] = {tally_of(comm, status), *sum};
-    SHARD_CHECK(shard_mpi(MPI_Allreduce(MPI_IN_PLACE, message, 4, MPI_DOUBLE, MPI_SUM, comm->mpi)));
+    SHARD_CHECK(shard_mpi(reduce_in_place(comm, message, 4, MPI_DOUBLE, MPI_SUM)));
     *sum = message[1];
     return settle(comm, status, message[0]);
 }
@@ -51,7 +64,7 @@ shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values
     MPI_Type_size(type, &bytes);
     for (int64_t done = 0; done < count && comm->size > 1; done += ROUND) {
         const int length = (int)(count - done < ROUND ? count - done : ROUND);
-        SHARD_CHECK(shard_mpi(MPI_Allreduce(MPI_IN_PLACE, (char *)values + done * bytes, length, type, op, comm->mpi)));
+        SHARD_CHECK(shard_mpi(reduce_in_place(comm, (char *)values + done * bytes, length, type, op)));
     }
     return SHARD_OK;
 }
@@ -85,8 +98,9 @@ static shard_status read_message(shard_comm *comm, int code, shard_scalar *sums,
 
 shard_status shard_reduce(shard_comm *comm, shard_status status, shard_scalar *sums, int count) {
     if (comm->size == 1) return status;
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_REDUCTION);
     shard_scalar *message = write_message(comm, status, sums, count);
-    const int code = MPI_Allreduce(MPI_IN_PLACE, message, 2 * (count + 1), MPI_DOUBLE, MPI_SUM, comm->mpi);
+    const int code = reduce_in_place(comm, message, 2 * (count + 1), MPI_DOUBLE, MPI_SUM);
     return read_message(comm, code, sums, count);
 }
 
@@ -100,6 +114,7 @@ void shard_reduce_begin(shard_comm *comm, shard_status status, const shard_scala
 
 shard_status shard_reduce_end(shard_comm *comm, shard_scalar *sums, int count) {
     if (comm->size == 1) return comm->own_share;
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_REDUCTION);
     SHARD_CHECK(shard_mpi(comm->reduction_code));
-    return read_message(comm, MPI_Wait(&comm->reduction, MPI_STATUS_IGNORE), sums, count);
+    return read_message(comm, wait_for_reduction(comm), sums, count);
 }

@@ -100,6 +100,7 @@ static shard_status take_csr(shard_dist_matrix *a, shard_dist_csr csr) {
 
 shard_status shard_assemble_csr(shard_layout *rows, shard_layout *columns, shard_status status,
                                 const shard_dist_csr *csr, bool updatable, shard_dist_matrix **out) {
+    SHARD_IN_PHASE(rows->comm->device, SHARD_PHASE_ASSEMBLE);
     shard_dist_matrix *a = NULL;
     if (status == SHARD_OK) status = shard_dist_matrix_start(rows, columns ? columns : rows, csr->value_type, &a);
     if (status == SHARD_OK) status = take_csr(a, *csr);
@@ -108,6 +109,7 @@ shard_status shard_assemble_csr(shard_layout *rows, shard_layout *columns, shard
 
 shard_status shard_assemble_triplets(shard_layout *rows, shard_layout *columns, shard_status status,
                                      const shard_dist_triplets *triplets, bool updatable, shard_dist_matrix **out) {
+    SHARD_IN_PHASE(rows->comm->device, SHARD_PHASE_ASSEMBLE);
     shard_comm *comm = rows->comm;
     shard_dist_matrix *a = NULL;
     shard_own_triplets own = {0};

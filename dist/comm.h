@@ -6,6 +6,7 @@
 #define SHARD_DIST_INTERNAL_COMM_H
 
 #include "context.h"
+#include "profile/record.h"
 
 #include <shard/dist_comm.h>
 
@@ -45,6 +46,11 @@ int shard_comm_tag(shard_comm *comm);
 
 /* Turns the result of an MPI call into a status. */
 shard_status shard_mpi(int code);
+
+static inline shard_status shard_wait_all(int count, MPI_Request *requests, MPI_Status *statuses) {
+    SHARD_WAITING();
+    return shard_mpi(MPI_Waitall(count, requests, statuses));
+}
 
 /* The first of two failures. For steps that must run even after one. */
 static inline shard_status shard_first_failure(shard_status earlier, shard_status later) {

@@ -108,7 +108,10 @@ shard_status shard_port_send(shard_port *port, shard_status status, int first, i
     for (int i = first; i < end; i++) {
         if (status == SHARD_OK) {
             status = shard_mpi(MPI_Start(&port->sends.requests[i]));
-            port->comm->halo_bytes_sent += (size_t)words_in(port, i, bytes) * WORD_BYTES;
+            const size_t sent = (size_t)words_in(port, i, bytes) * WORD_BYTES;
+            port->comm->halo_bytes_sent += sent;
+            SHARD_COUNT(SHARD_COUNT_HALO_BYTES, sent);
+            SHARD_COUNT(SHARD_COUNT_MESSAGES, 1);
         } else {
             MPI_Request empty = MPI_REQUEST_NULL;
             if (MPI_Isend(NULL, 0, MPI_INT32_T, port->messages.ranks[i], port->tag, port->comm->mpi, &empty) ==
@@ -127,7 +130,7 @@ shard_status shard_port_push(shard_port *port) {
 
 shard_status shard_port_drain(shard_port *port) {
     if (port->sends.bytes == 0) return SHARD_OK;
-    return shard_mpi(MPI_Waitall(port->messages.count, port->sends.requests, MPI_STATUSES_IGNORE));
+    return shard_wait_all(port->messages.count, port->sends.requests, MPI_STATUSES_IGNORE);
 }
 
 shard_status shard_port_listen(shard_port *port, size_t bytes) {
@@ -140,7 +143,7 @@ shard_status shard_port_collect(shard_port *port, int first, int end) {
     shard_device *device = port->comm->device;
     const size_t bytes = port->receives.bytes;
     if (first == end || bytes == 0) return SHARD_OK;
-    SHARD_CHECK(shard_mpi(MPI_Waitall(end - first, port->receives.requests + first, port->arrivals + first)));
+    SHARD_CHECK(shard_wait_all(end - first, port->receives.requests + first, port->arrivals + first));
     SHARD_CHECK(copy_staged(port, SHARD_COPY_UP, first, end, bytes));
     for (int i = first; i < end; i++) {
         int words = 0;

@@ -176,7 +176,7 @@ static shard_status run_rounds(const shard_comm *comm, const transfer_end *out, 
         reorder(out, done, true);
         SHARD_CHECK(post_round(comm, out, done, true, requests, &posted));
         if (posted == 0) return SHARD_OK;
-        SHARD_CHECK(shard_mpi(MPI_Waitall(posted, requests, MPI_STATUSES_IGNORE)));
+        SHARD_CHECK(shard_wait_all(posted, requests, MPI_STATUSES_IGNORE));
         reorder(in, done, false);
     }
 }

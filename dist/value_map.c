@@ -138,6 +138,7 @@ done:
 shard_status shard_dist_matrix_set_values(shard_dist_matrix *a, shard_memory memory, const void *values) {
     SHARD_REQUIRE_POINTER(a);
     SHARD_TRACE(a->comm->context, "a=%p, memory=%d, values=%p", (void *)a, memory, values);
+    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_ASSEMBLE);
     const int64_t count = a->value_map ? a->value_map->inputs : a->local_entries;
     shard_status status = shard_check_choice(__func__, "memory", memory, SHARD_MEMORY_BACKEND);
     if (status == SHARD_OK)

@@ -55,6 +55,7 @@ static shard_status open_everywhere(shard_input *input, shard_input_kind kind) {
 
 static shard_status open_input(const char *caller, shard_comm *comm, shard_status status, const char *path,
                                shard_input_kind kind, shard_input **out) {
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_READ);
     shard_input *input = NULL;
     if (status == SHARD_OK) status = check_open(caller, comm, path, kind);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(input, 1);
@@ -142,6 +143,7 @@ static shard_status read_matrix(const char *caller, shard_input *input, shard_co
     shard_status status = shard_check_present(caller, "out", out);
     if (status == SHARD_OK) status = shard_check_same_ranks(caller, "comm", input->comm, comm);
     SHARD_CHECK(start_read(caller, input, status, type, NULL));
+    SHARD_IN_PHASE(comm ? comm->device : NULL, SHARD_PHASE_READ);
     shard_layout *layout = NULL;
     shard_file_rows rows = {0};
     SHARD_TRY(read_rows(input, comm, &layout, &rows));
@@ -183,6 +185,7 @@ static shard_status read_vectors(const char *caller, shard_input *input, shard_l
                                  const shard_dense *vectors) {
     SHARD_CHECK(start_read(caller, input, check_vectors(caller, input, layout, vectors), vectors->type, layout));
     shard_comm *comm = layout->comm;
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_READ);
     shard_file_rows rows = {0};
     shard_status status = read_rows(input, comm, &layout, &rows);
     if (status == SHARD_OK) status = shard_agree(comm, shard_vectors_from_file_rows(comm->device, &rows, vectors));

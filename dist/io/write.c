@@ -87,6 +87,7 @@ static void put_petsc_matrix(shard_sink *sink, const shard_dist_matrix *a, const
 }
 
 static shard_status write_matrix(shard_output *output, shard_status status, const shard_dist_matrix *a) {
+    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_WRITE);
     shard_host_rows rows = {0};
     shard_sink sink;
     if (status == SHARD_OK) status = shard_dist_host_rows(a, &rows);
@@ -134,6 +135,7 @@ static shard_status write_vectors(const char *caller, shard_output *output, cons
     SHARD_CHECK(shard_agree(output->comm, shard_check_file_vectors(caller, output->comm, layout, vectors)));
     SHARD_CHECK(shard_agree_equal(layout->comm, SHARD_OK, "the value type", vectors->type));
     SHARD_CHECK(shard_agree_equal(layout->comm, SHARD_OK, "the number of vectors", (double)vectors->cols));
+    SHARD_IN_PHASE(layout->comm->device, SHARD_PHASE_WRITE);
     void *packed = NULL;
     shard_status status =
         shard_bulk_alloc(vectors->rows * vectors->cols, shard_type_size(vectors->type), (void *)&packed);

@@ -86,14 +86,12 @@ static const void *precondition(shard_cycle *cycle, shard_pass *pass, const void
 /* One round of Gram-Schmidt on the vector after the first `count`. */
 static void orthogonalise(shard_cycle *cycle, int count, shard_scalar *projections, shard_scalar *square_norm) {
     shard_system *system = cycle->system;
-    shard_device *device = system->device;
-    const shard_vector_shape shape = shard_system_shape(system);
     shard_basis basis = shard_basis_of(system, &cycle->arnoldi->basis, 0, count + 1);
     void *w = shard_vector_at(&cycle->arnoldi->basis, count);
-    shard_system_note(system, device->kernels.vector.project(device, &shape, &basis, w, projections));
+    shard_system_project(system, &basis, w, projections);
     shard_system_sum(system, projections, count + 1);
     basis.count = count;
-    shard_system_note(system, device->kernels.vector.expand(device, &shape, &basis, -1, projections, w, square_norm));
+    shard_system_expand(system, &basis, -1, projections, w, square_norm);
     if (square_norm) shard_system_sum(system, square_norm, 1);
 }
 
@@ -184,10 +182,9 @@ static void finish(shard_cycle *cycle) {
     }
     shard_system_note(system, shard_copy_async(device, SHARD_COPY_UP, weights, y, (size_t)count * sizeof *y));
 
-    const shard_vector_shape shape = shard_system_shape(system);
     const shard_basis basis =
         shard_basis_of(system, &arnoldi->basis, arnoldi->flexible ? arnoldi->restart + 1 : 0, count);
-    shard_system_note(system, device->kernels.vector.expand(device, &shape, &basis, 1, weights, cycle->x, NULL));
+    shard_system_expand(system, &basis, 1, weights, cycle->x, NULL);
     if (arnoldi->flexible) return;
     shard_pass pass = {0};
     shard_pass_copy(&pass, cycle->x, precondition(cycle, &pass, cycle->x, shard_vector_at(&arnoldi->basis, 0)));

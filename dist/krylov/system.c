@@ -65,11 +65,53 @@ shard_vector_shape shard_system_shape(const shard_system *system) {
     return (shard_vector_shape){system->type, system->layout->count, system->stop};
 }
 
+static size_t bytes_of(const shard_system *system, int vectors) {
+    return (size_t)vectors * (size_t)system->layout->count * shard_type_size(system->type);
+}
+
+static bool uses_vector(const shard_step *steps, int count, const void *vector) {
+    for (int i = 0; i < count; i++)
+        if (steps[i].x == vector || steps[i].y == vector || steps[i].out == vector) return true;
+    return false;
+}
+
+/* A pass reads a vector from memory only the first time that it needs it. */
+static int vectors_moved(const shard_pass *pass) {
+    int moved = 0;
+    for (int i = 0; i < pass->count; i++) {
+        const shard_step *step = &pass->steps[i];
+        moved += step->x && !uses_vector(pass->steps, i, step->x);
+        moved += step->y && step->y != step->x && !uses_vector(pass->steps, i, step->y);
+        moved += step->kind != SHARD_STEP_DOT;
+    }
+    return moved;
+}
+
 void shard_system_run(shard_system *system, shard_pass *pass) {
+    if (pass->count == 0) return;
+    SHARD_IN_PHASE(system->device, SHARD_PHASE_VECTOR);
+    SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, vectors_moved(pass)));
     const shard_vector_shape shape = shard_system_shape(system);
-    if (pass->count > 0 && system->status == SHARD_OK)
+    if (system->status == SHARD_OK)
         system->status = system->device->kernels.vector.pass(system->device, &shape, pass->steps, pass->count);
     pass->count = 0;
+}
+
+void shard_system_project(shard_system *system, const shard_basis *basis, const void *w, shard_scalar *dots) {
+    shard_device *device = system->device;
+    SHARD_IN_PHASE(device, SHARD_PHASE_VECTOR);
+    SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, basis->count + 1));
+    const shard_vector_shape shape = shard_system_shape(system);
+    shard_system_note(system, device->kernels.vector.project(device, &shape, basis, w, dots));
+}
+
+void shard_system_expand(shard_system *system, const shard_basis *basis, double scale, const shard_scalar *weights,
+                         void *w, shard_scalar *square_norm) {
+    shard_device *device = system->device;
+    SHARD_IN_PHASE(device, SHARD_PHASE_VECTOR);
+    SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, basis->count + 2));
+    const shard_vector_shape shape = shard_system_shape(system);
+    shard_system_note(system, device->kernels.vector.expand(device, &shape, basis, scale, weights, w, square_norm));
 }
 
 void shard_system_multiply(shard_system *system, const void *x, void *y, const void *dot_with, shard_scalar *dot) {
@@ -79,6 +121,7 @@ void shard_system_multiply(shard_system *system, const void *x, void *y, const v
         system->status = shard_dist_multiply(system->matrix, system->status, SHARD_OP_NONE, system->type, &args);
         return;
     }
+    SHARD_IN_PHASE(system->device, SHARD_PHASE_SPMV);
     system->status = shard_call_operator(&system->callback, system->status, "operator", x, y);
     shard_pass pass = {0};
     if (dot) shard_pass_dot(&pass, dot, dot_with, y);
@@ -90,6 +133,7 @@ const void *shard_system_precondition(shard_system *system, shard_pass *pass, co
     if (!precond) return x;
     if (precond->apply) {
         shard_system_run(system, pass);
+        SHARD_IN_PHASE(system->device, SHARD_PHASE_PRECOND);
         if (!system->failed) system->status = precond->apply(precond, system->status, x, y);
     } else {
         shard_pass_multiply(pass, y, precond->diagonal, x);
@@ -102,13 +146,11 @@ void shard_system_deflate(shard_system *system, shard_pass *pass, void *x) {
     const int count = system->null_space.count;
     if (count == 0) return;
     shard_system_run(system, pass);
-    shard_device *device = system->device;
-    const shard_vector_shape shape = shard_system_shape(system);
     const shard_basis basis = shard_basis_of(system, &system->null_space, 0, count);
     shard_scalar *parts = shard_system_scratch(system);
-    shard_system_note(system, device->kernels.vector.project(device, &shape, &basis, x, parts));
+    shard_system_project(system, &basis, x, parts);
     shard_system_sum(system, parts, count);
-    shard_system_note(system, device->kernels.vector.expand(device, &shape, &basis, -1, parts, x, NULL));
+    shard_system_expand(system, &basis, -1, parts, x, NULL);
 }
 
 void shard_system_noise(shard_system *system, const void *weights, void *x) {

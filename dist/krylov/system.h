@@ -111,6 +111,11 @@ shard_vector_shape shard_system_shape(const shard_system *system);
 /* Runs the steps gathered so far, and empties `pass`. */
 void shard_system_run(shard_system *system, shard_pass *pass);
 
+/* The vector table's steps of the same names. */
+void shard_system_project(shard_system *system, const shard_basis *basis, const void *w, shard_scalar *dots);
+void shard_system_expand(shard_system *system, const shard_basis *basis, double scale, const shard_scalar *weights,
+                         void *w, shard_scalar *square_norm);
+
 /* y = A x; and unless `dot` is NULL, this rank's share of dot_with^H y. */
 void shard_system_multiply(shard_system *system, const void *x, void *y, const void *dot_with, shard_scalar *dot);
 

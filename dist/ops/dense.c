@@ -43,6 +43,7 @@ shard_status shard_dist_nnz(shard_layout *rows, shard_dense a, shard_direction d
     SHARD_REQUIRE_POINTER(rows);
     shard_comm *comm = rows->comm;
     SHARD_TRACE(comm->context, "a=%p, direction=%d, counts=%p", a.values, direction, counts.values);
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_FILTER);
     const bool by_row = direction == SHARD_BY_ROW;
     shard_status status = check_dense(__func__, rows, &a);
     if (status == SHARD_OK) status = shard_check_choice(__func__, "direction", direction, SHARD_BY_COLUMN);
@@ -88,6 +89,7 @@ shard_status shard_dist_prune_dense(shard_layout *rows, shard_layout *columns, s
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(rows);
     SHARD_TRACE(rows->comm->context, "a=%p, threshold=%g", a.values, threshold);
+    SHARD_IN_PHASE(rows->comm->device, SHARD_PHASE_FILTER);
     SHARD_CHECK(
         agree_on_prune(__func__, shard_check_threshold(__func__, threshold), rows, &columns, &a, threshold, out));
     return prune(rows, columns, SHARD_OK, a, threshold, out);
@@ -98,6 +100,7 @@ shard_status shard_dist_prune_dense_percentage(shard_layout *rows, shard_layout 
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(rows);
     SHARD_TRACE(rows->comm->context, "a=%p, percentage=%g", a.values, percentage);
+    SHARD_IN_PHASE(rows->comm->device, SHARD_PHASE_FILTER);
     SHARD_CHECK(
         agree_on_prune(__func__, shard_check_percentage(__func__, percentage), rows, &columns, &a, percentage, out));
     double threshold = 0;

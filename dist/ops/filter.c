@@ -49,6 +49,7 @@ shard_status shard_dist_prune(const shard_dist_matrix *a, double threshold, shar
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(a);
     SHARD_TRACE(a->comm->context, "a=%p, threshold=%g", (const void *)a, threshold);
+    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_FILTER);
     shard_status status = shard_check_present(__func__, "out", out);
     if (status == SHARD_OK) status = shard_check_threshold(__func__, threshold);
     SHARD_CHECK(shard_agree_equal(a->comm, status, "the threshold", threshold));
@@ -74,6 +75,7 @@ shard_status shard_dist_prune_percentage(const shard_dist_matrix *a, double perc
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(a);
     SHARD_TRACE(a->comm->context, "a=%p, percentage=%g", (const void *)a, percentage);
+    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_FILTER);
     shard_status status = shard_check_present(__func__, "out", out);
     if (status == SHARD_OK) status = shard_check_percentage(__func__, percentage);
     SHARD_CHECK(shard_agree_equal(a->comm, status, "the percentage", percentage));
@@ -88,6 +90,7 @@ shard_status shard_dist_extract(const shard_dist_matrix *a, shard_fill fill, sha
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(a);
     SHARD_TRACE(a->comm->context, "a=%p, fill=%d, diag=%d", (const void *)a, fill, diag);
+    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_FILTER);
     shard_status status = shard_check_present(__func__, "out", out);
     if (status == SHARD_OK) status = shard_check_choice(__func__, "fill", fill, SHARD_UPPER);
     if (status == SHARD_OK) status = shard_check_choice(__func__, "diag", diag, SHARD_UNIT);

@@ -12,6 +12,8 @@ shard_status shard_dist_prepare(shard_dist_matrix *a, shard_op op, shard_type ty
     options.x_type = options.y_type = type;
     shard_spmv_plan **interior = &a->products[options.op][type].interior;
     shard_spmv_plan **boundary = &a->products[options.op][type].boundary;
+    if (*interior && (*boundary || a->ghost_count == 0)) return SHARD_OK;
+    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_SETUP);
     if (!*interior) SHARD_CHECK(shard_spmv_plan_create(a->interior, &options, interior));
     if (!*boundary && a->ghost_count > 0) SHARD_CHECK(shard_spmv_plan_create(a->boundary.matrix, &options, boundary));
     return SHARD_OK;
@@ -41,6 +43,8 @@ shard_status shard_dist_multiply(shard_dist_matrix *a, shard_status status, shar
                                  const shard_spmv_args *args) {
     op = simplest(a, op);
     if (status == SHARD_OK) status = shard_dist_prepare(a, op, type);
+    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_SPMV);
+    SHARD_COUNT(SHARD_COUNT_BYTES, shard_csr_pass_bytes(a->type, a->rows->count, a->local_entries));
     if (shard_halo_is_idle(a->halo))
         return status == SHARD_OK ? shard_spmv_run(a->products[op][type].interior, args) : status;
     /* The dot product is fused where it is the sum of the two blocks' shares. */

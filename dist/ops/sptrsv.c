@@ -77,6 +77,7 @@ shard_status shard_dist_sptrsv_create(shard_dist_matrix *a, const shard_dist_spt
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(a);
     SHARD_TRACE(a->comm->context, "a=%p, options=%p", (void *)a, (const void *)options);
+    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_SETUP);
     shard_dist_sptrsv_options taken = shard_dist_sptrsv_defaults();
     shard_dist_sptrsv *plan = NULL;
     shard_status status = shard_check_present(__func__, "out", out);
@@ -100,6 +101,7 @@ done:
 }
 
 shard_status shard_dist_sptrsv_run(shard_dist_sptrsv *plan, shard_status status, const shard_sweep_args *args) {
+    SHARD_IN_PHASE(plan->a->comm->device, SHARD_PHASE_SPTRSV);
     if (plan->transposed && plan->transposed_version != plan->a->version) {
         SHARD_CHECK(shard_dist_transpose_again(plan->a, status, plan->transposed));
         plan->transposed_version = plan->a->version;

@@ -56,7 +56,7 @@ static shard_status pass_levels(const shard_comm *comm, const shard_peers *peers
             shard_mpi(send ? MPI_Isend(part, count, MPI_INT64_T, rank, SHARD_TAG_ITEMS, comm->mpi, &requests[i])
                            : MPI_Irecv(part, count, MPI_INT64_T, rank, SHARD_TAG_ITEMS, comm->mpi, &requests[i])));
     }
-    return shard_mpi(MPI_Waitall(peers->count, requests, MPI_STATUSES_IGNORE));
+    return shard_wait_all(peers->count, requests, MPI_STATUSES_IGNORE);
 }
 
 /* Collective. Ranks need only those on one side of them, so each can wait for its ghosts' levels in turn. */

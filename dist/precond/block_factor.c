@@ -8,10 +8,13 @@ typedef struct {
     shard_preconditioner base;
     shard_factor_type type;
     shard_factor *factor;
+    int64_t bytes; /* that two sweeps move */
 } block_precond;
 
 static shard_status apply(shard_preconditioner *base, shard_status status, const void *x, void *y) {
-    return status == SHARD_OK ? shard_factor_run(((block_precond *)base)->factor, x, y) : status;
+    const block_precond *self = (block_precond *)base;
+    SHARD_COUNT(SHARD_COUNT_BYTES, self->bytes);
+    return status == SHARD_OK ? shard_factor_run(self->factor, x, y) : status;
 }
 
 static shard_status refresh(shard_preconditioner *base, const shard_precond_request *request) {
@@ -19,6 +22,7 @@ static shard_status refresh(shard_preconditioner *base, const shard_precond_requ
     shard_comm *comm = request->matrix->comm;
     const shard_csr_view block = shard_matrix_view(request->matrix->interior);
     const bool negate = self->type == SHARD_IC0 && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
+    self->bytes = shard_csr_pass_bytes(block.type, 2 * block.rows, block.entries);
     shard_factor_options options = shard_factor_defaults();
     options.type = self->type;
     shard_status status = self->factor ? shard_factor_refresh(self->factor, &block, negate)

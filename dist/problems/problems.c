@@ -194,6 +194,7 @@ shard_status shard_problem_create(shard_comm *comm, const char *name, shard_type
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(comm);
     SHARD_TRACE(comm->context, "name=%s, type=%d", name ? name : "NULL", type);
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_READ);
     const generator *kind = NULL;
     shard_problem_info info = {0};
     SHARD_CHECK(shard_agree(comm, check_create(__func__, name, type, out, &kind, &info)));

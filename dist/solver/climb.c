@@ -73,6 +73,7 @@ static bool observe(void *observer, const shard_cycle *cycle) {
     const shard_solver *solver = state->solver;
     const int64_t iteration = state->iterations + cycle->steps;
     const double residual = state->iterates.current.residual * cycle->estimate;
+    if (cycle->steps > 0) shard_record_residual(iteration, residual);
     call_monitor(state, iteration, residual);
     if (shard_logs(solver->system.comm->context, SHARD_LOG_PROGRESS) && MPI_Wtime() >= state->next_log) {
         SHARD_LOG_ONCE(solver->system.comm, SHARD_LOG_PROGRESS, "%s with %s: iteration %lld, residual %.2e",
@@ -256,6 +257,7 @@ shard_status shard_solver_run(shard_solver *solver, const void *b, void *x, shar
     shard_stop_reason reason = SHARD_STOP_NONFINITE;
     if (!(solver->found & SHARD_FOUND_NONFINITE))
         shard_iterates_start(&state.iterates, solver->options.initial_guess, x);
+    shard_record_residual(0, best->residual);
     if (isfinite(best->residual)) SHARD_CHECK(solve_finite(&state, x, &reason));
     SHARD_CHECK(shard_system_settle(&solver->system));
 

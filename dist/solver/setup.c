@@ -134,6 +134,7 @@ static shard_status prepare(shard_solver *solver, uint64_t version) {
 shard_status shard_solver_prepare(shard_solver *solver) {
     const uint64_t version = shard_solver_version(solver);
     if (solver->ready && solver->planned == version) return SHARD_OK;
+    SHARD_IN_PHASE(solver->system.device, SHARD_PHASE_SETUP);
     const double start = MPI_Wtime();
     const shard_status status = prepare(solver, version);
     solver->ready = status == SHARD_OK;

@@ -8,6 +8,7 @@ add_executable(solve
     main.c
     options.c
     outputs.c
+    profile.c
     solving.c
     timing.c
     vectors.c

@@ -5,6 +5,8 @@
 #include "console.h"
 #include "options.h"
 
+#include <math.h>
+
 typedef enum { PHASE_START, PHASE_READ, PHASE_SETUP, PHASE_SOLVE, PHASE_WRITE, PHASE_COUNT } phase;
 
 typedef struct {
@@ -58,6 +60,8 @@ typedef struct {
     double error;
     double seconds[PHASE_COUNT], clock;
     int64_t halo_bytes, host_device_bytes; /* over all ranks */
+    shard_profile *recording;              /* NULL without --profile */
+    shard_profile_info profile;
 } job;
 
 /* Counts the time since the last call towards a phase. */
@@ -115,6 +119,15 @@ shard_status time_on_input(job *run);
 shard_status time_extract(job *run);
 shard_status time_on_vectors(job *run);
 void report_measurement(job *run);
+
+/* profile.c */
+shard_status start_profile(job *run);
+shard_status report_profile(job *run);
+
+/* NaN if the bytes are unknown. */
+static inline double gigabytes_per_second(const shard_phase_info *each) {
+    return each->bytes > 0 ? (double)each->bytes / each->seconds.max / 1e9 : NAN;
+}
 
 /* json.c */
 shard_status write_json(const job *run);

@@ -29,7 +29,10 @@ static void open_object(writer *json, const char *key) {
     json->first = true;
 }
 
-static void close_object(writer *json) { fprintf(json->stream, "\n%*s}", 2 * --json->depth, ""); }
+static void close_object(writer *json) {
+    fprintf(json->stream, "\n%*s}", 2 * --json->depth, "");
+    json->first = false;
+}
 
 /* A file's name is any bytes, and JSON is UTF-8: a byte that is not becomes U+FFFD. */
 static void put_escaped(FILE *stream, const char *text) {
@@ -65,10 +68,14 @@ static void put_integer(writer *json, const char *key, int64_t value) {
     fprintf(json->stream, "%" PRId64, value);
 }
 
+static void put_number(FILE *stream, double value) {
+    if (isfinite(value)) fprintf(stream, "%.17g", value);
+    else fputs("null", stream);
+}
+
 static void put_real(writer *json, const char *key, double value) {
     put_key(json, key);
-    if (isfinite(value)) fprintf(json->stream, "%.17g", value);
-    else fputs("null", json->stream);
+    put_number(json->stream, value);
 }
 
 static void put_flag(writer *json, const char *key, bool value) {
@@ -129,6 +136,47 @@ static void put_measurement(writer *json, const job *run) {
     close_object(json);
 }
 
+static void put_spread(writer *json, const char *key, shard_spread spread) {
+    open_object(json, key);
+    put_real(json, "min", spread.min);
+    put_real(json, "mean", spread.mean);
+    put_real(json, "max", spread.max);
+    close_object(json);
+}
+
+static void put_phase(writer *json, const shard_phase_info *each) {
+    open_object(json, each->name);
+    put_integer(json, "calls", each->calls);
+    put_spread(json, "seconds", each->seconds);
+    put_spread(json, "waiting", each->waiting);
+    put_real(json, "gb_per_s", gigabytes_per_second(each));
+    put_integer(json, "reductions", each->reductions);
+    put_integer(json, "messages", each->messages);
+    put_integer(json, "halo_bytes", each->halo_bytes);
+    put_integer(json, "host_device_bytes", each->host_device_bytes);
+    put_integer(json, "peak_bytes", each->peak_bytes);
+    close_object(json);
+}
+
+static void put_profile(writer *json, const shard_profile_info *profile) {
+    open_object(json, "profile");
+    put_spread(json, "seconds", profile->seconds);
+    put_integer(json, "peak_resident_bytes", profile->peak_resident_bytes);
+    put_key(json, "history");
+    fputc('[', json->stream);
+    for (int64_t i = 0; i < profile->history_length; i++) {
+        fprintf(json->stream, "%s[%" PRId64 ", ", i > 0 ? ", " : "", profile->history[i].iteration);
+        put_number(json->stream, profile->history[i].residual);
+        fputc(']', json->stream);
+    }
+    fputc(']', json->stream);
+    open_object(json, "phases");
+    for (int i = 0; i < SHARD_PHASE_COUNT; i++)
+        if (profile->phases[i].calls > 0) put_phase(json, &profile->phases[i]);
+    close_object(json);
+    close_object(json);
+}
+
 static shard_status compose(const job *run, char **text) {
     static const char *const phases[PHASE_COUNT] = {"start", "read", "setup", "solve", "write"};
     size_t bytes = 0;
@@ -143,6 +191,7 @@ static shard_status compose(const job *run, char **text) {
     open_object(&json, "seconds");
     for (int i = 0; i < PHASE_COUNT; i++) put_real(&json, phases[i], run->seconds[i]);
     close_object(&json);
+    if (run->recording) put_profile(&json, &run->profile);
     put_string(&json, "version", shard_version());
     close_object(&json);
     fputc('\n', json.stream);

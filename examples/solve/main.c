@@ -9,6 +9,7 @@
 static shard_status prepare_matrix(job *run) {
     CHECK(start_host(run));
     CHECK(open_outputs(run));
+    CHECK(start_profile(run));
     charge(run, PHASE_START);
     CHECK(open_inputs(run));
     charge(run, PHASE_READ);
@@ -36,10 +37,12 @@ static shard_status work(job *run) {
         CHECK(solve_system(run));
     }
     report_costs(run);
+    CHECK(report_profile(run));
     return write_json(run);
 }
 
 static void release(job *run) {
+    shard_profile_destroy(run->recording);
     block_free(run, &run->dense);
     block_free(run, &run->b);
     block_free(run, &run->x);

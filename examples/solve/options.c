@@ -38,6 +38,7 @@ const char usage[] =
     "  --out FILE            the solution; one that did not converge goes to FILE.unconverged\n"
     "  --write-matrix FILE   the matrix as it will be solved\n"
     "  --json FILE           the report, for programs\n"
+    "  --profile             also report where the time and memory go; the JSON gains the residual history\n"
     "  --quiet               print only errors and warnings\n"
     "  --trace               also print every call to the library\n"
     "  --help, --version\n"
@@ -61,6 +62,7 @@ enum {
     OUT,
     WRITE_MATRIX,
     JSON,
+    PROFILE,
     QUIET,
     TRACE,
     VERSION,
@@ -81,6 +83,7 @@ static const struct option known[] = {
     {"out", required_argument, NULL, OUT},
     {"write-matrix", required_argument, NULL, WRITE_MATRIX},
     {"json", required_argument, NULL, JSON},
+    {"profile", no_argument, NULL, PROFILE},
     {"quiet", no_argument, NULL, QUIET},
     {"trace", no_argument, NULL, TRACE},
     {"help", no_argument, NULL, 'h'},
@@ -186,6 +189,7 @@ static shard_status take_option(int code, const struct option *option, const cha
         return FAIL(SHARD_ERR_ARGUMENT, "the option %s is unknown or ambiguous; --help lists them", spelled);
     case NO_DIRECT: return shard_solver_options_set(&out->solver, "direct", "no");
     case INFO: out->info = true; break;
+    case PROFILE: out->profile = true; break;
     case QUIET: out->quiet = true; break;
     case TRACE: out->trace = true; break;
     case 'h': out->help = true; break;

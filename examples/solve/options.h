@@ -29,7 +29,7 @@ typedef struct {
     } extract;
     operation op;
     int repeat;
-    bool info, quiet, trace, help, version;
+    bool info, quiet, trace, profile, help, version;
 } options;
 
 extern const char usage[];

@@ -18,6 +18,7 @@
 #include <shard/dist_vector.h>
 #include <shard/io.h>
 #include <shard/problems.h>
+#include <shard/profile.h>
 #include <shard/shard.h>
 #include <shard/solver.h>
 

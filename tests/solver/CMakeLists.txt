@@ -4,6 +4,7 @@ shard_test_program(test_solver MPI SOURCES
     latency.c
     methods.c
     problem.c
+    profile.c
     LIBRARIES shard_local_headers
 )
 shard_add_test(solver COMMAND test_solver RANKS 1 2 3 4 8)

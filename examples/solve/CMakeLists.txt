@@ -15,3 +15,4 @@ add_executable(solve
 )
 target_link_libraries(solve PRIVATE shard::shard Threads::Threads m)
 set_target_properties(solve PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+configure_file(${PROJECT_SOURCE_DIR}/tools/shard-study ${PROJECT_BINARY_DIR} COPYONLY)

@@ -118,4 +118,5 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--cases", nargs="+", default=[], help="such as Results.test_pipes; all by default")
     CommandTest.command, arguments = parse_arguments(parser)
-    unittest.main(argv=[sys.argv[0], *arguments.cases], verbosity=2)
+    result = unittest.main(argv=[sys.argv[0], *arguments.cases], verbosity=2, exit=False).result
+    sys.exit(SKIPPED if len(result.skipped) == result.testsRun else int(not result.wasSuccessful()))

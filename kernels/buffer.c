@@ -78,6 +78,19 @@ shard_status shard_copy_out(shard_device *device, shard_memory where, void *to, 
     return device->kernels.runtime.wait(device);
 }
 
+int64_t *shard_total_place(const shard_device *device, shard_memory where, int64_t *total) {
+    return total && where == SHARD_MEMORY_HOST && device->mailbox ? device->mailbox : total;
+}
+
+shard_status shard_total_deliver(shard_device *device, shard_memory where, int64_t *total) {
+    const int64_t *place = shard_total_place(device, where, total);
+    if (place == total) return SHARD_OK;
+    SHARD_CHECK(device->kernels.runtime.wait(device));
+    device->bytes_transferred += sizeof *total;
+    *total = *place;
+    return SHARD_OK;
+}
+
 shard_status shard_host_alloc(int64_t count, size_t element_bytes, void *out) {
     size_t bytes = 0;
     void *data = byte_count(count, element_bytes, &bytes) ? calloc(bytes ? bytes : 1, 1) : NULL;

@@ -34,6 +34,11 @@ shard_status shard_copy_in(shard_device *device, void *to, shard_memory where, c
 /* Out of back-end memory. Waits only if `to` is on the host. */
 shard_status shard_copy_out(shard_device *device, shard_memory where, void *to, const void *from, size_t bytes);
 
+/* For a total that the caller wants at `total`: the place for a kernel to write it, and then its delivery, which waits
+ * only if it goes to the host. This is quicker than a copy. `total` may be NULL. */
+int64_t *shard_total_place(const shard_device *device, shard_memory where, int64_t *total);
+shard_status shard_total_deliver(shard_device *device, shard_memory where, int64_t *total);
+
 /* Cleared host memory, never NULL on success, to be released with free(). `out` is the address of a pointer. */
 shard_status shard_host_alloc(int64_t count, size_t element_bytes, void *out);
 /* Changes the size of such memory, without clearing what it adds. A failure leaves it as it was. */

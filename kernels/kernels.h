@@ -49,7 +49,8 @@ struct shard_device {
     void *stream;
     shard_allocator allocator;
     size_t bytes_in_use, peak_bytes, bytes_transferred;
-    void *state; /* the back end's own */
+    int64_t *mailbox; /* host memory that kernels can write; NULL if they can write any */
+    void *state;      /* the back end's own */
 };
 
 /* Each fills in a device whose allocator and stream are set and whose other fields are zero. A failure leaves nothing

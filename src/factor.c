@@ -40,6 +40,19 @@ static shard_row_job copy_job(const shard_factor *factor, const shard_csr_view *
                            .positive = cholesky};
 }
 
+/* A whole matrix that stores its diagonal, and whose values stay as they are, needs no work row by row. */
+static shard_status run_copy(shard_factor *factor, const shard_row_job *job) {
+    shard_device *device = &factor->context->device;
+    const shard_csr_view *a = &job->a;
+    const bool same_pattern = !job->lower_only && a->entries == factor->triangles[SHARD_LOWER].view.entries;
+    if (!same_pattern || job->negate || job->shift > 0 || a->source.data || a->conjugate)
+        return device->kernels.rows.run(device, job, NULL);
+    if (job->columns.data)
+        SHARD_CHECK(device->kernels.array.shift(device, a->entries, a->columns, -a->base, job->columns));
+    return shard_copy_async(device, SHARD_COPY_WITHIN, job->out, a->values,
+                            (size_t)a->entries * shard_type_size(a->type));
+}
+
 /* Lays out the copy, and fills it without a shift. */
 static shard_status copy_matrix(shard_factor *factor, const shard_csr_view *a, bool negate) {
     shard_device *device = &factor->context->device;
@@ -66,7 +79,7 @@ static shard_status copy_matrix(shard_factor *factor, const shard_csr_view *a, b
     job = copy_job(factor, a);
     job.columns = copy->columns;
     job.negate = negate;
-    return device->kernels.rows.run(device, &job, NULL);
+    return run_copy(factor, &job);
 }
 
 static shard_status analyse(shard_factor *factor) {
@@ -115,7 +128,7 @@ static shard_status factorise(shard_factor *factor, const shard_csr_view *a, boo
     for (size_t try = 0; try < tries && failed_row >= 0; try++) {
         factor->info.shift = job.shift = shifts[try].size;
         job.shift_by_row = shifts[try].by_row;
-        if (try > 0 || !copied) SHARD_CHECK(device->kernels.rows.run(device, &job, NULL));
+        if (try > 0 || !copied) SHARD_CHECK(run_copy(factor, &job));
         SHARD_CHECK(device->kernels.triangular.factor(device, lower->schedule, &args, &failed_row));
         if (try == 0) factor->info.failed_row = failed_row;
     }

@@ -106,7 +106,7 @@ shard_status shard_filter_count(const char *caller, shard_filter *filter, const 
                                 const shard_dense *offsets, int64_t *total) {
     shard_device *device = &filter->context->device;
     const shard_filter_kernels *kernels = &device->kernels.filter;
-    const bool on_host = filter->context->pointer_mode == SHARD_MEMORY_HOST;
+    const shard_memory where = filter->context->pointer_mode;
     filter->counted = false;
     filter->total = -1;
     SHARD_CHECK(kernels->mark(device, &filter->input, rule, &filter->marks));
@@ -115,11 +115,10 @@ shard_status shard_filter_count(const char *caller, shard_filter *filter, const 
         SHARD_CHECK(shard_check_index_type(caller, "offsets", offsets->type, filter->total + filter->base));
     }
     SHARD_CHECK(kernels->offsets(device, &filter->input, &filter->marks, filter->base,
-                                 shard_ints_of(offsets->values, offsets->type), on_host ? NULL : total));
-    if (on_host) {
-        SHARD_CHECK(shard_marks_total(device, &filter->marks, &filter->total));
-        *total = filter->total;
-    }
+                                 shard_ints_of(offsets->values, offsets->type),
+                                 shard_total_place(device, where, total)));
+    SHARD_CHECK(shard_total_deliver(device, where, total));
+    if (where == SHARD_MEMORY_HOST) filter->total = *total;
     filter->counted = true;
     return SHARD_OK;
 }

@@ -9,10 +9,10 @@ shard_status shard_marks_alloc(shard_device *device, const shard_filter_input *i
         (dense ? dense->rows * shard_words_for(dense->cols) : shard_words_for(input->sparse->entries)) + 1;
     const int64_t tiles = (words + SHARD_TILE_WORDS - 1) / SHARD_TILE_WORDS;
     _Static_assert(sizeof *marks->words == sizeof *marks->tile_starts, "one buffer holds both");
-    SHARD_CHECK(shard_buffer_alloc(device, tiles + 2 + words, sizeof *marks->words, buffer));
+    SHARD_CHECK(shard_buffer_alloc(device, tiles + 1 + words, sizeof *marks->words, buffer));
     int64_t *tile_starts = buffer->data;
-    *marks = (shard_marks){words, tiles, (shard_mark_word *)(tile_starts + tiles + 2), tile_starts};
-    return device->kernels.runtime.fill(device, tile_starts + tiles + 1, 0, sizeof *tile_starts);
+    *marks = (shard_marks){words, tiles, (shard_mark_word *)(tile_starts + tiles + 1), tile_starts};
+    return SHARD_OK;
 }
 
 shard_status shard_marks_total(shard_device *device, const shard_marks *marks, int64_t *total) {

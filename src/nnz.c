@@ -16,14 +16,7 @@ shard_status shard_nnz(shard_context *context, shard_dense a, shard_direction di
 
     shard_device *device = &context->device;
     const shard_ints ints = shard_ints_of(counts.values, counts.type);
-    if (!total || context->pointer_mode == SHARD_MEMORY_BACKEND || device->backend == SHARD_BACKEND_CPU)
-        return device->kernels.filter.count_nonzeros(device, &a, by_row, ints, total);
-    shard_status status = SHARD_OK;
-    shard_buffer sum = {0};
-    SHARD_TRY(shard_buffer_alloc(device, 1, sizeof *total, &sum));
-    SHARD_TRY(device->kernels.filter.count_nonzeros(device, &a, by_row, ints, sum.data));
-    status = shard_copy_out(device, SHARD_MEMORY_HOST, total, sum.data, sizeof *total);
-done:
-    shard_buffer_free(&sum);
-    return status;
+    int64_t *place = shard_total_place(device, context->pointer_mode, total);
+    SHARD_CHECK(device->kernels.filter.count_nonzeros(device, &a, by_row, ints, place));
+    return shard_total_deliver(device, context->pointer_mode, total);
 }

@@ -53,6 +53,8 @@ shard_status sequence(shard_device *device, int64_t count, int64_t first, int64_
 }
 
 shard_status shift(shard_device *device, int64_t count, shard_ints in, int64_t by, shard_ints out) {
+    if (by == 0 && in.wide == out.wide && in.data != out.data)
+        return shard_copy_async(device, SHARD_COPY_WITHIN, out.data, in.data, size_t(count) * (in.wide ? 8 : 4));
     return launch(device, count, shift_kernel, count, in, by, out);
 }
 

@@ -8,7 +8,8 @@
 namespace shard_gpu {
 
 static_assert(group_lanes == SHARD_WORD_BITS, "a group of lanes takes one word at a time");
-constexpr int block_groups = block_threads / group_lanes;
+static_assert(block_threads == SHARD_TILE_WORDS, "a workgroup takes a tile, with a thread for each word");
+constexpr int block_groups = block_threads / group_lanes, tile_entries = SHARD_TILE_WORDS * SHARD_WORD_BITS;
 
 SHARD_DEVICE int group_lane() { return int(threadIdx.x % group_lanes); }
 SHARD_DEVICE int block_group() { return int(threadIdx.x / group_lanes); }
@@ -26,17 +27,17 @@ shard_status launch_rounds(shard_device *device, int64_t rounds, void (*kernel)(
     return launch_blocks(device, std::min<int64_t>(rounds, 1 << 22), block_threads, kernel, arguments...);
 }
 
-/* Reads the first `count` of N elements that are `step` apart, and clears the rest. A whole batch has no conditions,
- * which lets the compiler start every load before it waits for one. */
-template <class T, int N> SHARD_DEVICE void load_batch(T (&loaded)[N], const T *from, int64_t step, int64_t count) {
-    if (count >= N) {
-        SHARD_UNROLL
-        for (int i = 0; i < N; i++) loaded[i] = from[i * step];
-        return;
-    }
-    const int wanted = int(greater<int64_t>(count, 0));
+/* Reads `count` elements, at least one, that are `step` apart, and fills the rest of the batch with the last. With no
+ * conditions, the compiler starts every load before it waits for one. */
+template <class T, int N, class Step>
+SHARD_DEVICE void load_batch(T (&loaded)[N], const T *from, Step step, int count) {
     SHARD_UNROLL
-    for (int i = 0; i < N; i++) loaded[i] = i < wanted ? from[i * step] : T{};
+    for (int i = 0; i < N; i++) loaded[i] = from[lesser(i, count - 1) * step];
+}
+
+/* A word whose lowest `count` bits are set, for any count. */
+SHARD_DEVICE uint32_t first_bits(int64_t count) {
+    return count >= SHARD_WORD_BITS ? ~0U : (1U << greater<int64_t>(count, 0)) - 1;
 }
 
 /* The last row from `first` to `last` that starts at or before `offset`. */
@@ -49,55 +50,112 @@ template <class Offset> SHARD_DEVICE Offset row_at(const Offset *offsets, Offset
     return first;
 }
 
-struct Entry {
-    int64_t position, row;
-    int64_t column; /* as stored, with the base; only if the view has columns */
-    bool exists;    /* if not, the rest describes the last entry */
+template <class Offset, class Index> struct Entry {
+    Offset position, row;
+    Index column, previous; /* only if asked for: as stored here, and at the position before if there is one */
+    bool starts_row;
+    bool exists; /* if not, it has the last entry's position, row and columns */
 };
 
-constexpr int words_in_flight = 4;
+/* The rows of a word's entries. An entry's row is `before`, plus the starts up to it, plus at most `unseen`. */
+template <class Offset> struct alignas(16) WordRows {
+    Offset before;
+    uint32_t starts;
+    Offset unseen; /* zero unless some rows are empty */
+};
 
-/* A group takes `span` words in a round. Its lanes first search for the row at which each word starts, which leaves
- * each entry only a few rows to choose from. */
-template <class Offset, class Index, class Visit>
-__global__ void entries_kernel(shard_csr_view a, int span, Visit visit) {
+/* For the entries from `first` to `last`, as offsets, which lie in one word. */
+template <class Offset>
+SHARD_DEVICE WordRows<Offset> find_rows(const Offset *offsets, Offset last_row, Offset first, Offset last) {
+    const Offset first_row = row_at(offsets, Offset(0), last_row, first);
+    uint32_t starts = offsets[first_row] == first;
+    const Offset before = first_row - starts;
+    Offset row = first_row;
+    for (Offset next = offsets[row + 1]; next <= last; next = offsets[row + 1]) {
+        starts |= 1U << (next - first);
+        if (++row - first_row == SHARD_WORD_BITS) row = row_at(offsets, row, last_row, last);
+    }
+    return {before, starts, row - before - Offset(count_bits(starts))};
+}
+
+/* Calls visit(Entry, word) for each of a group's words in turn. Regular words are whole, have no unseen rows, and are
+ * not the matrix's first, so they need no branches. */
+template <class Index, bool WithColumns, bool Regular, class Offset, class Visit>
+SHARD_DEVICE void visit_words(const shard_csr_view &a, const WordRows<Offset> *words, int count, Offset first,
+                              Visit visit) {
+    constexpr int batch = WithColumns ? 8 : 1;
     const auto *offsets = static_cast<const Offset *>(a.offsets.data);
     const auto *columns = static_cast<const Index *>(a.columns.data);
     const Offset last = Offset(a.entries - 1), base = Offset(a.base);
-    const int64_t round_entries = int64_t(block_groups) * span * group_lanes;
-    const int lane = group_lane();
-    for (int64_t start = blockIdx.x * round_entries; start < a.entries; start += gridDim.x * round_entries) {
-        const Offset first = Offset(start) + Offset(block_group() * span * group_lanes);
-        const Offset bound = lesser(first + Offset(lesser(lane, span) * group_lanes), last);
-        const Offset bound_row = row_at(offsets, Offset(0), Offset(a.rows - 1), bound + base);
-        for (int batch = 0; batch < span; batch += words_in_flight) {
-            const Offset mine = first + Offset(batch * group_lanes + lane);
-            Index loaded[words_in_flight];
-            SHARD_UNROLL
-            for (int i = 0; i < words_in_flight; i++)
-                loaded[i] = columns ? columns[lesser(mine + Offset(i * group_lanes), last)] : 0;
-            SHARD_UNROLL
-            for (int i = 0; i < words_in_flight; i++) {
-                const Offset position = mine + Offset(i * group_lanes), clamped = lesser(position, last);
-                const Offset low = shuffle(bound_row, batch + i, group_lanes);
-                const Offset high = shuffle(bound_row, batch + i + 1, group_lanes);
-                const Offset row = row_at(offsets, low, high, clamped + base);
-                visit(Entry{int64_t(clamped), int64_t(row), loaded[i], position <= last});
+    const uint32_t mine = 1U << group_lane(), up_to_mine = mine | (mine - 1);
+    SHARD_KEEP_ROLLED
+    for (int word = 0; word < count; word += batch, first += batch * SHARD_WORD_BITS) {
+        Entry<Offset, Index> entries[batch] = {};
+        SHARD_UNROLL
+        for (int i = 0; i < batch; i++) {
+            entries[i].exists = Regular || first + i * SHARD_WORD_BITS <= last;
+            entries[i].position = entries[i].exists ? first + i * SHARD_WORD_BITS : last;
+            if (!WithColumns) continue;
+            const Index *column = Regular ? columns + first + i * SHARD_WORD_BITS : columns + entries[i].position;
+            entries[i].column = load_once(column);
+            entries[i].previous = column[Regular || entries[i].position > 0 ? -1 : 0];
+        }
+        SHARD_UNROLL
+        for (int i = 0; i < batch; i++) {
+            Entry<Offset, Index> &entry = entries[i];
+            const WordRows<Offset> rows = words[word + i];
+            entry.row = rows.before + Offset(count_bits(rows.starts & up_to_mine));
+            entry.starts_row = rows.starts & mine;
+            if (!Regular && rows.unseen) {
+                entry.row = row_at(offsets, entry.row, entry.row + rows.unseen, entry.position + base);
+                entry.starts_row = offsets[entry.row] == entry.position + base;
             }
+            visit(entry, word + i);
         }
     }
 }
 
-/* Calls visit(Entry) on the device for every entry of a view with valid offsets. Whole wavefronts call it together,
- * and a group's lanes have the entries of one word. */
-template <class Visit> shard_status for_each_entry(shard_device *device, const shard_csr_view &a, Visit visit) {
-    constexpr int64_t most_batches = (group_lanes - 1) / words_in_flight; /* one more lane finds the span's end */
-    const int64_t words = shard_words_for(a.entries), groups = int64_t(state_of(device).resident_blocks) * block_groups;
-    const int span = words_in_flight * int(std::clamp<int64_t>(words / (groups * words_in_flight), 1, most_batches));
-    auto kernel = a.columns.wide ? entries_kernel<uint32_t, int64_t, Visit> : entries_kernel<uint32_t, int32_t, Visit>;
-    if (a.offsets.wide)
-        kernel = a.columns.wide ? entries_kernel<uint64_t, int64_t, Visit> : entries_kernel<uint64_t, int32_t, Visit>;
-    return launch_rounds(device, divide_up(words, block_groups * span), kernel, a, span, visit);
+/* A workgroup takes a tile, and a group as many words as it has lanes, each of which first finds the rows of one. Whole
+ * wavefronts call `visit` together. */
+template <class Offset, class Index, bool WithColumns, class Visit>
+SHARD_DEVICE void visit_tile(const shard_csr_view &a, int64_t tile, Visit visit) {
+    SHARD_SHARED(words, WordRows<Offset>[block_threads]);
+    const Offset start = Offset(tile) * tile_entries, last = Offset(a.entries - 1), base = Offset(a.base);
+    const Offset mine = start + threadIdx.x * SHARD_WORD_BITS, my_last = mine + SHARD_WORD_BITS - 1;
+    const WordRows<Offset> rows = find_rows(static_cast<const Offset *>(a.offsets.data), Offset(a.rows - 1),
+                                            lesser(mine, last) + base, lesser(my_last, last) + base);
+    const bool regular = !vote(rows.unseen || mine == 0 || my_last > last);
+    wave_barrier(); /* an earlier call may still be reading */
+    words[threadIdx.x] = rows;
+    wave_barrier();
+    const int first_word = block_group() * group_lanes;
+    const int count = int(lesser<int64_t>(shard_words_for(a.entries - tile * tile_entries), group_lanes));
+    const Offset first = start + first_word * SHARD_WORD_BITS + group_lane();
+    if (WithColumns && regular) visit_words<Index, WithColumns, true>(a, words + first_word, group_lanes, first, visit);
+    else visit_words<Index, WithColumns, false>(a, words + first_word, count, first, visit);
+}
+
+/* Calls `body` with zeros of the types of a view's offsets, without their sign, and of its columns. */
+template <class Body> shard_status with_index_types(const shard_csr_view &a, Body body) {
+    if (a.offsets.wide) return a.columns.wide ? body(uint64_t{}, int64_t{}) : body(uint64_t{}, int32_t{});
+    return a.columns.wide ? body(uint32_t{}, int64_t{}) : body(uint32_t{}, int32_t{});
+}
+
+template <class Offset, class Index, bool WithColumns, class Visit>
+__global__ void entries_kernel(shard_csr_view a, Visit visit) {
+    for (int64_t tile = blockIdx.x; tile * tile_entries < a.entries; tile += gridDim.x)
+        visit_tile<Offset, Index, WithColumns>(a, tile, [&](const auto &entry, int) {
+            if (entry.exists) visit(entry);
+        });
+}
+
+/* Calls visit(Entry) on the device for every entry of a view with valid offsets. */
+template <bool WithColumns = false, class Visit>
+shard_status for_each_entry(shard_device *device, const shard_csr_view &a, Visit visit) {
+    return with_index_types(a, [&](auto offset, auto index) {
+        return launch_rounds(device, divide_up(a.entries, tile_entries),
+                             entries_kernel<decltype(offset), decltype(index), WithColumns, Visit>, a, visit);
+    });
 }
 
 /* The sum of the values of the workgroup's earlier threads. `total` gets the sum of them all. */

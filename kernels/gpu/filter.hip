@@ -12,26 +12,42 @@ template <class T> SHARD_DEVICE bool is_above(T value, double threshold) {
     else return shard_real_is_above(value, threshold);
 }
 
-/* A group takes a batch of words from one row of a row-major matrix, and each lane one element of each word. */
+/* A group reads `words` words, alike for the whole wavefront, from element `first`. Each lane gets the bits of one.
+ * They are clear from element `end`, which is positive. */
+template <class T>
+SHARD_DEVICE uint32_t bits_above(const T *values, int64_t first, int64_t end, int words, double threshold, int width) {
+    constexpr int batch = batch_words<T>;
+    const int lane = group_lane(), last = int(lesser<int64_t>(end - 1 - first, group_lanes * SHARD_WORD_BITS));
+    uint32_t mine = 0;
+    SHARD_KEEP_ROLLED
+    for (int word = 0; word < words; word += batch) {
+        T loaded[batch];
+        SHARD_UNROLL
+        for (int i = 0; i < batch; i++)
+            loaded[i] = load_once(values + first + lesser((word + i) * SHARD_WORD_BITS + lane, last));
+        SHARD_UNROLL
+        for (int i = 0; i < batch; i++) {
+            const uint32_t bits = group_vote(is_above(loaded[i], threshold), width);
+            if (lane == word + i) mine = bits;
+        }
+    }
+    return mine & first_bits(end - first - lane * SHARD_WORD_BITS);
+}
+
+/* A group takes a batch of words from one row of a row-major matrix. */
 template <class T> __global__ void mark_rows_kernel(shard_dense a, shard_rule rule, shard_marks marks, int width) {
     constexpr int batch = batch_words<T>;
     const double threshold = shard_threshold_of(&rule);
     const int64_t row_words = shard_words_for(a.cols), row_tasks = divide_up(row_words, batch);
+    const int64_t tasks = a.rows * row_tasks;
     const int lane = group_lane();
-    for (int64_t start = blockIdx.x * block_groups; start < a.rows * row_tasks; start += gridDim.x * block_groups) {
-        const int64_t task = start + block_group(), row = task < row_tasks ? 0 : task / row_tasks;
-        const int64_t word = (task - row * row_tasks) * batch, column = word * group_lanes + lane;
-        const int count = row < a.rows ? int(lesser<int64_t>(shard_words_for(a.cols - column), batch)) : 0;
-        T loaded[batch];
-        load_batch(loaded, static_cast<const T *>(a.values) + row * a.ld + column, group_lanes, count);
-        uint32_t mine = 0;
-        SHARD_UNROLL
-        for (int i = 0; i < batch; i++) {
-            const uint32_t bits = group_vote(is_above(loaded[i], threshold) && i < count, width);
-            if (lane == i) mine = bits;
-        }
-        if (row < a.rows && lane < batch && word + lane < row_words)
-            marks.words[row * row_words + word + lane] = {mine, 0};
+    for (int64_t start = blockIdx.x * block_groups; start < tasks; start += gridDim.x * block_groups) {
+        const int64_t task = lesser(start + block_group(), tasks - 1), row = task / row_tasks;
+        const int64_t word = (task - row * row_tasks) * batch;
+        const uint32_t bits = bits_above(static_cast<const T *>(a.values) + row * a.ld, word * SHARD_WORD_BITS, a.cols,
+                                         batch, threshold, width);
+        if (start + block_group() < tasks && lane < batch && word + lane < row_words)
+            marks.words[row * row_words + word + lane] = {bits, 0};
     }
 }
 
@@ -56,154 +72,191 @@ template <class T> __global__ void mark_columns_kernel(shard_dense a, shard_rule
     }
 }
 
-template <class T>
-shard_status mark_above(shard_device *device, const shard_dense &a, const shard_rule &rule, const shard_marks &marks) {
-    const int64_t words = marks.word_count - 1;
-    if (a.order == SHARD_ROW_MAJOR && a.cols > group_lanes)
-        return launch_rounds(device,
-                             divide_up(a.rows * divide_up(shard_words_for(a.cols), batch_words<T>), block_groups),
-                             mark_rows_kernel<T>, a, rule, marks, state_of(device).width);
-    return launch_rounds(device, divide_up(words, block_threads), mark_columns_kernel<T>, a, rule, marks);
+/* Each thread has the bits of one word of a tile. Leaves the tile's count in place of its start. */
+SHARD_DEVICE void store_tile(const shard_marks &marks, int64_t tile, uint32_t bits) {
+    const int64_t word = tile * SHARD_TILE_WORDS + threadIdx.x;
+    uint32_t total = 0;
+    const uint32_t before = block_scan(uint32_t(count_bits(bits)), total);
+    if (word < marks.word_count) marks.words[word] = {bits, before};
+    if (threadIdx.x == 0) marks.tile_starts[tile] = total;
 }
 
-/* Without labels, which extracting from a whole matrix does not need. */
-struct InPlainBand {
-    int64_t lowest, highest;
-    int base;
-    SHARD_DEVICE bool operator()(Entry entry) const {
-        const int64_t distance = entry.column - base - entry.row;
-        return distance >= lowest && distance <= highest;
+/* For words whose bits are already there. */
+__global__ void count_tiles_kernel(shard_marks marks) {
+    for (int64_t tile = blockIdx.x; tile < marks.tile_count; tile += gridDim.x) {
+        const int64_t word = tile * SHARD_TILE_WORDS + threadIdx.x;
+        store_tile(marks, tile, word < marks.word_count - 1 ? marks.words[word].bits : 0);
+    }
+}
+
+template <class T>
+shard_status mark_dense(shard_device *device, const shard_dense &a, const shard_rule &rule, const shard_marks &marks) {
+    if (a.order == SHARD_ROW_MAJOR && a.cols > group_lanes) {
+        const int64_t tasks = a.rows * divide_up(shard_words_for(a.cols), batch_words<T>);
+        SHARD_CHECK(launch_rounds(device, divide_up(tasks, block_groups), mark_rows_kernel<T>, a, rule, marks,
+                                  state_of(device).width));
+    } else {
+        const int64_t rounds = divide_up(marks.word_count - 1, block_threads);
+        SHARD_CHECK(launch_rounds(device, rounds, mark_columns_kernel<T>, a, rule, marks));
+    }
+    return launch_rounds(device, marks.tile_count, count_tiles_kernel, marks);
+}
+
+template <class T>
+__global__ void mark_values_kernel(const T *values, int64_t entries, shard_rule rule, shard_marks marks, int width) {
+    const double threshold = shard_threshold_of(&rule);
+    for (int64_t tile = blockIdx.x; tile < marks.tile_count; tile += gridDim.x) {
+        const int64_t start = tile * tile_entries, first = start + block_group() * group_lanes * SHARD_WORD_BITS;
+        const int words = int(lesser<int64_t>(shard_words_for(entries - start), group_lanes));
+        store_tile(marks, tile, bits_above(values, first, entries, words, threshold, width));
+    }
+}
+
+/* Without labels, which extracting from a whole matrix does not need. An unsigned Distance wraps around, so that one
+ * comparison tests both limits. */
+template <class Distance> struct InPlainBand {
+    Distance lowest, width;
+
+    InPlainBand(const shard_csr_view &a, const shard_rule &rule) {
+        const int64_t low = std::max(rule.lowest, -a.rows), high = std::min(rule.highest, a.cols - 1);
+        lowest = Distance((low <= high ? low : a.cols) + a.base);
+        width = Distance(low <= high ? high - low : 0);
+    }
+    template <class Entry> SHARD_DEVICE bool operator()(const Entry &entry) const {
+        return Distance(entry.column) - Distance(entry.row) - lowest <= width;
     }
 };
 
 struct FollowsRule {
-    shard_csr_view a;
     shard_rule rule;
-    SHARD_DEVICE bool operator()(Entry entry) const {
-        return rule.kind == SHARD_KEEP_BAND ? shard_is_in_band(&rule, entry.row, entry.column - a.base)
-                                            : shard_is_distinct(&a, entry.row, entry.position);
+    int base;
+    template <class Entry> SHARD_DEVICE bool operator()(const Entry &entry) const {
+        return rule.kind == SHARD_KEEP_BAND ? shard_is_in_band(&rule, entry.row, entry.column - base)
+                                            : entry.starts_row || entry.column != entry.previous;
     }
 };
 
-template <class Keep> struct MarkEntry {
-    Keep keep;
-    shard_mark_word *words;
-    int width;
-    SHARD_DEVICE void operator()(Entry entry) const {
-        const uint32_t bits = group_vote(entry.exists && keep(entry), width);
-        if (entry.exists && group_lane() == 0) words[uint64_t(entry.position) / SHARD_WORD_BITS] = {bits, 0};
+template <class Offset, class Index, class Keep>
+__global__ void mark_entries_kernel(shard_csr_view a, Keep keep, shard_marks marks, int width) {
+    for (int64_t tile = blockIdx.x; tile < marks.tile_count; tile += gridDim.x) {
+        uint32_t mine = 0;
+        visit_tile<Offset, Index, true>(a, tile, [&](const auto &entry, int word) {
+            const uint32_t bits = group_vote(keep(entry), width);
+            if (group_lane() == word) mine = bits;
+        });
+        store_tile(marks, tile, mine & first_bits(a.entries - tile * tile_entries - threadIdx.x * SHARD_WORD_BITS));
     }
-};
-
-shard_status mark_bits(shard_device *device, const shard_filter_input &input, const shard_rule &rule,
-                       const shard_marks &marks) {
-    const shard_csr_view *a = input.sparse;
-    if (rule.kind == SHARD_KEEP_ABOVE) {
-        const shard_dense elements = shard_filter_elements(&input);
-        return with_value_type(elements.type,
-                               [&](auto zero) { return mark_above<decltype(zero)>(device, elements, rule, marks); });
-    }
-    const int width = state_of(device).width;
-    if (shard_is_plain_band(&rule))
-        return for_each_entry(device, *a,
-                              MarkEntry<InPlainBand>{{rule.lowest, rule.highest, a->base}, marks.words, width});
-    return for_each_entry(device, *a, MarkEntry<FollowsRule>{{*a, rule}, marks.words, width});
 }
 
-constexpr int thread_words = SHARD_TILE_WORDS / block_threads;
+shard_status mark_tiles(shard_device *device, const shard_filter_input &input, const shard_rule &rule,
+                        const shard_marks &marks) {
+    if (input.dense)
+        return with_value_type(input.dense->type, [&](auto zero) {
+            return mark_dense<decltype(zero)>(device, *input.dense, rule, marks);
+        });
+    const shard_csr_view &a = *input.sparse;
+    if (a.entries == 0) return launch_rounds(device, marks.tile_count, count_tiles_kernel, marks);
+    const auto start = [&](auto kernel, auto... arguments) {
+        return launch_rounds(device, marks.tile_count, kernel, arguments..., marks, state_of(device).width);
+    };
+    if (rule.kind == SHARD_KEEP_ABOVE)
+        return with_value_type(
+            a.type, [&](auto zero) { return start(mark_values_kernel<decltype(zero)>, a.values, a.entries, rule); });
+    return with_index_types(a, [&](auto offset, auto index) {
+        using Offset = decltype(offset);
+        using Index = decltype(index);
+        using Band = InPlainBand<std::common_type_t<Offset, Bits<Index>>>;
+        if (shard_is_plain_band(&rule)) return start(mark_entries_kernel<Offset, Index, Band>, a, Band(a, rule));
+        return start(mark_entries_kernel<Offset, Index, FollowsRule>, a, FollowsRule{rule, a.base});
+    });
+}
 
-/* Turns the tiles' counts, which other workgroups wrote, into their starts. */
-SHARD_DEVICE void scan_tiles(const shard_marks &marks) {
-    auto *starts = reinterpret_cast<uint64_t *>(marks.tile_starts);
-    uint64_t carried = 0;
-    for (int64_t chunk = 0; chunk < marks.tile_count; chunk += SHARD_TILE_WORDS) {
-        const int64_t first = chunk + threadIdx.x * thread_words;
-        uint64_t counts[thread_words] = {}, sum = 0, total = 0;
+/* One workgroup turns the tiles' counts into their starts. An odd share keeps its threads in different banks. */
+__global__ void scan_tiles_kernel(shard_marks marks) {
+    constexpr int share = 15, chunk = share * block_threads;
+    SHARD_SHARED(counts, uint32_t[chunk]);
+    int64_t carried = 0;
+    for (int64_t start = 0; start < marks.tile_count; start += chunk) {
+        int64_t *tiles = marks.tile_starts + start;
+        const int thread = int(threadIdx.x), count = int(lesser<int64_t>(marks.tile_count - start, chunk));
         SHARD_UNROLL
-        for (int i = 0; i < thread_words; i++)
-            load_relaxed_if(first + i < marks.tile_count, starts + first + i, counts[i]);
-        for (const uint64_t count : counts) sum += count;
-        uint64_t before = carried + block_scan(sum, total);
-        SHARD_UNROLL
-        for (int i = 0; i < thread_words; i++) {
-            if (first + i < marks.tile_count) starts[first + i] = before;
-            before += counts[i];
+        for (int i = 0; i < share; i++) {
+            const int tile = thread + i * block_threads;
+            counts[tile] = uint32_t(tiles[lesser(tile, count - 1)]) * (tile < count);
         }
+        __syncthreads();
+        uint32_t *mine = counts + thread * share, sum = 0, total = 0;
+        for (int i = 0; i < share; i++) sum += mine[i];
+        uint32_t after = block_scan(sum, total) + sum;
+        for (int i = share - 1; i >= 0; i--) mine[i] = after -= mine[i];
+        __syncthreads();
+        for (int tile = thread; tile < count; tile += block_threads) tiles[tile] = carried + counts[tile];
         carried += total;
     }
-    if (threadIdx.x == 0) starts[marks.tile_count] = carried;
-}
-
-/* Counts the bits of each tile, and clears the word after the last bit. The last workgroup to finish does the rest. */
-__global__ void count_tiles_kernel(shard_marks marks) {
-    SHARD_SHARED(is_last, bool);
-    for (int64_t tile = blockIdx.x; tile < marks.tile_count; tile += gridDim.x) {
-        const int64_t first = tile * SHARD_TILE_WORDS + threadIdx.x * thread_words;
-        uint32_t bits[thread_words], sum = 0, total = 0;
-        SHARD_UNROLL
-        for (int i = 0; i < thread_words; i++) {
-            bits[i] = first + i < marks.word_count - 1 ? marks.words[first + i].bits : 0;
-            sum += count_bits(bits[i]);
-        }
-        uint32_t before = block_scan(sum, total);
-        SHARD_UNROLL
-        for (int i = 0; i < thread_words; i++) {
-            if (first + i < marks.word_count) marks.words[first + i] = {bits[i], before};
-            before += count_bits(bits[i]);
-        }
-        if (threadIdx.x == 0) marks.tile_starts[tile] = total;
-    }
-    if (threadIdx.x == 0) {
-        auto *arrived = reinterpret_cast<unsigned *>(marks.tile_starts + marks.tile_count + 1);
-        __threadfence();
-        is_last = atomicAdd(arrived, 1U) == gridDim.x - 1;
-        if (is_last) *arrived = 0;
-    }
-    __syncthreads();
-    if (!is_last) return;
-    __threadfence();
-    scan_tiles(marks);
+    if (threadIdx.x == 0) marks.tile_starts[marks.tile_count] = carried;
 }
 
 shard_status mark(shard_device *device, const shard_filter_input *input, const shard_rule *rule,
                   const shard_marks *marks) {
-    SHARD_CHECK(mark_bits(device, *input, *rule, *marks));
-    return launch(device, marks->tile_count * block_threads, count_tiles_kernel, *marks);
+    SHARD_CHECK(mark_tiles(device, *input, *rule, *marks));
+    return launch_rounds(device, 1, scan_tiles_kernel, *marks);
 }
 
-constexpr int thread_rows = 4;
+/* Stores value(i) at start + first + i * block_threads, wherever that is within `count` of the start. */
+template <int N, class T, class Value> SHARD_DEVICE void store_batch(T *start, int first, int count, Value value) {
+    SHARD_UNROLL
+    for (int i = 0; i < N; i++)
+        if (unsigned(first + i * block_threads) < unsigned(count)) (start + first)[i * block_threads] = T(value(i));
+}
 
-/* Row i starts at bit starts[i] - start_base, or without those at bit i * row_bits. */
-template <class Offset>
-__global__ void offsets_kernel(int64_t rows, const Offset *starts, int start_base, int64_t row_bits, shard_marks marks,
-                               int base, shard_ints offsets, int64_t *total) {
-    constexpr int64_t round_rows = block_threads * thread_rows;
-    for (int64_t first = blockIdx.x * round_rows + threadIdx.x; first <= rows; first += gridDim.x * round_rows) {
-        int64_t found[thread_rows];
-        SHARD_UNROLL
-        for (int i = 0; i < thread_rows; i++) {
-            const int64_t row = lesser(first + i * block_threads, rows);
-            found[i] = starts ? starts[row] : row * row_bits;
-        }
-        SHARD_UNROLL
-        for (int i = 0; i < thread_rows; i++) found[i] = shard_marked_before(&marks, found[i] - start_base);
-        SHARD_UNROLL
-        for (int i = 0; i < thread_rows; i++)
-            if (first + i * block_threads <= rows) shard_ints_set(offsets, first + i * block_threads, base + found[i]);
-    }
+template <int N, class Value>
+SHARD_DEVICE void store_ints(shard_ints to, int64_t start, int first, int count, Value value) {
+    if (to.wide) store_batch<N>(static_cast<int64_t *>(to.data) + start, first, count, value);
+    else store_batch<N>(static_cast<int32_t *>(to.data) + start, first, count, value);
+}
+
+/* The bit at which a row starts. */
+template <class Offset> struct SparseStart {
+    const Offset *offsets;
+    Offset base;
+    SHARD_DEVICE Offset operator()(int64_t first, int row) const { return (offsets + first)[row] - base; }
+};
+
+struct DenseStart {
+    int64_t row_bits;
+    SHARD_DEVICE int64_t operator()(int64_t first, int row) const { return (first + row) * row_bits; }
+};
+
+constexpr int thread_rows = 4, round_rows = block_threads * thread_rows;
+
+template <class Start>
+__global__ void offsets_kernel(int64_t rows, Start start, shard_marks marks, int base, shard_ints offsets,
+                               int64_t *total) {
     if (total && grid_thread() == 0) *total = marks.tile_starts[marks.tile_count];
+    for (int64_t first = int64_t(blockIdx.x) * round_rows; first <= rows; first += int64_t(gridDim.x) * round_rows) {
+        const int thread = int(threadIdx.x), count = int(lesser<int64_t>(rows + 1 - first, round_rows));
+        decltype(start(0, 0)) found[thread_rows];
+        SHARD_UNROLL
+        for (int i = 0; i < thread_rows; i++) found[i] = start(first, lesser(thread + i * block_threads, count - 1));
+        SHARD_UNROLL
+        for (auto &bit : found) bit = shard_marked_before(&marks, bit) + base;
+        store_ints<thread_rows>(offsets, first, thread, count, [&](int i) { return found[i]; });
+    }
 }
 
 shard_status write_offsets(shard_device *device, const shard_filter_input *input, const shard_marks *marks, int base,
                            shard_ints offsets, int64_t *total) {
-    const shard_csr_view a = input->dense ? shard_csr_view{} : *input->sparse;
-    const int64_t rows = input->dense ? input->dense->rows : a.rows;
-    const int64_t row_bits = input->dense ? shard_words_for(input->dense->cols) * SHARD_WORD_BITS : 0;
-    const auto start = [&](auto kernel) {
-        return launch_rounds(device, divide_up(rows + 1, block_threads * thread_rows), kernel, rows, a.offsets.data,
-                             a.base, row_bits, *marks, base, offsets, total);
+    const auto write = [&](int64_t rows, auto start) {
+        return launch_rounds(device, divide_up(rows + 1, round_rows), offsets_kernel<decltype(start)>, rows, start,
+                             *marks, base, offsets, total);
     };
-    return a.offsets.wide ? start(offsets_kernel<int64_t>) : start(offsets_kernel<int32_t>);
+    if (const shard_dense *a = input->dense)
+        return write(a->rows, DenseStart{shard_words_for(a->cols) * SHARD_WORD_BITS});
+    const shard_csr_view &a = *input->sparse;
+    return with_index_types(a, [&](auto offset, auto) {
+        using Offset = decltype(offset);
+        return write(a.rows, SparseStart<Offset>{static_cast<const Offset *>(a.offsets.data), Offset(a.base)});
+    });
 }
 
 struct Output : shard_filter_output {
@@ -216,37 +269,40 @@ struct Output : shard_filter_output {
     }
 };
 
-/* Each lane takes one entry of a word, and reads it only if it is kept. A plain output has values, no positions, and
- * 32-bit columns. */
-template <class T, class Index, bool Plain>
+/* A workgroup lists a tile's kept entries, and then copies them with every lane busy and its stores aligned. */
+template <class T, class Index>
 __global__ void compact_sparse_kernel(const Index *columns, const T *values, int base, shard_marks marks, Output out) {
-    constexpr int batch = batch_words<T>, stride = block_groups * batch;
-    const int lane = group_lane();
-    const uint32_t mine = 1U << lane;
-    const bool with_values = Plain || out.values;
-    if (Plain) out.columns.wide = false;
-    for (int64_t first = int64_t(blockIdx.x) * stride + block_group() * batch; first < marks.word_count - 1;
-         first += int64_t(gridDim.x) * stride) {
-        shard_mark_word words[batch];
-        load_batch(words, marks.words + first, 1, marks.word_count - first);
-        const int64_t tile_start = marks.tile_starts[uint64_t(first) / SHARD_TILE_WORDS];
+    constexpr int batch = batch_words<T>;
+    SHARD_SHARED(kept, uint16_t[tile_entries]);
+    const int thread = int(threadIdx.x);
+    for (int64_t tile = blockIdx.x; tile < marks.tile_count; tile += gridDim.x) {
+        shard_mark_word word = marks.words[lesser(tile * SHARD_TILE_WORDS + thread, marks.word_count - 1)];
+        const int64_t entry = tile * tile_entries, start = marks.tile_starts[tile];
+        const int count = int(marks.tile_starts[tile + 1] - start);
+        __syncthreads(); /* the last round may still be reading */
+        for (; word.bits; word.bits &= word.bits - 1)
+            kept[word.before++] = uint16_t(thread * SHARD_WORD_BITS + lowest_bit(word.bits));
         if (!out.has_room(marks)) return;
-        const int64_t entry = first * SHARD_WORD_BITS + lane;
-        Index kept_columns[batch] = {};
-        T kept_values[batch] = {};
-        SHARD_UNROLL
-        for (int i = 0; i < batch; i++) {
-            const bool kept = words[i].bits & mine;
-            if (kept) kept_columns[i] = load_once(columns + entry + i * SHARD_WORD_BITS);
-            if (kept && with_values) kept_values[i] = load_once(values + entry + i * SHARD_WORD_BITS);
-        }
-        SHARD_UNROLL
-        for (int i = 0; i < batch; i++) {
-            if (!(words[i].bits & mine)) continue;
-            const int64_t to = tile_start + (words[i].before + count_bits(words[i].bits & (mine - 1)));
-            if (Plain || out.columns.data) shard_ints_set(out.columns, to, kept_columns[i] + (out.base - base));
-            if (with_values) static_cast<T *>(out.values)[to] = kept_values[i];
-            if (!Plain && out.positions.data) shard_ints_set(out.positions, to, entry + i * SHARD_WORD_BITS);
+        __syncthreads();
+        for (int first = thread - int(start & (group_lanes - 1)); count > 0 && first < count;
+             first += batch * block_threads) {
+            const auto source = [&](int i) {
+                return entry + kept[lesser<unsigned>(first + i * block_threads, count - 1)];
+            };
+            Index kept_columns[batch];
+            SHARD_UNROLL
+            for (int i = 0; i < batch; i++) kept_columns[i] = columns[source(i)];
+            if (out.values) {
+                T kept_values[batch];
+                SHARD_UNROLL
+                for (int i = 0; i < batch; i++) kept_values[i] = values[source(i)];
+                store_batch<batch>(static_cast<T *>(out.values) + start, first, count,
+                                   [&](int i) { return kept_values[i]; });
+            }
+            if (out.columns.data)
+                store_ints<batch>(out.columns, start, first, count,
+                                  [&](int i) { return int64_t(kept_columns[i]) + (out.base - base); });
+            if (out.positions.data) store_ints<batch>(out.positions, start, first, count, source);
         }
     }
 }
@@ -288,13 +344,10 @@ shard_status compact_as(shard_device *device, const shard_filter_input &input, c
         return launch_rounds(device, divide_up(tasks, block_groups), compact_dense_kernel<T>, *a, marks, out);
     }
     const shard_csr_view &a = *input.sparse;
-    const auto start = [&](auto kernel) {
-        return launch_rounds(device, divide_up(marks.word_count - 1, block_groups * batch_words<T>), kernel,
-                             a.columns.data, a.values, a.base, marks, out);
-    };
-    if (a.columns.wide) return start(compact_sparse_kernel<T, int64_t, false>);
-    const bool plain = out.values && out.columns.data && !out.columns.wide && !out.positions.data;
-    return plain ? start(compact_sparse_kernel<T, int32_t, true>) : start(compact_sparse_kernel<T, int32_t, false>);
+    return with_index_types(a, [&](auto, auto index) {
+        return launch_rounds(device, marks.tile_count, compact_sparse_kernel<T, decltype(index)>, a.columns.data,
+                             a.values, a.base, marks, out);
+    });
 }
 
 shard_status compact(shard_device *device, const shard_filter_input *input, const shard_marks *marks,

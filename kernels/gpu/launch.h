@@ -21,6 +21,7 @@ struct SumScratch {
     static constexpr int max_blocks = 4096, max_sums = 8, max_teams = SHARD_MAX_BASIS / max_sums;
     shard_scalar partial[max_blocks][max_sums];
     unsigned arrived[max_teams];
+    unsigned long long tally; /* for a count; zero between kernels */
 };
 
 struct State {

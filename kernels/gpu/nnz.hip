@@ -13,8 +13,11 @@ template <class T> struct Lines {
 };
 
 struct Counts {
+    /* The tally has the workgroups that have finished above the bits of their sum. */
+    static constexpr int sum_bits = 48, most_blocks = 1 << (63 - sum_bits);
     shard_ints each;
     int64_t *total;
+    unsigned long long *tally;
     bool shared; /* several workgroups add to one count, which starts as zero */
 
     SHARD_DEVICE void put(int64_t i, uint32_t count) const {
@@ -22,43 +25,63 @@ struct Counts {
         else if (each.wide) atomic_add(static_cast<int64_t *>(each.data) + i, count);
         else atomicAdd(static_cast<uint32_t *>(each.data) + i, count);
     }
+    /* Whole counts that are `step` apart, as far as `room` after the first. Returns the sum of those. */
+    SHARD_DEVICE uint32_t put(int64_t first, int step, int room, const uint32_t (&counts)[loads]) const {
+        uint32_t sum = 0;
+        const auto store = [&](auto *to) {
+            SHARD_UNROLL
+            for (int i = 0; i < loads; i++)
+                if (i * step < room) to[i * step] = counts[i], sum += counts[i];
+        };
+        if (each.wide) store(static_cast<uint64_t *>(each.data) + first);
+        else store(static_cast<uint32_t *>(each.data) + first);
+        return sum;
+    }
     /* Every thread of the workgroup calls it. */
     SHARD_DEVICE void finish(int64_t found) const {
         if (!total) return;
         found = block_sum(found);
-        if (threadIdx.x == 0) atomic_add(total, found);
+        if (threadIdx.x != 0) return;
+        const uint64_t earlier = atomicAdd(tally, found + (1ULL << sum_bits));
+        if (earlier >> sum_bits != gridDim.x - 1) return;
+        *total = found + int64_t(earlier & ((1ULL << sum_bits) - 1));
+        *tally = 0;
     }
 };
 
-/* Reads the first `count` of `loads` elements that are `step` apart, and gives one bit for each that is not zero. */
-template <class T> SHARD_DEVICE uint32_t nonzero_bits(const T *values, int64_t first, int64_t step, int64_t count) {
-    T loaded[loads];
-    load_batch(loaded, values + first, step, count);
-    uint32_t bits = 0;
-    SHARD_UNROLL
-    for (int i = 0; i < loads; i++) bits |= uint32_t(!(loaded[i] == T{})) << i;
-    return bits;
+template <class T> SHARD_DEVICE bool is_nonzero(T value) { return !(value == T{}); }
+
+/* Of `count` elements that are `step` apart. */
+template <class T, class Step> SHARD_DEVICE uint32_t count_run(const T *from, Step step, int count) {
+    uint32_t found = 0;
+    SHARD_KEEP_ROLLED
+    for (; count > 0; count -= loads, from += loads * step) {
+        T loaded[loads];
+        load_batch(loaded, from, step, count);
+        SHARD_UNROLL
+        for (int i = 0; i < loads; i++) found += is_nonzero(loaded[i]) & (i < count);
+    }
+    return found;
 }
 
-/* How many of 0, 2^bits, 2 * 2^bits and so on are below `limit`. */
-SHARD_DEVICE int64_t steps_below(int64_t limit, int bits) { return (limit + (1 << bits) - 1) >> bits; }
-
-/* One count a line, for lines of at most 32 elements: 2^lane_bits lanes take `loads` lines. */
-template <class T> __global__ void short_lines_kernel(Lines<T> a, int lane_bits, Counts counts) {
-    const int lanes = 1 << lane_bits, lane = int(threadIdx.x) & (lanes - 1), team_bits = 8 - lane_bits;
-    static_assert(block_threads == 1 << 8 && loads <= 8, "a byte for each line's count");
-    const int64_t teams = 1 << team_bits, round_lines = teams * loads;
+/* One count a line, for lines of at most 32 elements: a group takes `depth` whole lines with each load. */
+template <class T> __global__ void short_lines_kernel(Lines<T> a, int width, Counts counts) {
+    const int length = int(a.length), lane = group_lane(), depth = group_lanes / length, group_lines = depth * loads;
+    const int down = lesser(lane / length, depth - 1), across = lane % length;
+    const uint32_t mine = lane < depth ? first_bits(length) << lane * length : 0;
+    const int64_t round_lines = block_groups * group_lines;
     int64_t found = 0;
     for (int64_t start = blockIdx.x * round_lines; start < a.count; start += gridDim.x * round_lines) {
-        const int64_t line = start + (threadIdx.x >> lane_bits), lines = steps_below(a.count - line, team_bits);
-        const uint32_t bits = nonzero_bits(a.values, line * a.ld + lane, teams * a.ld, lane < a.length ? lines : 0);
-        found += count_bits(bits);
-        uint64_t bytes = 0;
+        const int64_t first = start + block_group() * group_lines;
+        const int last = int(lesser<int64_t>(a.count - 1 - first, group_lines));
+        const T *from = a.values + first * a.ld + across;
+        T loaded[loads];
         SHARD_UNROLL
-        for (int i = 0; i < loads; i++) bytes |= uint64_t(bits >> i & 1) << 8 * i;
-        bytes = group_sum(bytes, lanes);
-        for (int i = lane; i < loads && i < lines; i += lanes)
-            counts.put(line + i * teams, uint32_t(bytes >> 8 * i & 0xff));
+        for (int i = 0; i < loads; i++) loaded[i] = from[lesser(i * depth + down, last) * a.ld];
+        uint32_t tallies[loads];
+        SHARD_UNROLL
+        for (int i = 0; i < loads; i++) tallies[i] = count_bits(group_vote(is_nonzero(loaded[i]), width) & mine);
+        if (mine) found += counts.put(first + lane, depth, last + 1 - lane, tallies);
     }
     counts.finish(found);
 }
@@ -73,10 +96,8 @@ __global__ void long_lines_kernel(Lines<T> a, int lane_bits, int64_t pieces, int
         const int64_t task = start + (threadIdx.x >> lane_bits), line = pieces == 1 ? task : task / pieces;
         const int64_t begin = (task - line * pieces) * piece_length;
         const int length = task < tasks ? int(lesser<int64_t>(a.length - begin, piece_length)) : 0;
-        uint32_t count = 0;
-        for (int i = lane; i < length; i += lanes * loads)
-            count +=
-                count_bits(nonzero_bits(a.values, line * a.ld + begin + i, lanes, steps_below(length - i, lane_bits)));
+        uint32_t count =
+            count_run(a.values + line * a.ld + begin + lane, lanes, (length - lane + lanes - 1) >> lane_bits);
         found += count;
         count = group_sum(count, lanes);
         if (lane == 0 && task < tasks) counts.put(line, count);
@@ -86,45 +107,44 @@ __global__ void long_lines_kernel(Lines<T> a, int lane_bits, int64_t pieces, int
 
 /* One count a place, for a few lines: a thread takes `loads` places. */
 template <class T> __global__ void few_lines_kernel(Lines<T> a, Counts counts) {
-    constexpr int64_t round_places = block_threads * loads;
+    constexpr int round_places = block_threads * loads;
     int64_t found = 0;
-    for (int64_t place = blockIdx.x * round_places + threadIdx.x; place < a.length; place += gridDim.x * round_places) {
-        const int64_t places = divide_up(a.length - place, block_threads);
+    for (int64_t place = int64_t(blockIdx.x) * round_places + threadIdx.x; place < a.length;
+         place += int64_t(gridDim.x) * round_places) {
+        const int places = int(lesser<int64_t>(a.length - place, round_places));
         uint32_t tallies[loads] = {};
-        for (int64_t line = 0; line < a.count; line++) {
-            const uint32_t bits = nonzero_bits(a.values, line * a.ld + place, block_threads, places);
-            found += count_bits(bits);
+        SHARD_KEEP_ROLLED
+        for (int line = 0; line < int(a.count); line++) {
+            T loaded[loads];
+            load_batch(loaded, a.values + line * a.ld + place, block_threads,
+                       (places + block_threads - 1) / block_threads);
             SHARD_UNROLL
-            for (int i = 0; i < loads; i++) tallies[i] += bits >> i & 1;
+            for (int i = 0; i < loads; i++) tallies[i] += is_nonzero(loaded[i]);
         }
-        SHARD_UNROLL
-        for (int i = 0; i < loads; i++)
-            if (i < places) counts.put(place + i * block_threads, tallies[i]);
+        found += counts.put(place, block_threads, places, tallies);
     }
     counts.finish(found);
 }
 
 /* A workgroup takes a strip of `width` places in a band of lines, `depth` lines at a time. */
 struct Strips {
-    int width, depth, band_lines;
-    int64_t count, bands;
+    int width, depth, band_steps;
+    unsigned count, tasks;
 };
 
 /* One count a place. */
 template <class T> __global__ void many_lines_kernel(Lines<T> a, Strips strips, Counts counts) {
     SHARD_SHARED(tallies, uint32_t[block_threads]);
     const int across = int(threadIdx.x) % strips.width, down = int(threadIdx.x) / strips.width;
+    const int band_lines = strips.band_steps * strips.depth;
     int64_t found = 0;
-    for (int64_t task = blockIdx.x; task < strips.count * strips.bands; task += gridDim.x) {
-        const int64_t place = task % strips.count * strips.width + across;
-        const int64_t line = task / strips.count * strips.band_lines + down;
-        const bool active = place < a.length && down < strips.depth && line < a.count;
-        const int band = active ? int(lesser<int64_t>(a.count - line, strips.band_lines - down)) : 0;
-        const int steps = (band + strips.depth - 1) / strips.depth;
-        const int64_t step = strips.depth * a.ld;
-        uint32_t count = 0;
-        for (int i = 0; i < steps; i += loads)
-            count += count_bits(nonzero_bits(a.values, line * a.ld + place + i * step, step, steps - i));
+    for (unsigned task = blockIdx.x; task < strips.tasks; task += gridDim.x) {
+        const int64_t place = int64_t(task % strips.count) * strips.width + across;
+        const int64_t first = int64_t(task / strips.count) * band_lines;
+        const bool active = place < a.length && down < strips.depth;
+        const unsigned lines = active ? unsigned(lesser<int64_t>(a.count - first, band_lines)) : 0;
+        uint32_t count = count_run(a.values + (first + down) * a.ld + place, strips.depth * a.ld,
+                                   active ? int((lines - down + strips.depth - 1) / strips.depth) : 0);
         found += count;
         if (strips.depth > 1) {
             if (down == 0) tallies[across] = 0;
@@ -145,19 +165,22 @@ shard_status start(shard_device *device, int64_t rounds, int64_t count_length, C
     if (counts.shared)
         SHARD_CHECK(
             device->kernels.runtime.fill(device, counts.each.data, 0, count_length * (counts.each.wide ? 8 : 4)));
-    const int64_t blocks = std::min<int64_t>(rounds, 8 * state_of(device).resident_blocks);
+    const int most = std::min(16 * state_of(device).resident_blocks, Counts::most_blocks);
+    const int64_t blocks = divide_up(rounds, divide_up(rounds, most));
     return launch_blocks(device, blocks, block_threads, kernel, arguments..., counts);
 }
 
 template <class T> shard_status count_by_line(shard_device *device, Lines<T> a, Counts counts) {
-    if (a.length <= group_lanes) {
-        const int lane_bits = bits_below(a.length);
-        const int64_t rounds = divide_up(a.count, (block_threads >> lane_bits) * loads);
-        return start(device, rounds, a.count, counts, short_lines_kernel<T>, a, lane_bits);
+    if (group_lanes / a.length * a.length > group_lanes * 3 / 4) { /* whole lines keep most lanes busy */
+        const int64_t rounds = divide_up(a.count, group_lanes / a.length * loads * block_groups);
+        return start(device, rounds, a.count, counts, short_lines_kernel<T>, a, state_of(device).width);
     }
-    constexpr int longest_piece = 8 * loads * group_lanes;
-    const int lane_bits = std::clamp(bits_below(divide_up(a.length, loads)), 3, bits_below(group_lanes));
-    const int64_t pieces = divide_up(a.length, longest_piece);
+    /* Lines are cut if they would leave most of the device idle, or make its last tasks long. */
+    constexpr int shortest_piece = 8 * loads * group_lanes, longest_piece = 8 * shortest_piece;
+    const int64_t filling = int64_t(state_of(device).resident_blocks) * block_groups / a.count;
+    const int64_t pieces =
+        std::clamp(filling < 3 ? 1 : filling, divide_up(a.length, longest_piece), divide_up(a.length, shortest_piece));
+    const int lane_bits = std::min(bits_below(divide_up(a.length, loads)), bits_below(group_lanes));
     const int piece_length = int(divide_up(a.length, pieces * group_lanes)) * group_lanes;
     counts.shared = pieces > 1;
     return start(device, divide_up(a.count * pieces, block_threads >> lane_bits), a.count, counts, long_lines_kernel<T>,
@@ -168,25 +191,29 @@ template <class T> shard_status count_by_place(shard_device *device, Lines<T> a,
     if (a.count < 2 * loads)
         return start(device, divide_up(a.length, block_threads * loads), a.length, counts, few_lines_kernel<T>, a);
     Strips strips{};
-    strips.count = divide_up(a.length, block_threads);
-    strips.width = int(strips.count == 1 ? a.length : divide_up(a.length, strips.count * group_lanes) * group_lanes);
+    strips.count = unsigned(divide_up(a.length, block_threads));
+    strips.width =
+        int(strips.count == 1 ? a.length : divide_up(a.length, int64_t(strips.count) * group_lanes) * group_lanes);
     strips.depth = block_threads / strips.width;
-    const int64_t wanted_bands = divide_up(4 * state_of(device).resident_blocks, strips.count);
+    /* Every band adds to every count, so there are no more of them than run at once. */
+    const int64_t wanted_bands = std::max(unsigned(state_of(device).resident_blocks) / strips.count, 1U);
     const int64_t batches = divide_up(a.count, wanted_bands * strips.depth * loads);
-    strips.band_lines = int(std::clamp<int64_t>(batches, 4, 1 << 16)) * strips.depth * loads;
-    strips.bands = divide_up(a.count, strips.band_lines);
-    counts.shared = strips.bands > 1;
-    return start(device, strips.count * strips.bands, a.length, counts, many_lines_kernel<T>, a, strips);
+    strips.band_steps = int(std::clamp<int64_t>(batches, 4, 1 << 16)) * loads;
+    const int64_t bands = divide_up(a.count, int64_t(strips.band_steps) * strips.depth);
+    strips.tasks = unsigned(strips.count * bands);
+    counts.shared = bands > 1;
+    return start(device, strips.tasks, a.length, counts, many_lines_kernel<T>, a, strips);
 }
 
 shard_status count_nonzeros(shard_device *device, const shard_dense *a, bool by_row, shard_ints each, int64_t *total) {
-    if (total) SHARD_CHECK(device->kernels.runtime.fill(device, total, 0, sizeof *total));
-    if (a->rows == 0 || a->cols == 0)
+    if (a->rows == 0 || a->cols == 0) {
+        SHARD_CHECK(device->kernels.array.sequence(device, total ? 1 : 0, 0, 0, {total, true}));
         return device->kernels.array.sequence(device, by_row ? a->rows : a->cols, 0, 0, each);
+    }
     return with_value_type(a->type, [=](auto zero) {
         using T = decltype(zero);
         const Lines<T> lines = {static_cast<const T *>(a->values), shard_line_count(a), shard_line_length(a), a->ld};
-        const Counts counts = {each, total, false};
+        const Counts counts = {each, total, &state_of(device).sums->tally, false};
         return by_row == (a->order == SHARD_ROW_MAJOR) ? count_by_line(device, lines, counts)
                                                        : count_by_place(device, lines, counts);
     });

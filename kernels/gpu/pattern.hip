@@ -48,16 +48,18 @@ shard_status check_offsets(shard_device *device, int64_t count, shard_ints offse
 struct CheckEntry {
     shard_csr_view a;
     shard_faults *first;
-    SHARD_DEVICE void operator()(Entry entry) const {
+    template <class Entry> SHARD_DEVICE void operator()(const Entry &entry) const {
+        const bool ascends = entry.starts_row || entry.column > entry.previous;
+        if (ascends && !shard_is_outside(entry.column, a.base, a.cols)) return;
         shard_faults found = shard_no_faults();
-        shard_check_entry(&a, entry.row, entry.position, entry.position == shard_row_begin(&a, entry.row), &found);
+        shard_check_entry(&a, entry.row, entry.position, entry.starts_row, &found);
         report(first, found);
     }
 };
 
 shard_status check_rows(shard_device *device, const shard_csr_view *a, shard_faults *faults) {
     return first_faults(device, faults,
-                        [=](shard_faults *first) { return for_each_entry(device, *a, CheckEntry{*a, first}); });
+                        [=](shard_faults *first) { return for_each_entry<true>(device, *a, CheckEntry{*a, first}); });
 }
 
 __global__ void check_triplets_kernel(shard_triplets a, shard_faults *first) {
@@ -75,7 +77,7 @@ shard_status check_triplets(shard_device *device, const shard_triplets *a, shard
 struct CheckSlot {
     shard_sell_view a;
     shard_faults *first;
-    SHARD_DEVICE void operator()(Entry slot) const {
+    template <class Entry> SHARD_DEVICE void operator()(const Entry &slot) const {
         shard_faults found = shard_no_faults();
         shard_check_slot(&a, slot.row, slot.position, &found);
         report(first, found);
@@ -88,21 +90,16 @@ shard_status check_slices(shard_device *device, const shard_sell_view *a, shard_
     });
 }
 
-shard_csr_view without_columns(shard_csr_view a) {
-    a.columns = {};
-    return a;
-}
-
 struct Expand {
     int base;
     shard_ints row_indices;
-    SHARD_DEVICE void operator()(Entry entry) const {
-        if (entry.exists) shard_ints_set(row_indices, entry.position, entry.row + base);
+    template <class Entry> SHARD_DEVICE void operator()(const Entry &entry) const {
+        shard_ints_set(row_indices, entry.position, entry.row + base);
     }
 };
 
 shard_status expand(shard_device *device, const shard_csr_view *a, int base, shard_ints row_indices) {
-    return for_each_entry(device, without_columns(*a), Expand{base, row_indices});
+    return for_each_entry(device, *a, Expand{base, row_indices});
 }
 
 __global__ void compress_kernel(shard_triplets a, shard_ints offsets) {
@@ -172,13 +169,13 @@ shard_status transpose(shard_device *device, const shard_csr_view *a, const shar
 struct Unslice {
     shard_sell_view a;
     shard_ints row_indices, columns;
-    SHARD_DEVICE void operator()(Entry slot) const {
-        if (slot.exists) shard_unslice_slot(&a, slot.row, slot.position, row_indices, columns);
+    template <class Entry> SHARD_DEVICE void operator()(const Entry &slot) const {
+        shard_unslice_slot(&a, slot.row, slot.position, row_indices, columns);
     }
 };
 
 shard_status unslice(shard_device *device, const shard_sell_view *a, shard_ints row_indices, shard_ints columns) {
-    return for_each_entry(device, without_columns(shard_slices_as_rows(a)), Unslice{*a, row_indices, columns});
+    return for_each_entry(device, shard_slices_as_rows(a), Unslice{*a, row_indices, columns});
 }
 
 __global__ void measure_slices_kernel(shard_csr_view a, int64_t height, unsigned long long *slots) {
@@ -210,16 +207,14 @@ struct FillSlot {
     shard_csr_view a;
     shard_sell_view out;
     size_t bytes;
-    SHARD_DEVICE void operator()(Entry slot) const {
-        if (!slot.exists) return;
+    template <class Entry> SHARD_DEVICE void operator()(const Entry &slot) const {
         const int64_t position = shard_fill_slot(&a, &out, slot.row, slot.position);
         move_element(bytes, const_cast<void *>(out.values), slot.position, a.values, position);
     }
 };
 
 shard_status slice(shard_device *device, const shard_csr_view *a, const shard_sell_view *out) {
-    return for_each_entry(device, without_columns(shard_slices_as_rows(out)),
-                          FillSlot{*a, *out, shard_type_size(a->type)});
+    return for_each_entry(device, shard_slices_as_rows(out), FillSlot{*a, *out, shard_type_size(a->type)});
 }
 
 __global__ void clear_kernel(shard_dense out, size_t bytes) {
@@ -232,10 +227,9 @@ struct PlaceEntry {
     shard_csr_view a;
     shard_dense out;
     size_t bytes;
-    SHARD_DEVICE void operator()(Entry entry) const {
-        if (!entry.exists) return;
-        move_element(bytes, out.values, shard_dense_position(&out, entry.row, entry.column - a.base), a.values,
-                     shard_value_position(&a, entry.position));
+    template <class Entry> SHARD_DEVICE void operator()(const Entry &entry) const {
+        move_element(bytes, out.values, shard_dense_position(&out, entry.row, shard_column_of(&a, entry.position)),
+                     a.values, shard_value_position(&a, entry.position));
     }
 };
 

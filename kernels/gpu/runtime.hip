@@ -140,7 +140,8 @@ shard_status start(shard_device *device, State *state) {
     state->resident_blocks = state->compute_units * std::max(1, properties.maxThreadsPerMultiProcessor / block_threads);
     SHARD_CHECK(create_pool(device->id, &state->pool));
     SHARD_CHECK(
-        allocate(device, SHARD_SPACE_PINNED, 2 * sizeof(uint32_t), reinterpret_cast<void **>(&state->timed_out)));
+        allocate(device, SHARD_SPACE_PINNED, 2 * sizeof(int64_t), reinterpret_cast<void **>(&state->timed_out)));
+    device->mailbox = reinterpret_cast<int64_t *>(state->timed_out) + 1;
     state->overflowed = state->timed_out + 1;
     *state->timed_out = *state->overflowed = 0;
     SHARD_CHECK(allocate(device, SHARD_SPACE_EXCHANGE, sizeof(SumScratch), reinterpret_cast<void **>(&state->sums)));

@@ -19,7 +19,7 @@ typedef struct {
     shard_ints row_labels, column_labels; /* with NULL data, a label is the zero-based index itself */
 } shard_rule;
 
-enum { SHARD_WORD_BITS = 32, SHARD_TILE_WORDS = 1024 };
+enum { SHARD_WORD_BITS = 32, SHARD_TILE_WORDS = 256 };
 
 typedef struct __attribute__((aligned(8))) {
     uint32_t bits;
@@ -31,7 +31,7 @@ typedef struct __attribute__((aligned(8))) {
 typedef struct {
     int64_t word_count, tile_count;
     shard_mark_word *words;
-    int64_t *tile_starts; /* the bits set in earlier tiles; then their total; then a zero that kernels keep there */
+    int64_t *tile_starts; /* the bits set in earlier tiles; then their total */
 } shard_marks;
 
 /* What is filtered: `dense` if that is not NULL, which takes SHARD_KEEP_ABOVE only, or else `sparse`, without its

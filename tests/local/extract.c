@@ -70,6 +70,32 @@ TEST(extract_zoo) {
     }
 }
 
+/* Runs of rows of one length, with the columns around the diagonal. The first runs have no empty rows. */
+static ref_matrix runs_of_rows(int64_t entries, test_random *random) {
+    static const int64_t lengths[] = {1, 2, 7, 31, 32, 33, 1100}, gaps[] = {0, 0, 1, 30, 31, 32, 33, 200};
+    int64_t *row_of = test_alloc(entries, sizeof *row_of), *columns = test_alloc(entries, sizeof *columns), row = 0;
+    for (int64_t k = 0; k < entries;) {
+        const int64_t length = lengths[test_random_below(random, COUNT(lengths))];
+        for (const int64_t end = k + test_random_between(random, 1, 200); k < end && k < entries; row++)
+            for (int64_t i = 0; i < length && k < entries; i++, k++) {
+                row_of[k] = row;
+                columns[k] = row + test_random_below(random, 3) - (row > 0);
+            }
+        if (k > 5000) row += gaps[test_random_below(random, COUNT(gaps))];
+    }
+    return ref_from_triplets(row, row + 2, entries, row_of, columns, ref_random_values(SHARD_F64, entries, random));
+}
+
+TEST(extract_finds_the_rows_at_the_edges_of_words_and_tiles) {
+    static const int64_t sizes[] = {8191, 8192, 8193, 16384, 30000};
+    test_random random = {4};
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        const ref_matrix a = runs_of_rows(sizes[i], &random);
+        const storage how = random_storage(SHARD_F64, SHARD_CSR, &random);
+        check_sparse_filter(env, &a, how, &triangles[i % COUNT(triangles)], 1, &random);
+    }
+}
+
 TEST_EACH_BACKEND(extract_large_rectangles) {
     static const int64_t shapes[][2] = {{79392, 419}, {49, 65402}, {931392, 739392}};
     test_random random = {2};

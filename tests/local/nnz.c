@@ -46,7 +46,7 @@ static void check_shape(const test_env *env, shard_type type, shard_dense_order 
 }
 
 TEST(nnz_small_and_empty_shapes_in_every_type_and_order) {
-    static const int64_t sizes[] = {0, 1, 3, 8, 13, 64, 256};
+    static const int64_t sizes[] = {0, 1, 3, 8, 13, 17, 32, 64, 256};
     test_random random = {1};
     for (size_t shape = 0; shape < COUNT(sizes) * COUNT(sizes); shape++)
         for (int variant = 0; variant < 2 * VALUE_TYPES; variant++)

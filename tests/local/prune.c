@@ -130,6 +130,16 @@ TEST(prune_percentage_of_values_that_differ_only_in_their_last_bits) {
     }
 }
 
+/* Each row has a word of its own, which gives the tiles of a far larger matrix. */
+TEST_EACH_BACKEND(prune_dense_column_of_a_million_rows) {
+    test_random random = {6};
+    const int64_t rows = test_size(env, 1000000, 1000);
+    const ref_value *elements = awkward_values(SHARD_F32, rows, 40, &random);
+    const filter_rule rule = {.kind = BY_THRESHOLD, .amount = 0.5};
+    check_dense_filter(env, new_dense(env, SHARD_F32, SHARD_COLUMN_MAJOR, rows, 1, 0, elements), elements, &rule, 1,
+                       &random);
+}
+
 TEST(prune_dense_grid) {
     static const int64_t shapes[][2] = {{0, 0},   {0, 5},    {5, 0},    {1, 1},     {3, 64},   {64, 3},
                                         {8, 13},  {5, 2},    {7, 17},   {10, 33},   {13, 256}, {256, 13},

@@ -1,6 +1,6 @@
 /* Conjugate gradients. A step is one product and two passes, which a diagonal preconditioner joins, and two sums.
  * The preconditioned residual takes the place of A p, and x moves in the pass that rewrites p. */
-#include "cycle.h"
+#include "cg.h"
 
 enum { P, Q, VECTORS };
 enum { CURVATURE = SHARD_SLOT_OWN, NEW_RHO, SQUARE_NORM, RHO, ALPHA, BETA, T };
@@ -14,17 +14,11 @@ static const shard_instruction find_alpha[] = {
 };
 
 static const shard_instruction find_beta[] = {
-    {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_BREAKDOWN, SQUARE_NORM, 0},
-    {SHARD_ADD, SHARD_SLOT_STEPS, SHARD_SLOT_STEPS, SHARD_SLOT_ONE},
-    {SHARD_ROOT, T, SQUARE_NORM, 0},
-    {SHARD_DIVIDE, SHARD_SLOT_ESTIMATE, T, SHARD_SLOT_FIRST_NORM},
-    {SHARD_STOP_IF_AT_MOST, SHARD_CYCLE_REACHED, SHARD_SLOT_ESTIMATE, SHARD_SLOT_TARGET},
+    SHARD_CG_JUDGE_STEP(SQUARE_NORM),
     {SHARD_DIVIDE, BETA, NEW_RHO, RHO},
     {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_RESTART, BETA, 0},
     {SHARD_COPY, RHO, NEW_RHO, 0},
 };
-
-double shard_cg_tolerance(const shard_cycle *cycle) { return cycle->need_definite ? -DBL_MIN : -INFINITY; }
 
 static void start(shard_cycle *cycle, shard_pass *pass) {
     void *p = shard_vector_at(cycle->work, P);

@@ -3,13 +3,13 @@
  *
  * The pipelined form, after Ghysels and Vanroose, has recurrences for u and w = A u too, so that it can precondition
  * and multiply while the sum travels. Rounding parts them from their definitions, which replace them at intervals. */
-#include "cycle.h"
+#include "cg.h"
 
 /* The pipelined form adds q = M s, z = A q, m = M w, n = A m, and the first residual. */
-enum { U, W, P, S, SINGLE_VECTORS, Q = SINGLE_VECTORS, Z, M, N, FIRST_R, PIPELINED_VECTORS };
+enum { U, W, P, S, Q, Z, M, N, FIRST_R, PIPELINED_VECTORS };
 /* DRIFT is the square of what a replacement changed in r. */
 enum { NEW_RHO = SHARD_SLOT_OWN, DELTA, SQUARE_NORM, DRIFT, RHO, ALPHA, BETA, T };
-enum { SUMS = DRIFT - NEW_RHO, REPLACEMENT_PERIOD = 50 };
+enum { SINGLE_VECTORS = S + 1, SUMS = DRIFT - NEW_RHO, REPLACEMENT_PERIOD = 50 };
 
 static const shard_instruction begin[] = {
     {SHARD_DIVIDE, ALPHA, NEW_RHO, DELTA},
@@ -19,11 +19,7 @@ static const shard_instruction begin[] = {
 
 /* Judges the step just taken, and finds the next. Its curvature is delta - beta rho / alpha. */
 static const shard_instruction advance[] = {
-    {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_BREAKDOWN, SQUARE_NORM, 0},
-    {SHARD_ADD, SHARD_SLOT_STEPS, SHARD_SLOT_STEPS, SHARD_SLOT_ONE},
-    {SHARD_ROOT, T, SQUARE_NORM, 0},
-    {SHARD_DIVIDE, SHARD_SLOT_ESTIMATE, T, SHARD_SLOT_FIRST_NORM},
-    {SHARD_STOP_IF_AT_MOST, SHARD_CYCLE_REACHED, SHARD_SLOT_ESTIMATE, SHARD_SLOT_TARGET},
+    SHARD_CG_JUDGE_STEP(SQUARE_NORM),
     {SHARD_DIVIDE, BETA, NEW_RHO, RHO},
     {SHARD_COPY, RHO, NEW_RHO, 0},
     {SHARD_DIVIDE, T, RHO, ALPHA},

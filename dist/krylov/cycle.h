@@ -82,9 +82,6 @@ extern const shard_krylov_method shard_cg, shard_cg_single, shard_cg_pipelined, 
 /* x is the preconditioned r, for a preconditioner that is exact. */
 extern const shard_krylov_method shard_substitution;
 
-/* CG's bound on the product of successive step lengths, which is negative only in an indefinite system. */
-double shard_cg_tolerance(const shard_cycle *cycle);
-
 /* Collective. Sets the last five fields, which start at zero. */
 void shard_cycle_run(shard_cycle *cycle);
 

@@ -168,3 +168,27 @@ TEST(steps_past_convergence_do_no_form_of_cg_harm) {
         EXPECT_EQ("an unreachable tolerance", solve(&p, text).result.reason, SHARD_STOP_ACCURACY_LIMIT);
     }
 }
+
+static shard_spmv_kernels products;
+static int products_left;
+
+static shard_status failing_multiply(shard_device *device, shard_spmv_analysis *analysis, const shard_spmv_args *args) {
+    if (products_left-- == 0) return SHARD_FAIL(SHARD_ERR_DEVICE, "a product failed");
+    return products.multiply(device, analysis, args);
+}
+
+TEST(a_rank_that_fails_while_a_sum_travels_fails_all) {
+    const problem p = chain(env, 24, SHARD_F64);
+    shard_solver *solver = new_solver(&p, "solver=cg-pipelined precond=jacobi");
+    shard_spmv_kernels *kernels = &env->context->device.kernels.spmv;
+    products = *kernels;
+    for (int sound = 0; sound < 6; sound++) {
+        shard_solver_result result;
+        products_left = sound;
+        if (p.rank == p.ranks - 1) kernels->multiply = failing_multiply;
+        EXPECT_ERROR(shard_solver_solve(solver, scatter(&p, p.b), scatter(&p, NULL), &result), SHARD_ERR_DEVICE,
+                     "a product failed");
+        *kernels = products;
+    }
+    EXPECT_EQ("usable", solve_with(&p, solver, NULL).result.reason, SHARD_STOP_CONVERGED);
+}

@@ -1,0 +1,22 @@
+/* What the forms of conjugate gradients share. */
+#ifndef SHARD_KRYLOV_CG_H
+#define SHARD_KRYLOV_CG_H
+
+#include "cycle.h"
+
+/* Instructions that count a step, and stop if the residual whose square is in slot `square` is small enough. */
+/* clang-format off */
+#define SHARD_CG_JUDGE_STEP(square)                                                                                    \
+    {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_BREAKDOWN, square, 0},                                                       \
+    {SHARD_ADD, SHARD_SLOT_STEPS, SHARD_SLOT_STEPS, SHARD_SLOT_ONE},                                                   \
+    {SHARD_ROOT, SHARD_SLOT_ESTIMATE, square, 0},                                                                      \
+    {SHARD_DIVIDE, SHARD_SLOT_ESTIMATE, SHARD_SLOT_ESTIMATE, SHARD_SLOT_FIRST_NORM},                                   \
+    {SHARD_STOP_IF_AT_MOST, SHARD_CYCLE_REACHED, SHARD_SLOT_ESTIMATE, SHARD_SLOT_TARGET}
+/* clang-format on */
+
+/* For the product of successive step lengths, which is negative only in an indefinite system. */
+static inline double shard_cg_tolerance(const shard_cycle *cycle) {
+    return cycle->need_definite ? -DBL_MIN : -INFINITY;
+}
+
+#endif

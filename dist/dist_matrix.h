@@ -51,8 +51,8 @@ shard_status shard_dist_prepare(shard_dist_matrix *a, shard_op op, shard_type ty
 shard_status shard_dist_multiply(shard_dist_matrix *a, shard_status status, shard_op op, shard_type type,
                                  const shard_spmv_args *args);
 
-/* shard_dist_sptrsv_solve(), with failures as for shard_dist_multiply(). */
-shard_status shard_dist_sptrsv_run(shard_dist_sptrsv *plan, shard_status status, const shard_sweep_args *args);
+/* shard_dist_sptrsv(), with failures as for shard_dist_multiply(). */
+shard_status shard_dist_sptrsv_run(shard_dist_sptrsv_plan *plan, shard_status status, const shard_sweep_args *args);
 
 /* Collective. A^T as a new matrix; and A's present values into such a matrix. */
 shard_status shard_dist_transpose(const shard_dist_matrix *a, shard_status status, shard_dist_matrix **out);

@@ -151,8 +151,3 @@ shard_status shard_halo_end(shard_halo *halo, shard_status status) {
     if (status == SHARD_OK && in->messages.count > 0) status = unpack(halo);
     return shard_first_failure(status, shard_port_drain(out));
 }
-
-shard_status shard_halo_exchange(shard_halo *halo, shard_status status, shard_halo_direction direction, shard_type type,
-                                 void *own, void *ghosts) {
-    return shard_halo_end(halo, shard_halo_begin(halo, status, direction, type, own, ghosts));
-}

@@ -18,9 +18,6 @@ shard_status shard_take_systems(const char *caller, const shard_context *context
 /* Takes any number of systems if they share the matrix. */
 shard_status shard_sptrsv_run(shard_sptrsv_plan *plan, const shard_sweep_args *args);
 
-/* Of op(T). It lives as long as the plan. */
-const shard_schedule *shard_sptrsv_schedule(const shard_sptrsv_plan *plan);
-
 /* As shard_sptrsv_singularity(), with zero-based rows, one for each matrix of the batch, on the host. */
 shard_status shard_sptrsv_singular_rows(shard_sptrsv_plan *plan, int64_t *rows);
 

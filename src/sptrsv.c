@@ -166,8 +166,6 @@ shard_status shard_sptrsv(shard_sptrsv_plan *plan, const void *alpha, shard_dens
     return shard_sptrsv_run(plan, &args);
 }
 
-const shard_schedule *shard_sptrsv_schedule(const shard_sptrsv_plan *plan) { return plan->schedule; }
-
 shard_status shard_sptrsv_levels(const shard_sptrsv_plan *plan, int64_t *level_count, const int32_t **levels) {
     SHARD_REQUIRE_POINTER(plan);
     SHARD_TRACE(plan->rows.matrix->context, "plan=%p", (const void *)plan);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-struct shard_dist_sptrsv {
+struct shard_dist_sptrsv_plan {
     shard_dist_matrix *a;
     shard_diag diag;
     shard_dist_matrix *transposed; /* what the pipeline solves with, for a transposed solve on several ranks */
@@ -16,7 +16,7 @@ struct shard_dist_sptrsv {
     int64_t first_missing;   /* global; -1 for none */
 };
 
-void shard_dist_sptrsv_destroy(shard_dist_sptrsv *plan) {
+void shard_dist_sptrsv_plan_destroy(shard_dist_sptrsv_plan *plan) {
     if (!plan) return;
     shard_pipeline_destroy(plan->pipeline);
     shard_sptrsv_plan_destroy(plan->alone);
@@ -27,7 +27,8 @@ void shard_dist_sptrsv_destroy(shard_dist_sptrsv *plan) {
 
 /* Collective. The first row of all whose pivot is missing, or with `zeros` zero; -1 for none. A missing pivot may be
  * given for `zeros` too. */
-static shard_status find_singular_row(const shard_dist_sptrsv *plan, shard_status status, bool zeros, int64_t *row) {
+static shard_status find_singular_row(const shard_dist_sptrsv_plan *plan, shard_status status, bool zeros,
+                                      int64_t *row) {
     int64_t mine = -1;
     if (status == SHARD_OK && plan->diag == SHARD_NON_UNIT && (!zeros || plan->solved_version == plan->a->version))
         status = plan->pipeline ? shard_pipeline_singular_row(plan->pipeline, zeros, &mine)
@@ -39,7 +40,7 @@ static shard_status find_singular_row(const shard_dist_sptrsv *plan, shard_statu
 }
 
 /* Collective, but a failure may be this rank's alone. */
-static shard_status analyse(shard_dist_sptrsv *plan, const shard_dist_sptrsv_options *options) {
+static shard_status analyse(shard_dist_sptrsv_plan *plan, const shard_dist_sptrsv_options *options) {
     shard_dist_matrix *a = plan->a;
     if (a->comm->size > 1) {
         const bool transposed = options->op != SHARD_OP_NONE;
@@ -72,20 +73,20 @@ static shard_status check_create(const char *caller, const shard_dist_matrix *a,
     return SHARD_OK;
 }
 
-shard_status shard_dist_sptrsv_create(shard_dist_matrix *a, const shard_dist_sptrsv_options *options,
-                                      shard_dist_sptrsv **out) {
+shard_status shard_dist_sptrsv_plan_create(shard_dist_matrix *a, const shard_dist_sptrsv_options *options,
+                                           shard_dist_sptrsv_plan **out) {
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(a);
     SHARD_TRACE(a->comm->context, "a=%p, options=%p", (void *)a, (const void *)options);
     SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_SETUP);
     shard_dist_sptrsv_options taken = shard_dist_sptrsv_defaults();
-    shard_dist_sptrsv *plan = NULL;
+    shard_dist_sptrsv_plan *plan = NULL;
     shard_status status = shard_check_present(__func__, "out", out);
     if (status == SHARD_OK) status = check_create(__func__, a, options, &taken);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(plan, 1);
     if (status == SHARD_OK)
-        *plan =
-            (shard_dist_sptrsv){.a = shard_dist_matrix_retain(a), .diag = taken.diag, .transposed_version = a->version};
+        *plan = (shard_dist_sptrsv_plan){
+            .a = shard_dist_matrix_retain(a), .diag = taken.diag, .transposed_version = a->version};
     SHARD_TRY(
         shard_agree_equal(a->comm, status, "the triangle and op", 4.0 * taken.op + 2.0 * taken.fill + taken.diag));
     SHARD_TRY(find_singular_row(plan, analyse(plan, &taken), false, &plan->first_missing));
@@ -96,11 +97,11 @@ shard_status shard_dist_sptrsv_create(shard_dist_matrix *a, const shard_dist_spt
     *out = plan;
     plan = NULL;
 done:
-    shard_dist_sptrsv_destroy(plan);
+    shard_dist_sptrsv_plan_destroy(plan);
     return status;
 }
 
-shard_status shard_dist_sptrsv_run(shard_dist_sptrsv *plan, shard_status status, const shard_sweep_args *args) {
+shard_status shard_dist_sptrsv_run(shard_dist_sptrsv_plan *plan, shard_status status, const shard_sweep_args *args) {
     SHARD_IN_PHASE(plan->a->comm->device, SHARD_PHASE_SPTRSV);
     if (plan->transposed && plan->transposed_version != plan->a->version) {
         SHARD_CHECK(shard_dist_transpose_again(plan->a, status, plan->transposed));
@@ -112,7 +113,7 @@ shard_status shard_dist_sptrsv_run(shard_dist_sptrsv *plan, shard_status status,
     return status;
 }
 
-shard_status shard_dist_sptrsv_solve(shard_dist_sptrsv *plan, const void *alpha, shard_dense x, shard_dense y) {
+shard_status shard_dist_sptrsv(shard_dist_sptrsv_plan *plan, const void *alpha, shard_dense x, shard_dense y) {
     SHARD_REQUIRE_POINTER(plan);
     const shard_dist_matrix *a = plan->a;
     const shard_context *context = a->comm->context;
@@ -124,7 +125,7 @@ shard_status shard_dist_sptrsv_solve(shard_dist_sptrsv *plan, const void *alpha,
     return shard_defer(a->comm, shard_dist_sptrsv_run(plan, status, &args));
 }
 
-shard_status shard_dist_sptrsv_singularity(shard_dist_sptrsv *plan, int64_t *row, shard_singularity *kind) {
+shard_status shard_dist_sptrsv_singularity(shard_dist_sptrsv_plan *plan, int64_t *row, shard_singularity *kind) {
     SHARD_REQUIRE_POINTER(plan);
     SHARD_TRACE(plan->a->comm->context, "plan=%p", (void *)plan);
     int64_t zero = -1;

@@ -3,7 +3,7 @@
 
 typedef struct {
     shard_preconditioner base;
-    shard_dist_sptrsv *plan;
+    shard_dist_sptrsv_plan *plan;
     int64_t length;
 } triangular_precond;
 
@@ -13,7 +13,7 @@ static shard_status apply(shard_preconditioner *base, shard_status status, const
     return shard_dist_sptrsv_run(self->plan, status, &args);
 }
 
-static void release(shard_preconditioner *base) { shard_dist_sptrsv_destroy(((triangular_precond *)base)->plan); }
+static void release(shard_preconditioner *base) { shard_dist_sptrsv_plan_destroy(((triangular_precond *)base)->plan); }
 
 /* The plan follows the values by itself. */
 static shard_status refresh(shard_preconditioner *base, const shard_precond_request *request) {
@@ -29,7 +29,7 @@ static shard_status make(const shard_precond_request *request, shard_fill fill, 
     self->length = a->rows->count;
     shard_dist_sptrsv_options options = shard_dist_sptrsv_defaults();
     options.fill = fill;
-    return shard_dist_sptrsv_create(a, &options, &self->plan);
+    return shard_dist_sptrsv_plan_create(a, &options, &self->plan);
 }
 
 shard_status shard_make_lower(const shard_precond_request *request, shard_preconditioner **out) {

@@ -80,7 +80,7 @@ static shard_status call_spmv(job *run, void *unused) {
 
 static shard_status call_sptrsv(job *run, void *plan) {
     static const double one[2] = {1, 0};
-    return shard_dist_sptrsv_solve(plan, one, run->b.part, run->x.part);
+    return shard_dist_sptrsv(plan, one, run->b.part, run->x.part);
 }
 
 /* nnz takes a dense matrix, so a sparse one is spread out. */
@@ -131,7 +131,7 @@ shard_status time_extract(job *run) {
     return SHARD_OK;
 }
 
-static shard_status time_plan(job *run, shard_dist_sptrsv *plan) {
+static shard_status time_plan(job *run, shard_dist_sptrsv_plan *plan) {
     int64_t row = -1;
     CHECK(measure(run, call_sptrsv, plan));
     CHECK(shard_dist_sptrsv_singularity(plan, &row, NULL));
@@ -158,10 +158,10 @@ static shard_status time_sptrsv(job *run) {
     const double vectors = (double)run->b.part.cols;
     run->measurement.bytes = csr_bytes(run, entries) + 2 * vectors * (double)run->matrix.rows * value_bytes(run);
     run->measurement.flops = vectors * product_flops(run, entries);
-    shard_dist_sptrsv *plan = NULL;
-    shard_status status = shard_dist_sptrsv_create(run->a, &triangle, &plan);
+    shard_dist_sptrsv_plan *plan = NULL;
+    shard_status status = shard_dist_sptrsv_plan_create(run->a, &triangle, &plan);
     if (plan) status = time_plan(run, plan);
-    shard_dist_sptrsv_destroy(plan);
+    shard_dist_sptrsv_plan_destroy(plan);
     return status;
 }
 

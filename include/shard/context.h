@@ -4,8 +4,10 @@
 
 #include <shard/types.h>
 
+/** A back end, with its device and stream or its threads, and its allocator and logger. */
 typedef struct shard_context shard_context;
 
+/** Where a context computes. */
 typedef enum {
     SHARD_BACKEND_AUTO, /**< The GPU if this build and this machine have one, or else the CPU. */
     SHARD_BACKEND_CPU,
@@ -34,6 +36,7 @@ typedef struct {
     void *user;
 } shard_allocator;
 
+/** For shard_context_create(). */
 typedef struct {
     size_t size; /**< Set by shard_context_defaults(). */
     shard_backend backend;
@@ -82,6 +85,7 @@ SHARD_API shard_status shard_context_create(const shard_context_options *options
 /** Releases a context; it lives on until its last object is destroyed. NULL is harmless. */
 SHARD_API void shard_context_destroy(shard_context *context);
 
+/** Tells what the context runs on, and its use of memory so far. It does not wait. */
 SHARD_API shard_status shard_context_describe(const shard_context *context, shard_context_info *info);
 
 /** Says where later calls find their scalars and put their totals. */

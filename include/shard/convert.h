@@ -6,6 +6,7 @@
 #include <shard/dense.h>
 #include <shard/matrix.h>
 
+/** What a conversion changes besides the format. */
 typedef struct {
     size_t size;     /**< Set by shard_convert_defaults(). */
     int base;        /**< 0 or 1; -1, the default, keeps the input's. */

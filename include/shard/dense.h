@@ -5,6 +5,7 @@
 
 #include <shard/types.h>
 
+/** How a dense matrix lies in memory. */
 typedef enum {
     SHARD_COLUMN_MAJOR, /**< Element (i, j) is values[i + j * ld], with ld >= rows. */
     SHARD_ROW_MAJOR     /**< Element (i, j) is values[i * ld + j], with ld >= cols. */

@@ -20,11 +20,13 @@ typedef enum {
     SHARD_HALO_STAGED  /**< MPI gets a copy in pinned host memory. */
 } shard_halo_path;
 
+/** For shard_comm_create(). */
 typedef struct {
     size_t size; /**< Set by shard_comm_defaults(). */
     shard_halo_path halo;
 } shard_comm_options;
 
+/** What shard_comm_describe() gives. */
 typedef struct {
     shard_context *context; /**< Lives as long as the communicator. */
     int rank, ranks;
@@ -40,6 +42,7 @@ typedef struct {
     int ranks_on_device; /**< Ranks of the node that see the same GPUs and chose this one, itself included. */
 } shard_placement;
 
+/** What shard_layout_describe() gives. */
 typedef struct {
     int64_t rows;              /**< Over all ranks. */
     int64_t first, local_rows; /**< This rank's block; `first` is zero-based. */

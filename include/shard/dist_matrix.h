@@ -28,6 +28,7 @@ typedef struct {
     const void *rows, *columns, *values;
 } shard_dist_triplets;
 
+/** What shard_dist_matrix_describe() gives. */
 typedef struct {
     shard_layout *row_layout;    /**< The split of y in y = A x. Lives as long as the matrix. */
     shard_layout *column_layout; /**< The split of x. Likewise. */

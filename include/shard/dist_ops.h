@@ -11,8 +11,9 @@
 #include <shard/sptrsv.h>
 
 /** The analysis of one triangular solve. */
-typedef struct shard_dist_sptrsv shard_dist_sptrsv;
+typedef struct shard_dist_sptrsv_plan shard_dist_sptrsv_plan;
 
+/** The first three choices are as in shard_sptrsv_options. */
 typedef struct {
     size_t size; /**< Set by shard_dist_sptrsv_defaults(). */
     shard_fill fill;
@@ -56,7 +57,7 @@ SHARD_API shard_status shard_dist_extract(const shard_dist_matrix *a, shard_fill
 SHARD_API shard_status shard_dist_spmv(shard_dist_matrix *a, shard_op op, const void *alpha, shard_dense x,
                                        const void *beta, shard_dense y);
 
-/** The options for a lower, non-unit solve, to be changed and passed to shard_dist_sptrsv_create(). */
+/** The options for a lower, non-unit solve, to be changed and passed to shard_dist_sptrsv_plan_create(). */
 static inline shard_dist_sptrsv_options shard_dist_sptrsv_defaults(void) {
     const shard_dist_sptrsv_options options = {sizeof options, SHARD_LOWER, SHARD_NON_UNIT, SHARD_OP_NONE, 0};
     return options;
@@ -65,25 +66,25 @@ static inline shard_dist_sptrsv_options shard_dist_sptrsv_defaults(void) {
 /** Analyses a triangle T of `a`, whose rows and columns are split alike; the other triangle is ignored. Solves always
  *  use the matrix's present values. Collective; waits for the stream.
  *  @param[in]  options NULL for the defaults.
- *  @param[out] out     Release with shard_dist_sptrsv_destroy(). NULL after any failure but SHARD_ERR_SINGULAR.
+ *  @param[out] out     Release with shard_dist_sptrsv_plan_destroy(). NULL after any failure but SHARD_ERR_SINGULAR.
  *  @return SHARD_ERR_SINGULAR if a diagonal entry is missing, with a plan that can still be queried and run. */
-SHARD_API shard_status shard_dist_sptrsv_create(shard_dist_matrix *a, const shard_dist_sptrsv_options *options,
-                                                shard_dist_sptrsv **out);
+SHARD_API shard_status shard_dist_sptrsv_plan_create(shard_dist_matrix *a, const shard_dist_sptrsv_options *options,
+                                                     shard_dist_sptrsv_plan **out);
 
 /** Solves op(T) y = alpha x for each vector of y. A missing or zero pivot puts NaN in its row of y, and in the rows
  * that depend on it. Neighbourly; but the first transposed solve after new values is collective.
  *  @param[in]  x One vector, which all systems share, or as many as y has.
  *  @param[out] y Either x itself, with the same count and stride, or apart from it. */
-SHARD_API shard_status shard_dist_sptrsv_solve(shard_dist_sptrsv *plan, const void *alpha, shard_dense x,
-                                               shard_dense y);
+SHARD_API shard_status shard_dist_sptrsv(shard_dist_sptrsv_plan *plan, const void *alpha, shard_dense x, shard_dense y);
 
 /** Finds the first row whose pivot is missing, or was zero in the latest solve since the values were set. A unit
  *  diagonal has none. Collective; waits for the stream.
  *  @param[out] row  Global and zero-based, or -1 for none. On the host; may be NULL.
  *  @param[out] kind The fault in that row. On the host; may be NULL. */
-SHARD_API shard_status shard_dist_sptrsv_singularity(shard_dist_sptrsv *plan, int64_t *row, shard_singularity *kind);
+SHARD_API shard_status shard_dist_sptrsv_singularity(shard_dist_sptrsv_plan *plan, int64_t *row,
+                                                     shard_singularity *kind);
 
 /** Collective. NULL is harmless. */
-SHARD_API void shard_dist_sptrsv_destroy(shard_dist_sptrsv *plan);
+SHARD_API void shard_dist_sptrsv_plan_destroy(shard_dist_sptrsv_plan *plan);
 
 #endif

@@ -8,13 +8,16 @@
 #include <shard/dense.h>
 #include <shard/dist_comm.h>
 
+/** A vector with ghosts, and the plan for exchanging them. */
 typedef struct shard_dist_vector shard_dist_vector;
 
+/** Which way an exchange goes. */
 typedef enum {
     SHARD_HALO_FORWARD,    /**< Each ghost becomes a copy of its owner's element. */
     SHARD_HALO_REVERSE_ADD /**< Each ghost is added to its owner's element, in rank order, and stays as it is. */
 } shard_halo_direction;
 
+/** The Euclidean norm, the sum of the magnitudes, or the largest magnitude. */
 typedef enum { SHARD_NORM_2, SHARD_NORM_1, SHARD_NORM_MAX } shard_norm;
 
 /** Makes a vector of zeros. Collective.

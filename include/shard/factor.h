@@ -5,13 +5,16 @@
 #include <shard/dense.h>
 #include <shard/matrix.h>
 
+/** Incomplete factors, with the analysis of their two sweeps. */
 typedef struct shard_factor shard_factor;
 
+/** Which factorisation to make. */
 typedef enum {
     SHARD_ILU0, /**< A is near L U, where L has a unit diagonal. */
     SHARD_IC0   /**< A is near L L^H. Only the lower triangle of A is read. */
 } shard_factor_type;
 
+/** For shard_factor_create(). */
 typedef struct {
     size_t size; /**< Set by shard_factor_defaults(). */
     shard_factor_type type;
@@ -19,6 +22,7 @@ typedef struct {
     bool shift;
 } shard_factor_options;
 
+/** What shard_factor_describe() gives. */
 typedef struct {
     /** Each diagonal entry was moved away from zero by this times its own size, or its row's where that is not
      *  enough. 0 if the factors are those of A itself. */
@@ -50,6 +54,7 @@ SHARD_API shard_status shard_factor_update(shard_factor *factor, shard_matrix *a
 /** y = (L U)^-1 x, or (L L^H)^-1 x, for one vector. x may be y. Neither allocates nor waits. */
 SHARD_API shard_status shard_factor_apply(shard_factor *factor, shard_dense x, shard_dense y);
 
+/** Tells the size of the factors, and how the latest factorisation went. */
 SHARD_API shard_status shard_factor_describe(const shard_factor *factor, shard_factor_info *info);
 
 /** NULL is harmless. */

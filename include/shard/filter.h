@@ -13,6 +13,7 @@
 #include <shard/dense.h>
 #include <shard/matrix.h>
 
+/** The workspace of the stages, and the choice that the latest count made. */
 typedef struct shard_filter shard_filter;
 
 /** Makes a filter from CSR to CSR, or from CSC to CSC. Kept entries retain their order and their bits.

@@ -17,11 +17,13 @@ typedef struct shard_input shard_input;
 /** A place that has been found writable. */
 typedef struct shard_output shard_output;
 
+/** What a file is opened to be read as. */
 typedef enum {
     SHARD_INPUT_MATRIX,
     SHARD_INPUT_VECTORS /**< A list needs no banner, and of a PETSc matrix followed by a vector, the vector is read. */
 } shard_input_kind;
 
+/** What a file's header declares. */
 typedef struct {
     int64_t rows, cols; /**< A bare list has -1 rows, since it declares no length. */
     int64_t entries;    /**< As declared, before mirroring and summing; -1 for a bare list. */
@@ -30,6 +32,7 @@ typedef struct {
     bool mirrored; /**< One triangle stands for both. */
 } shard_input_info;
 
+/** The formats that can be written. */
 typedef enum {
     SHARD_FILE_AUTO, /**< By the end of the name: .gz, then .petsc or .bin, and otherwise plain Matrix Market. */
     SHARD_FILE_MATRIX_MARKET,

@@ -5,8 +5,10 @@
 
 #include <shard/context.h>
 
+/** A sparse matrix in back-end memory, which owns its arrays or borrows the caller's. */
 typedef struct shard_matrix shard_matrix;
 
+/** How the arrays of a shard_sparse hold its entries. */
 typedef enum {
     SHARD_CSR, /**< rows + 1 offsets; `indices` are columns. */
     SHARD_CSC, /**< cols + 1 offsets; `indices` are rows. */

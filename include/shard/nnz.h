@@ -5,6 +5,7 @@
 #include <shard/context.h>
 #include <shard/dense.h>
 
+/** Whether there is one count for each row, or for each column. */
 typedef enum { SHARD_BY_ROW, SHARD_BY_COLUMN } shard_direction;
 
 /** Counts the elements with `v != 0`: NaN, infinities and denormals count, and neither zero does. A complex element

@@ -11,6 +11,7 @@
 
 #include <shard/dist_matrix.h>
 
+/** The size of a problem. */
 typedef struct {
     int64_t grid[3];
     int unknowns; /**< Rows for each point of the grid. */

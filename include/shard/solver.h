@@ -7,10 +7,14 @@
 
 #include <shard/dense.h>
 
+/** These two are from <shard/dist_matrix.h>, which this header leaves out because it needs MPI. */
 typedef struct shard_dist_matrix shard_dist_matrix;
 typedef struct shard_layout shard_layout;
+
+/** A system, with the options, the preconditioner and the vectors for solving it. */
 typedef struct shard_solver shard_solver;
 
+/** The Krylov method. */
 typedef enum {
     SHARD_METHOD_AUTO,
     SHARD_METHOD_CG, /**< For Hermitian definite systems. It takes the classic or the single form, by the rows a rank.
@@ -23,6 +27,7 @@ typedef enum {
     SHARD_METHOD_CG_PIPELINED /**< One, which travels during the preconditioner and the product. */
 } shard_method;
 
+/** The preconditioner. */
 typedef enum {
     SHARD_PRECOND_AUTO, /**< Starts with the cheapest that suits the values, and moves up when that stalls. */
     SHARD_PRECOND_NONE,

@@ -15,8 +15,10 @@
 #include <shard/dense.h>
 #include <shard/matrix.h>
 
+/** The analysis of a matrix for one kind of product. */
 typedef struct shard_spmv_plan shard_spmv_plan;
 
+/** For shard_spmv_plan_create(). */
 typedef struct {
     size_t size; /**< Set by shard_spmv_defaults(). */
     shard_op op;

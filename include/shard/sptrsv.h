@@ -6,15 +6,19 @@
 #include <shard/dense.h>
 #include <shard/matrix.h>
 
+/** The analysis of one triangle, and the workspace for solving with it. */
 typedef struct shard_sptrsv_plan shard_sptrsv_plan;
 
+/** How the rows of a solve wait for those that they need. */
 typedef enum {
     SHARD_SPTRSV_DEFAULT, /**< The fastest that the back end has. */
     SHARD_SPTRSV_BY_LEVEL /**< The classic algorithm, with a barrier between levels and no polling. */
 } shard_sptrsv_algorithm;
 
+/** A pivot is usable, is not stored, or is a stored zero. */
 typedef enum { SHARD_SINGULARITY_NONE, SHARD_SINGULARITY_STRUCTURAL, SHARD_SINGULARITY_ZERO } shard_singularity;
 
+/** For shard_sptrsv_plan_create(). */
 typedef struct {
     size_t size; /**< Set by shard_sptrsv_defaults(). */
     shard_op op;

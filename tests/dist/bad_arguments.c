@@ -121,7 +121,7 @@ TEST(bad_operations) {
     const test_dist dist = distribute(&team, &a, SHARD_F64, SPLIT_EVEN);
     shard_layout *rows = dist.rows.layout;
     shard_dist_matrix *matrix = dist.matrix, *out = NULL;
-    shard_dist_sptrsv *plan = NULL;
+    shard_dist_sptrsv_plan *plan = NULL;
     const shard_dist_sptrsv_options options = {sizeof options, SHARD_LOWER, SHARD_UNIT, SHARD_OP_NONE, ON_LAST(-1, 0)};
     const shard_dense x = upload_share(&team, dist.rows, SHARD_F64, a.values),
                       odd = shard_dense_vector(SHARD_F64, ON_LAST(3, 4), x.values);
@@ -137,8 +137,8 @@ TEST(bad_operations) {
     SAME_ERROR(shard_dist_nnz(rows, odd, SHARD_BY_ROW, counts, NULL), SHARD_ERR_SIZE, "3 rows");
     SAME_ERROR(shard_dist_dot(rows, x, odd, &result), SHARD_ERR_SIZE, "'y'");
     SAME_ERROR(shard_dist_norm(rows, SHARD_NORM_2, x, ON_LAST(NULL, &result)), SHARD_ERR_ARGUMENT, "'norm'");
-    SAME_ERROR(shard_dist_sptrsv_create(matrix, &options, &plan), SHARD_ERR_ARGUMENT, "windows");
-    SAME_ERROR(shard_dist_sptrsv_create(distribute(&team, &wide, SHARD_F64, SPLIT_EVEN).matrix, NULL, &plan),
+    SAME_ERROR(shard_dist_sptrsv_plan_create(matrix, &options, &plan), SHARD_ERR_ARGUMENT, "windows");
+    SAME_ERROR(shard_dist_sptrsv_plan_create(distribute(&team, &wide, SHARD_F64, SPLIT_EVEN).matrix, NULL, &plan),
                SHARD_ERR_SIZE, "square");
     if (team.size > 1) SAME_ERROR(shard_dist_prune(matrix, ON_LAST(2, 1), &out), SHARD_ERR_ARGUMENT, "same on all");
     EXPECT("nothing was made", !out && !plan && test_untouched(env, counts.values, 16));
@@ -162,21 +162,20 @@ TEST(bad_products_and_solves_finish_their_exchanges) {
     const shard_dense x = upload_share(&team, dist.rows, SHARD_F64, a.values),
                       y = upload_share(&team, dist.rows, SHARD_F64, a.values);
     const double one = 1, zero = 0, *alpha = team.rank == 0 ? NULL : &one;
-    shard_dist_sptrsv *plan = NULL;
-    MUST(shard_dist_sptrsv_create(dist.matrix, NULL, &plan));
+    shard_dist_sptrsv_plan *plan = NULL;
+    MUST(shard_dist_sptrsv_plan_create(dist.matrix, NULL, &plan));
     expect_late_error(&team, &dist, shard_dist_spmv(dist.matrix, SHARD_OP_NONE, alpha, x, &zero, y), y);
     expect_late_error(&team, &dist, shard_dist_spmv(dist.matrix, SHARD_OP_TRANSPOSE, alpha, x, &zero, y), y);
-    expect_late_error(&team, &dist, shard_dist_sptrsv_solve(plan, alpha, x, y), y);
+    expect_late_error(&team, &dist, shard_dist_sptrsv(plan, alpha, x, y), y);
     /* Errors that every rank has returned already are not told again. */
     EXPECT_ERROR(shard_dist_spmv(dist.matrix, SHARD_OP_NONE, &one, x, &zero, x), SHARD_ERR_ARGUMENT, "overlaps");
     EXPECT_ERROR(shard_dist_spmv(dist.matrix, 9, &one, x, &zero, y), SHARD_ERR_ARGUMENT, "'op'");
     EXPECT_ERROR(shard_dist_spmv(dist.matrix, SHARD_OP_NONE, &one, x, &zero, shard_dense_vector(99, 4, y.values)),
                  SHARD_ERR_UNSUPPORTED, "'y'");
-    EXPECT_ERROR(shard_dist_sptrsv_solve(plan, &one, shard_dense_vector(SHARD_F64, 3, x.values), y), SHARD_ERR_SIZE,
-                 "'x'");
+    EXPECT_ERROR(shard_dist_sptrsv(plan, &one, shard_dense_vector(SHARD_F64, 3, x.values), y), SHARD_ERR_SIZE, "'x'");
     EXPECT_OK(shard_dist_sptrsv_singularity(plan, NULL, NULL));
-    EXPECT_OK(shard_dist_sptrsv_solve(plan, &one, x, y));
+    EXPECT_OK(shard_dist_sptrsv(plan, &one, x, y));
     expect_share(&team, dist.rows, y, ref_sptrsv(&a, SHARD_OP_NONE, SHARD_LOWER, SHARD_NON_UNIT, 1, a.values));
     expect_product(&team, &dist, &a, SHARD_OP_NONE, SHARD_F64);
-    shard_dist_sptrsv_destroy(plan);
+    shard_dist_sptrsv_plan_destroy(plan);
 }

@@ -75,12 +75,12 @@ static shard_status convert_and_multiply(scene *s) {
 
 static shard_status analyse_and_solve(scene *s) {
     const shard_dist_sptrsv_options options = {sizeof options, SHARD_UPPER, SHARD_NON_UNIT, SHARD_OP_TRANSPOSE, 2};
-    shard_dist_sptrsv *plan = NULL;
-    shard_status status = shard_dist_sptrsv_create(s->dist.matrix, &options, &plan);
+    shard_dist_sptrsv_plan *plan = NULL;
+    shard_status status = shard_dist_sptrsv_plan_create(s->dist.matrix, &options, &plan);
     if (status == SHARD_OK)
         status = shard_dist_matrix_set_values(s->dist.matrix, SHARD_MEMORY_HOST, s->unsorted.values);
-    if (status == SHARD_OK) status = then_reduce(s, shard_dist_sptrsv_solve(plan, &(double){2}, s->x, s->y));
-    shard_dist_sptrsv_destroy(plan);
+    if (status == SHARD_OK) status = then_reduce(s, shard_dist_sptrsv(plan, &(double){2}, s->x, s->y));
+    shard_dist_sptrsv_plan_destroy(plan);
     return status;
 }
 

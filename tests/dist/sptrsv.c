@@ -8,14 +8,14 @@
 typedef struct {
     test_dist dist;
     shard_dist_sptrsv_options options;
-    shard_dist_sptrsv *plan;
+    shard_dist_sptrsv_plan *plan;
 } solve;
 
-static void release_plan(void *plan) { shard_dist_sptrsv_destroy(plan); }
+static void release_plan(void *plan) { shard_dist_sptrsv_plan_destroy(plan); }
 
 static solve analyse(test_dist dist, shard_fill fill, shard_diag diag, shard_op op, int windows, shard_status want) {
     solve system = {dist, {sizeof system.options, fill, diag, op, windows}, NULL};
-    if (!EXPECT_STATUS("analysis", shard_dist_sptrsv_create(dist.matrix, &system.options, &system.plan), want))
+    if (!EXPECT_STATUS("analysis", shard_dist_sptrsv_plan_create(dist.matrix, &system.options, &system.plan), want))
         test_abandon();
     test_defer(release_plan, system.plan);
     return system;
@@ -41,9 +41,9 @@ static void expect_solutions(test_team *team, const solve *system, const ref_mat
         scalar = test_upload(team->env, scalar, ref_size(type));
         MUST(shard_context_set_pointer_mode(team->env->context, SHARD_MEMORY_BACKEND));
     }
-    EXPECT_OK(shard_dist_sptrsv_solve(system->plan, scalar,
-                                      shard_dense_batch(type, rows.count, where == SHARED_X ? 1 : count, stride, x),
-                                      shard_dense_batch(type, rows.count, count, stride, y)));
+    EXPECT_OK(shard_dist_sptrsv(system->plan, scalar,
+                                shard_dense_batch(type, rows.count, where == SHARED_X ? 1 : count, stride, x),
+                                shard_dense_batch(type, rows.count, count, stride, y)));
     MUST(shard_context_set_pointer_mode(team->env->context, SHARD_MEMORY_HOST));
     for (int64_t k = 0; k < count; k++)
         expect_share(team, rows, shard_dense_vector(type, rows.count, y + k * step),

@@ -103,7 +103,7 @@ file(RELATIVE_PATH shard_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL
 set_target_properties(shard-solve PROPERTIES LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/shared
                       INSTALL_RPATH $ORIGIN/${shard_bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS shard-solve)
-install(PROGRAMS tools/shard-study TYPE BIN OPTIONAL)
+install(PROGRAMS tools/shard-study TYPE BIN)
 
 include(ShardManPage)
 install(FILES ${shard_staged}/shard-solve.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -35,6 +35,7 @@ check_exports() {
 check_commands() {
     local prefix=$1 option page
     "${launch[@]}" "$prefix/bin/shard-solve" "$prefix/share/doc/shard/examples/example.mtx" --out "$scratch/x.mtx"
+    "$prefix/bin/shard-study" --help >/dev/null
     page=$(sed 's/\\-/-/g' "$prefix"/share/man/man1/shard-solve.1)
     "$prefix/bin/shard-solve" --help >"$scratch/help"
     grep 'Usage: .* shard-solve ' "$scratch/help"

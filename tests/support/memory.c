@@ -48,7 +48,7 @@ void *test_alloc(int64_t count, size_t element_bytes) {
 }
 
 typedef struct {
-    const test_env *env;
+    shard_context *context, *storage; /* and not the environment, which may be gone with the case's stack */
     unsigned char *memory;
     size_t bytes, guard;
 } backend_array;
@@ -64,11 +64,10 @@ static void release_array(void *object) {
     for (size_t side = 0; side < 2 && array->guard; side++) {
         unsigned char guard[GUARD_BYTES];
         const unsigned char *from = array->memory + side * (array->guard + array->bytes);
-        if (EXPECT_OK(shard_download(array->env->context, guard, from, sizeof guard)) &&
-            !is_poison(guard, sizeof guard))
+        if (EXPECT_OK(shard_download(array->context, guard, from, sizeof guard)) && !is_poison(guard, sizeof guard))
             FAIL("something wrote %s an output of %zu bytes", side ? "after" : "before", array->bytes);
     }
-    shard_free(array->env->storage, array->memory);
+    shard_free(array->storage, array->memory);
 }
 
 static void *new_array(const test_env *env, const void *host, size_t bytes, size_t guard) {
@@ -76,7 +75,7 @@ static void *new_array(const test_env *env, const void *host, size_t bytes, size
     void *memory = NULL;
     MUST(shard_malloc(env->storage, bytes + 2 * guard, &memory));
     backend_array *array = test_alloc(1, sizeof *array);
-    *array = (backend_array){env, memory, bytes, guard};
+    *array = (backend_array){env->context, env->storage, memory, bytes, guard};
     test_defer(release_array, array);
     MUST(shard_upload(env->storage, memory, host, bytes + 2 * guard));
     return array->memory + guard;

@@ -95,6 +95,11 @@ namespace shard_gpu {
 constexpr bool has_wide_wavefronts = false;
 constexpr unsigned all_lanes = ~0U;
 
+/* Where shared memory is taken out of the first-level cache, gives the cache three quarters while this kernel runs. */
+template <class... Parameters> hipError_t prefer_cache(void (*kernel)(Parameters...)) {
+    return cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, 28);
+}
+
 template <class... Parameters, class... Arguments>
 void start_kernel(void (*kernel)(Parameters...), unsigned blocks, unsigned threads, hipStream_t stream,
                   Arguments... arguments) {
@@ -158,6 +163,8 @@ SHARD_DEVICE uint16_t float_to_half(float value) { return __half_as_ushort(__flo
 #else
 
 constexpr bool has_wide_wavefronts = true;
+
+template <class Kernel> hipError_t prefer_cache(Kernel /*kernel*/) { return hipSuccess; }
 
 template <class T> SHARD_DEVICE T settle(T value) { return value; }
 template <class T> SHARD_DEVICE T *settle_shared(T *pointer) { return pointer; }

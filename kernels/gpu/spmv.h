@@ -83,7 +83,8 @@ struct Tiles {
     int64_t count = 0;
     Array<Corner> corners;
     int64_t longest_row = 0;
-    Array<char> pieces; /* two sums a tile, for the rows that cross its edges */
+    bool skewed = false; /* mostly short rows and many long ones, as in a power-law graph */
+    Array<char> pieces;  /* two sums a tile, for the rows that cross its edges */
 };
 
 shard_status cut_tiles(shard_device *device, const shard_csr_view &a, Tiles &tiles);

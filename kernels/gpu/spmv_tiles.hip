@@ -27,13 +27,22 @@ __global__ void corners_kernel(shard_csr_view a, int64_t tiles, Corner *corners)
     }
 }
 
-__global__ void longest_row_kernel(shard_csr_view a, unsigned long long *longest) {
-    int64_t length = 0;
-    for (int64_t row = grid_thread(); row < a.rows; row += grid_size())
-        length = greater(length, shard_row_begin(&a, row + 1) - shard_row_begin(&a, row));
-    length = group_max(length, group_lanes);
-    if (threadIdx.x % group_lanes == 0 && uint64_t(length) > *longest)
-        atomicMax(longest, static_cast<unsigned long long>(length));
+struct Lengths {
+    unsigned long long longest, long_rows;
+};
+
+__global__ void lengths_kernel(shard_csr_view a, Lengths *lengths) {
+    unsigned long long longest = 0, long_rows = 0;
+    for (int64_t row = grid_thread(); row < a.rows; row += grid_size()) {
+        const unsigned long long length = shard_row_begin(&a, row + 1) - shard_row_begin(&a, row);
+        longest = greater(longest, length);
+        long_rows += length > whole_row;
+    }
+    longest = group_max(longest, group_lanes);
+    long_rows = group_sum(long_rows, group_lanes);
+    if (threadIdx.x % group_lanes != 0) return;
+    if (longest > lengths->longest) atomicMax(&lengths->longest, longest);
+    if (long_rows > 0) atomicAdd(&lengths->long_rows, long_rows);
 }
 
 /* Which of a tile's terms a thread forms. Spare threads repeat the last one, so that no load sits behind a branch. */
@@ -99,7 +108,8 @@ template <int Width, class Sum> SHARD_DEVICE Sum sum_rows(const Sum *terms, int 
     return sum;
 }
 
-template <class P, bool Plain, int Width>
+/* `Skewed` only makes a second copy, which can have its own share of the cache. */
+template <class P, bool Plain, int Width, bool Skewed = false>
 __global__ __launch_bounds__(block_threads) void tiles_kernel(shard_csr_view a, int64_t tiles, const Corner *corners,
                                                               Pieces<typename P::Sum> *pieces, shard_spmv_args args,
                                                               SumScratch *scratch) {
@@ -166,13 +176,14 @@ shard_status cut_tiles(shard_device *device, const shard_csr_view &a, Tiles &til
     tiles.count = divide_up(a.rows + a.entries, tile_work);
     SHARD_CHECK(tiles.corners.allocate(device, tiles.count + 1));
     SHARD_CHECK(launch(device, tiles.count + 1, corners_kernel, a, tiles.count, tiles.corners.data()));
-    Array<unsigned long long> longest;
-    SHARD_CHECK(longest.allocate_filled(device, 1, 0));
-    SHARD_CHECK(launch(device, a.rows, longest_row_kernel, a, longest.data()));
-    unsigned long long length = 0;
-    SHARD_CHECK(longest.read(0, &length));
-    tiles.longest_row = int64_t(length);
-    return tiles.pieces.allocate(device, length > whole_row ? tiles.count * int64_t{sizeof(Pieces<C64>)} : 0);
+    Array<Lengths> lengths;
+    SHARD_CHECK(lengths.allocate_filled(device, 1, 0));
+    SHARD_CHECK(launch(device, a.rows, lengths_kernel, a, lengths.data()));
+    Lengths found{};
+    SHARD_CHECK(lengths.read(0, &found));
+    tiles.longest_row = int64_t(found.longest);
+    tiles.skewed = int64_t(found.long_rows) > a.rows / 1024 && a.entries / a.rows < whole_row / 4;
+    return tiles.pieces.allocate(device, found.long_rows > 0 ? tiles.count * int64_t{sizeof(Pieces<C64>)} : 0);
 }
 
 shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
@@ -184,10 +195,17 @@ shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard
         auto *pieces = tiles.pieces.as<Pieces<typename P::Sum>>();
         SHARD_CHECK(with_width(device, [&](auto width) {
             constexpr int Width = decltype(width)::value;
-            const auto kernel = plain ? tiles_kernel<P, true, Width> : tiles_kernel<P, false, Width>;
+            auto kernel = plain ? tiles_kernel<P, true, Width> : tiles_kernel<P, false, Width>;
             /* Even no rows have a dot product. */
-            return launch(device, std::max<int64_t>(tiles.count, args.dot != nullptr) * block_threads, kernel, a,
-                          tiles.count, tiles.corners.data(), pieces, args, scratch);
+            int64_t blocks = blocks_for(device, std::max<int64_t>(tiles.count, args.dot != nullptr) * block_threads);
+            if (plain && tiles.skewed) { /* x is read all over, and tiles take unequal times */
+                kernel = tiles_kernel<P, true, Width, true>;
+                const CurrentDevice current(device->id);
+                SHARD_CHECK(check(prefer_cache(kernel)));
+                if (!args.dot) blocks = std::min<int64_t>(tiles.count, UINT32_MAX / block_threads / 2);
+            }
+            return launch_blocks(device, blocks, block_threads, kernel, a, tiles.count, tiles.corners.data(), pieces,
+                                 args, scratch);
         }));
         if (!pieces) return SHARD_OK;
         shard_spmv_args rest = args;

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <time.h>
 
 shard_status shard_defer(shard_comm *comm, shard_status status) {
     if (status == SHARD_OK || comm->deferred != SHARD_OK) return status;
@@ -67,6 +68,19 @@ shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values
         SHARD_CHECK(shard_mpi(reduce_in_place(comm, (char *)values + done * bytes, length, type, op)));
     }
     return SHARD_OK;
+}
+
+shard_status shard_wait_for_all(const shard_comm *comm, bool idle) {
+    enum { LONGEST_NAP = 1000000 }; /* nanoseconds */
+    MPI_Request barrier = MPI_REQUEST_NULL;
+    struct timespec nap = {.tv_nsec = LONGEST_NAP / 64};
+    SHARD_CHECK(shard_mpi(MPI_Ibarrier(comm->mpi, &barrier)));
+    for (int over = 0;;) {
+        SHARD_CHECK(shard_mpi(MPI_Test(&barrier, &over, MPI_STATUS_IGNORE)));
+        if (over) return SHARD_OK;
+        if (idle) (void)nanosleep(&nap, NULL);
+        if (nap.tv_nsec < LONGEST_NAP) nap.tv_nsec *= 2;
+    }
 }
 
 shard_status shard_compare_ranks(shard_comm *comm, shard_status status, const char *what, double value) {

@@ -36,8 +36,8 @@ shard_status shard_check_mpi(const char *caller, MPI_Comm mpi);
 /* A communicator with no context, which can do no more than agree. */
 shard_comm shard_comm_over(MPI_Comm mpi);
 
-/* Collective. shard_place_rank(), for a rank that sees `gpus` of them. */
-shard_status shard_place_on_gpus(MPI_Comm mpi, int gpus, shard_placement *placement);
+/* Collective. shard_place_rank(), with a function that counts the GPUs; NULL counts none. */
+shard_status shard_place_on_gpus(MPI_Comm mpi, int (*count_gpus)(void), shard_placement *placement);
 
 shard_comm *shard_comm_retain(shard_comm *comm);
 
@@ -65,6 +65,14 @@ static inline shard_status shard_agree(shard_comm *comm, shard_status status) {
     shard_scalar nothing = {0, 0};
     /* Spelled so that static analysis sees that a failure never becomes a success. */
     return shard_first_failure(shard_sum_on_host(comm, status, &nothing), status);
+}
+
+/* Collective. Returns once all ranks have called it. MPI spins while it waits, so an `idle` rank sleeps instead. */
+shard_status shard_wait_for_all(const shard_comm *comm, bool idle);
+
+/* Collective. shard_agree(), after work in which `idle` ranks had no part. */
+static inline shard_status shard_rejoin(shard_comm *comm, shard_status status, bool idle) {
+    return shard_agree(comm, shard_first_failure(status, shard_wait_for_all(comm, idle)));
 }
 
 /* The body of shard_agree_equal(). */

@@ -6,6 +6,7 @@
 #include "row_block.h"
 
 #include <shard/dist_ops.h>
+#include <shard/problems.h>
 
 /* How the caller's value arrays reach the two blocks. */
 typedef struct shard_value_map shard_value_map;
@@ -28,6 +29,7 @@ struct shard_dist_matrix {
         shard_spmv_plan *interior, *boundary;
     } products[SHARD_OP_CONJUGATE_TRANSPOSE + 1][SHARD_C64 + 1]; /* by op and vector type; made at first use */
     shard_value_map *value_map;                                  /* NULL until it is needed */
+    shard_problem_info problem;                                  /* the grid that it was generated on, or else {0} */
 };
 
 shard_dist_matrix *shard_dist_matrix_retain(shard_dist_matrix *a);

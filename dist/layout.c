@@ -12,6 +12,7 @@ void shard_layout_destroy(shard_layout *layout) {
     if (!layout || --layout->references > 0) return;
     shard_comm_destroy(layout->comm);
     free(layout->starts);
+    free(layout->origins);
     free(layout);
 }
 

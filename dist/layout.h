@@ -9,6 +9,7 @@ struct shard_layout {
     int references;
     int64_t global, first, count; /* rows in all; this rank's are [first, first + count) */
     int64_t *starts;              /* each rank's `first`, and then `global` */
+    int64_t *origins;             /* the user's number for each of the rank's rows; NULL unless they were renumbered */
 };
 
 shard_layout *shard_layout_retain(shard_layout *layout);
@@ -24,6 +25,11 @@ int shard_layout_owner(const shard_layout *layout, int64_t row);
 
 static inline bool shard_layout_owns(const shard_layout *layout, int64_t row) {
     return (uint64_t)row - (uint64_t)layout->first < (uint64_t)layout->count;
+}
+
+/* The number by which the user knows the rank's i-th row. */
+static inline int64_t shard_layout_origin(const shard_layout *layout, int64_t i) {
+    return layout->origins ? layout->origins[i] : layout->first + i;
 }
 
 /* A number that is the same for equal layouts, and hardly ever for others. */

@@ -120,13 +120,16 @@ shard_status shard_route_to_owners(const shard_layout *layout, shard_status stat
     return status;
 }
 
-/* One end of a transfer. With an order, its items pass through `packed`, one round at a time. */
+/* One end of a transfer. With an order, or on a GPU, its items pass through `packed`, one round at a time. */
 typedef struct {
     const shard_peers *peers;
     const int64_t *order;
     char *items, *packed;
     size_t bytes;
     int64_t round_items;
+    shard_device *gpu; /* that has the items, which then have no order; or NULL */
+    shard_buffer pinned;
+    shard_status copied; /* a failure does not stop the rounds, which other ranks wait for */
 } transfer_end;
 
 static int64_t items_in_round(const transfer_end *end, int peer, int64_t done) {
@@ -138,10 +141,32 @@ static shard_status prepare_end(transfer_end *end) {
     int64_t most = 0;
     end->round_items = end->bytes < ROUND_BYTES ? ROUND_BYTES / (int64_t)end->bytes : 1;
     for (int peer = 0; peer < end->peers->count; peer++) most += items_in_round(end, peer, 0);
-    return end->order ? shard_host_alloc(most, end->bytes, (void *)&end->packed) : SHARD_OK;
+    if (end->order) return shard_host_alloc(most, end->bytes, (void *)&end->packed);
+    if (end->gpu) SHARD_CHECK(shard_buffer_alloc_in(end->gpu, SHARD_SPACE_PINNED, most, end->bytes, &end->pinned));
+    end->packed = end->pinned.data;
+    return SHARD_OK;
 }
 
-static void reorder(const transfer_end *end, int64_t done, bool pack) {
+static void release_end(transfer_end *end) {
+    if (end->order) free(end->packed);
+    shard_buffer_free(&end->pinned);
+}
+
+static shard_status copy_round(const transfer_end *end, int64_t done, bool pack) {
+    char *packed = end->packed;
+    for (int peer = 0; peer < end->peers->count; peer++) {
+        const size_t bytes = (size_t)items_in_round(end, peer, done) * end->bytes;
+        if (bytes == 0) continue;
+        char *items = end->items + (size_t)(end->peers->starts[peer] + done) * end->bytes;
+        SHARD_CHECK(shard_copy_async(end->gpu, pack ? SHARD_COPY_DOWN : SHARD_COPY_UP, pack ? packed : items,
+                                     pack ? items : packed, bytes));
+        packed += bytes;
+    }
+    return end->gpu->kernels.runtime.wait(end->gpu);
+}
+
+static void reorder(transfer_end *end, int64_t done, bool pack) {
+    if (end->gpu && end->copied == SHARD_OK) end->copied = copy_round(end, done, pack);
     char *packed = end->packed;
     for (int peer = 0; end->order && peer < end->peers->count; peer++) {
         const int64_t first = end->peers->starts[peer] + done, last = first + items_in_round(end, peer, done);
@@ -159,7 +184,7 @@ static shard_status post_round(const shard_comm *comm, const transfer_end *end, 
         const int bytes = (int)((size_t)items_in_round(end, peer, done) * end->bytes), rank = end->peers->ranks[peer];
         if (bytes == 0) continue;
         char *data =
-            end->order ? end->packed + packed : end->items + (size_t)(end->peers->starts[peer] + done) * end->bytes;
+            end->packed ? end->packed + packed : end->items + (size_t)(end->peers->starts[peer] + done) * end->bytes;
         MPI_Request *request = &requests[(*posted)++];
         packed += (size_t)bytes;
         SHARD_CHECK(shard_mpi(send ? MPI_Isend(data, bytes, MPI_BYTE, rank, SHARD_TAG_ITEMS, comm->mpi, request)
@@ -168,8 +193,7 @@ static shard_status post_round(const shard_comm *comm, const transfer_end *end, 
     return SHARD_OK;
 }
 
-static shard_status run_rounds(const shard_comm *comm, const transfer_end *out, const transfer_end *in,
-                               MPI_Request *requests) {
+static shard_status run_rounds(const shard_comm *comm, transfer_end *out, transfer_end *in, MPI_Request *requests) {
     for (int64_t done = 0;; done += out->round_items) {
         int posted = 0;
         SHARD_CHECK(post_round(comm, in, done, false, requests, &posted));
@@ -181,34 +205,60 @@ static shard_status run_rounds(const shard_comm *comm, const transfer_end *out, 
     }
 }
 
-static shard_status transfer(shard_comm *comm, shard_status status, transfer_end out, transfer_end in, void *received) {
+static shard_status transfer(shard_comm *comm, shard_status status, transfer_end *out, transfer_end *in) {
     MPI_Request *requests = NULL;
-    if (status == SHARD_OK) status = shard_host_alloc(in.peers->items, in.bytes, (void *)&in.items);
-    if (status == SHARD_OK) status = SHARD_HOST_ALLOC(requests, out.peers->count + in.peers->count);
-    if (status == SHARD_OK) status = prepare_end(&out);
-    if (status == SHARD_OK) status = prepare_end(&in);
+    if (status == SHARD_OK) status = SHARD_HOST_ALLOC(requests, out->peers->count + in->peers->count);
+    if (status == SHARD_OK) status = prepare_end(out);
+    if (status == SHARD_OK) status = prepare_end(in);
     status = shard_agree(comm, status);
-    if (status == SHARD_OK) status = run_rounds(comm, &out, &in, requests);
+    if (status == SHARD_OK) status = run_rounds(comm, out, in, requests);
+    release_end(out);
+    release_end(in);
+    free((void *)requests);
+    return shard_first_failure(status, shard_first_failure(out->copied, in->copied));
+}
+
+static shard_status transfer_to_new(shard_comm *comm, shard_status status, transfer_end out, transfer_end in,
+                                    void *received) {
+    if (status == SHARD_OK) status = shard_host_alloc(in.peers->items, in.bytes, (void *)&in.items);
+    status = transfer(comm, status, &out, &in);
     if (status != SHARD_OK) {
         free(in.items);
         in.items = NULL;
     }
     memcpy(received, (const void *)&in.items, sizeof in.items);
-    free(out.packed);
-    free(in.packed);
-    free((void *)requests);
     return status;
+}
+
+static transfer_end near_end(const shard_route *route, size_t bytes, const void *items) {
+    return (transfer_end){.peers = &route->to, .order = route->order, .items = (char *)items, .bytes = bytes};
+}
+
+static transfer_end far_end(const shard_route *route, size_t bytes, shard_device *device, const void *items) {
+    shard_device *gpu = device && device->backend == SHARD_BACKEND_GPU ? device : NULL;
+    return (transfer_end){.peers = &route->from, .items = (char *)items, .bytes = bytes, .gpu = gpu};
 }
 
 shard_status shard_route_send(const shard_route *route, shard_status status, size_t bytes, const void *items,
                               void *received) {
-    const transfer_end out = {.peers = &route->to, .order = route->order, .items = (char *)items, .bytes = bytes};
-    return transfer(route->comm, status, out, (transfer_end){.peers = &route->from, .bytes = bytes}, received);
+    return transfer_to_new(route->comm, status, near_end(route, bytes, items), far_end(route, bytes, NULL, NULL),
+                           received);
 }
 
 shard_status shard_route_reply(const shard_route *route, shard_status status, size_t bytes, const void *replies,
                                void *received) {
-    const transfer_end out = {.peers = &route->from, .items = (char *)replies, .bytes = bytes};
-    const transfer_end in = {.peers = &route->to, .order = route->order, .bytes = bytes};
-    return transfer(route->comm, status, out, in, received);
+    return transfer_to_new(route->comm, status, far_end(route, bytes, NULL, replies), near_end(route, bytes, NULL),
+                           received);
+}
+
+shard_status shard_route_deliver(const shard_route *route, shard_status status, size_t bytes, const void *items,
+                                 shard_device *device, void *received) {
+    transfer_end out = near_end(route, bytes, items), in = far_end(route, bytes, device, received);
+    return shard_agree(route->comm, transfer(route->comm, status, &out, &in));
+}
+
+shard_status shard_route_retrieve(const shard_route *route, shard_status status, size_t bytes, shard_device *device,
+                                  const void *replies, void *received) {
+    transfer_end out = far_end(route, bytes, device, replies), in = near_end(route, bytes, received);
+    return shard_agree(route->comm, transfer(route->comm, status, &out, &in));
 }

@@ -49,6 +49,13 @@ shard_status shard_route_send(const shard_route *route, shard_status status, siz
 shard_status shard_route_reply(const shard_route *route, shard_status status, size_t bytes, const void *replies,
                                void *received);
 
+/* Collective. The same two, with the receivers' items in their back-end memory, which a GPU's reach one round at a
+ * time, and with no array allocated. `device` may be NULL on a rank that receives nothing. */
+shard_status shard_route_deliver(const shard_route *route, shard_status status, size_t bytes, const void *items,
+                                 shard_device *device, void *received);
+shard_status shard_route_retrieve(const shard_route *route, shard_status status, size_t bytes, shard_device *device,
+                                  const void *replies, void *received);
+
 void shard_route_free(shard_route *route);
 
 #endif

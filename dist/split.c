@@ -18,8 +18,8 @@ static shard_csr_view interior_shape(const shard_dist_matrix *a, int64_t entries
                             .type = a->type};
 }
 
-/* On one rank, sound and sorted rows in back-end memory are the interior as they stand. */
-static shard_status copy_whole(shard_dist_matrix *a, const shard_csr_view *rows, bool *copied) {
+/* On one rank, sound and sorted rows are the interior as they stand. Their pattern is in back-end memory. */
+static shard_status copy_whole(shard_dist_matrix *a, const shard_csr_view *rows, shard_memory values_in, bool *copied) {
     shard_device *device = a->comm->device;
     const shard_kernels *kernels = &device->kernels;
     shard_faults faults = {0};
@@ -38,8 +38,8 @@ static shard_status copy_whole(shard_dist_matrix *a, const shard_csr_view *rows,
     shape.columns.data = storage.indices.data;
     SHARD_TRY(kernels->array.shift(device, rows->rows + 1, rows->offsets, -rows->base, shape.offsets));
     SHARD_TRY(kernels->array.shift(device, rows->entries, rows->columns, -rows->base, shape.columns));
-    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, rows->values, rows->entries, shard_type_size(a->type),
-                                 &storage.values));
+    SHARD_TRY(
+        shard_buffer_clone(device, values_in, rows->values, rows->entries, shard_type_size(a->type), &storage.values));
     SHARD_TRY(shard_adopt_block(a->comm->context, &shape, &storage, &a->interior));
     SHARD_TRY(shard_attach_no_boundary(a));
 done:
@@ -57,6 +57,20 @@ static shard_status check_offsets(const shard_dist_matrix *a, const shard_csr_vi
             return SHARD_FAIL(SHARD_ERR_PATTERN, "row %lld ends before it begins: the offsets of rank %d decrease",
                               (long long)(a->rows->first + row + rows->base), a->comm->rank);
     return SHARD_OK;
+}
+
+/* copy_whole() from the host. A GPU checks and copies far faster than the host could before sending. */
+static shard_status upload_whole(shard_dist_matrix *a, shard_csr_view rows, bool *copied) {
+    shard_device *device = a->comm->device;
+    shard_storage copies = {0};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(check_offsets(a, &rows));
+    SHARD_TRY(shard_backend_ints(device, SHARD_MEMORY_HOST, rows.rows + 1, &copies.outer, &rows.offsets));
+    SHARD_TRY(shard_backend_ints(device, SHARD_MEMORY_HOST, rows.entries, &copies.indices, &rows.columns));
+    SHARD_TRY(copy_whole(a, &rows, SHARD_MEMORY_HOST, copied));
+done:
+    shard_storage_free(&copies);
+    return status;
 }
 
 static shard_status survey_edge_row(const shard_dist_matrix *a, const shard_csr_view *rows, int64_t row,
@@ -189,7 +203,9 @@ shard_status shard_split_rows(shard_dist_matrix *a, shard_memory where, const sh
     shard_device *device = a->comm->device;
     const bool on_cpu = device->backend == SHARD_BACKEND_CPU, values_on_host = on_cpu || where == SHARD_MEMORY_HOST;
     *sorted = false;
-    if (a->comm->size == 1 && rows->rows > 0 && (on_cpu || !values_on_host)) SHARD_CHECK(copy_whole(a, rows, sorted));
+    if (a->comm->size == 1 && rows->rows > 0)
+        SHARD_CHECK(on_cpu || !values_on_host ? copy_whole(a, rows, SHARD_MEMORY_BACKEND, sorted)
+                                              : upload_whole(a, *rows, sorted));
     if (*sorted) return SHARD_OK;
     shard_host_csr host = {0};
     shard_index split = {0};

@@ -54,9 +54,10 @@ install_build_tools() {
         has ninja || optional+=(ninja-build)
     fi
     require_packages "${missing[@]}"
-    # The distribution's MUMPS suits only the distribution's MPI.
-    if ! is_configured && [[ $(command -v mpicc) =~ ^(/usr)?/bin/mpicc$ ]] && ! is_installed libmumps-dev; then
-        optional+=(libmumps-dev libopenblas0-serial)
+    # The distribution's MUMPS and PT-Scotch suit only the distribution's MPI.
+    if ! is_configured && [[ $(command -v mpicc) =~ ^(/usr)?/bin/mpicc$ ]]; then
+        is_installed libmumps-dev || optional+=(libmumps-dev libopenblas0-serial)
+        is_installed libptscotch-dev || optional+=(libptscotch-dev)
     fi
     ((${#optional[@]} == 0)) || install_packages "${optional[@]}" || say "going on without the optional ${optional[*]}"
 }

@@ -15,6 +15,7 @@ typedef struct {
 struct shard_factor {
     shard_context *context;
     shard_factor_options options;
+    shard_row_names names;
     shard_factor_info info;
     int64_t source_entries;
     bool usable;
@@ -111,6 +112,10 @@ static shard_status load_sweep(shard_factor *factor, shard_fill fill) {
     return device->kernels.triangular.prepare(device, part->schedule, &part->view, &options, &part->sweep);
 }
 
+static int64_t name_of_row(const shard_row_names *names, int64_t row) {
+    return names->numbers ? names->numbers[row] : names->first + row;
+}
+
 /* `copied` says that the values are already in place for the first try. */
 static shard_status factorise(shard_factor *factor, const shard_csr_view *a, bool negate, bool copied) {
     shard_device *device = &factor->context->device;
@@ -134,7 +139,7 @@ static shard_status factorise(shard_factor *factor, const shard_csr_view *a, boo
     }
     if (failed_row >= 0)
         return SHARD_FAIL(SHARD_ERR_SINGULAR, "%s: the pivot of zero-based row %lld is %s%s",
-                          cholesky ? "IC(0)" : "ILU(0)", (long long)failed_row,
+                          cholesky ? "IC(0)" : "ILU(0)", (long long)name_of_row(&factor->names, failed_row),
                           cholesky ? "not a positive number" : "zero, negligible or not finite",
                           tries > 1 ? ", whatever the shift" : "");
     SHARD_CHECK(load_sweep(factor, SHARD_LOWER));
@@ -144,7 +149,7 @@ static shard_status factorise(shard_factor *factor, const shard_csr_view *a, boo
 }
 
 shard_status shard_factor_build(shard_context *context, const shard_csr_view *a, const shard_factor_options *options,
-                                bool negate, shard_factor **out) {
+                                bool negate, shard_row_names names, shard_factor **out) {
     *out = NULL;
     if (a->rows > INT32_MAX)
         return SHARD_FAIL(SHARD_ERR_SIZE, "a factorisation takes fewer than 2^31 rows on a rank, got %lld",
@@ -154,6 +159,7 @@ shard_status shard_factor_build(shard_context *context, const shard_csr_view *a,
     SHARD_CHECK(SHARD_HOST_ALLOC(factor, 1));
     factor->context = shard_context_retain(context);
     factor->options = *options;
+    factor->names = names;
     factor->source_entries = a->entries;
     SHARD_TRY(copy_matrix(factor, a, negate));
     SHARD_TRY(analyse(factor));
@@ -200,7 +206,8 @@ shard_status shard_factor_create(shard_matrix *a, const shard_factor_options *op
     SHARD_REQUIRE_ENUM(options->type, SHARD_IC0);
     shard_rows rows = {0};
     shard_status status = open_rows(__func__, a, &rows);
-    if (status == SHARD_OK) status = shard_factor_build(a->context, &rows.view, options, false, out);
+    if (status == SHARD_OK)
+        status = shard_factor_build(a->context, &rows.view, options, false, (shard_row_names){0}, out);
     shard_rows_close(&rows);
     return status;
 }

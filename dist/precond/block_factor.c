@@ -25,11 +25,10 @@ static shard_status refresh(shard_preconditioner *base, const shard_precond_requ
     self->bytes = shard_csr_pass_bytes(block.type, 2 * block.rows, block.entries);
     shard_factor_options options = shard_factor_defaults();
     options.type = self->type;
-    shard_status status = self->factor ? shard_factor_refresh(self->factor, &block, negate)
-                                       : shard_factor_build(comm->context, &block, &options, negate, &self->factor);
-    if (status == SHARD_ERR_SINGULAR && comm->size > 1)
-        shard_set_error("%s, in the block that starts at row %lld", shard_last_error(),
-                        (long long)request->matrix->rows->first);
+    const shard_row_names names = {request->matrix->rows->first, request->matrix->rows->origins};
+    shard_status status = self->factor
+                              ? shard_factor_refresh(self->factor, &block, negate)
+                              : shard_factor_build(comm->context, &block, &options, negate, names, &self->factor);
     shard_factor_info info = {0};
     if (status == SHARD_OK) status = shard_factor_describe(self->factor, &info);
     SHARD_CHECK(shard_allreduce(comm, status, &info.shift, 1, MPI_DOUBLE, MPI_MAX));

@@ -212,6 +212,7 @@ shard_status shard_problem_create(shard_comm *comm, const char *name, shard_type
         .first_row = layout->first, .rows = layout->count, .columns.wide = info.rows > INT32_MAX, .parts = 1};
     status = generate(kind, &info, comm->device->threads, &rows);
     status = shard_matrix_from_file_rows(layout, status, info.rows, type, &rows, out);
+    if (status == SHARD_OK) (*out)->problem = info;
     shard_layout_destroy(layout);
     return status;
 }

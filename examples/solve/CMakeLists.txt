@@ -2,10 +2,12 @@ add_executable(solve
     console.c
     describe.c
     failure.c
+    gpus.c
     json.c
     load.c
     machine.c
     main.c
+    moving.c
     options.c
     outputs.c
     profile.c

@@ -10,8 +10,9 @@
 typedef enum { PHASE_START, PHASE_READ, PHASE_SETUP, PHASE_SOLVE, PHASE_WRITE, PHASE_COUNT } phase;
 
 typedef struct {
-    shard_layout *layout; /* not owned */
-    shard_dense part;     /* the rank's rows of the vectors, in back-end memory */
+    shard_context *context; /* not owned; NULL on a rank that sits out */
+    shard_layout *layout;   /* likewise */
+    shard_dense part;       /* the rank's rows of the vectors, in back-end memory */
 } block;
 
 /* A copy of the rank's rows. It starts as {0}. */
@@ -32,22 +33,33 @@ typedef struct {
     int64_t count;                /* the entries that it kept or counted; -1 if it makes a vector */
 } measurement;
 
+/* A rank's line in the map of GPUs. */
+typedef struct {
+    char host[MPI_MAX_PROCESSOR_NAME], gpu[sizeof((shard_placement){0}).device_id];
+    bool works;
+} gpu_seat;
+
 typedef struct {
     options options;
     int rank, ranks;
 
     shard_comm *host_comm; /* files are opened on the CPU, before the back end is chosen */
-    shard_comm *comm;      /* the same, unless the work is on a GPU */
+    shard_comm *comm;      /* the same, unless the matrix is read onto GPUs */
     shard_context *context;
+    shard_comm *work_comm; /* `comm` again, unless one rank for each GPU solves; NULL on the ranks that then sit out */
+    gpu_seat *seats;       /* on rank 0, if GPUs are used: one for each rank */
+    int most_on_a_gpu;
     shard_output *outputs[OUTPUT_COUNT];
     shard_input *matrix_input, *rhs_input;
 
     shard_input_info declared;
     shard_type type;
     shard_layout *dense_rows, *dense_columns;
-    block dense; /* an array file, until it is pruned */
-    shard_dist_matrix *a;
+    block dense;          /* an array file, until it is pruned */
+    shard_dist_matrix *a; /* until the plan takes its place */
     shard_dist_matrix_info matrix;
+    shard_redistribution *plan;
+    shard_redistribution_info split;
     block b, x;
     bool exact_known; /* b = A x* */
 
@@ -59,6 +71,7 @@ typedef struct {
     shard_solver_result result; /* the worst over the right-hand sides, with all their iterations */
     double error;
     double seconds[PHASE_COUNT], clock;
+    double move_seconds; /* the part of the set-up that went on partitioning, and on moving the matrix and vectors */
     int64_t halo_bytes, host_device_bytes; /* over all ranks */
     shard_profile *recording;              /* NULL without --profile */
     shard_profile_info profile;
@@ -77,11 +90,27 @@ static inline const char *matrix_name(const job *run) {
 
 static inline const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
 
-/* machine.c */
+/* NULL on a rank that sits out. */
+static inline shard_dist_matrix *work_matrix(const job *run) { return run->plan ? run->split.matrix : run->a; }
+
+/* machine.c; the first two are local. */
+shard_context *context_of(const shard_comm *comm); /* NULL for NULL */
+shard_context_options context_options(const job *run, shard_backend backend, const shard_placement *place);
+shard_status join_all(job *run, shard_backend backend, const shard_placement *place);
 shard_status start_host(job *run);
 shard_status choose_backend(job *run);
 void report_costs(job *run);
 const char *halo_path_name(const job *run);
+
+/* gpus.c */
+shard_status start_gpus(job *run);
+void report_gpus(const job *run);
+
+/* moving.c; vectors are replaced by their moved copies. */
+shard_status move_matrix(job *run);
+shard_status block_create_moved(const job *run, int64_t count, block *out);
+shard_status move_forward(job *run, block *vectors);
+shard_status move_back(job *run, block *vectors);
 
 /* outputs.c */
 shard_status open_outputs(job *run);
@@ -101,7 +130,8 @@ shard_status host_alloc(double count, size_t element_bytes, void **out);
 shard_status fetch_rows(const job *run, host_rows *out);
 void free_rows(host_rows *rows);
 shard_status block_create(const job *run, shard_layout *layout, int64_t count, block *out);
-void block_free(const job *run, block *vectors);
+shard_status block_create_in(const job *run, shard_context *context, shard_layout *layout, int64_t count, block *out);
+void block_free(block *vectors);
 shard_dense block_column(const job *run, const block *vectors, int64_t column);
 shard_status block_fill(const job *run, bool ones, const block *vector);
 shard_status distance_from_exact(const job *run, const block *x, double *relative_error);

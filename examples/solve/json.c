@@ -83,9 +83,31 @@ static void put_flag(writer *json, const char *key, bool value) {
     fputs(value ? "true" : "false", json->stream);
 }
 
+/* Its keys are the ranks that use a GPU. */
+static void put_gpu_map(writer *json, const job *run) {
+    open_object(json, "gpu_map");
+    for (int rank = 0; rank < run->ranks; rank++) {
+        if (!run->seats[rank].works) continue;
+        char key[16];
+        snprintf(key, sizeof key, "%d", rank);
+        open_object(json, key);
+        put_string(json, "host", run->seats[rank].host);
+        put_string(json, "gpu", run->seats[rank].gpu);
+        close_object(json);
+    }
+    close_object(json);
+}
+
+static void put_split(writer *json, const job *run) {
+    put_string(json, "partition", partition_names[run->split.partition]);
+    put_integer(json, "working_ranks", run->split.ranks);
+    put_integer(json, "ghosts", run->split.ghosts);
+    put_real(json, "move_seconds", run->move_seconds);
+}
+
 static void put_machine(writer *json, const job *run) {
     shard_context_info context;
-    shard_context_describe(run->context, &context);
+    shard_context_describe(context_of(run->work_comm), &context);
     put_string(json, "backend", context.backend == SHARD_BACKEND_GPU ? "gpu" : "cpu");
     put_string(json, "device", context.name);
     put_integer(json, "ranks", run->ranks);
@@ -93,6 +115,8 @@ static void put_machine(writer *json, const job *run) {
     put_string(json, "halo", halo_path_name(run));
     put_integer(json, "halo_bytes", run->halo_bytes);
     put_integer(json, "host_device_bytes", run->host_device_bytes);
+    if (run->seats) put_gpu_map(json, run);
+    if (run->plan) put_split(json, run);
 }
 
 static void put_matrix(writer *json, const job *run) {

@@ -108,7 +108,7 @@ shard_status load_matrix(job *run) {
         CHECK(prune_matrix(run, &filtered));
         CHECK(adopt(run, filtered));
     }
-    block_free(run, &run->dense);
+    block_free(&run->dense);
     CHECK(time_extract(run));
     if (given->extract.given) {
         CHECK(shard_dist_extract(run->a, given->extract.fill, given->extract.diag, &filtered));

@@ -43,15 +43,18 @@ static shard_status work(job *run) {
 
 static void release(job *run) {
     shard_profile_destroy(run->recording);
-    block_free(run, &run->dense);
-    block_free(run, &run->b);
-    block_free(run, &run->x);
+    block_free(&run->dense);
+    block_free(&run->b);
+    block_free(&run->x);
+    shard_redistribution_destroy(run->plan);
     shard_dist_matrix_destroy(run->a);
     shard_layout_destroy(run->dense_rows);
     shard_layout_destroy(run->dense_columns);
     shard_input_close(run->matrix_input);
     shard_input_close(run->rhs_input);
     close_outputs(run);
+    free(run->seats);
+    if (run->work_comm != run->comm) shard_comm_destroy(run->work_comm);
     if (run->comm != run->host_comm) shard_comm_destroy(run->comm);
     shard_comm_destroy(run->host_comm);
 }

@@ -27,6 +27,8 @@ const char usage[] =
     "  --fill N, --drop T, --overlap N, --block-rows N, --matching-limit N, --serial-direct-limit N\n"
     "                        tune ilut and direct\n"
     "  --backend NAME        auto (default), cpu or gpu\n"
+    "  --share-gpu           keep every rank on a GPU; by default, one rank for each GPU solves\n"
+    "  --partition NAME      auto (default), blocks of rows, boxes of a generated grid, or graph (PT-Scotch)\n"
     "  --threads N           CPU threads for each rank (its share of the cores)\n"
     "\n"
     "Instead of solving:\n"
@@ -46,6 +48,7 @@ const char usage[] =
     "Exit status: 0 converged; 1 not converged; 2 bad usage or input; 3 out of memory, device or output failure.\n";
 
 const char *const operation_names[] = {"spmv", "sptrsv", "prune", "extract", "nnz", NULL};
+const char *const partition_names[] = {"auto", "blocks", "boxes", "graph", NULL};
 
 /* Options from SOLVER_OPTION on go to the library, which knows them by the same names. */
 enum {
@@ -55,6 +58,8 @@ enum {
     EXTRACT,
     NO_DIRECT,
     BACKEND,
+    SHARE_GPU,
+    PARTITION,
     THREADS,
     INFO,
     OP,
@@ -76,6 +81,8 @@ static const struct option known[] = {
     {"extract", required_argument, NULL, EXTRACT},
     {"no-direct", no_argument, NULL, NO_DIRECT},
     {"backend", required_argument, NULL, BACKEND},
+    {"share-gpu", no_argument, NULL, SHARE_GPU},
+    {"partition", required_argument, NULL, PARTITION},
     {"threads", required_argument, NULL, THREADS},
     {"info", no_argument, NULL, INFO},
     {"op", required_argument, NULL, OP},
@@ -140,6 +147,9 @@ static shard_status take_choice(int code, const char *name, const char *value, o
     if (code == BACKEND) {
         CHECK(choose(name, value, backends, "auto, cpu or gpu", &choice));
         out->backend = (shard_backend)choice;
+    } else if (code == PARTITION) {
+        CHECK(choose(name, value, partition_names, "auto, blocks, boxes or graph", &choice));
+        out->partition = (shard_partition)choice;
     } else if (code == OP) {
         CHECK(choose(name, value, operation_names, "spmv, sptrsv, prune, extract or nnz", &choice));
         out->op = (operation)choice;
@@ -171,6 +181,7 @@ static shard_status take_valued(int code, const char *name, const char *value, o
     case THREADS: return take_count(name, value, MOST_THREADS, &out->threads);
     case REPEAT: return take_count(name, value, MOST_REPEATS, &out->repeat);
     case BACKEND:
+    case PARTITION:
     case EXTRACT:
     case OP: return take_choice(code, name, value, out);
     default: return shard_solver_options_set(&out->solver, name, value);
@@ -188,6 +199,7 @@ static shard_status take_option(int code, const struct option *option, const cha
         if (optopt) return FAIL(SHARD_ERR_ARGUMENT, "%s: this option takes no value", spelled);
         return FAIL(SHARD_ERR_ARGUMENT, "the option %s is unknown or ambiguous; --help lists them", spelled);
     case NO_DIRECT: return shard_solver_options_set(&out->solver, "direct", "no");
+    case SHARE_GPU: out->share_gpu = true; break;
     case INFO: out->info = true; break;
     case PROFILE: out->profile = true; break;
     case QUIET: out->quiet = true; break;
@@ -207,6 +219,8 @@ static shard_status check_combination(const options *given) {
     else if (given->matrix && !*given->matrix) fault = "the matrix's file name is empty";
     else if (given->info && given->op != OP_NONE) fault = "give --info or --op, and not both";
     else if (given->repeat && given->op == OP_NONE) fault = "--repeat needs --op";
+    else if (given->partition > SHARD_PARTITION_BLOCKS && (!has_vectors || given->op == OP_SPTRSV))
+        fault = "--partition boxes and graph need a solve or --op spmv; the rest keep the order of the rows";
     else if (!has_vectors && (given->outputs[OUTPUT_SOLUTION] || given->rhs_file || given->rhs_ones))
         fault = "--out and --rhs need a solve, --op spmv or --op sptrsv; --write-matrix writes the matrix";
     else if (given->matrix && given->rhs_file && !strcmp(given->matrix, "/dev/stdin") &&

@@ -6,7 +6,7 @@
 
 typedef enum { OP_SPMV, OP_SPTRSV, OP_PRUNE, OP_EXTRACT, OP_NNZ, OP_NONE } operation;
 
-extern const char *const operation_names[];
+extern const char *const operation_names[], *const partition_names[];
 
 typedef enum { OUTPUT_SOLUTION, OUTPUT_MATRIX, OUTPUT_JSON, OUTPUT_UNCONVERGED, OUTPUT_COUNT } output_role;
 
@@ -17,6 +17,7 @@ typedef struct {
     const char *outputs[OUTPUT_COUNT];
     shard_solver_options solver;
     shard_backend backend;
+    shard_partition partition;
     int threads; /* 0 for the rank's share of the cores */
     struct {
         bool given, percentage;
@@ -29,7 +30,7 @@ typedef struct {
     } extract;
     operation op;
     int repeat;
-    bool info, quiet, trace, profile, help, version;
+    bool share_gpu, info, quiet, trace, profile, help, version;
 } options;
 
 extern const char usage[];

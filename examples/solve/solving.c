@@ -6,15 +6,14 @@
 #include <stdio.h>
 
 static shard_status make_vectors(job *run) {
-    shard_layout *rows = run->matrix.row_layout;
     run->exact_known = !run->options.rhs_file && !run->options.rhs_ones;
-    if (!run->exact_known) {
-        CHECK(load_vectors(run, rows, &run->b));
-        return block_create(run, rows, run->b.part.cols, &run->x);
-    }
-    CHECK(load_vectors(run, rows, &run->x));
-    CHECK(block_create(run, rows, 1, &run->b));
-    return together(multiply(run, &run->x, &run->b));
+    block *given = run->exact_known ? &run->x : &run->b;
+    charge(run, PHASE_SETUP);
+    CHECK(load_vectors(run, run->matrix.row_layout, given));
+    CHECK(move_forward(run, given));
+    CHECK(block_create_moved(run, given->part.cols, run->exact_known ? &run->b : &run->x));
+    if (!run->exact_known) return SHARD_OK;
+    return shard_redistribution_join(run->plan, work_matrix(run) ? multiply(run, &run->x, &run->b) : SHARD_OK, NULL);
 }
 
 static double worse(double a, double b) { return isnan(a) || a > b ? a : b; }
@@ -33,18 +32,27 @@ static void add_result(shard_solver_result *all, const shard_solver_result *one)
     all->solve_seconds += one->solve_seconds;
 }
 
+/* Only for ranks that work. */
 static shard_status solve_columns(job *run) {
     shard_solver *solver = NULL;
-    shard_status status = shard_solver_create(run->a, &run->options.solver, &solver);
+    shard_status status = shard_solver_create(work_matrix(run), &run->options.solver, &solver);
     for (int64_t j = 0; status == SHARD_OK && j < run->b.part.cols && run->result.reason != SHARD_STOP_NONFINITE; j++) {
         shard_solver_result result;
         status = shard_solver_solve(solver, block_column(run, &run->b, j), block_column(run, &run->x, j), &result);
         if (status == SHARD_OK) add_result(&run->result, &result);
     }
+    if (status == SHARD_OK && run->result.reason == SHARD_STOP_NONFINITE)
+        status = shard_dist_matrix_properties(work_matrix(run), &run->properties);
+    shard_solver_destroy(solver);
+    return status;
+}
+
+static shard_status solve_or_sit_out(job *run) {
+    shard_status status = work_matrix(run) ? solve_columns(run) : SHARD_OK;
+    status = shard_redistribution_join(run->plan, status, &run->result);
     charge(run, PHASE_SETUP); /* all of it, but for the iterations */
     run->seconds[PHASE_SETUP] -= run->result.solve_seconds;
     run->seconds[PHASE_SOLVE] += run->result.solve_seconds;
-    shard_solver_destroy(solver);
     return status;
 }
 
@@ -84,9 +92,10 @@ static void end_unsolved(job *run, const char *reason, int exit_status, const ch
 }
 
 shard_status solve_system(job *run) {
+    CHECK(move_matrix(run));
     show_progress("setting up");
     CHECK(make_vectors(run));
-    const shard_status status = solve_columns(run);
+    const shard_status status = solve_or_sit_out(run);
     if (status == SHARD_ERR_SINGULAR) { /* the preconditioner that was asked for cannot be built */
         run->result.residual = run->result.scaled_residual = NAN;
         end_unsolved(run, shard_stop_reason_name(SHARD_STOP_BREAKDOWN), EXIT_NOT_CONVERGED, shard_last_error());
@@ -96,10 +105,10 @@ shard_status solve_system(job *run) {
     const shard_stop_reason reason = run->result.reason;
     run->status = shard_stop_reason_name(reason);
     if (reason == SHARD_STOP_NONFINITE) {
-        CHECK(shard_dist_matrix_properties(run->a, &run->properties));
         end_unsolved(run, run->status, EXIT_BAD_INPUT, explain(run));
         return SHARD_OK;
     }
+    CHECK(move_back(run, &run->x));
     if (run->exact_known) CHECK(distance_from_exact(run, &run->x, &run->error));
     report_result(run);
     if (reason != SHARD_STOP_CONVERGED) end_unsolved(run, run->status, EXIT_NOT_CONVERGED, explain(run));

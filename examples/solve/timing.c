@@ -165,16 +165,26 @@ static shard_status time_sptrsv(job *run) {
     return status;
 }
 
+/* Of the five operations, only the product means the same in any order of the rows. */
+static shard_status time_spmv(job *run) {
+    const shard_dist_matrix_info *a = &run->matrix;
+    run->measurement.bytes = csr_bytes(run, a->entries) + (double)(a->rows + a->cols) * value_bytes(run);
+    run->measurement.flops = product_flops(run, a->entries);
+    if (a->rows == a->cols) CHECK(move_matrix(run));
+    CHECK(move_forward(run, &run->b));
+    CHECK(block_create_moved(run, 1, &run->x));
+    CHECK(measure(run, call_spmv, NULL));
+    return move_back(run, &run->x);
+}
+
 shard_status time_on_vectors(job *run) {
     const shard_dist_matrix_info *a = &run->matrix;
     if (run->options.op != OP_SPMV && run->options.op != OP_SPTRSV) return SHARD_OK;
     run->measurement.count = -1;
     CHECK(load_vectors(run, a->column_layout, &run->b));
+    if (run->options.op == OP_SPMV) return time_spmv(run);
     CHECK(block_create(run, a->row_layout, run->b.part.cols, &run->x));
-    if (run->options.op == OP_SPTRSV) return time_sptrsv(run);
-    run->measurement.bytes = csr_bytes(run, a->entries) + (double)(a->rows + a->cols) * value_bytes(run);
-    run->measurement.flops = product_flops(run, a->entries);
-    return measure(run, call_spmv, NULL);
+    return time_sptrsv(run);
 }
 
 void report_measurement(job *run) {

@@ -32,16 +32,20 @@ static size_t column_bytes(const job *run, const block *vectors) {
     return (size_t)vectors->part.rows * shard_type_size(run->type);
 }
 
-shard_status block_create(const job *run, shard_layout *layout, int64_t count, block *out) {
-    shard_layout_info rows;
-    CHECK(shard_layout_describe(layout, &rows));
-    *out = (block){layout, shard_dense_batch(run->type, rows.local_rows, count, rows.local_rows, NULL)};
+shard_status block_create_in(const job *run, shard_context *context, shard_layout *layout, int64_t count, block *out) {
+    shard_layout_info rows = {0};
+    if (layout) shard_layout_describe(layout, &rows);
+    *out = (block){context, layout, shard_dense_batch(run->type, rows.local_rows, count, rows.local_rows, NULL)};
     const double bytes = fmin((double)column_bytes(run, out) * (double)count, most_bytes);
-    return together(shard_malloc(run->context, (size_t)bytes, &out->part.values));
+    return together(context ? shard_malloc(context, (size_t)bytes, &out->part.values) : SHARD_OK);
 }
 
-void block_free(const job *run, block *vectors) {
-    if (vectors->part.values) shard_free(run->context, vectors->part.values);
+shard_status block_create(const job *run, shard_layout *layout, int64_t count, block *out) {
+    return block_create_in(run, run->context, layout, count, out);
+}
+
+void block_free(block *vectors) {
+    if (vectors->part.values) shard_free(vectors->context, vectors->part.values);
     *vectors = (block){0};
 }
 
@@ -88,5 +92,5 @@ shard_status distance_from_exact(const job *run, const block *x, double *relativ
 
 shard_status multiply(const job *run, const block *x, const block *y) {
     static const double one[2] = {1, 0}, zero[2] = {0, 0};
-    return shard_dist_spmv(run->a, SHARD_OP_NONE, one, x->part, zero, y->part);
+    return shard_dist_spmv(work_matrix(run), SHARD_OP_NONE, one, x->part, zero, y->part);
 }

@@ -40,6 +40,8 @@ typedef struct {
     int device;          /**< The node's ranks take the GPUs that they see in turn; -1 if there is none. */
     int threads;         /**< The rank's share of the cores, or what OMP_NUM_THREADS says. */
     int ranks_on_device; /**< Ranks of the node that see the same GPUs and chose this one, itself included. */
+    int device_rank;     /**< This rank's place among those, from 0. */
+    char device_id[48];  /**< The GPU's entry in the visible-device variable that is set, or else its number. */
 } shard_placement;
 
 /** What shard_layout_describe() gives. */
@@ -54,8 +56,8 @@ static inline shard_comm_options shard_comm_defaults(void) {
     return options;
 }
 
-/** Chooses this rank's `device` and `threads`, for the options of a context. It starts no GPU if `backend` is
- *  SHARD_BACKEND_CPU. Collective. */
+/** Chooses this rank's `device` and `threads`, for the options of a context. Of the ranks that see the same GPUs,
+ *  only one asks the driver about them, and none if `backend` is SHARD_BACKEND_CPU. Collective. */
 SHARD_API shard_status shard_place_rank(MPI_Comm mpi, shard_backend backend, shard_placement *placement);
 
 /** Joins the ranks of any intracommunicator. MPI_THREAD_FUNNELED is enough. Collective.
@@ -64,6 +66,15 @@ SHARD_API shard_status shard_place_rank(MPI_Comm mpi, shard_backend backend, sha
  *  @param[out] out     Release with shard_comm_destroy(). NULL after any failure. */
 SHARD_API shard_status shard_comm_create(shard_context *context, MPI_Comm mpi, const shard_comm_options *options,
                                          shard_comm **out);
+
+/** Joins the first rank on each GPU, for shard_redistribution_create() to move a matrix to: ranks that share a GPU take
+ *  turns on it, which is far slower. The other ranks start no GPU, and sleep meanwhile. Collective over `all`.
+ *  @param[in]  placement From shard_place_rank(); NULL, on all ranks, to have it called.
+ *  @param[in]  options   For the new contexts, but for their `device`; NULL for the defaults.
+ *  @param[out] out       Release with shard_comm_destroy(). NULL on the other ranks, and after any failure.
+ *  @return SHARD_ERR_DEVICE if no rank has a GPU. */
+SHARD_API shard_status shard_comm_create_per_gpu(shard_comm *all, const shard_placement *placement,
+                                                 const shard_context_options *options, shard_comm **out);
 
 /** Collective. NULL is harmless. */
 SHARD_API void shard_comm_destroy(shard_comm *comm);

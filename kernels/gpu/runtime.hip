@@ -181,7 +181,7 @@ shard_status shard_gpu_open(const shard_context_options *options, shard_device *
     if (options->device >= count)
         return SHARD_FAIL(SHARD_ERR_DEVICE, "there is no GPU %d: this process sees %d", options->device, count);
     device->backend = SHARD_BACKEND_GPU;
-    device->threads = 1;
+    device->threads = std::max(1, options->threads); /* for set-up on the host */
     device->id = options->device;
     if (device->id < 0) SHARD_CHECK(check(hipGetDevice(&device->id)));
     fill_table(&device->kernels);

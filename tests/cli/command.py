@@ -34,12 +34,14 @@ class Command:
     program: Path
     backend: str
     mpiexec: str
+    share_gpu: bool = True  # so that many ranks are tested on one GPU
 
     def line(self, arguments: Sequence[object], ranks: int = 0) -> list[str]:
         """With no ranks, the program runs without mpiexec."""
         launcher = [self.mpiexec, "-n", str(ranks)] if ranks else []
         backend = [] if self.backend == "auto" else ["--backend", self.backend]
-        return [*launcher, str(self.program), *backend, *map(str, arguments)]
+        sharing = ["--share-gpu"] if self.backend == "gpu" and self.share_gpu else []
+        return [*launcher, str(self.program), *backend, *sharing, *map(str, arguments)]
 
     def run(self, *arguments: object, ranks: int = 0, stdin: str = "") -> subprocess.CompletedProcess[str]:
         line = ["timeout", str(TIME_LIMIT), *self.line(arguments, ranks)]  # which lets mpiexec end its ranks

@@ -6,6 +6,7 @@ shard_test_program(test_dist MPI
         failed_allocations.c
         filter.c
         ranks.c
+        redistribute.c
         routes.c
         spmv.c
         sptrsv.c

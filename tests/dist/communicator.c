@@ -4,6 +4,7 @@
 #include "comm.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 TEST(comm_describes_even_layouts) {
     const test_team team = team_of(env);
@@ -41,6 +42,23 @@ TEST_CPU(comm_is_made_and_destroyed_without_end) {
     MPI_Comm_free(&part);
 }
 
+static int mocked_gpus, times_counted;
+
+static int count_mocked_gpus(void) {
+    times_counted++;
+    return mocked_gpus;
+}
+
+static shard_status place_on(int gpus, const char *visible, shard_placement *placement) {
+    if (getenv("HIP_VISIBLE_DEVICES")) test_skip("HIP_VISIBLE_DEVICES is in use");
+    mocked_gpus = gpus;
+    times_counted = 0;
+    setenv("HIP_VISIBLE_DEVICES", visible, 1);
+    const shard_status status = shard_place_on_gpus(MPI_COMM_WORLD, count_mocked_gpus, placement);
+    unsetenv("HIP_VISIBLE_DEVICES");
+    return status;
+}
+
 TEST_CPU(comm_places_ranks_within_their_cores) {
     const test_team team = team_of(env);
     shard_placement placement;
@@ -49,19 +67,20 @@ TEST_CPU(comm_places_ranks_within_their_cores) {
     EXPECT_EQ("rank in the node", placement.node_rank, team.rank);
     EXPECT_EQ("no GPU", placement.device, -1);
     EXPECT("a thread", placement.threads >= 1);
-    MUST(shard_place_on_gpus(MPI_COMM_WORLD, 4, &placement));
+    MUST(place_on(4, "7,5,GPU-a1,0", &placement));
     EXPECT_EQ("four GPUs are taken in turn", placement.device, team.rank % 4);
     EXPECT_EQ("and shared", placement.ranks_on_device, (team.size + 3 - team.rank % 4) / 4);
+    EXPECT_EQ("in the order of the ranks", placement.device_rank, team.rank / 4);
+    EXPECT("its name", !strcmp(placement.device_id, (const char *[]){"7", "5", "GPU-a1", "0"}[team.rank % 4]));
+    EXPECT_EQ("only the first rank asks the driver", times_counted, team.rank == 0);
 }
 
 TEST_CPU(comm_gives_each_rank_its_one_visible_gpu) {
     const test_team team = team_of(env);
-    if (getenv("ROCR_VISIBLE_DEVICES")) test_skip("ROCR_VISIBLE_DEVICES is in use");
+    const char own[] = {(char)('0' + team.rank), 0};
     shard_placement placement;
-    setenv("ROCR_VISIBLE_DEVICES", (const char[]){(char)('0' + team.rank), 0}, 1);
-    const shard_status status = shard_place_on_gpus(MPI_COMM_WORLD, 1, &placement);
-    unsetenv("ROCR_VISIBLE_DEVICES");
-    MUST(status);
+    MUST(place_on(1, own, &placement));
+    EXPECT("its name", !strcmp(placement.device_id, own));
     EXPECT_EQ("device", placement.device, 0);
     EXPECT_EQ("not shared", placement.ranks_on_device, 1);
 }

@@ -2,6 +2,8 @@
  */
 #include "ranks.h"
 
+#include "redistribute/partition.h"
+
 typedef struct {
     test_team team;
     ref_matrix a;
@@ -84,6 +86,23 @@ static shard_status analyse_and_solve(scene *s) {
     return status;
 }
 
+static shard_status move_and_return(scene *s) {
+    shard_redistribution_options options = shard_redistribution_defaults();
+    if (s->team.size == 1 || !shard_scotch_obstacle(s->dist.matrix)) options.partition = SHARD_PARTITION_GRAPH;
+    shard_redistribution *plan = NULL;
+    shard_redistribution_info info;
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_redistribution_create(s->dist.matrix, s->team.comm, &options, &plan));
+    SHARD_TRY(shard_redistribution_describe(plan, &info));
+    SHARD_TRY(shard_redistribution_refresh(plan));
+    const shard_dense moved = shard_dense_vector(SHARD_F64, info.matrix->rows->count, s->y.values);
+    SHARD_TRY(shard_redistribution_forward(plan, s->x, moved));
+    SHARD_TRY(shard_redistribution_backward(plan, moved, s->x));
+done:
+    shard_redistribution_destroy(plan);
+    return status;
+}
+
 static scene set_scene(const test_env *env) {
     scene s = {.team = team_of(test_fallible(env))};
     const ref_matrix sorted = ref_diagonals(4 * s.team.size, -2, 2);
@@ -136,3 +155,7 @@ TEST(no_memory_for_dense_rows) { fail_each_allocation(env, count_and_prune_dense
 TEST(no_memory_for_properties) { fail_each_allocation(env, describe); }
 TEST(no_memory_for_a_product) { fail_each_allocation(env, convert_and_multiply); }
 TEST(no_memory_for_a_triangular_solve) { fail_each_allocation(env, analyse_and_solve); }
+TEST(no_memory_for_a_redistribution) {
+    if (team_of(env).size > 2) test_skip("more than 2 ranks are slow, and show nothing new");
+    fail_each_allocation(env, move_and_return);
+}

@@ -42,9 +42,10 @@ struct hipMemPoolProps {
 hipError_t hipGetLastError();
 const char *hipGetErrorString(hipError_t error);
 
-inline hipError_t hipGetDeviceCount(int *count) { return *count = 1, hipSuccess; }
-inline hipError_t hipGetDevice(int *id) { return *id = 0, hipSuccess; }
-inline hipError_t hipSetDevice(int id) { return id == 0 ? hipSuccess : hipErrorInvalidValue; }
+/* SHARD_EMULATOR_DEVICES mocks a node with several GPUs, of which a process may use any one. */
+hipError_t hipGetDeviceCount(int *count);
+hipError_t hipGetDevice(int *id);
+hipError_t hipSetDevice(int id);
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int id);
 
 hipError_t hipMalloc(void **out, size_t bytes);

@@ -140,10 +140,31 @@ const char *hipGetErrorString(hipError_t error) {
     return names[error];
 }
 
-hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int id) {
+hipError_t hipGetDeviceCount(int *count) {
+    const char *setting = std::getenv("SHARD_EMULATOR_DEVICES");
+    *count = setting ? static_cast<int>(std::strtol(setting, nullptr, 10)) : 1;
+    return hipSuccess;
+}
+
+static thread_local int current_device = 0;
+
+hipError_t hipGetDevice(int *id) {
+    *id = current_device;
+    return hipSuccess;
+}
+
+hipError_t hipSetDevice(int id) {
+    int count = 0;
+    (void)hipGetDeviceCount(&count);
+    if (id < 0 || id >= count) return hipErrorInvalidValue;
+    current_device = id;
+    return hipSuccess;
+}
+
+hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int /*id*/) {
     *properties = {"", wavefront_width(), 3, 256, max_shared_bytes};
     std::snprintf(properties->name, sizeof properties->name, "emulator, width %d", properties->warpSize);
-    return hipSetDevice(id);
+    return hipSuccess;
 }
 
 /* First fit. AddressSanitizer guards the gaps. */

@@ -1,0 +1,144 @@
+/* Chooses a partition, and moves the matrix to it. Every choice is made from numbers that all ranks share. */
+#include "partition.h"
+#include "plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* With fewer rows a part, any halo is cheap. */
+static const double least_rows_to_partition = 1000;
+/* A smaller indefinite matrix will most likely need ILUT, which gathers and orders it for itself. */
+static const double least_indefinite_entries = 1e6;
+/* `auto` drops a graph partition that leaves more of the halo than this, since the user's order may have merits. */
+static const double most_halo_kept = 0.75;
+
+typedef struct {
+    shard_redistribution *plan;
+    shard_dist_matrix *a;
+    shard_comm *target;
+    int parts;
+    int same_comm; /* the target is the matrix's own communicator, on all ranks */
+    int *owners;   /* for each row of the matrix to be moved next */
+} arrangement;
+
+/* Collective over the original's ranks; `a` may be NULL on some. */
+static shard_status count_ghosts(shard_comm *comm, const shard_dist_matrix *a, int64_t *ghosts) {
+    *ghosts = a ? a->ghost_count : 0;
+    return shard_allreduce(comm, SHARD_OK, ghosts, 1, MPI_INT64_T, MPI_SUM);
+}
+
+static void parts_to_ranks(const arrangement *work) {
+    for (int64_t i = 0, part = -1, rank = 0; i < work->a->rows->count; i++) {
+        if (work->owners[i] != part) rank = shard_layout_owner(work->plan->workers, part = work->owners[i]);
+        work->owners[i] = (int)rank;
+    }
+}
+
+static shard_status add_move(const arrangement *work, const shard_dist_matrix *a, shard_status status, int64_t *order,
+                             shard_comm *target, shard_dist_matrix **out) {
+    shard_move *move = &work->plan->moves[work->plan->move_count++];
+    const bool renumbers = work->plan->info.partition != SHARD_PARTITION_BLOCKS;
+    SHARD_CHECK(shard_move_create(a, status, work->owners, order, renumbers, target, move));
+    return shard_move_matrix(move, a, out);
+}
+
+static shard_status stay(const arrangement *work) {
+    work->plan->info.matrix = shard_dist_matrix_retain(work->a);
+    work->plan->info.partition = SHARD_PARTITION_BLOCKS;
+    return SHARD_OK;
+}
+
+/* For parts that keep the order of their rows. */
+static shard_status move_to_parts(const arrangement *work) {
+    shard_dist_matrix *a = work->a;
+    parts_to_ranks(work);
+    int moves = !work->same_comm;
+    for (int64_t i = 0; i < a->rows->count; i++) moves |= work->owners[i] != a->comm->rank;
+    SHARD_CHECK(shard_allreduce(a->comm, SHARD_OK, &moves, 1, MPI_INT, MPI_MAX));
+    return moves ? add_move(work, a, SHARD_OK, NULL, work->target, &work->plan->info.matrix) : stay(work);
+}
+
+static shard_status move_into_order(const arrangement *work, const shard_dist_matrix *parted) {
+    arrangement staying = *work;
+    int64_t *order = NULL;
+    shard_status status = SHARD_HOST_ALLOC(staying.owners, parted->rows->count);
+    for (int64_t i = 0; status == SHARD_OK && i < parted->rows->count; i++) staying.owners[i] = parted->comm->rank;
+    if (status == SHARD_OK) status = shard_order_for_locality(parted, &order);
+    status = shard_rejoin(parted->comm, status, !work->target);
+    status = add_move(&staying, parted, status, order, work->target, &work->plan->info.matrix);
+    free(staying.owners);
+    return status;
+}
+
+/* Leaves the plan without moves if the parts have more than `most_ghosts`. */
+static shard_status move_by_graph(const arrangement *work, double most_ghosts) {
+    shard_dist_matrix *a = work->a, *parted = NULL;
+    shard_status status = SHARD_OK;
+    int64_t ghosts = 0;
+    work->plan->info.partition = SHARD_PARTITION_GRAPH;
+    if (work->parts > 1 && a->rows->global > 0) SHARD_TRY(shard_partition_graph(a, work->parts, work->owners));
+    parts_to_ranks(work);
+    SHARD_TRY(add_move(work, a, SHARD_OK, NULL, a->comm, &parted));
+    SHARD_TRY(count_ghosts(a->comm, parted, &ghosts));
+    if ((double)ghosts <= most_ghosts) status = move_into_order(work, parted);
+    else shard_move_free(&work->plan->moves[--work->plan->move_count]);
+done:
+    shard_dist_matrix_destroy(parted);
+    return status;
+}
+
+/* A halo is large at half the rows, if that is also twice the surface of a cube of them. */
+static shard_status try_graph(const arrangement *work) {
+    shard_dist_matrix *a = work->a;
+    const double rows = (double)a->rows->global / work->parts;
+    if (work->parts == 1 || rows < least_rows_to_partition) return SHARD_OK;
+    double ghosts = (double)shard_ghosts_in_blocks(a, work->parts);
+    SHARD_CHECK(shard_allreduce(a->comm, SHARD_OK, &ghosts, 1, MPI_DOUBLE, MPI_SUM));
+    if (ghosts / work->parts <= fmax(rows / 2, 12 * cbrt(rows * rows))) return SHARD_OK;
+    shard_dist_properties found = {0};
+    const char *obstacle = shard_scotch_obstacle(a);
+    if (obstacle) {
+        if (a->comm->rank == 0)
+            shard_log(a->comm->context, SHARD_LOG_INFO, "the halo is large, and stays so, since %s", obstacle);
+        return SHARD_OK;
+    }
+    SHARD_CHECK(shard_dist_matrix_properties(a, &found));
+    const bool one_sign = found.positive_diagonal || found.negative_diagonal;
+    if (found.lower || found.upper || (!one_sign && (double)a->entries < least_indefinite_entries)) return SHARD_OK;
+    return move_by_graph(work, most_halo_kept * ghosts);
+}
+
+static shard_status arrange(const arrangement *work, shard_partition partition) {
+    const shard_dist_matrix *a = work->a;
+    const bool has_grid = a->problem.unknowns > 0;
+    if (partition == SHARD_PARTITION_GRAPH) {
+        const char *obstacle = work->parts > 1 ? shard_scotch_obstacle(a) : NULL;
+        if (obstacle) return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "the graph cannot be partitioned: %s", obstacle);
+        return move_by_graph(work, INFINITY);
+    }
+    if (partition == SHARD_PARTITION_BOXES && !has_grid)
+        return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "only a generated problem, as it was made, can be split into boxes");
+    if (partition == SHARD_PARTITION_AUTO && !has_grid) SHARD_CHECK(try_graph(work));
+    if (work->plan->move_count > 0) return SHARD_OK;
+    const bool boxes = partition != SHARD_PARTITION_BLOCKS && has_grid && work->parts > 1;
+    if (!boxes && work->same_comm) return stay(work);
+    work->plan->info.partition = boxes ? SHARD_PARTITION_BOXES : SHARD_PARTITION_BLOCKS;
+    if (boxes) shard_partition_boxes(a, work->parts, work->owners);
+    else shard_partition_blocks(a->rows, work->parts, work->owners);
+    return move_to_parts(work);
+}
+
+shard_status shard_redistribution_arrange(shard_redistribution *plan, shard_dist_matrix *a, shard_comm *target,
+                                          shard_partition partition) {
+    shard_redistribution_info *info = &plan->info;
+    arrangement work = {plan, a, target, (int)plan->workers->global, target == a->comm, NULL};
+    shard_status status = SHARD_HOST_ALLOC(work.owners, a->rows->count);
+    status = shard_allreduce(a->comm, status, &work.same_comm, 1, MPI_INT, MPI_MIN);
+    if (status == SHARD_OK) status = arrange(&work, partition);
+    free(work.owners);
+    SHARD_CHECK(status);
+    info->moved = plan->move_count > 0;
+    info->ranks = work.parts;
+    info->origins = info->matrix ? info->matrix->rows->origins : NULL;
+    return count_ghosts(a->comm, info->matrix, &info->ghosts);
+}

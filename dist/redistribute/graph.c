@@ -1,0 +1,65 @@
+/* Partitioning and ordering by the matrix's graph. */
+#include "partition.h"
+
+#include "precond/block.h"
+
+#include <stdlib.h>
+
+/* The union of two patterns, without the diagonal. */
+static shard_status merge(const shard_host_rows *a, const shard_host_rows *b, int64_t first, shard_host_rows *out) {
+    out->rows = a->rows;
+    SHARD_CHECK(SHARD_HOST_ALLOC(out->offsets, a->rows + 1));
+    SHARD_CHECK(SHARD_HOST_ALLOC(out->columns, a->offsets[a->rows] + b->offsets[a->rows]));
+    for (int64_t row = 0, i = 0, j = 0, count = 0; row < a->rows; out->offsets[++row] = count)
+        while (i < a->offsets[row + 1] || j < b->offsets[row + 1]) {
+            const int64_t in_a = i < a->offsets[row + 1] ? a->columns[i] : INT64_MAX;
+            const int64_t in_b = j < b->offsets[row + 1] ? b->columns[j] : INT64_MAX;
+            const int64_t column = in_a < in_b ? in_a : in_b;
+            i += in_a == column;
+            j += in_b == column;
+            if (column != first + row) out->columns[count++] = column;
+        }
+    return SHARD_OK;
+}
+
+/* Collective, but a failure may be this rank's alone. */
+static shard_status symmetrise(const shard_dist_matrix *a, shard_host_rows *graph) {
+    shard_dist_matrix *transposed = NULL;
+    shard_host_rows rows = {0}, columns = {0};
+    shard_status status = shard_dist_transpose(a, SHARD_OK, &transposed);
+    if (status == SHARD_OK) status = shard_dist_host_rows(transposed, &columns);
+    shard_dist_matrix_destroy(transposed);
+    if (status == SHARD_OK) status = shard_dist_host_rows(a, &rows);
+    if (status == SHARD_OK) status = merge(&rows, &columns, a->rows->first, graph);
+    shard_host_rows_free(&rows);
+    shard_host_rows_free(&columns);
+    return status;
+}
+
+shard_status shard_partition_graph(const shard_dist_matrix *a, int parts, int *part_of) {
+    shard_host_rows graph = {0};
+    shard_status status = symmetrise(a, &graph);
+    status = shard_scotch_partition(a->rows, status, &graph, parts, part_of);
+    shard_host_rows_free(&graph);
+    return shard_agree(a->comm, status);
+}
+
+shard_status shard_order_for_locality(const shard_dist_matrix *a, int64_t **order) {
+    shard_status status = SHARD_OK;
+    shard_host_csr interior = {0};
+    shard_block block = {.rows = (int32_t)a->rows->count};
+    int32_t *narrow = NULL;
+    SHARD_TRY(shard_host_csr_of(a->interior, false, &interior));
+    SHARD_TRY(SHARD_HOST_ALLOC(block.offsets, a->rows->count + 1));
+    SHARD_TRY(SHARD_HOST_ALLOC(narrow, block.rows));
+    SHARD_TRY(SHARD_HOST_ALLOC(*order, block.rows));
+    for (int64_t i = 0; i <= block.rows; i++) block.offsets[i] = shard_row_begin(&interior.view, i);
+    block.columns = interior.view.columns.data; /* narrow, since the block is square */
+    SHARD_TRY(shard_block_order(&block, narrow));
+    for (int32_t i = 0; i < block.rows; i++) (*order)[i] = narrow[i];
+done:
+    shard_host_csr_free(&interior);
+    free(block.offsets);
+    free(narrow);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* The ways to share a square matrix's rows among `parts`. Each sets part_of[i], from 0, for the rank's i-th row. */
+#ifndef SHARD_REDISTRIBUTE_PARTITION_H
+#define SHARD_REDISTRIBUTE_PARTITION_H
+
+#include "dist_matrix.h"
+
+/* Local. Consecutive rows, with every part taking the same number of the layout's blocks, whole or not. */
+void shard_partition_blocks(const shard_layout *rows, int parts, int *part_of);
+
+/* Local. About how many of the rank's ghosts would still be ghosts in those blocks. */
+int64_t shard_ghosts_in_blocks(const shard_dist_matrix *a, int parts);
+
+/* Local. Boxes of a generated problem's grid. */
+void shard_partition_boxes(const shard_dist_matrix *a, int parts, int *part_of);
+
+/* Collective. Parts with about the same number of entries, and few between them. */
+shard_status shard_partition_graph(const shard_dist_matrix *a, int parts, int *part_of);
+
+/* Local. An order of the rank's rows that keeps neighbours near each other. Release it with free(). */
+shard_status shard_order_for_locality(const shard_dist_matrix *a, int64_t **order);
+
+/* Why PT-Scotch cannot take `a`, or NULL if it can. The same on all ranks. */
+const char *shard_scotch_obstacle(const shard_dist_matrix *a);
+
+/* Collective, but a failure may be this rank's alone. `graph` is symmetric, with no diagonal and no values. */
+shard_status shard_scotch_partition(const shard_layout *rows, shard_status status, const shard_host_rows *graph,
+                                    int parts, int *part_of);
+
+#endif

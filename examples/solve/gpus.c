@@ -1,0 +1,71 @@
+/* Whether to use GPUs, which ranks take them, and the map of that. */
+#include "job.h"
+
+#include <stdio.h>
+
+/* With fewer entries, in all or for each core, the CPU has finished before a GPU has started. */
+static const double least_entries = 2e6, least_entries_a_core = 5e5;
+
+enum { MOST_LINES_OF_MAP = 16 };
+
+static bool repays_a_gpu(const job *run) {
+    shard_context_info host;
+    shard_context_describe(run->context, &host);
+    double cores = host.threads;
+    MPI_Allreduce(MPI_IN_PLACE, &cores, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    const double entries = (double)run->declared.entries * (run->declared.mirrored ? 2 : 1);
+    return !run->options.info && entries >= least_entries && entries / cores >= least_entries_a_core;
+}
+
+static shard_status gather_map(job *run, const shard_placement *place) {
+    gpu_seat mine = {.works = run->work_comm != NULL};
+    int length = 0;
+    MPI_Get_processor_name(mine.host, &length);
+    snprintf(mine.gpu, sizeof mine.gpu, "%s", place->device_id);
+    CHECK(together(run->rank == 0 ? host_alloc(run->ranks, sizeof mine, (void **)&run->seats) : SHARD_OK));
+    MPI_Gather(&mine, sizeof mine, MPI_BYTE, run->seats, sizeof mine, MPI_BYTE, 0, MPI_COMM_WORLD);
+    return SHARD_OK;
+}
+
+shard_status start_gpus(job *run) {
+    const options *given = &run->options;
+    const bool asked = given->backend == SHARD_BACKEND_GPU, solving = !given->info && given->op == OP_NONE;
+    if (!asked && (given->backend == SHARD_BACKEND_CPU || !repays_a_gpu(run))) return SHARD_OK;
+    show_progress("starting the GPU");
+    shard_placement place;
+    CHECK(shard_place_rank(MPI_COMM_WORLD, SHARD_BACKEND_GPU, &place));
+    int worst[2] = {place.device < 0, place.ranks_on_device};
+    MPI_Allreduce(MPI_IN_PLACE, worst, 2, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    if (worst[0]) return asked ? FAIL(SHARD_ERR_DEVICE, "no GPU was found") : SHARD_OK;
+    run->most_on_a_gpu = worst[1];
+    if (solving && run->ranks > 1 && !given->share_gpu) {
+        const shard_context_options wanted = context_options(run, SHARD_BACKEND_GPU, &place);
+        CHECK(shard_comm_create_per_gpu(run->host_comm, &place, &wanted, &run->work_comm));
+    } else if (asked || given->share_gpu || run->most_on_a_gpu == 1) {
+        CHECK(join_all(run, SHARD_BACKEND_GPU, &place));
+    } else {
+        return SHARD_OK;
+    }
+    return gather_map(run, &place);
+}
+
+static void report_map(const job *run) {
+    int working = 0;
+    for (int rank = 0; rank < run->ranks; rank++) {
+        const gpu_seat *seat = &run->seats[rank];
+        if (seat->works && ++working <= MOST_LINES_OF_MAP)
+            report("gpu", "rank %d has GPU %s of %s", rank, seat->gpu, seat->host);
+    }
+    if (working > MOST_LINES_OF_MAP) report("gpu", "and %d more, which --json lists", working - MOST_LINES_OF_MAP);
+    if (working < run->ranks)
+        report("note", "all %d ranks read, and one for each GPU solves; --share-gpu would keep them all", run->ranks);
+    else if (run->most_on_a_gpu > 1)
+        report("note", "up to %d ranks share a GPU and take turns on it; one for each is faster", run->most_on_a_gpu);
+}
+
+void report_gpus(const job *run) {
+    if (run->seats) report_map(run);
+    else if (run->most_on_a_gpu > 1)
+        report("note", "%d ranks would take turns on one GPU; start one for each, or give --share-gpu",
+               run->most_on_a_gpu);
+}

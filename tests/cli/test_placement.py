@@ -1,0 +1,85 @@
+"""Which ranks solve, on which GPUs and in what order; and that none of it shows in the results."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from command import CommandTest, exact_solution, main, read_dense, read_sparse, residual, write
+
+A, X = Path("a.mtx"), Path("x.mtx")
+
+
+class Partitions(CommandTest):
+    def test_boxes_keep_the_numbering(self) -> None:
+        problem = ["--problem", "convection7:6x5x7", "--out", X]
+        report = self.report(*problem, "--write-matrix", A, ranks=4)
+        a, exact = read_sparse(A), exact_solution(210)
+        self.assertEqual((report["partition"], report["ghosts"]), ("boxes", 2 * (30 + 35)))
+        self.assertLessEqual(residual(a, read_dense(X), a @ exact), 1e-8)
+        self.assertAlmostEqual(report["error"] * np.linalg.norm(exact) / np.linalg.norm(read_dense(X) - exact), 1, 5)
+        self.assertTrue(0 < report["move_seconds"] <= report["seconds"]["setup"])
+        self.assertEqual(self.report(*problem, "--op", "spmv", ranks=4)["partition"], "boxes")
+        np.testing.assert_allclose(read_dense(X), a @ exact, atol=1e-13)
+
+    def test_badly_ordered_file(self) -> None:
+        self.report("--problem", "diffusion7:16", "--info", "--write-matrix", A)
+        order = np.random.default_rng(1).permutation(16**3)
+        a, b = read_sparse(A)[order][:, order], np.cos(np.arange(2 * 16**3)).reshape(-1, 2)
+        system = [write("mixed.mtx", a), "--rhs", write("b.mtx", b), "--out", X]
+        done = self.command.run(*system, ranks=3)
+        self.assertLessEqual(residual(a, read_dense(X), b), 1e-8)
+        self.assertEqual(done.stderr, "")
+        if "has no PT-Scotch" in done.stdout:
+            self.skipTest("this build has no PT-Scotch")
+        self.assertIn("3 parts of the graph", done.stdout)
+        first = X.read_bytes()
+        self.assertEqual(self.report(*system, ranks=3)["partition"], "graph")
+        self.assertTrue(X.read_bytes() == first)
+
+
+class Gpus(CommandTest):
+    def setUp(self) -> None:
+        super().setUp()
+        self.command = replace(self.command, share_gpu=False)
+
+    def solve(self, *options: object, ranks: int) -> Any:
+        report = self.report("--problem", "diffusion7:4", "--write-matrix", A, "--out", X, *options, ranks=ranks)
+        a = read_sparse(A)
+        self.assertLessEqual(residual(a, read_dense(X), a @ exact_solution(64)), 1e-8)
+        self.assertEqual((report["backend"], report["ranks"]), ("gpu", ranks))
+        self.assertEqual(report["working_ranks"], len(report["gpu_map"]))
+        return report
+
+    def test_a_failed_solve_ends_all_ranks(self) -> None:
+        report = self.report("--problem", "diffusion7:4", "--max-iterations", 1, "--out", X, ranks=2, status=1)
+        self.assertEqual(report["status"], "max-iterations")
+        self.assertEqual(read_dense(Path("x.mtx.unconverged")).shape, (64, 1))
+
+
+class RealGpus(Gpus):
+    def test_one_rank_solves_for_each_gpu(self) -> None:
+        seats = self.solve(ranks=3)["gpu_map"].values()
+        self.assertEqual(len({seat["gpu"] for seat in seats}), len(seats))
+
+
+class MockedGpus(Gpus):
+    """For the emulator."""
+
+    def test_map(self) -> None:
+        def gpus(*options: object, ranks: int) -> dict[str, str]:
+            return {rank: seat["gpu"] for rank, seat in self.solve(*options, ranks=ranks)["gpu_map"].items()}
+
+        with mock.patch.dict(os.environ, SHARD_EMULATOR_DEVICES="4", HIP_VISIBLE_DEVICES="6,4,2,0"):
+            self.assertEqual(gpus(ranks=8), {"0": "6", "1": "4", "2": "2", "3": "0"})
+        with mock.patch.dict(os.environ, SHARD_EMULATOR_DEVICES="2"):
+            self.assertEqual(gpus("--share-gpu", ranks=3), {"0": "0", "1": "1", "2": "0"})
+
+    def test_auto_keeps_a_small_problem_on_the_cpu(self) -> None:
+        self.assertEqual(self.report("--problem", "poisson7:4", "--backend", "auto")["backend"], "cpu")
+
+
+if __name__ == "__main__":
+    main()

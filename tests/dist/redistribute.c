@@ -1,0 +1,278 @@
+/* Moving matrices and vectors to other ranks, back ends and numberings. */
+#include "ranks.h"
+
+#include "redistribute/partition.h"
+
+#include <string.h>
+
+static void release_comm(void *comm) { shard_comm_destroy(comm); }
+static void release_context(void *context) { shard_context_destroy(context); }
+static void release_plan(void *plan) { shard_redistribution_destroy(plan); }
+
+static test_team team_on_host(const test_env *env) {
+    test_env *host = test_alloc(1, sizeof *host);
+    *host = (test_env){.options = shard_context_defaults(), .small = env->small};
+    host->options.backend = SHARD_BACKEND_CPU;
+    MUST(shard_context_create(&host->options, &host->context));
+    test_defer(release_context, host->context);
+    host->storage = host->context;
+    return team_of(host);
+}
+
+/* Every `step`-th rank, counted from the last, stands for the first on a GPU. The others get a team with no `comm`. */
+static test_team workers_of(const test_env *env, const test_team *all, int step) {
+    const shard_placement mocked = {.device_rank = (all->size - 1 - all->rank) % step};
+    test_team team = {.env = env, .random = all->random};
+    MUST(shard_comm_create_per_gpu(all->comm, &mocked, &env->options, &team.comm));
+    test_defer(release_comm, team.comm);
+    EXPECT_EQ("only the first on a GPU joins", team.comm != NULL, mocked.device_rank == 0);
+    return team;
+}
+
+static shard_redistribution *plan_for(shard_dist_matrix *a, shard_comm *target, shard_partition partition,
+                                      shard_redistribution_info *info) {
+    shard_redistribution_options options = shard_redistribution_defaults();
+    options.partition = partition;
+    shard_redistribution *plan = NULL;
+    MUST(shard_redistribution_create(a, target, &options, &plan));
+    test_defer(release_plan, plan);
+    MUST(shard_redistribution_describe(plan, info));
+    return plan;
+}
+
+static ref_matrix renumbered(const ref_matrix *a, const int64_t *numbers) {
+    int64_t *rows = ref_row_indices(a), *columns = test_alloc(a->entries, sizeof *columns);
+    for (int64_t k = 0; k < a->entries; k++) rows[k] = numbers[rows[k]], columns[k] = numbers[a->columns[k]];
+    const ref_matrix moved = ref_from_triplets(a->rows, a->cols, a->entries, rows, columns, a->values);
+    return ref_sorted(&moved);
+}
+
+static ref_matrix scrambled(const ref_matrix *a, test_random *random) {
+    int64_t *numbers = test_alloc(a->rows, sizeof *numbers);
+    for (int64_t i = 0; i < a->rows; i++) {
+        const int64_t other = test_random_below(random, i + 1);
+        numbers[i] = numbers[other];
+        numbers[other] = i;
+    }
+    return renumbered(a, numbers);
+}
+
+static test_dist copy_of(const shard_redistribution_info *info, shard_type type) {
+    shard_dist_matrix_info a = {0};
+    if (info->matrix) MUST(shard_dist_matrix_describe(info->matrix, &a));
+    const test_share share = {a.row_layout, a.first_row, a.local_rows};
+    return (test_dist){info->matrix, share, share, type};
+}
+
+/* The copy is exactly `a`, in the numbering that the plan says. */
+static void expect_copy(const shard_redistribution_info *info, const ref_matrix *a, shard_type type) {
+    const test_dist copy = copy_of(info, type);
+    int64_t *numbers = test_alloc(a->rows, sizeof *numbers);
+    for (int64_t i = 0, row = copy.rows.first; i < copy.rows.count; i++, row++)
+        numbers[info->origins ? info->origins[i] : row] = row;
+    MPI_Allreduce(MPI_IN_PLACE, numbers, (int)a->rows, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    const ref_matrix want = renumbered(a, numbers);
+    if (copy.matrix) expect_matrix(&copy, &want);
+}
+
+/* A product made on the copy comes back as the original's. */
+static void expect_product_on_copy(test_team *all, const test_team *workers, shard_redistribution *plan,
+                                   const test_dist *original, const ref_matrix *a) {
+    shard_redistribution_info info;
+    MUST(shard_redistribution_describe(plan, &info));
+    const shard_type type = original->type;
+    const test_dist copy = copy_of(&info, type);
+    const ref_value *x = ref_random_values(type, a->rows, &all->random), one = 1, zero = 0;
+    const shard_dense given = upload_share(all, original->rows, type, x);
+    const shard_dense in = upload_share(workers, copy.rows, type, x), out = upload_share(workers, copy.rows, type, x);
+    shard_status status = SHARD_OK;
+    MUST(shard_redistribution_forward(plan, given, in));
+    if (copy.matrix) {
+        status =
+            shard_dist_spmv(copy.matrix, SHARD_OP_NONE, ref_pack(type, 1, &one), in, ref_pack(type, 1, &zero), out);
+    }
+    MUST(shard_redistribution_join(plan, status, NULL));
+    MUST(shard_redistribution_backward(plan, out, given));
+    expect_share(all, original->rows, given, ref_spmv(a, 1, x, 0, NULL));
+}
+
+static void check_round(const test_env *env, test_team *all, int round) {
+    static const int64_t sizes[] = {150, 3, 40, 0, 77};
+    const shard_type type = value_types[round % 4];
+    ref_matrix a = ref_random(sizes[round % 5], sizes[round % 5], 3, &all->random);
+    ref_set_random(&a, type, &all->random);
+    const test_dist original = distribute(all, &a, type, (test_split)(round % SPLIT_COUNT));
+    const test_team workers = round % 4 == 3 ? *all : workers_of(env, all, 3 - round % 4);
+    const bool by_graph = round % 7 % 2 == 0 && !shard_scotch_obstacle(original.matrix);
+    shard_redistribution_info info;
+    shard_redistribution *plan =
+        plan_for(original.matrix, workers.comm, by_graph ? SHARD_PARTITION_GRAPH : SHARD_PARTITION_AUTO, &info);
+    EXPECT_EQ("partition", info.partition, by_graph ? SHARD_PARTITION_GRAPH : SHARD_PARTITION_BLOCKS);
+    EXPECT_EQ("moved", info.moved, by_graph || workers.comm != all->comm);
+    EXPECT("blocks keep their numbers", by_graph || !info.origins);
+    expect_copy(&info, &a, type);
+    ref_set_random(&a, type, &all->random);
+    set_values(all, &original, &a);
+    MUST(shard_redistribution_refresh(plan));
+    expect_copy(&info, &a, type);
+    expect_product_on_copy(all, &workers, plan, &original, &a);
+}
+
+TEST(redistribution_keeps_the_matrix_and_its_products) {
+    test_team teams[] = {team_on_host(env), team_of(env)};
+    for (int round = 0; round < (env->gpu || teams[0].size > 4 ? 6 : 20); round++) {
+        const size_t mark = test_mark();
+        test_describe("round %d", round);
+        check_round(env, &teams[round % 3 == 2], round);
+        test_release(mark);
+    }
+}
+
+/* Its values take more than one round of messages. */
+TEST(redistribution_gathers_a_long_matrix) {
+    test_team all = team_on_host(env);
+    if (all.size != 2) test_skip("it is for 2 ranks");
+    ref_matrix a = ref_diagonals(15000, -2, 7);
+    ref_set_random(&a, SHARD_C64, &all.random);
+    shard_redistribution_info info;
+    plan_for(distribute(&all, &a, SHARD_C64, SPLIT_EVEN).matrix, workers_of(env, &all, 2).comm, SHARD_PARTITION_AUTO,
+             &info);
+    expect_copy(&info, &a, SHARD_C64);
+}
+
+static ref_matrix whole_problem(const test_env *env, const char *name) {
+    shard_comm *alone = NULL;
+    shard_dist_matrix *a = NULL;
+    shard_problem_info size;
+    MUST(shard_problem_describe(name, &size));
+    MUST(shard_comm_create(env->context, MPI_COMM_SELF, NULL, &alone));
+    MUST(shard_problem_create(alone, name, SHARD_F64, &a));
+    ref_matrix whole = ref_new(size.rows, size.rows, size.entries);
+    double *values = test_alloc(size.entries, sizeof *values);
+    MUST(shard_dist_matrix_get_csr(a, whole.offsets, whole.columns, values));
+    whole.values = ref_unpack(SHARD_F64, size.entries, values);
+    shard_dist_matrix_destroy(a);
+    shard_comm_destroy(alone);
+    return whole;
+}
+
+TEST(redistribution_splits_problems_into_boxes) {
+    static const char *const names[] = {"diffusion7:6", "elasticity:5x3x2", "poisson27:1x2x1"};
+    /* Both sides of each cut: none; one face; one and two thirds; two; three. */
+    static const int64_t ghosts_of_the_cube[] = {[1] = 0, [2] = 72, [3] = 120, [4] = 144, [8] = 216};
+    const test_team team = team_of(env);
+    for (int i = 0; i < 3; i++) {
+        shard_dist_matrix *a = NULL;
+        shard_redistribution_info info;
+        MUST(shard_problem_create(team.comm, names[i], SHARD_F64, &a));
+        plan_for(adopt(&(test_dist){0}, a).matrix, team.comm, SHARD_PARTITION_AUTO, &info);
+        const ref_matrix whole = whole_problem(env, names[i]);
+        expect_copy(&info, &whole, SHARD_F64);
+        if (i > 0 || (team.size > 4 && team.size != 8)) continue;
+        EXPECT_EQ("ghosts", info.ghosts, ghosts_of_the_cube[team.size]);
+        EXPECT_EQ("two slabs are boxes already", info.moved, team.size > 2);
+    }
+}
+
+static int64_t count_ic0_iterations(const test_team *team, const shard_redistribution_info *info) {
+    shard_solver_options options = shard_solver_defaults();
+    options.precond = SHARD_PRECOND_IC0;
+    const test_share rows = copy_of(info, SHARD_F64).rows;
+    ref_value *ones = test_alloc(rows.first + rows.count, sizeof *ones);
+    for (int64_t i = 0; i < rows.count; i++) ones[rows.first + i] = 1;
+    const shard_dense x = upload_share(team, rows, SHARD_F64, ones);
+    shard_solver *solver = NULL;
+    shard_solver_result result;
+    MUST(shard_solver_create(info->matrix, &options, &solver));
+    MUST(shard_solver_solve(solver, x, x, &result));
+    shard_solver_destroy(solver);
+    EXPECT_EQ("reason", result.reason, SHARD_STOP_CONVERGED);
+    return result.iterations;
+}
+
+TEST_CPU(redistribution_undoes_a_random_order) {
+    test_team team = team_of(env);
+    if (team.size == 1) test_skip("one rank has no halo");
+    const char *name = team.size > 4 ? "poisson7:24" : "poisson7:18";
+    shard_dist_matrix *natural = NULL;
+    MUST(shard_problem_create(team.comm, name, SHARD_F64, &natural));
+    if (shard_scotch_obstacle(adopt(&(test_dist){0}, natural).matrix)) test_skip("this build has no PT-Scotch");
+    const ref_matrix whole = whole_problem(env, name), a = scrambled(&whole, &team.random);
+    shard_dist_matrix *random = distribute(&team, &a, SHARD_F64, SPLIT_EVEN).matrix;
+    shard_redistribution_info boxes, parts, again;
+    plan_for(natural, team.comm, SHARD_PARTITION_AUTO, &boxes);
+    plan_for(random, team.comm, SHARD_PARTITION_AUTO, &parts);
+    EXPECT_EQ("partition", parts.partition, SHARD_PARTITION_GRAPH);
+    EXPECT("halo", 2 * parts.ghosts <= 3 * boxes.ghosts);
+    EXPECT("iterations", 10 * count_ic0_iterations(&team, &parts) <= 13 * count_ic0_iterations(&team, &boxes));
+    plan_for(random, team.comm, SHARD_PARTITION_AUTO, &again);
+    const int64_t rows = copy_of(&parts, SHARD_F64).rows.count;
+    if (EXPECT_EQ("the same rows again", copy_of(&again, SHARD_F64).rows.count, rows))
+        EXPECT_INTS("in the same order", rows, again.origins, parts.origins);
+}
+
+TEST_CPU(redistribution_leaves_alone_what_it_cannot_improve) {
+    test_team team = team_of(env);
+    if (team.size != 3) test_skip("it is for 3 ranks");
+    const ref_matrix grid = ref_stencil(16, 16, 16, 7), mixed = scrambled(&grid, &team.random);
+    const ref_matrix expander = ref_random(3000, 3000, 12, &team.random);
+    ref_matrix kept[] = {grid, ref_extract(&mixed, SHARD_LOWER, SHARD_NON_UNIT), ref_with_diagonal(&expander), mixed};
+    for (int i = 0; i < 4; i++) {
+        shard_redistribution_info info;
+        test_describe("%s", (const char *[]){"well ordered", "triangular", "no good cut", "zero diagonal"}[i]);
+        ref_set_constant(&kept[i], SHARD_F64, i < 3 ? 6 : 0, -1);
+        plan_for(distribute(&team, &kept[i], SHARD_F64, SPLIT_EVEN).matrix, team.comm, SHARD_PARTITION_AUTO, &info);
+        EXPECT("not moved", !info.moved && info.partition == SHARD_PARTITION_BLOCKS);
+    }
+}
+
+TEST_CPU(redistribution_shares_results_and_names_the_original_rows) {
+    test_team all = team_of(env);
+    const test_team workers = workers_of(env, &all, all.size);
+    const ref_matrix line = ref_diagonals(30, -1, 1);
+    ref_matrix a = scrambled(&line, &all.random);
+    ref_set_constant(&a, SHARD_F64, 4, -1);
+    for (int64_t k = a.offsets[17]; k < a.offsets[18]; k++) a.values[k] = a.columns[k] == 17 ? 1e-300 : 1e300;
+    shard_redistribution_info info;
+    shard_redistribution *plan =
+        plan_for(distribute(&all, &a, SHARD_F64, SPLIT_EVEN).matrix, workers.comm, SHARD_PARTITION_GRAPH, &info);
+    shard_solver_result result = {0};
+    if (info.matrix) result = (shard_solver_result){.iterations = 7, .method = "cg", .precond = "ic0"};
+    MUST(shard_redistribution_join(plan, SHARD_OK, &result));
+    EXPECT("result", result.iterations == 7 && !strcmp(result.method, "cg") && !strcmp(result.precond, "ic0"));
+
+    shard_solver_options options = shard_solver_defaults();
+    options.precond = SHARD_PRECOND_IC0;
+    shard_solver *solver = NULL;
+    if (info.matrix) MUST(shard_solver_create(info.matrix, &options, &solver));
+    const shard_status status = shard_redistribution_join(plan, solver ? shard_solver_setup(solver) : SHARD_OK, NULL);
+    expect_same_error("a failed pivot", status, SHARD_ERR_SINGULAR, "row 17 ");
+    shard_solver_destroy(solver);
+}
+
+TEST_CPU(redistribution_refuses_bad_arguments) {
+    test_team team = team_of(env);
+    const ref_matrix square = ref_diagonals(9, -1, 1), wide = ref_random(4, 9, 2, &team.random);
+    shard_dist_matrix *a = distribute(&team, &square, SHARD_F64, SPLIT_EVEN).matrix;
+    shard_redistribution_options options = {sizeof options, SHARD_PARTITION_BOXES, false};
+    shard_redistribution *plan = NULL;
+    shard_comm *none = NULL;
+    expect_same_error("no GPU", shard_comm_create_per_gpu(team.comm, &(shard_placement){.device = -1}, NULL, &none),
+                      SHARD_ERR_DEVICE, "no GPU");
+    expect_same_error("no target", shard_redistribution_create(a, NULL, NULL, &plan), SHARD_ERR_ARGUMENT, "every rank");
+    if (team.size > 1)
+        expect_same_error("a rank short", shard_redistribution_create(a, team.rank ? team.comm : NULL, NULL, &plan),
+                          SHARD_ERR_ARGUMENT, "'target'");
+    expect_same_error("no grid", shard_redistribution_create(a, team.comm, &options, &plan), SHARD_ERR_UNSUPPORTED,
+                      "generated");
+    expect_same_error(
+        "not square",
+        shard_redistribution_create(distribute(&team, &wide, SHARD_F64, SPLIT_EVEN).matrix, team.comm, NULL, &plan),
+        SHARD_ERR_SIZE, "square");
+    options.partition = SHARD_PARTITION_BLOCKS;
+    MUST(shard_redistribution_create(a, team.comm, &options, &plan));
+    test_defer(release_plan, plan);
+    expect_same_error("not updatable", shard_redistribution_refresh(plan), SHARD_ERR_ARGUMENT, "updatable");
+    const shard_dense too_long = shard_dense_vector(SHARD_F64, 10, test_output(env, 10 * sizeof(double)));
+    expect_same_error("length", shard_redistribution_forward(plan, too_long, too_long), SHARD_ERR_SIZE, "'original'");
+}

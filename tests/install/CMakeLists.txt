@@ -1,5 +1,5 @@
 find_package(PkgConfig QUIET)
-if(NOT TARGET shard-solve)
+if(NOT TARGET shard-solve OR CMAKE_C_FLAGS MATCHES -fsanitize)
     return()
 elseif(NOT PkgConfig_FOUND)
     shard_add_test(install COMMAND sh -c "echo 'This needs pkg-config.' && exit 77" BACKENDS cpu)

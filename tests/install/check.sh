@@ -75,7 +75,8 @@ check_prefix() {
 
 case ${1:-} in
 build)
-    cmake --install "$2" --prefix "$scratch/installed" >/dev/null
+    # Naming the component leaves the manifest of a real install alone.
+    DESTDIR=$scratch cmake --install "$2" --prefix /installed --component Unspecified >/dev/null
     mv "$scratch/installed" "$scratch/moved"
     check_prefix "$scratch/moved"
     ;;

@@ -71,7 +71,8 @@ template <class T, class Change> T update(T *target, Change change) {
 } // namespace emulator
 
 template <class T> T atomicAdd(T *target, std::common_type_t<T> value) {
-    return emulator::update(target, [=](T old) { return T(uint64_t(old) + uint64_t(value)); });
+    using Unsigned = std::make_unsigned_t<T>;
+    return emulator::update(target, [=](T old) { return T(Unsigned(old) + Unsigned(value)); });
 }
 template <class T> T atomicMin(T *target, std::common_type_t<T> value) {
     return emulator::update(target, [=](T old) { return value < old ? value : old; });

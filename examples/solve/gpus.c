@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 /* With fewer entries, in all or for each core, the CPU has finished before a GPU has started. */
-static const double least_entries = 2e6, least_entries_a_core = 5e5;
+static const double least_entries = 2e6, least_entries_a_core = 2.5e5;
 
 enum { MOST_LINES_OF_MAP = 16 };
 

@@ -58,15 +58,16 @@ def check(study: Path, machine: Path) -> None:
         return float(statistics.median(sample[key] for sample in samples if sample["ranks"] == ranks))
 
     one_ms, side = float(rows[0]["step_ms"]), int(rows[0]["rows"]) ** (1 / 3)
-    print("| ranks | triad, GB/s | step, ms | gain over the triad's | model, ms | error |\n" + "| --- " * 6 + "|")
+    print("| ranks | step, ms | its speed-up | triad, GB/s | its speed-up | model, ms | error |\n" + "| --- " * 7 + "|")
     for row in rows:
-        ranks, measured = int(row["ranks"]), float(row["step_ms"])
+        ranks, step = int(row["ranks"]), float(row["step_ms"])
         triad = figure("triad_gb_per_s", ranks)
-        kernels = one_ms * figure("triad_gb_per_s", 1) / triad
         halo = halo_us(side, ranks, figure("message_us", ranks), figure("link_gb_per_s", ranks))
-        model = kernels + (halo + 2 * figure("reduction_us", ranks)) / 1e3
-        gain, error = 100 * kernels / measured, 100 * (model / measured - 1)
-        print(f"| {ranks} | {triad:.1f} | {measured:.1f} | {gain:.0f} % | {model:.1f} | {error:+.0f} % |")
+        model = one_ms / ranks + (halo + 2 * figure("reduction_us", ranks)) / 1e3
+        print(
+            f"| {ranks} | {step:.2f} | {one_ms / step:.1f} | {triad:.1f} | {triad / figure('triad_gb_per_s', 1):.1f} "
+            f"| {model:.2f} | {100 * (model / step - 1):+.0f} % |"
+        )
 
 
 if __name__ == "__main__":

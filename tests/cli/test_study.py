@@ -77,6 +77,7 @@ class Study(CommandTest):
             (["--ranks", "1", "a.mtx", "--json=x"], "does not suit"),
             (["--ranks", "1", "a.mtx", "--launcher", "absent"], "cannot find the program 'absent'"),
             (["--ranks", "1", "absent.mtx"], "No such file"),
+            (["--ranks", "1", "--weak", "--problem", "poisson7:2", "--op", "nnz"], "square of the rows"),
             (["--replot"], "holds no study"),
         ):
             self.assertIn(message, self.study(*arguments, status=2).stderr)

@@ -230,8 +230,8 @@ contains
         if (c_layout_describe(layout%handle, info) == shard_ok) row = info%first + 1
     end function
 
-    !> Copies this rank's rows of a square matrix. Its i-th row is at offsets(i) to offsets(i + 1) - 1 in `columns`, which
-    !> are global and in any order, and in `values`. offsets(1) is 1.
+    !> Copies this rank's rows of a square matrix. Its i-th row is at offsets(i) to offsets(i + 1) - 1 in `columns`,
+    !> which are global and in any order, and in `values`. offsets(1) is 1.
     integer function shard_dist_matrix_from_csr(layout, offsets, columns, values, a, memory) result(status)
         type(shard_layout), intent(in) :: layout
         class(*), intent(in), target :: offsets(:), columns(:), values(:)
@@ -286,7 +286,7 @@ contains
         status = c_setup(solver%handle)
     end function
 
-    !> Solves A x = b for this rank's rows of x. Both have the kind of the matrix's values, and may have further elements.
+    !> Solves A x = b for this rank's rows of x. Both have the kind of the matrix's values, and may be longer.
     integer function shard_solver_solve(solver, b, x, result, memory) result(status)
         type(shard_solver), intent(in) :: solver
         class(*), intent(in), target :: b(:)
@@ -296,8 +296,9 @@ contains
         type(c_result) :: found
         status = c_solve(solver%handle, describe(b, memory), describe(x, memory), found)
         if (status /= shard_ok) return
-        result = shard_solver_result(found%converged, found%ill_conditioned, '', '', '', found%iterations, found%residual, &
-                                     found%scaled_residual, found%condition, found%setup_seconds, found%solve_seconds)
+        result = shard_solver_result(found%converged, found%ill_conditioned, '', '', '', found%iterations, &
+                                     found%residual, found%scaled_residual, found%condition, &
+                                     found%setup_seconds, found%solve_seconds)
         result%reason = text_at(found%reason)
         result%method = text_at(found%method)
         result%precond = text_at(found%precond)

@@ -1,12 +1,25 @@
 #include "host_memory.h"
 
 #include <limits.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
+
+void shard_ask_for_huge_pages(void *memory, size_t bytes) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = -(uintptr_t)memory & (page - 1);
+    (void)madvise((char *)memory + lead, bytes - lead, MADV_HUGEPAGE);
+}
+
+shard_status shard_bulk_alloc(int64_t count, size_t element_bytes, void *out) {
+    void *memory = NULL;
+    SHARD_CHECK(shard_host_resize(count, element_bytes, (void *)&memory));
+    const size_t bytes = (size_t)count * element_bytes;
+    if (bytes / 4 >= SHARD_HUGE_PAGE_BYTES) shard_ask_for_huge_pages(memory, bytes);
+    memcpy(out, (const void *)&memory, sizeof memory);
+    return SHARD_OK;
+}
 
 /* Where a version of control groups keeps a group's limit, and the part of its use that is not file cache. */
 typedef struct {

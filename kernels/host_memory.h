@@ -1,10 +1,19 @@
-/* How much more host memory the process could fill before Linux, which grants any request, ends it. */
+/* What Linux does with large amounts of host memory: how much of it there is, and the size of its pages. */
 #ifndef SHARD_HOST_MEMORY_H
 #define SHARD_HOST_MEMORY_H
 
-#include <stddef.h>
+#include "buffer.h"
 
-/* In bytes: what the machine has available, or what a container's or a batch job's control groups still allow. */
+enum { SHARD_HUGE_PAGE_BYTES = 1 << 21 };
+
+/* Page faults would otherwise cost as much as the work that fills the memory. The advice may go unheeded. */
+void shard_ask_for_huge_pages(void *memory, size_t bytes);
+
+/* Uncleared host memory that is about to be filled, in huge pages if the system has them. Release it with free(). */
+shard_status shard_bulk_alloc(int64_t count, size_t element_bytes, void *out);
+
+/* The bytes that the process could still fill before Linux, which grants any request, ends it: what the machine has
+ * available, or what the control groups of a container or a batch job allow. */
 size_t shard_host_available(void);
 
 /* The same from the proc/ and sys/ under `root`. */

@@ -1,6 +1,7 @@
 /* Matrices and vectors in each format, and the public calls that write them. */
 #include "any_value.h"
 #include "dist_matrix.h"
+#include "host_memory.h"
 #include "io/number.h"
 #include "io/petsc.h"
 #include "operands.h"

@@ -1,6 +1,6 @@
 #include "move.h"
 
-#include "io/entries.h"
+#include "host_memory.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Writes a rank's rows in their new numbering. */
 #include "move.h"
 
+#include "host_memory.h"
 #include "host_rows.h"
-#include "io/entries.h"
 
 #include <stdlib.h>
 #include <string.h>

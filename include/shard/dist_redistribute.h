@@ -8,6 +8,7 @@
 #include <shard/dist_matrix.h>
 #include <shard/solver.h>
 
+/** The copy, and the routes by which values and vectors reach it. */
 typedef struct shard_redistribution shard_redistribution;
 
 /** How rows are shared out. Boxes and graph parts renumber rows and columns alike, which changes the triangles. */
@@ -20,12 +21,14 @@ typedef enum {
     SHARD_PARTITION_GRAPH   /**< By PT-Scotch, in builds that have it, with each rank's rows ordered for locality. */
 } shard_partition;
 
+/** For shard_redistribution_create(). */
 typedef struct {
     size_t size; /**< Set by shard_redistribution_defaults(). */
     shard_partition partition;
     bool updatable; /**< Keep the original alive, for shard_redistribution_refresh(). */
 } shard_redistribution_options;
 
+/** What shard_redistribution_describe() gives. */
 typedef struct {
     shard_dist_matrix *matrix; /**< The copy, which lives as long as the plan; NULL on a rank that sits out. */
     bool moved;                /**< If not, `matrix` is the original, and vectors need no moving. */

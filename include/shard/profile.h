@@ -28,6 +28,7 @@ typedef struct {
     double min, mean, max;
 } shard_spread;
 
+/** What the ranks did in one phase. */
 typedef struct {
     const char *name;   /**< "read", "spmv" and so on. Static. */
     int64_t calls;      /**< The most on a rank. */
@@ -40,6 +41,7 @@ typedef struct {
     int64_t peak_bytes;           /**< The most back-end memory that a rank's context held during the phase. */
 } shard_phase_info;
 
+/** One look at the convergence of a solve. */
 typedef struct {
     int64_t iteration;
     double residual; /**< The method's estimate of |b - A x| / |b|. */

@@ -5,9 +5,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-
-enum { HUGE_PAGE_BYTES = 1 << 21 };
 
 static void close_device(shard_device *device) { free(device->state); }
 
@@ -15,14 +12,12 @@ static void close_device(shard_device *device) { free(device->state); }
 static shard_status allocate(shard_device *device, shard_space space, size_t bytes, void **out) {
     (void)device;
     (void)space;
-    const bool huge = bytes >= HUGE_PAGE_BYTES;
-    if (posix_memalign(out, huge ? HUGE_PAGE_BYTES : CACHE_LINE_BYTES, bytes) != 0) {
+    const bool huge = bytes >= SHARD_HUGE_PAGE_BYTES;
+    if (posix_memalign(out, huge ? SHARD_HUGE_PAGE_BYTES : CACHE_LINE_BYTES, bytes) != 0) {
         *out = NULL;
         return SHARD_ERR_MEMORY;
     }
-#ifdef MADV_HUGEPAGE
-    if (huge) (void)madvise(*out, bytes, MADV_HUGEPAGE);
-#endif
+    if (huge) shard_ask_for_huge_pages(*out, bytes);
     return SHARD_OK;
 }
 

@@ -1,28 +1,10 @@
 #include "entries.h"
 
 #include "buffer.h"
+#include "host_memory.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-enum { HUGE_PAGE_BYTES = 1 << 21 };
-
-/* Page faults would otherwise cost as much as parsing. The advice may go unheeded. */
-static void ask_for_huge_pages(char *begin, size_t bytes) {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = -(uintptr_t)begin & (page - 1);
-    (void)madvise(begin + lead, (bytes - lead) & ~(page - 1), MADV_HUGEPAGE);
-}
-
-shard_status shard_bulk_alloc(int64_t count, size_t element_bytes, void *out) {
-    char *memory = NULL;
-    SHARD_CHECK(shard_host_resize(count, element_bytes, (void *)&memory));
-    const size_t bytes = (size_t)count * element_bytes;
-    if (bytes / 4 >= HUGE_PAGE_BYTES) ask_for_huge_pages(memory, bytes);
-    memcpy(out, (const void *)&memory, sizeof memory);
-    return SHARD_OK;
-}
 
 shard_entries shard_entries_for(const shard_header *header) {
     const bool wide = header->rows < 0 || header->rows > INT32_MAX || header->cols > INT32_MAX;

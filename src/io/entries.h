@@ -78,7 +78,4 @@ void shard_entries_expand(shard_entries *entries, int64_t first, const shard_hea
 /* Appends zeros on the diagonal, which a skew-symmetric array leaves out. */
 shard_status shard_entries_add_diagonal(shard_entries *entries, int64_t rows);
 
-/* Uncleared host memory that is about to be filled, in huge pages if the system has them. Release it with free(). */
-shard_status shard_bulk_alloc(int64_t count, size_t element_bytes, void *out);
-
 #endif

@@ -1,6 +1,7 @@
 #include "rows.h"
 
 #include "buffer.h"
+#include "host_memory.h"
 
 #include <stdlib.h>
 #include <string.h>

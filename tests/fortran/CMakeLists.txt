@@ -2,7 +2,8 @@ if(SHARD_FORTRAN)
     find_package(MPI QUIET COMPONENTS Fortran)
 endif()
 if(NOT MPI_Fortran_HAVE_F90_MODULE)
-    shard_add_test(fortran COMMAND sh -c "echo 'These need a Fortran compiler, and MPI for it.' && exit 77" BACKENDS cpu)
+    shard_add_test(fortran COMMAND sh -c "echo 'These need a Fortran compiler, and MPI for it.' && exit 77"
+                   BACKENDS cpu)
     return()
 endif()
 

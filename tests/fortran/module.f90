@@ -71,7 +71,8 @@ contains
         call works(shard_solver_set_options(solver, ' rtol=1e-6, max-iterations=9 '))
         call works(shard_solver_setup(solver))
         call works(shard_solver_solve(solver, b, x, result))
-        call expect('the result', result%converged .and. result%reason == 'converged' .and. result%method == 'triangular')
+        call expect('the result', result%converged .and. result%reason == 'converged')
+        call expect('the method', result%method == 'triangular')
         call release()
     end subroutine
 
@@ -87,8 +88,8 @@ contains
         call expect('f64, with a ghost left alone', all(abs(double - [1, 2, 7]) < 1e-12))
         call solve_blocks([1, 3, 4], first + [1, 0, 1], [1, 2, 4]*(0.0, 1.0), [4, 8]*(1.0, 0.0), single_pairs)
         call expect('c32', all(abs(single_pairs - [1, 2]*(0, -1)) < 1e-6))
-        call solve_blocks(int([1, 3, 4], int64), int(first + [1, 0, 1], int64), [1, 2, 4]*(0d0, 1d0), [4, 8]*(1d0, 0d0), &
-                          double_pairs)
+        call solve_blocks(int([1, 3, 4], int64), int(first + [1, 0, 1], int64), [1, 2, 4]*(0d0, 1d0), &
+                          [4, 8]*(1d0, 0d0), double_pairs)
         call expect('c64', all(abs(double_pairs - [1, 2]*(0, -1)) < 1e-12))
     end subroutine
 
@@ -115,13 +116,18 @@ contains
         short = merge(1, 0, rank == ranks - 1)
         step = 1 + short
         call fails(shard_solver_solve(solver, values, x, result), shard_err_argument, 'has not been created')
-        call fails(shard_dist_matrix_from_csr(layout, offsets(:3 - short), columns, values, a), shard_err_size, "'offsets'")
-        call fails(shard_dist_matrix_from_csr(layout, offsets, columns(:2 - short), values, a), shard_err_size, "'columns'")
-        call fails(shard_dist_matrix_from_csr(layout, offsets, columns, values(:2 - short), a), shard_err_size, "'values'")
+        call fails(shard_dist_matrix_from_csr(layout, offsets(:3 - short), columns, values, a), &
+                   shard_err_size, "'offsets'")
+        call fails(shard_dist_matrix_from_csr(layout, offsets, columns(:2 - short), values, a), &
+                   shard_err_size, "'columns'")
+        call fails(shard_dist_matrix_from_csr(layout, offsets, columns, values(:2 - short), a), &
+                   shard_err_size, "'values'")
         call fails(shard_dist_matrix_from_csr(layout, offsets - short, columns, values, a), shard_err_pattern, 'offset')
         call fails(shard_dist_matrix_from_csr(layout, offsets, columns - 1, values, a), shard_err_pattern, 'column')
-        call fails(shard_dist_matrix_from_csr(layout, offsets, columns, ['a', 'b'], a), shard_err_unsupported, "'values'")
-        call fails(shard_dist_matrix_from_triplets(layout, columns, columns, values(:2 + short), a), shard_err_size, "'rows'")
+        call fails(shard_dist_matrix_from_csr(layout, offsets, columns, ['a', 'b'], a), &
+                   shard_err_unsupported, "'values'")
+        call fails(shard_dist_matrix_from_triplets(layout, columns, columns, values(:2 + short), a), &
+                   shard_err_size, "'rows'")
         call works(shard_dist_matrix_from_csr(layout, offsets, columns, values, a))
         call fails(shard_dist_matrix_set_values(a, values(:2 - short)), shard_err_size, "'values'")
         call works(shard_solver_create(a, solver))

@@ -6,4 +6,5 @@ elseif(NOT PkgConfig_FOUND)
     return()
 endif()
 shard_add_test(install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check.sh build ${PROJECT_BINARY_DIR} LABELS mpi
-               BACKENDS ${shard_automatic_backend} ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT} MPIEXEC=${MPIEXEC_EXECUTABLE})
+               BACKENDS ${shard_automatic_backend}
+               ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT} MPIEXEC=${MPIEXEC_EXECUTABLE})

@@ -22,7 +22,8 @@ if(LANGUAGE STREQUAL Fortran)
     return()
 endif()
 
-set_source_files_properties(solve.c prune.c PROPERTIES LANGUAGE ${LANGUAGE} COMPILE_OPTIONS "-Wall;-Wextra;-Wpedantic;-Werror")
+set_source_files_properties(solve.c prune.c PROPERTIES LANGUAGE ${LANGUAGE}
+                            COMPILE_OPTIONS "-Wall;-Wextra;-Wpedantic;-Werror")
 add_program(program solve.c shard::shard)
 add_program(program_both solve.c -Wl,--no-as-needed shard::local shard::shard)
 add_program(program_local prune.c shard::local)

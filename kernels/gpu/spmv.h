@@ -81,6 +81,7 @@ struct Tiles {
         int64_t row, entry;
     };
     int64_t count = 0;
+    int work = 0; /* rows plus entries in a tile, before its edges move to the start of a row */
     Array<Corner> corners;
     int64_t longest_row = 0;
     bool skewed = false; /* mostly short rows and many long ones, as in a power-law graph */

@@ -54,8 +54,8 @@ shard_status multiply(shard_device *device, shard_spmv_analysis *analysis, const
 
 void destroy(shard_device * /*device*/, shard_spmv_analysis *analysis) { Destroy{}(analysis); }
 
-template <class P, class Index> __global__ void sell_kernel(shard_sell_view a, shard_spmv_args args) {
-    constexpr int batch = P::batch;
+template <class P, class Index, int Batch> __global__ void sell_kernel(shard_sell_view a, shard_spmv_args args) {
+
     const auto *columns = static_cast<const Index *>(a.columns.data);
     const auto *values = static_cast<const typename P::A *>(a.values);
     const auto *x = static_cast<const typename P::X *>(args.x);
@@ -65,19 +65,19 @@ template <class P, class Index> __global__ void sell_kernel(shard_sell_view a, s
         int64_t slot = shard_ints_get(a.offsets, slice) - a.base + (row - slice * a.slice_height);
         typename P::Sum sum{};
         while (slot < end) {
-            Index column[batch];
-            typename P::A value[batch] = {};
-            typename P::X factor[batch] = {};
+            Index column[Batch];
+            typename P::A value[Batch] = {};
+            typename P::X factor[Batch] = {};
             SHARD_UNROLL
-            for (int i = 0; i < batch; i++, slot += a.slice_height) {
+            for (int i = 0; i < Batch; i++, slot += a.slice_height) {
                 column[i] = slot < end ? load_once(columns + slot) : -1;
                 if (slot < end) value[i] = load_once(values + slot);
             }
             SHARD_UNROLL
-            for (int i = 0; i < batch; i++)
+            for (int i = 0; i < Batch; i++)
                 if (column[i] >= a.base) factor[i] = x[column[i] - a.base];
             SHARD_UNROLL
-            for (int i = 0; i < batch; i++)
+            for (int i = 0; i < Batch; i++)
                 if (column[i] >= a.base) sum += P::term(value[i], factor[i]);
         }
         output.store(row, sum);
@@ -88,7 +88,13 @@ shard_status multiply_sell(shard_device *device, const shard_sell_view *a, shard
                            const shard_spmv_args *args) {
     return with_product(product, [=](auto types) {
         using P = decltype(types);
-        return launch(device, a->rows, a->columns.wide ? sell_kernel<P, int64_t> : sell_kernel<P, int32_t>, *a, *args);
+        /* Few rows need more loads in flight each; many rows do better with more threads. */
+        const bool few =
+            a->rows < int64_t{2} * state_of(device).resident_blocks * block_threads && a->slots > 8 * a->rows;
+        const auto kernel = a->columns.wide ? sell_kernel<P, int64_t, 4>
+                            : few           ? sell_kernel<P, int32_t, P::batch>
+                                            : sell_kernel<P, int32_t, 4>;
+        return launch(device, a->rows, kernel, *a, *args);
     });
 }
 

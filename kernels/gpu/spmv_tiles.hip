@@ -5,11 +5,10 @@
 namespace shard_gpu {
 namespace {
 
-constexpr int thread_terms = 4, tile_terms = thread_terms * block_threads;
-/* A tile's edge moves back to the start of a row up to this long. Only longer rows are cut. */
-constexpr int whole_row = 128;
-/* Rows plus entries in a tile, before its edges move. */
-constexpr int tile_work = tile_terms - whole_row;
+/* The terms that a thread forms. A skewed matrix reads x all over, and does better with less shared memory, which
+ * leaves more for the cache. */
+constexpr int even_terms = 8, skewed_terms = 4;
+constexpr int long_row = 128;
 
 using Corner = Tiles::Corner;
 
@@ -17,7 +16,8 @@ template <class Sum> struct Pieces {
     Sum head, tail; /* of the row that an earlier tile began, and of the one that a later tile ends */
 };
 
-__global__ void corners_kernel(shard_csr_view a, int64_t tiles, Corner *corners) {
+/* A tile's edge moves back to the start of a row up to `whole_row` long. Only longer rows are cut. */
+__global__ void corners_kernel(shard_csr_view a, int64_t tiles, int tile_work, int whole_row, Corner *corners) {
     for (int64_t tile = grid_thread(); tile <= tiles; tile += grid_size()) {
         const int64_t work = lesser(tile * tile_work, a.rows + a.entries);
         const int64_t row = bisect(0, a.rows, [&](int64_t i) { return shard_row_begin(&a, i + 1) + i < work; });
@@ -36,7 +36,7 @@ __global__ void lengths_kernel(shard_csr_view a, Lengths *lengths) {
     for (int64_t row = grid_thread(); row < a.rows; row += grid_size()) {
         const unsigned long long length = shard_row_begin(&a, row + 1) - shard_row_begin(&a, row);
         longest = greater(longest, length);
-        long_rows += length > whole_row;
+        long_rows += length > long_row;
     }
     longest = group_max(longest, group_lanes);
     long_rows = group_sum(long_rows, group_lanes);
@@ -50,41 +50,43 @@ SHARD_DEVICE uint32_t term_of(int i, int count) {
     return uint32_t(lesser(i * block_threads + int(threadIdx.x), count - 1));
 }
 
-template <class Stored, class T>
-SHARD_DEVICE void load_terms(const void *array, int64_t first, int count, T (&out)[thread_terms]) {
+template <class Stored, class T, int Terms>
+SHARD_DEVICE void load_terms(const void *array, int64_t first, int count, T (&out)[Terms]) {
     const Stored *from = static_cast<const Stored *>(array) + first;
     SHARD_UNROLL
-    for (int i = 0; i < thread_terms; i++) out[i] = load_once(from + term_of(i, count));
+    for (int i = 0; i < Terms; i++) out[i] = load_once(from + term_of(i, count));
 }
 
-SHARD_DEVICE void load_terms(shard_ints array, int64_t first, int count, int64_t (&out)[thread_terms]) {
+template <int Terms> SHARD_DEVICE void load_terms(shard_ints array, int64_t first, int count, int64_t (&out)[Terms]) {
     if (array.wide) load_terms<int64_t>(array.data, first, count, out);
     else load_terms<int32_t>(array.data, first, count, out);
 }
 
-/* `Plain` is the usual matrix: 32-bit columns, and values as they lie. */
-template <class P, bool Plain>
+/* The usual matrix: 32-bit columns, and values as they lie. */
+bool is_plain(const shard_csr_view &a) { return !a.columns.wide && !a.source.data && !a.conjugate; }
+
+template <class P, bool Plain, int Terms>
 SHARD_DEVICE void form_terms(const shard_csr_view &a, const typename P::X *x, int64_t first, int count,
                              typename P::Sum *terms) {
     using A = typename P::A;
     if (count == 0) return;
-    std::conditional_t<Plain, int32_t, int64_t> column[thread_terms];
-    A value[thread_terms];
-    typename P::X factor[thread_terms];
+    std::conditional_t<Plain, int32_t, int64_t> column[Terms];
+    A value[Terms];
+    typename P::X factor[Terms];
     if constexpr (Plain) load_terms<int32_t>(a.columns.data, first, count, column);
     else load_terms(a.columns, first, count, column);
     if (Plain || !a.source.data) {
         load_terms<A>(a.values, first, count, value);
     } else {
-        int64_t position[thread_terms];
+        int64_t position[Terms];
         load_terms(a.source, first, count, position);
         SHARD_UNROLL
-        for (int i = 0; i < thread_terms; i++) value[i] = static_cast<const A *>(a.values)[position[i]];
+        for (int i = 0; i < Terms; i++) value[i] = static_cast<const A *>(a.values)[position[i]];
     }
     SHARD_UNROLL
-    for (int i = 0; i < thread_terms; i++) factor[i] = x[column[i] - a.base];
+    for (int i = 0; i < Terms; i++) factor[i] = x[column[i] - a.base];
     SHARD_UNROLL
-    for (int i = 0; i < thread_terms; i++)
+    for (int i = 0; i < Terms; i++)
         terms[i * block_threads + threadIdx.x] =
             P::term(!Plain && a.conjugate ? conjugate(value[i]) : value[i], factor[i]);
 }
@@ -108,12 +110,11 @@ template <int Width, class Sum> SHARD_DEVICE Sum sum_rows(const Sum *terms, int 
     return sum;
 }
 
-/* `Skewed` only makes a second copy, which can have its own share of the cache. */
-template <class P, bool Plain, int Width, bool Skewed = false>
+template <class P, bool Plain, int Width, int Terms = even_terms>
 __global__ __launch_bounds__(block_threads) void tiles_kernel(shard_csr_view a, int64_t tiles, const Corner *corners,
                                                               Pieces<typename P::Sum> *pieces, shard_spmv_args args,
                                                               SumScratch *scratch) {
-    SHARD_SHARED(terms, typename P::Sum[tile_terms]);
+    SHARD_SHARED(terms, typename P::Sum[Terms * block_threads]);
     Output<P> output(args);
     for (int64_t tile = blockIdx.x; tile < tiles; tile += gridDim.x) {
         const Corner from = corners[tile], to = corners[tile + 1];
@@ -127,7 +128,7 @@ __global__ __launch_bounds__(block_threads) void tiles_kernel(shard_csr_view a, 
             return i > ended ? count : int(greater<int64_t>(shard_row_begin(&a, from.row + i) - from.entry, -1));
         };
         int i = int(threadIdx.x) >> lane_bits, begin = edge(i), end = edge(i + 1);
-        form_terms<P, Plain>(a, static_cast<const typename P::X *>(args.x), from.entry, count, terms);
+        form_terms<P, Plain, Terms>(a, static_cast<const typename P::X *>(args.x), from.entry, count, terms);
         __syncthreads();
         for (int done = 0; done < rows; done += block_threads >> lane_bits) {
             if (done > 0) {
@@ -148,7 +149,7 @@ __global__ __launch_bounds__(block_threads) void tiles_kernel(shard_csr_view a, 
 
 /* A group of lanes adds up the pieces of each row that was cut, for the tile in which it ends. */
 template <class P>
-__global__ void pieces_kernel(shard_csr_view a, int64_t tiles, const Corner *corners,
+__global__ void pieces_kernel(shard_csr_view a, int64_t tiles, int tile_work, const Corner *corners,
                               const Pieces<typename P::Sum> *pieces, shard_spmv_args args, SumScratch *scratch) {
     Output<P> output(args);
     const int lane = int(threadIdx.x) % group_lanes;
@@ -169,49 +170,58 @@ __global__ void pieces_kernel(shard_csr_view a, int64_t tiles, const Corner *cor
     output.finish(scratch);
 }
 
+template <class P, int Width>
+shard_status multiply_typed(shard_device *device, const shard_csr_view &a, const Tiles &tiles, shard_spmv_args args) {
+    SumScratch *scratch = state_of(device).sums;
+    auto *pieces = tiles.pieces.as<Pieces<typename P::Sum>>();
+    auto kernel = is_plain(a) ? tiles_kernel<P, true, Width> : tiles_kernel<P, false, Width>;
+    /* Even no rows have a dot product. */
+    int64_t blocks = blocks_for(device, std::max<int64_t>(tiles.count, args.dot != nullptr) * block_threads);
+    if (tiles.skewed) {
+        kernel = tiles_kernel<P, true, Width, skewed_terms>;
+        const CurrentDevice current(device->id);
+        SHARD_CHECK(check(prefer_cache(kernel)));
+        /* Its tiles take unequal times, so each gets a workgroup unless they must meet for a sum. */
+        if (!args.dot) blocks = std::min<int64_t>(tiles.count, INT32_MAX / block_threads);
+    }
+    SHARD_CHECK(launch_blocks(device, blocks, block_threads, kernel, a, tiles.count, tiles.corners.data(), pieces, args,
+                              scratch));
+    if (!pieces) return SHARD_OK;
+    args.add_to_dot = true;
+    return launch(device, tiles.count * group_lanes, pieces_kernel<P>, a, tiles.count, tiles.work, tiles.corners.data(),
+                  pieces, args, scratch);
+}
+
 } // namespace
 
 shard_status cut_tiles(shard_device *device, const shard_csr_view &a, Tiles &tiles) {
     if (a.rows == 0) return SHARD_OK;
-    tiles.count = divide_up(a.rows + a.entries, tile_work);
-    SHARD_CHECK(tiles.corners.allocate(device, tiles.count + 1));
-    SHARD_CHECK(launch(device, tiles.count + 1, corners_kernel, a, tiles.count, tiles.corners.data()));
     Array<Lengths> lengths;
     SHARD_CHECK(lengths.allocate_filled(device, 1, 0));
     SHARD_CHECK(launch(device, a.rows, lengths_kernel, a, lengths.data()));
     Lengths found{};
     SHARD_CHECK(lengths.read(0, &found));
     tiles.longest_row = int64_t(found.longest);
-    tiles.skewed = int64_t(found.long_rows) > a.rows / 1024 && a.entries / a.rows < whole_row / 4;
-    return tiles.pieces.allocate(device, found.long_rows > 0 ? tiles.count * int64_t{sizeof(Pieces<C64>)} : 0);
+    const bool fills_device = a.entries > int64_t{even_terms} * state_of(device).resident_blocks * block_threads;
+    tiles.skewed =
+        is_plain(a) && fills_device && int64_t(found.long_rows) > a.rows / 1024 && a.entries / a.rows < long_row / 4;
+    const int terms = (tiles.skewed ? skewed_terms : even_terms) * block_threads;
+    const bool cuts_rows = tiles.longest_row > terms / 3;
+    const int whole_row = cuts_rows ? terms / 8 : int(tiles.longest_row);
+    tiles.work = terms - whole_row;
+    tiles.count = divide_up(a.rows + a.entries, tiles.work);
+    SHARD_CHECK(tiles.corners.allocate(device, tiles.count + 1));
+    SHARD_CHECK(
+        launch(device, tiles.count + 1, corners_kernel, a, tiles.count, tiles.work, whole_row, tiles.corners.data()));
+    return tiles.pieces.allocate(device, cuts_rows ? tiles.count * int64_t{sizeof(Pieces<C64>)} : 0);
 }
 
 shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
                             const shard_spmv_args &args) {
-    SumScratch *scratch = state_of(device).sums;
-    const bool plain = !a.columns.wide && !a.source.data && !a.conjugate;
     return with_product(product, [&](auto types) {
-        using P = decltype(types);
-        auto *pieces = tiles.pieces.as<Pieces<typename P::Sum>>();
-        SHARD_CHECK(with_width(device, [&](auto width) {
-            constexpr int Width = decltype(width)::value;
-            auto kernel = plain ? tiles_kernel<P, true, Width> : tiles_kernel<P, false, Width>;
-            /* Even no rows have a dot product. */
-            int64_t blocks = blocks_for(device, std::max<int64_t>(tiles.count, args.dot != nullptr) * block_threads);
-            if (plain && tiles.skewed) { /* x is read all over, and tiles take unequal times */
-                kernel = tiles_kernel<P, true, Width, true>;
-                const CurrentDevice current(device->id);
-                SHARD_CHECK(check(prefer_cache(kernel)));
-                if (!args.dot) blocks = std::min<int64_t>(tiles.count, UINT32_MAX / block_threads / 2);
-            }
-            return launch_blocks(device, blocks, block_threads, kernel, a, tiles.count, tiles.corners.data(), pieces,
-                                 args, scratch);
-        }));
-        if (!pieces) return SHARD_OK;
-        shard_spmv_args rest = args;
-        rest.add_to_dot = true;
-        return launch(device, tiles.count * group_lanes, pieces_kernel<P>, a, tiles.count, tiles.corners.data(), pieces,
-                      rest, scratch);
+        return with_width(device, [&](auto width) {
+            return multiply_typed<decltype(types), decltype(width)::value>(device, a, tiles, args);
+        });
     });
 }
 

@@ -28,13 +28,22 @@ static shard_status take_target(const char *caller, shard_comm *comm, const shar
     return shard_agree(comm, status);
 }
 
+/* The end of a move that a profile should watch: the GPU, if only the target has one. */
+static shard_device *watched_device(const shard_comm *source, const shard_comm *target) {
+    return target && source->device->backend == SHARD_BACKEND_CPU ? target->device : source->device;
+}
+
+static shard_device *watched_device_of(const shard_redistribution *plan) {
+    return watched_device(plan->rows->comm, plan->info.matrix ? plan->info.matrix->comm : NULL);
+}
+
 shard_status shard_redistribution_create(shard_dist_matrix *a, shard_comm *target,
                                          const shard_redistribution_options *options, shard_redistribution **out) {
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(a);
     SHARD_TRACE(a->comm->context, "a=%p, target=%p, options=%p", (void *)a, (void *)target, (const void *)options);
     SHARD_REQUIRE_SIZE(a, shard_layout_equal(a->rows, a->columns), "must be square, with rows and columns split alike");
-    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_ASSEMBLE);
+    SHARD_IN_PHASE(watched_device(a->comm, target), SHARD_PHASE_ASSEMBLE);
     shard_redistribution_options taken = shard_redistribution_defaults();
     shard_redistribution *plan = NULL;
     shard_status status = shard_check_present(__func__, "out", (const void *)out);
@@ -65,7 +74,7 @@ shard_status shard_redistribution_refresh(shard_redistribution *plan) {
     SHARD_TRACE(plan->rows->comm->context, "plan=%p", (void *)plan);
     SHARD_REQUIRE(plan, plan->original != NULL, "was not made updatable");
     if (plan->move_count == 0) return SHARD_OK;
-    SHARD_IN_PHASE(plan->rows->comm->device, SHARD_PHASE_ASSEMBLE);
+    SHARD_IN_PHASE(watched_device_of(plan), SHARD_PHASE_ASSEMBLE);
     if (plan->move_count == 1) return shard_move_values(&plan->moves[0], plan->original, plan->info.matrix);
     shard_dist_matrix *parted = NULL;
     shard_status status = shard_move_matrix(&plan->moves[0], plan->original, &parted);
@@ -95,7 +104,7 @@ static shard_status check_vectors(const char *caller, const shard_redistribution
 static shard_status carry(const shard_redistribution *plan, bool forward, size_t bytes, const void *from, void *to) {
     shard_comm *comm = plan->rows->comm;
     const shard_move *moves = plan->moves;
-    SHARD_IN_PHASE(comm->device, SHARD_PHASE_ASSEMBLE);
+    SHARD_IN_PHASE(watched_device_of(plan), SHARD_PHASE_ASSEMBLE);
     if (plan->move_count == 0)
         return shard_agree(
             comm, shard_copy_in(comm->device, to, SHARD_MEMORY_BACKEND, from, (size_t)plan->rows->count * bytes));

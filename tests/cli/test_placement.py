@@ -53,6 +53,12 @@ class Gpus(CommandTest):
         self.assertEqual(report["working_ranks"], len(report["gpu_map"]))
         return report
 
+    def test_a_profile_sees_the_move_to_the_gpu(self) -> None:
+        report = self.solve("--profile", ranks=3)
+        moved = report["profile"]["phases"]["assemble"]["host_device_bytes"]
+        if report["working_ranks"] < 3:
+            self.assertGreater(moved, 8 * report["entries"])
+
     def test_a_failed_solve_ends_all_ranks(self) -> None:
         report = self.report("--problem", "diffusion7:4", "--max-iterations", 1, "--out", X, ranks=2, status=1)
         self.assertEqual(report["status"], "max-iterations")

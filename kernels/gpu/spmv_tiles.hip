@@ -138,8 +138,8 @@ __global__ __launch_bounds__(block_threads) void tiles_kernel(shard_csr_view a, 
             }
             const auto sum = sum_rows<Width>(terms, greater(begin, 0), end, lanes);
             if (i >= rows || (threadIdx.x & (lanes - 1)) != 0) continue;
-            if (i == ended) pieces[tile].tail = sum;
-            else if (begin < 0) pieces[tile].head = sum;
+            if (pieces && i == ended) pieces[tile].tail = sum;
+            else if (pieces && begin < 0) pieces[tile].head = sum;
             else output.store(from.row + i, sum);
         }
         __syncthreads();

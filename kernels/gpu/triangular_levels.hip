@@ -86,7 +86,7 @@ template <int Width> struct Neighbours {
         const int lane = int(threadIdx.x) % Width;
         if (chained) { /* a running maximum takes a few steps instead of one for each lane */
             const uint64_t up_to_here = lanes_below(lane) << 1 | 1;
-            const int head = 63 - __clzll(static_cast<long long>(vote(needs == 0) & up_to_here));
+            const int head = highest_bit(vote(needs == 0) & up_to_here); /* lane 0 needs none */
             const bool ready = (vote(!free) & up_to_here) >> head == 0;
             int32_t highest = level - lane;
             for (int distance = 1; distance < Width; distance *= 2) {

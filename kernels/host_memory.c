@@ -12,6 +12,11 @@ void shard_ask_for_huge_pages(void *memory, size_t bytes) {
     (void)madvise((char *)memory + lead, bytes - lead, MADV_HUGEPAGE);
 }
 
+void shard_discard_pages(void *memory, size_t bytes) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), lead = -(uintptr_t)memory & (page - 1);
+    if (bytes >= lead + page) (void)madvise((char *)memory + lead, (bytes - lead) & ~(page - 1), MADV_DONTNEED);
+}
+
 shard_status shard_bulk_alloc(int64_t count, size_t element_bytes, void *out) {
     void *memory = NULL;
     SHARD_CHECK(shard_host_resize(count, element_bytes, (void *)&memory));

@@ -9,6 +9,9 @@ enum { SHARD_HUGE_PAGE_BYTES = 1 << 21 };
 /* Page faults would otherwise cost as much as the work that fills the memory. The advice may go unheeded. */
 void shard_ask_for_huge_pages(void *memory, size_t bytes);
 
+/* Gives back the whole pages within part of an allocation whose contents are no longer needed. */
+void shard_discard_pages(void *memory, size_t bytes);
+
 /* Uncleared host memory that is about to be filled, in huge pages if the system has them. Release it with free(). */
 shard_status shard_bulk_alloc(int64_t count, size_t element_bytes, void *out);
 

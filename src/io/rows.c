@@ -39,7 +39,7 @@ static inline void store(const shard_file_rows *rows, int64_t k, row_entry entry
     if (rows->parts == 2) rows->values[2 * k + 1] = entry.value[1];
 }
 
-shard_status shard_file_rows_collect(shard_file_rows *rows, const shard_entries *entries, const shard_entry_run *runs,
+shard_status shard_file_rows_collect(shard_file_rows *rows, shard_entries *entries, const shard_entry_run *runs,
                                      int64_t run_count) {
     const shard_file_rows to = *rows;
     const shard_entry_shape shape = entries->shape;
@@ -59,6 +59,7 @@ shard_status shard_file_rows_collect(shard_file_rows *rows, const shard_entries 
                                      {entry[value].number, shape.is_complex ? entry[value + 1].number : 0}};
             store(&to, next[shard_entry_row(shape, entry) - to.first_row]++, taken);
         }
+        shard_discard_pages(shard_entry_at(entries, runs[s].first), (size_t)runs[s].count * shard_entry_bytes(shape));
     }
     return shard_file_rows_tidy(rows);
 }

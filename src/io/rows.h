@@ -18,8 +18,9 @@ typedef struct {
 shard_status shard_file_rows_alloc(shard_file_rows *rows, int64_t entries);
 void shard_file_rows_free(shard_file_rows *rows);
 
-/* Fills allocated rows with the entries of each run in turn, and then tidies them. */
-shard_status shard_file_rows_collect(shard_file_rows *rows, const shard_entries *entries, const shard_entry_run *runs,
+/* Fills allocated rows with the entries of each run in turn, and then tidies them. The runs are used up: their memory
+ * goes back as the rows grow. */
+shard_status shard_file_rows_collect(shard_file_rows *rows, shard_entries *entries, const shard_entry_run *runs,
                                      int64_t run_count);
 
 /* Sorts each row by column, and sums duplicates in the order that they had. */

@@ -14,8 +14,8 @@ import sys
 from pathlib import Path
 
 # Measured on one H100 by: shard-bench -m small7,vary7 -o cg-jacobi,spmv
-SMALL_ROWS, SMALL_STEP_US = 29760, 24.4
-LARGE_ROWS, LARGE_STEP_US, LARGE_SPMV_US = 6840000, 395.7, 184.0
+SMALL_ROWS, SMALL_STEP_US = 29760, 23.1
+LARGE_ROWS, LARGE_STEP_US, LARGE_SPMV_US = 6840000, 382.5, 171.7
 
 # Assumed.
 LINK_GB_PER_S, MESSAGE_US, EXCHANGE_US = 25.0, 2.0, 20.0

@@ -54,7 +54,7 @@ static void march(shard_layout *layout, const shard_layout_info *mine, shard_den
     check(shard_dist_matrix_from_csr(layout, NULL, &csr, &matrix));
 
     shard_solver_options options = shard_solver_defaults();
-    options.rtol = 1e-10;
+    check(shard_solver_options_set(&options, "rtol", "1e-10"));
     options.initial_guess = true;
     shard_solver *solver = NULL;
     check(shard_solver_create(matrix, &options, &solver));

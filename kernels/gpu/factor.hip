@@ -60,7 +60,7 @@ SHARD_DEVICE void pair_short(const Factorisation<T> &task, const Work<T> &work, 
         peek_if_pending(task.finished + (stored ? first + i * Width : 0), value[i]);
         column[i] = stored ? int32_t(shard_column_of(&task.lower.a, first + i * Width)) : -1;
     }
-    for (int step = 1 << highest_bit(uint64_t(work.size - 1)); step > 0; step >>= 1) {
+    for (auto step = int(uint64_t{1} << highest_bit(uint64_t(work.size - 1))); step > 0; step >>= 1) {
         SHARD_UNROLL
         for (int i = 0; i < Items; i++)
             if (work.columns[at[i] + step] <= column[i]) at[i] += step;

@@ -4,11 +4,12 @@
 #   <!-- part: NAME -->                              code that later examples on the page begin with
 #   <!-- example: NAME [after PART] [ranks N...] --> a C program; with ranks, it runs under mpiexec
 #   <!-- output -->                                  what the example before it must print
+#   <!-- from: FILE -->                              lines that must stand, but for indentation, in a tested program
 
 # Sets `kind`, `words`, `block` and its `line` from the first marked block of `text`, and moves `text` past it.
 macro(take_marked_block)
     set(kind "")
-    if(text MATCHES "<!-- (part|example|output):? *([^\n]*)-->\n+```[a-z]*\n")
+    if(text MATCHES "<!-- (part|example|output|from):? *([^\n]*)-->\n+```[a-z]*\n")
         set(kind ${CMAKE_MATCH_1})
         separate_arguments(words UNIX_COMMAND "${CMAKE_MATCH_2}")
         string(FIND "${text}" "${CMAKE_MATCH_0}" start)
@@ -42,6 +43,16 @@ function(add_example name source ranks output)
                    ${expected})
 endfunction()
 
+function(require_excerpt page path excerpt)
+    file(READ ${PROJECT_SOURCE_DIR}/${path} program)
+    string(REGEX REPLACE "\n +" "\n" program "${program}")
+    string(REGEX REPLACE "\n +" "\n" excerpt "${excerpt}")
+    string(FIND "${program}" "${excerpt}" position)
+    if(position LESS 0)
+        message(FATAL_ERROR "${page} quotes lines that are not in ${path}")
+    endif()
+endfunction()
+
 function(add_examples_of page)
     get_filename_component(page_name ${page} NAME_WE)
     file(READ ${page} text)
@@ -52,9 +63,12 @@ function(add_examples_of page)
         set(source "${part_${marked_after}}#line ${line} \"${page}\"\n${block}")
         set(name ${marked_UNPARSED_ARGUMENTS})
         set(this_kind ${kind})
+        set(this_block "${block}")
         take_marked_block()
         if(this_kind STREQUAL "part")
             set(part_${name} "${source}")
+        elseif(this_kind STREQUAL "from")
+            require_excerpt(${page} ${name} "${this_block}")
         elseif(this_kind STREQUAL "output")
             message(FATAL_ERROR "${page} has an output that follows no example")
         elseif(kind STREQUAL "output")

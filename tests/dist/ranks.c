@@ -8,7 +8,7 @@ static void release_comm(void *comm) { shard_comm_destroy(comm); }
 static void release_layout(void *layout) { shard_layout_destroy(layout); }
 static void release_matrix(void *matrix) { shard_dist_matrix_destroy(matrix); }
 
-test_team team_of(const test_env *env) {
+test_team any_team_of(const test_env *env) {
     test_team team = {.env = env, .random = {2024}};
     shard_comm_info info;
     MUST(shard_comm_create(env->context, MPI_COMM_WORLD, NULL, &team.comm));
@@ -16,6 +16,13 @@ test_team team_of(const test_env *env) {
     MUST(shard_comm_describe(team.comm, &info));
     team.rank = info.rank;
     team.size = info.ranks;
+    return team;
+}
+
+test_team team_of(const test_env *env) {
+    const test_team team = any_team_of(env);
+    shard_comm_info info;
+    MUST(shard_comm_describe(team.comm, &info));
     const char *demanded = getenv("SHARD_TEST_HALO"), *taken = info.halo == SHARD_HALO_DIRECT ? "direct" : "staged";
     if (demanded && strcmp(demanded, taken) != 0) FAIL("the halo path is %s, and not %s", taken, demanded);
     return team;

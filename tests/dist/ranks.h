@@ -37,6 +37,8 @@ static const shard_type value_types[] = {SHARD_F32, SHARD_F64, SHARD_C32, SHARD_
 
 /* On MPI_COMM_WORLD. If SHARD_TEST_HALO is "direct" or "staged", any other halo path fails the case. */
 test_team team_of(const test_env *env);
+/* The same with any halo path, for a second back end beside the one under test. */
+test_team any_team_of(const test_env *env);
 /* Rounds for a seeded case: fewer where each collective step is slow. */
 int rounds_for(const test_team *team, int full);
 bool is_last(const test_team *team);

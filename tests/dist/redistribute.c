@@ -16,7 +16,7 @@ static test_team team_on_host(const test_env *env) {
     MUST(shard_context_create(&host->options, &host->context));
     test_defer(release_context, host->context);
     host->storage = host->context;
-    return team_of(host);
+    return any_team_of(host);
 }
 
 /* Every `step`-th rank, counted from the last, stands for the first on a GPU. The others get a team with no `comm`. */

@@ -9,7 +9,7 @@ extern "C" {
 #endif
 
 /* Memory that knows its way back. It starts as {0}; an empty one has NULL data. */
-typedef struct {
+typedef struct shard_buffer {
     void *data;
     size_t bytes;
     shard_device *device;

@@ -25,6 +25,7 @@ typedef struct shard_device shard_device;
 #include "table/pattern.h"
 #include "table/rows.h"
 #include "table/runtime.h"
+#include "table/spgemm.h"
 #include "table/spmv.h"
 #include "table/triangular.h"
 #include "table/vector.h"
@@ -37,6 +38,7 @@ typedef struct {
     shard_row_kernels rows;
     shard_norm_kernels norm;
     shard_spmv_kernels spmv;
+    shard_spgemm_kernels spgemm;
     shard_triangular_kernels triangular;
     shard_vector_kernels vector;
 } shard_kernels;

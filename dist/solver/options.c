@@ -9,6 +9,8 @@
 static const char *const method_names[] = {"auto",       "cg",        "gmres",        "bicgstab", "minres",
                                            "cg-classic", "cg-single", "cg-pipelined", NULL};
 static const char *const precond_names[] = {"auto", "none", "jacobi", "ilu0", "ic0", "ilut", "direct", NULL};
+static const char *const smoother_names[] = {"auto", "chebyshev", "l1-jacobi", NULL};
+static const char *const aggregation_names[] = {"auto", "smoothed", "plain", NULL};
 static const char *const switch_names[] = {"no", "yes", NULL};
 
 typedef enum { CHOICE, SWITCH, SMALL_COUNT, COUNT, REAL } option_kind;
@@ -38,6 +40,12 @@ static const option table[] = {
     {"matching-limit", COUNT, FIELD(matching_limit), INT32_MAX, NULL},
     {"block-rows", COUNT, FIELD(block_rows), INT32_MAX, NULL},
     {"serial-direct-limit", COUNT, FIELD(serial_direct_limit), INT32_MAX, NULL},
+    {"smoother", CHOICE, FIELD(smoother), SHARD_SMOOTHER_L1_JACOBI, smoother_names},
+    {"aggregation", CHOICE, FIELD(aggregation), SHARD_AGGREGATION_PLAIN, aggregation_names},
+    {"sweeps", SMALL_COUNT, FIELD(sweeps), 16, NULL},
+    {"strength", REAL, FIELD(strength), 1, NULL},
+    {"level-rows", COUNT, FIELD(level_rows), INT32_MAX, NULL},
+    {"single-levels", SWITCH, FIELD(single_levels), 1, switch_names},
 };
 
 enum { OPTIONS = sizeof table / sizeof *table };

@@ -32,11 +32,26 @@ typedef enum {
     SHARD_PRECOND_AUTO, /**< Starts with the cheapest that suits the values, and moves up when that stalls. */
     SHARD_PRECOND_NONE,
     SHARD_PRECOND_JACOBI,
-    SHARD_PRECOND_ILU0,  /**< Of each rank's diagonal block, shifted if a pivot fails. */
-    SHARD_PRECOND_IC0,   /**< Likewise, for Hermitian matrices. */
-    SHARD_PRECOND_ILUT,  /**< Threshold ILU of overlapping blocks, after scaling, matching and reordering. */
-    SHARD_PRECOND_DIRECT /**< A sparse LU of the whole matrix, in builds with MUMPS. */
+    SHARD_PRECOND_ILU0,   /**< Of each rank's diagonal block, shifted if a pivot fails. */
+    SHARD_PRECOND_IC0,    /**< Likewise, for Hermitian matrices. */
+    SHARD_PRECOND_ILUT,   /**< Threshold ILU of overlapping blocks, after scaling, matching and reordering. */
+    SHARD_PRECOND_DIRECT, /**< A sparse LU of the whole matrix, in builds with MUMPS. */
+    SHARD_PRECOND_AMG     /**< Aggregation multigrid, for a diagonal of one sign. */
 } shard_precond;
+
+/** What multigrid does on a level, before and after its visit to the next. */
+typedef enum {
+    SHARD_SMOOTHER_AUTO,      /**< Chebyshev for a Hermitian matrix, and otherwise l1-Jacobi. */
+    SHARD_SMOOTHER_CHEBYSHEV, /**< A polynomial in the l1-scaled matrix, for real eigenvalues. */
+    SHARD_SMOOTHER_L1_JACOBI
+} shard_smoother;
+
+/** How multigrid carries a correction to a finer level. */
+typedef enum {
+    SHARD_AGGREGATION_AUTO,     /**< Smoothed for a Hermitian matrix, and otherwise plain. */
+    SHARD_AGGREGATION_SMOOTHED, /**< In a V-cycle. */
+    SHARD_AGGREGATION_PLAIN     /**< In a W-cycle; it suits convection. */
+} shard_aggregation;
 
 /** Why a solve ended. None of these is an error of the call. */
 typedef enum {
@@ -85,6 +100,12 @@ typedef struct {
     int64_t serial_direct_limit; /**< A direct solve with up to this many entries runs on the first rank alone. */
     shard_operator user_precond; /**< If `apply` is not NULL, it is the preconditioner, and `precond` must be auto. */
     shard_monitor monitor;
+    shard_smoother smoother; /**< AMG, as are the rest. */
+    shard_aggregation aggregation;
+    int sweeps;         /**< Steps of the smoother on each side, up to 16. 0 chooses them. */
+    double strength;    /**< A coupling is weak below this share of the largest ones in its row and its column. */
+    int64_t level_rows; /**< A coarse level moves to fewer ranks, to give each this many rows. 0 chooses them. */
+    bool single_levels; /**< Whether the levels may be in single precision, where the values allow. */
 } shard_solver_options;
 
 /** What a solve did; the same on every rank, but for the seconds. */
@@ -96,10 +117,24 @@ typedef struct {
     double condition;       /**< A lower bound on the row-scaled condition number, or 0 if none was found. */
     bool ill_conditioned;   /**< The residuals promise little about the error in x. */
     const char *method;     /**< The last one used, by its name in the option "solver"; or "triangular". Static. */
-    const char *precond;    /**< Likewise: "none", "jacobi", "ilu0", "ic0", "ilut", "direct" or "user". */
+    const char *precond;    /**< Likewise: "none", "jacobi", "ilu0", "ic0", "ilut", "direct", "amg" or "user". */
     double setup_seconds;   /**< On this rank: all set-up since the previous solve, including any within this one. */
     double solve_seconds;   /**< On this rank: the rest of this solve. */
 } shard_solver_result;
+
+enum { SHARD_MAX_LEVELS = 32, SHARD_MAX_NEAR_NULL = 8 };
+
+/** The levels of a multigrid preconditioner, finest first; the same on every rank. */
+typedef struct {
+    int count;                  /**< 0 if the present preconditioner is not multigrid. */
+    shard_type type;            /**< That they are stored in. */
+    int block_size;             /**< Of the finest, as given or found. */
+    double operator_complexity; /**< The entries of all levels, over those of the finest. */
+    struct {
+        int64_t rows, entries;
+        int ranks; /**< That hold any of its rows. */
+    } levels[SHARD_MAX_LEVELS];
+} shard_multigrid_info;
 
 /** The default options, to be changed and passed to shard_solver_create(). */
 static inline shard_solver_options shard_solver_defaults(void) {
@@ -119,14 +154,21 @@ static inline shard_solver_options shard_solver_defaults(void) {
                                           5000,
                                           1000000,
                                           {NULL, NULL},
-                                          {NULL, NULL}};
+                                          {NULL, NULL},
+                                          SHARD_SMOOTHER_AUTO,
+                                          SHARD_AGGREGATION_AUTO,
+                                          0,
+                                          0.25,
+                                          0,
+                                          true};
     return options;
 }
 
 /** Sets one option from text, as the solve command does. Local.
  *  @param[in] name  "solver", "precond", "rtol", "max-iterations", "restart", "overlap", "fill", "drop",
- *                   "matching-limit", "block-rows", "serial-direct-limit", "direct", "initial-guess", "keep-precond".
- *  @param[in] value A lower-case name such as "cg" or "ilu0", a number, or for the last three "yes" or "no".
+ *                   "matching-limit", "block-rows", "serial-direct-limit", "smoother", "aggregation", "sweeps",
+ *                   "strength", "level-rows", "single-levels", "direct", "initial-guess", "keep-precond".
+ *  @param[in] value A lower-case name such as "cg" or "ilu0", a number, or for the last four "yes" or "no".
  *  @return SHARD_ERR_ARGUMENT, with a message that lists the choices, and `options` as they were. */
 SHARD_API shard_status shard_solver_options_set(shard_solver_options *options, const char *name, const char *value);
 
@@ -153,6 +195,17 @@ SHARD_API shard_status shard_solver_set_options(shard_solver *solver, const shar
  *  @param[in] vectors  NULL, or up to 63 more, all independent, which are copied. With neither there is no null space.
  */
 SHARD_API shard_status shard_solver_set_null_space(shard_solver *solver, bool constant, const shard_dense *vectors);
+
+/** Tells multigrid which vectors A nearly annihilates, such as the rigid-body modes of a structure. Without them it
+ *  takes a constant for each unknown of a node. The next set-up builds its levels anew. Collective.
+ *  @param[in] block_size The unknowns of a node, which are consecutive rows; up to SHARD_MAX_NEAR_NULL. 0 finds it from
+ *                        the pattern. Multigrid is quickest if no node is split between ranks.
+ *  @param[in] vectors    NULL, or up to SHARD_MAX_NEAR_NULL, all independent, which are copied. */
+SHARD_API shard_status shard_solver_set_near_null_space(shard_solver *solver, int block_size,
+                                                        const shard_dense *vectors);
+
+/** Describes the multigrid levels of the latest set-up. Local. */
+SHARD_API shard_status shard_solver_describe_multigrid(const shard_solver *solver, shard_multigrid_info *info);
 
 /** Looks at the values, chooses a method and builds or refreshes the preconditioner. Optional: a solve does whatever
  *  of this is due. Collective; waits for the stream.

@@ -1,0 +1,31 @@
+/* Products and transposes of distributed matrices. Each keeps its operands alive, and how to make its values from
+ * theirs, so that new values repeat no analysis. All calls are collective, after work that may have failed. */
+#ifndef SHARD_DIST_OPS_DERIVED_H
+#define SHARD_DIST_OPS_DERIVED_H
+
+#include "dist_matrix.h"
+
+/* Each kind's own struct begins with this one. */
+typedef struct shard_derived shard_derived;
+struct shard_derived {
+    shard_dist_matrix *matrix;
+    shard_dist_matrix *operands[2];
+    /* Talks to neighbours only. */
+    shard_status (*write_values)(shard_derived *self, shard_status status);
+    void (*release)(shard_derived *self);
+};
+
+/* A B, where A's columns are split as B's rows are, and both have one type. `blocks` must hold on every rank, with no
+ * block split between two. `out` is NULL after a failure. */
+shard_status shard_derive_product(shard_dist_matrix *a, shard_dist_matrix *b, shard_status status,
+                                  shard_block_shape blocks, shard_derived **out);
+
+shard_status shard_derive_transpose(shard_dist_matrix *a, shard_status status, bool conjugate, shard_derived **out);
+
+/* Brings the matrix up to date with its operands' values. */
+shard_status shard_derived_update(shard_derived *derived, shard_status status);
+
+/* NULL is harmless. */
+void shard_derived_destroy(shard_derived *derived);
+
+#endif

@@ -19,6 +19,7 @@ add_executable(shard-bench
     device/main.c
     device/memory.c
     device/shard.c
+    device/shard_distributed.c
     device/sparse.c
 )
 target_link_libraries(shard-bench PRIVATE bench_common shard_local_headers)

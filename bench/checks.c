@@ -4,7 +4,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-static double epsilon(shard_type type) { return bench_is_single(type) ? FLT_EPSILON : DBL_EPSILON; }
+static double epsilon(shard_type type) {
+    if (type == SHARD_F16 || type == SHARD_BF16) return ldexp(1, -bench_fraction_bits(type));
+    return bench_is_single(type) ? FLT_EPSILON : DBL_EPSILON;
+}
 
 /* For results whose rounding errors build up over many rows or steps. */
 static double loose_tolerance(shard_type type) { return 8 * sqrt(epsilon(type)); }
@@ -39,9 +42,11 @@ static bool is_near(bounded_sum sum, double complex value, double tolerance) {
 bench_vector bench_random_vector(shard_type type, int64_t length) {
     const bench_vector x = bench_vector_create(type, length);
 #pragma omp parallel for
-    for (int64_t i = 0; i < length; i++)
-        bench_set(x, i,
-                  __builtin_complex(2 * bench_uniform(10, (uint64_t)i) - 1, 2 * bench_uniform(11, (uint64_t)i) - 1));
+    for (int64_t i = 0; i < length; i++) {
+        double real = 2 * bench_uniform(10, (uint64_t)i) - 1;
+        if (bench_is_narrow(type)) real = rint(64 * real) / (type == SHARD_I8 ? 1 : 64);
+        bench_set(x, i, __builtin_complex(real, 2 * bench_uniform(11, (uint64_t)i) - 1));
+    }
     return x;
 }
 
@@ -53,10 +58,12 @@ bench_vector bench_multiply(const bench_csr *a, bench_vector x) {
 }
 
 bool bench_is_product(const bench_csr *a, bench_vector x, bench_vector y) {
+    const double each_term = 2 * epsilon(bench_compute_type(y.type)),
+                 storing = bench_is_narrow(y.type) ? 2 * epsilon(y.type) : 0;
     int64_t wrong = 0;
 #pragma omp parallel for schedule(dynamic, 4096) reduction(+ : wrong)
     for (int32_t i = 0; i < a->rows; i++)
-        wrong += !is_near(multiply_row(a, i, x), bench_get(y, i), 2 * epsilon(x.type) * (bench_row_length(a, i) + 8));
+        wrong += !is_near(multiply_row(a, i, x), bench_get(y, i), each_term * (bench_row_length(a, i) + 8) + storing);
     return wrong == 0;
 }
 

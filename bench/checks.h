@@ -5,7 +5,7 @@
 #include "csr.h"
 #include "vector.h"
 
-/* Parts uniform in [-1, 1). */
+/* Parts uniform in [-1, 1). A narrow type has steps of 1/64, or for i8 that many times the range. */
 bench_vector bench_random_vector(shard_type type, int64_t length);
 
 /* A new vector, A x. */

@@ -196,9 +196,12 @@ bench_matrix bench_matrix_load(const char *name, double scale, shard_type type) 
     const recipe *how = find_recipe(name);
     bench_matrix matrix =
         how ? generate(name, how, scale, bench_is_complex(type)) : read_file(name, bench_is_complex(type));
-    if (!bench_is_single(type)) return matrix;
+    if (type == SHARD_F64 || type == SHARD_C64) return matrix;
 #pragma omp parallel for
-    for (int32_t k = 0; k < bench_entries(&matrix.csr); k++)
-        bench_set_value(&matrix.csr, k, (float complex)bench_value(&matrix.csr, k));
+    for (int32_t k = 0; k < bench_entries(&matrix.csr); k++) {
+        double complex value = bench_value(&matrix.csr, k);
+        if (bench_is_narrow(type)) value = fmax(fmin(creal(value) * (type == SHARD_I8 ? 16 : 1), INT8_MAX), -INT8_MAX);
+        bench_set_value(&matrix.csr, k, bench_rounded(type, value));
+    }
     return matrix;
 }

@@ -27,7 +27,7 @@ void bench_names_free(bench_names *names);
 void bench_print_matrix_names(FILE *stream);
 
 /* Generates a matrix with about `scale` times its usual rows, or reads a file, for which MPI must be running. The
- * values are rounded to `type`. Release `csr` with bench_csr_free(). */
+ * values are rounded to `type`, and brought within the range of a narrow one. Release `csr` with bench_csr_free(). */
 bench_matrix bench_matrix_load(const char *name, double scale, shard_type type);
 
 #endif

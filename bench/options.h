@@ -12,7 +12,7 @@ typedef struct {
     shard_type type;
     shard_backend backend;
     double scale;
-    bool use_peer;
+    bool use_peer, distributed;
     const char *json; /* NULL for none */
 } bench_options;
 

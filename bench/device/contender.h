@@ -24,6 +24,7 @@ typedef struct {
     shard_sparse a;
     int64_t nonzeros; /* of a sliced-ELL matrix, without its padding */
     bool borrowed;    /* Shard may not keep a copy of A */
+    bool distributed; /* Shard goes through its distributed API, as it always does for CG and new values */
     shard_op op;      /* of A, in SpMV and the triangular solve */
     shard_fill fill;
     shard_direction direction;
@@ -45,9 +46,11 @@ typedef struct {
     const char *(*analyse)(bench_task *task);
     const char *(*run)(bench_task *task); /* need not wait for the stream */
     void (*close)(void);                  /* also follows any failure */
+    const char *(*deliver)(
+        bench_task *task); /* if not NULL, moves a result of its own to the task's arrays; not timed */
 } bench_contender;
 
-extern const bench_contender bench_shard, bench_cusparse, bench_rocsparse;
+extern const bench_contender bench_shard, bench_shard_distributed, bench_cusparse, bench_rocsparse;
 
 /* Passes on the first failure among calls that give such a string. */
 #define BENCH_TRY(call)                                                                                                \
@@ -55,6 +58,10 @@ extern const bench_contender bench_shard, bench_cusparse, bench_rocsparse;
         const char *failure_ = (call);                                                                                 \
         if (failure_) return failure_;                                                                                 \
     } while (0)
+
+static inline const char *bench_shard_failure(shard_status status) {
+    return status == SHARD_OK ? NULL : shard_last_error();
+}
 
 /* Describes a vendor's status, or gives NULL if it is 0. */
 const char *bench_vendor_failure(int status, const char *call);

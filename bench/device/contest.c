@@ -93,6 +93,7 @@ static const char *measure(const bench_contest *contest, const bench_contender *
     BENCH_TRY(time_runs(contender->run, task, &outcome->run_seconds));
     if (contest->many_steps)
         outcome->run_seconds = fmax(outcome->run_seconds - baseline, 0) / (contest->many_steps - contest->few_steps);
+    if (contender->deliver) BENCH_TRY(contender->deliver(task));
     outcome->stopped_early = task->steps_taken != task->steps;
     return contest->is_right(task, contest->expected) ? NULL : "the result is wrong";
 }

@@ -15,7 +15,8 @@
 
 static const cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
 static const cudaDataType types[] = {
-    [SHARD_F32] = CUDA_R_32F, [SHARD_F64] = CUDA_R_64F, [SHARD_C32] = CUDA_C_32F, [SHARD_C64] = CUDA_C_64F};
+    [SHARD_F32] = CUDA_R_32F, [SHARD_F64] = CUDA_R_64F,   [SHARD_C32] = CUDA_C_32F, [SHARD_C64] = CUDA_C_64F,
+    [SHARD_F16] = CUDA_R_16F, [SHARD_BF16] = CUDA_R_16BF, [SHARD_I8] = CUDA_R_8I,   [SHARD_I32] = CUDA_R_32I};
 
 /* The task's x and y, and CG's residual, preconditioned residual, direction and its product; T lies between L and U. */
 typedef enum { X, Y, R, Z, P, Q, T, VECTORS } vector_name;
@@ -31,7 +32,7 @@ static cublasHandle_t blas;
 
 static struct state {
     bench_scalar one, zero;
-    cudaDataType type; /* of the vectors */
+    cudaDataType type; /* of the sums and scalars */
     cusparseOperation_t op;
     cusparseSpMVAlg_t algorithm;
     void *arrays[VECTORS];
@@ -79,8 +80,8 @@ static const char *open_task(bench_task *task, int algorithm) {
     const bool is_cg = task->kind == BENCH_CG_JACOBI || task->kind == BENCH_CG_ILU0;
     if (!sparse) BENCH_VENDOR(cusparseCreate(&sparse));
     if (!blas && is_cg) BENCH_VENDOR(cublasCreate(&blas));
-    held.one = bench_scalar_of(task->x.type, 1);
-    held.type = types[task->x.type];
+    held.one = bench_scalar_of(bench_compute_type(task->y.type), 1);
+    held.type = types[bench_compute_type(task->y.type)];
     const bool conjugates = task->op == SHARD_OP_CONJUGATE_TRANSPOSE && bench_is_complex(task->a.type);
     held.op = task->op == SHARD_OP_NONE ? plain
               : conjugates              ? CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE
@@ -93,7 +94,8 @@ static const char *open_task(bench_task *task, int algorithm) {
     held.arrays[Y] = task->y.values;
     for (int v = 0; v < (is_cg || task->kind == BENCH_ILU0 ? VECTORS : R); v++) {
         if (!held.arrays[v]) BENCH_TRY(bench_workspace(task, vector_bytes(task), &held.arrays[v]));
-        BENCH_VENDOR(cusparseCreateDnVec(&held.vectors[v], task->a.rows, held.arrays[v], held.type));
+        BENCH_VENDOR(cusparseCreateDnVec(&held.vectors[v], task->a.rows, held.arrays[v],
+                                         types[v == Y ? task->y.type : task->x.type]));
     }
     if (task->kind != BENCH_ILU0 && task->kind != BENCH_CG_ILU0) return NULL;
     const size_t bytes = (size_t)task->a.entries * shard_type_size(task->a.type);
@@ -109,7 +111,7 @@ static const char *analyse_product(bench_task *task, vector_name from, vector_na
         BENCH_VENDOR(cusparseCreateSlicedEll(&held.a, a->rows, a->cols, task->nonzeros, a->entries, a->slice_height,
                                              (void *)a->offsets, (void *)a->indices, (void *)a->values,
                                              CUSPARSE_INDEX_32I, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
-                                             held.type));
+                                             types[a->type]));
     } else {
         BENCH_TRY(describe_csr(a, a->values, &held.a));
     }
@@ -337,4 +339,4 @@ static void close_task(void) {
     (void)cudaGetLastError(); /* or Shard's next launch would be blamed for a failure here */
 }
 
-const bench_contender bench_cusparse = {"cuSPARSE", algorithms, open_task, analyse, run, close_task};
+const bench_contender bench_cusparse = {"cuSPARSE", algorithms, open_task, analyse, run, close_task, NULL};

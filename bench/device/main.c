@@ -31,8 +31,9 @@ bench_result bench_run(const bench_arena *arena, const char *matrix, const char 
     snprintf(label, sizeof label, "%s, %s", matrix, operation);
     contest.label = label;
     contest.task.workspace.context = arena->context;
+    contest.task.distributed |= arena->options->distributed;
     bench_result result;
-    result.shard = bench_compete(&contest, &bench_shard);
+    result.shard = bench_compete(&contest, contest.task.distributed ? &bench_shard_distributed : &bench_shard);
     result.peer = bench_compete(&contest, result.shard.stopped_early ? NULL : arena->peer);
     return result;
 }
@@ -74,7 +75,7 @@ static int run_all(bench_arena *arena) {
         bench_sparse_operations(arena, &matrix);
         bench_csr_free(&matrix.csr);
     }
-    if (bench_wants(options, "nnz")) bench_dense_operations(arena);
+    if (bench_wants(options, "nnz") && !bench_is_narrow(options->type)) bench_dense_operations(arena);
     return bench_report_end(&arena->report);
 }
 

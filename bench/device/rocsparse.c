@@ -36,8 +36,8 @@ static struct state {
 static const void *const one = &held.one, *const zero = &held.zero;
 
 static int algorithms(const bench_task *task) {
-    const bool is_variant =
-        task->op != SHARD_OP_NONE || task->a.index_type == SHARD_I64 || task->a.type != task->x.type;
+    const bool is_variant = task->op != SHARD_OP_NONE || task->a.index_type == SHARD_I64 ||
+                            task->a.type != task->x.type || bench_is_narrow(task->a.type);
     if (task->kind != BENCH_NNZ && is_variant) return 0;
     switch (task->kind) {
     case BENCH_SPMV: return task->a.format == SHARD_CSR ? 2 : 0;
@@ -209,4 +209,4 @@ static void close_task(void) {
     held = (struct state){0};
 }
 
-const bench_contender bench_rocsparse = {"rocSPARSE", algorithms, open_task, analyse, run, close_task};
+const bench_contender bench_rocsparse = {"rocSPARSE", algorithms, open_task, analyse, run, close_task, NULL};

@@ -26,6 +26,11 @@ typedef struct {
 
 static bool wants(const subject *s, const char *operation) { return bench_wants(s->arena->options, operation); }
 
+/* For what the distributed API lacks. */
+static bool wants_local(const subject *s, const char *operation) {
+    return wants(s, operation) && !s->arena->options->distributed;
+}
+
 static bench_memory new_memory(const subject *s) { return (bench_memory){.context = s->arena->context}; }
 
 static double vector_bytes(const subject *s) { return (double)s->csr->rows * (double)shard_type_size(s->type); }
@@ -34,7 +39,9 @@ static double csr_bytes(const subject *s, const bench_csr *a) {
     return 4.0 * (a->rows + 1) + (4.0 + (double)shard_type_size(s->type)) * bench_entries(a);
 }
 
-static double product_bytes(const subject *s) { return csr_bytes(s, s->csr) + 2 * vector_bytes(s); }
+static double product_bytes(const subject *s) {
+    return csr_bytes(s, s->csr) + vector_bytes(s) + (double)s->csr->rows * (double)shard_type_size(s->product.y.type);
+}
 
 static bench_result run(const subject *s, const char *operation, bench_contest contest, const bench_csr *a) {
     expectation expected = {a, s->x, NAN};
@@ -91,6 +98,7 @@ static bool is_right_vector(const bench_task *task, void *argument) {
 static bench_contest contest_of(const subject *s, bench_kind kind) {
     bench_contest contest = {.task = s->product, .is_right = is_right_vector};
     contest.task.kind = kind;
+    contest.task.distributed = kind == BENCH_CG_JACOBI || kind == BENCH_CG_ILU0 || kind == BENCH_NEW_VALUES;
     return contest;
 }
 
@@ -139,20 +147,31 @@ static void time_wide_spmv(const subject *s) {
     bench_release(&memory);
 }
 
-/* An f32 matrix times f64 vectors. */
+/* An f32 matrix times f64 or c32 vectors, or an f64 one times c64 vectors. */
 static void time_mixed_spmv(const subject *s) {
+    const shard_type stored = s->type == SHARD_C64 ? SHARD_F64 : SHARD_F32;
     bench_memory memory = new_memory(s);
     bench_csr rounded = *s->csr;
+    rounded.imaginary = NULL;
     rounded.values = bench_alloc(bench_entries(s->csr), sizeof *rounded.values);
 #pragma omp parallel for
-    for (int32_t k = 0; k < bench_entries(s->csr); k++) rounded.values[k] = (float)s->csr->values[k];
+    for (int32_t k = 0; k < bench_entries(s->csr); k++)
+        bench_set_value(&rounded, k, bench_rounded(stored, s->csr->values[k]));
     bench_contest contest = contest_of(s, BENCH_SPMV);
-    contest.task.a.type = SHARD_F32;
-    contest.task.a.values = bench_upload_values(&memory, SHARD_F32, &rounded, 1);
+    contest.task.a.type = stored;
+    contest.task.a.values = bench_upload_values(&memory, stored, &rounded, 1);
     report(s, run_row(s, run(s, "spmv-mixed", contest, &rounded), "spmv-mixed",
-                      product_bytes(s) - 4.0 * bench_entries(s->csr)));
+                      product_bytes(s) - (double)shard_type_size(stored) * bench_entries(s->csr)));
     free(rounded.values);
     bench_release(&memory);
+}
+
+/* A narrow matrix's other type of y, which fits in the room of the usual one. */
+static void time_other_result(const subject *s) {
+    subject other = *s;
+    other.product.y.type = s->type == SHARD_I8 ? SHARD_F32 : s->type;
+    report(s, run_row(s, run(s, "spmv-mixed", contest_of(&other, BENCH_SPMV), s->csr), "spmv-mixed",
+                      product_bytes(&other)));
 }
 
 /* Nobody would store a matrix in sliced ELL if most of it were padding. */
@@ -321,8 +340,9 @@ static void time_new_values(const subject *s) {
 
 static void time_solves(const subject *s) {
     for (const struct solve_case *solve = solve_cases; solve < solve_cases + COUNT(solve_cases); solve++)
-        if (wants(s, solve->operation) && (!solve->transposed || s->matrix->suits_cg)) time_sptrsv(s, solve);
-    if (wants(s, "ilu0") && s->matrix->suits_ilu) time_ilu0(s);
+        if ((solve->borrowed ? wants_local : wants)(s, solve->operation) && (!solve->transposed || s->matrix->suits_cg))
+            time_sptrsv(s, solve);
+    if (wants_local(s, "ilu0") && s->matrix->suits_ilu) time_ilu0(s);
     if (wants(s, "cg-jacobi") && s->matrix->suits_cg) time_cg(s, "cg-jacobi", BENCH_CG_JACOBI);
     if (wants(s, "cg-ilu0") && s->matrix->suits_cg) time_cg(s, "cg-ilu0", BENCH_CG_ILU0);
 }
@@ -331,23 +351,24 @@ void bench_sparse_operations(bench_arena *arena, const bench_matrix *matrix) {
     const shard_type type = arena->options->type;
     const int64_t rows = matrix->csr.rows, spare_rows = rows + RIGHT_HAND_SIDES;
     subject s = {arena, matrix, &matrix->csr, type, bench_random_vector(type, spare_rows), {0}};
+    const bool narrow = bench_is_narrow(type);
     bench_memory memory = new_memory(&s);
     s.product.a = bench_upload_matrix(&memory, type, s.csr);
     s.product.x = shard_dense_vector(type, rows, bench_upload(&memory, type, spare_rows, s.x.data).values);
-    s.product.y = bench_reserve(&memory, type, rows);
+    s.product.y = bench_reserve(&memory, bench_result_type(type), rows);
 
     if (wants(&s, "spmv")) time_spmv(&s);
-    if (wants(&s, "spmv-borrowed")) time_borrowed_spmv(&s, "spmv-borrowed", s.product.a);
-    if (wants(&s, "spmv-sell") && suits_sliced_ell(s.csr)) time_sliced_ell_spmv(&s);
+    if (wants_local(&s, "spmv-borrowed")) time_borrowed_spmv(&s, "spmv-borrowed", s.product.a);
+    if (wants_local(&s, "spmv-sell") && suits_sliced_ell(s.csr)) time_sliced_ell_spmv(&s);
     if (wants(&s, "spmv-i64")) time_wide_spmv(&s);
-    if (wants(&s, "spmv-mixed") && type == SHARD_F64) time_mixed_spmv(&s);
+    if (wants(&s, "spmv-mixed") && type != SHARD_F32) (narrow ? time_other_result : time_mixed_spmv)(&s);
     if (wants(&s, "spmv-transposed") && matrix->suits_cg) time_transposed_spmv(&s, "spmv-transposed", false);
-    if (wants(&s, "spmv-transposed-borrowed") && matrix->suits_cg)
+    if (wants_local(&s, "spmv-transposed-borrowed") && matrix->suits_cg)
         time_transposed_spmv(&s, "spmv-transposed-borrowed", true);
-    if (matrix->has_diagonal) time_solves(&s);
-    if (wants(&s, "prune")) time_filter(&s, "prune", BENCH_PRUNE);
+    if (matrix->has_diagonal && !narrow) time_solves(&s);
+    if (wants(&s, "prune") && !narrow) time_filter(&s, "prune", BENCH_PRUNE);
     if (wants(&s, "extract")) time_filter(&s, "extract", BENCH_EXTRACT);
-    if (wants(&s, "new-values")) time_new_values(&s);
+    if (wants(&s, "new-values") && !narrow) time_new_values(&s);
 
     bench_release(&memory);
     free(s.x.data);

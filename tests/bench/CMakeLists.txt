@@ -2,9 +2,11 @@
 shard_add_test(bench.all COMMAND shard-bench --backend cpu --scale 0.0005 --matrices const27,block3,vary7_ns,cloud,rmat,other
                BACKENDS cpu
                ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})
-foreach(type f32 c32 c64)
+foreach(type f32 c32 c64 f16 bf16 i8)
     shard_add_test(bench.${type} COMMAND shard-bench --backend cpu --scale 0.0005 --matrices cloud
                    --type ${type} BACKENDS cpu ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})
 endforeach()
+shard_add_test(bench.distributed COMMAND shard-bench --backend cpu --scale 0.0005 --matrices cloud --distributed
+               BACKENDS cpu ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})
 shard_add_test(bench.json COMMAND ${CMAKE_COMMAND} -DBENCH=$<TARGET_FILE:shard-bench>
                -P ${CMAKE_CURRENT_SOURCE_DIR}/json.cmake BACKENDS cpu ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})

@@ -15,6 +15,9 @@ shard_add_gpu_sources(shard_local
     rows.hip
     runtime.hip
     selection.hip
+    spgemm_long.hip
+    spgemm_pattern.hip
+    spgemm_values.hip
     spmv.hip
     spmv_pack.hip
     spmv_packed.hip

@@ -146,6 +146,7 @@ void add_selection(shard_kernels *table);
 void add_primitives(shard_kernels *table);
 void add_rows(shard_kernels *table);
 void add_norm(shard_kernels *table);
+void add_spgemm(shard_kernels *table);
 void add_spmv(shard_kernels *table);
 void add_triangular(shard_kernels *table);
 void add_vector(shard_kernels *table);

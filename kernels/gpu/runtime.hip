@@ -159,6 +159,7 @@ void fill_table(shard_kernels *table) {
     add_primitives(table);
     add_rows(table);
     add_norm(table);
+    add_spgemm(table);
     add_spmv(table);
     add_triangular(table);
     add_vector(table);

@@ -1,0 +1,198 @@
+/* The pattern of a sparse product. Some lanes take a row, and collect its columns in a hash table in shared memory:
+ * once to count them, and once to write them. A row that does not fit goes on to more lanes, with a larger table. */
+#include "spgemm.h"
+
+#include <cmath>
+
+namespace shard_gpu {
+namespace {
+
+/* What each lane adds to its row's limits. The table is at most half full, plus one column a lane. */
+constexpr int lane_slot_bits = 4, lane_slots = 1 << lane_slot_bits, lane_columns = lane_slots / 2, lane_entries = 64;
+constexpr int lanes_growth = 4, max_tiers = 5;
+constexpr uint32_t vacant = ~0U; /* sorts after every column */
+
+/* Shared memory moves this much at once. */
+struct alignas(16) Four {
+    uint32_t words[4];
+};
+
+/* Rows that get the same number of lanes. */
+struct Tier {
+    const int64_t *rows; /* NULL for all that begin a block */
+    int64_t count;
+    int lane_bits;
+    int across_bits; /* of the lanes that share one row of B */
+};
+
+struct ColumnSet {
+    Four *table, *list; /* the list has the columns in the order found */
+    int *count;
+    int lane_bits;
+
+    SHARD_DEVICE int capacity() const { return lane_columns << lane_bits; }
+
+    SHARD_DEVICE void clear(int lane) const {
+        const Four none = {{vacant, vacant, vacant, vacant}};
+        for (int i = 0; i < lane_slots / 4; i++) table[(i << lane_bits) + lane] = none;
+        for (int i = 0; i < lane_columns / 4; i++) list[(i << lane_bits) + lane] = none;
+        if (lane == 0) *count = 0;
+    }
+
+    /* False if the set has overflowed, which leaves its count above its capacity. */
+    SHARD_DEVICE bool insert(uint32_t column) const {
+        auto *slots = reinterpret_cast<uint32_t *>(table);
+        const int bits = lane_slot_bits + lane_bits;
+        for (uint32_t slot = column * 0x9e3779b1U >> (32 - bits);; slot = (slot + 1) & ((1U << bits) - 1)) {
+            uint32_t held = *static_cast<volatile uint32_t *>(slots + slot);
+            if (held == vacant) held = atomicCAS(slots + slot, vacant, column);
+            if (held == column) return true;
+            if (held == vacant) break;
+        }
+        const int place = atomicAdd(count, 1);
+        if (place < capacity()) reinterpret_cast<uint32_t *>(list)[place] = column;
+        return place < capacity();
+    }
+
+    /* A column's place in its row is the number of lesser ones. */
+    SHARD_DEVICE void write_sorted(const BlockPattern &pattern, int64_t row, int lane) const {
+        const int found = *count;
+        for (int i = lane; i < found; i += 1 << lane_bits) {
+            const uint32_t column = reinterpret_cast<const uint32_t *>(list)[i];
+            int place = 0;
+            for (int j = 0; 4 * j < found; j++) {
+                const Four others = list[j];
+                for (const uint32_t other : others.words) place += other < column;
+            }
+            pattern.put(row, place, found, int32_t(column));
+        }
+    }
+};
+
+/* Adds this lane's share of one term's columns, unless the row is too much for its tier. */
+SHARD_DEVICE bool collect(const shard_csr_view &a, const shard_csr_view &b, shard_block_shape blocks, int64_t row,
+                          int across_bits, int lane, const ColumnSet &set) {
+    const int64_t length = length_of(a, row);
+    if (length > (lane_entries << set.lane_bits) * blocks.inner) return false;
+    const int32_t *a_columns = columns_of(a) + shard_ints_get(a.offsets, row);
+    const int a_step = blocks.inner << (set.lane_bits - across_bits), b_step = blocks.columns << across_bits;
+    const int b_first = (lane & ((1 << across_bits) - 1)) * blocks.columns;
+    for (int k = (lane >> across_bits) * blocks.inner; k < int(length); k += a_step) {
+        const int32_t *b_columns = columns_of(b) + shard_ints_get(b.offsets, a_columns[k]);
+        const auto b_length = uint32_t(length_of(b, a_columns[k]));
+        for (uint32_t j = b_first; j < b_length; j += b_step)
+            if (!set.insert(uint32_t(b_columns[j]))) return false;
+    }
+    return true;
+}
+
+/* Both passes give up on the same rows, which the first lists in `rest`. */
+__global__ void __launch_bounds__(block_threads)
+    pattern_kernel(Operands operands, Tier tier, BlockPattern pattern, RowList::Writer rest) {
+    SHARD_SHARED(tables, Four[block_threads * lane_slots / 4]);
+    SHARD_SHARED(lists, Four[block_threads * lane_columns / 4]);
+    SHARD_SHARED(counts, int[block_threads]);
+    const int lane = int(threadIdx.x) & ((1 << tier.lane_bits) - 1), first_lane = int(threadIdx.x) - lane;
+    const int group = first_lane >> tier.lane_bits, groups = block_threads >> tier.lane_bits;
+    const ColumnSet set = {tables + first_lane * (lane_slots / 4), lists + first_lane * (lane_columns / 4),
+                           counts + group, tier.lane_bits};
+    for (int64_t first = int64_t(blockIdx.x) * groups; first < tier.count; first += int64_t(gridDim.x) * groups) {
+        const int64_t item = lesser(first + group, tier.count - 1);
+        const int64_t row = tier.rows ? tier.rows[item] : item * operands.blocks.rows;
+        const bool exists = item == first + group;
+        if (first >= int64_t(gridDim.x) * groups) __syncthreads(); /* the last round may still be reading */
+        set.clear(lane);
+        __syncthreads();
+        bool fits = true;
+        SHARD_UNROLL
+        for (int t = 0; t < SHARD_MAX_TERMS; t++)
+            if (exists && fits && t < operands.terms)
+                fits = collect(operands.a[t], operands.b[t], operands.blocks, row, tier.across_bits, lane, set);
+        __syncthreads();
+        if (!exists) continue;
+        fits = fits && *set.count <= set.capacity();
+        if (pattern.columns) {
+            if (fits) set.write_sorted(pattern, row, lane);
+        } else if (lane == 0) {
+            if (fits) pattern.set_count(row, *set.count);
+            else rest.add(row);
+        }
+    }
+}
+
+int bits_for(double count) { return bits_below(uint64_t(std::ceil(std::min(count, 1e9)))); }
+
+/* Up to a group of lanes, there is room for a typical row even if no two of its products meet. */
+Tier first_tier(const Operands &operands) {
+    const shard_block_shape blocks = operands.blocks;
+    double products = 0;
+    for (int t = 0; t < operands.terms; t++)
+        products +=
+            mean_length(operands.a[t]) / blocks.inner * std::max(1.0, mean_length(operands.b[t]) / blocks.columns);
+    const int for_room = std::min(bits_for(products / lane_columns), bits_below(group_lanes));
+    const int for_speed = std::min(bits_for(products / lane_entries), bits_below(block_threads));
+    const int lane_bits = std::max(for_room, for_speed);
+    const int across_bits = bits_for(mean_length(operands.b[0]) / blocks.columns / 4);
+    return {nullptr, operands.a[0].rows / blocks.rows, lane_bits, std::min(across_bits, lane_bits)};
+}
+
+/* The tiers that the count went through, for the columns to follow. */
+class Search {
+  public:
+    Search(shard_device *device_, const Operands &operands_) : device(device_), operands(operands_) {}
+
+    shard_status count(const BlockPattern &pattern) {
+        for (Tier tier = first_tier(operands);;) {
+            RowList &left = rest[used];
+            tiers[used++] = tier;
+            SHARD_CHECK(left.open(device, tier.count));
+            SHARD_CHECK(run(tier, pattern, left));
+            SHARD_CHECK(left.close());
+            if (left.count() == 0 || 1 << tier.lane_bits == block_threads)
+                return find_long_rows(device, operands, left, pattern);
+            const int lane_bits = std::min(tier.lane_bits + bits_below(lanes_growth), bits_below(block_threads));
+            tier = {left.rows(), left.count(), lane_bits, std::max(tier.across_bits, lane_bits / 2)};
+        }
+    }
+
+    shard_status write(const BlockPattern &pattern) const {
+        for (int i = 0; i < used; i++) SHARD_CHECK(run(tiers[i], pattern, rest[i]));
+        return find_long_rows(device, operands, rest[used - 1], pattern);
+    }
+
+  private:
+    shard_status run(const Tier &tier, const BlockPattern &pattern, const RowList &left) const {
+        return launch_rounds(device, divide_up(tier.count, block_threads >> tier.lane_bits), pattern_kernel, operands,
+                             tier, pattern, left.writer());
+    }
+
+    shard_device *device;
+    const Operands &operands;
+    Tier tiers[max_tiers] = {};
+    RowList rest[max_tiers];
+    int used = 0;
+};
+
+} // namespace
+
+shard_status find_product_pattern(shard_device *device, const Operands *operands, shard_buffer *offsets,
+                                  shard_buffer *columns, int64_t *entries) {
+    const int64_t rows = operands->a[0].rows;
+    Search search(device, *operands);
+    Array<int64_t> counts;
+    SHARD_CHECK(counts.allocate(device, rows + 1));
+    const shard_ints starts = {counts.data(), true};
+    SHARD_CHECK(search.count({operands->blocks, starts, nullptr}));
+    SHARD_CHECK(device->kernels.array.scan(device, rows, 0, starts));
+    SHARD_CHECK(counts.read(rows, entries));
+
+    const bool wide = *entries > INT32_MAX;
+    SHARD_CHECK(shard_buffer_alloc(device, rows + 1, wide ? sizeof(int64_t) : sizeof(int32_t), offsets));
+    SHARD_CHECK(device->kernels.array.shift(device, rows + 1, starts, 0, {offsets->data, wide}));
+    counts.release();
+    SHARD_CHECK(shard_buffer_alloc(device, *entries, sizeof(int32_t), columns));
+    if (*entries == 0) return SHARD_OK;
+    return search.write({operands->blocks, {offsets->data, wide}, static_cast<int32_t *>(columns->data)});
+}
+
+} // namespace shard_gpu

@@ -25,9 +25,12 @@ add_library(shard STATIC
     value_map.c
     vector.c
     ops/dense.c
+    ops/derived.c
     ops/filter.c
     ops/norm.c
     ops/pipeline.c
+    ops/product.c
+    ops/shipment.c
     ops/spmv.c
     ops/sptrsv.c
     ops/timetable.c

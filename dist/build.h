@@ -27,6 +27,16 @@ shard_status shard_dist_matrix_start(shard_layout *rows, shard_layout *columns, 
 shard_status shard_attach_boundary(shard_dist_matrix *a, shard_block_draft *draft);
 shard_status shard_attach_no_boundary(shard_dist_matrix *a);
 
+/* The same from an owned matrix, which gives up its values. Its row i is row rows[i], an int32_t in back-end memory, or
+ * with NULL `rows` i itself. Its column j is the global columns[j], which ascend. */
+shard_status shard_attach_block(shard_dist_matrix *a, shard_matrix *block, const shard_buffer *rows,
+                                const int64_t *columns);
+
+/* Local. Lists the distinct ones of some columns below `limit`, ascending, and replaces each column by its place in
+ * that list. Release the list with free(). */
+shard_status shard_number_columns(shard_device *device, int64_t limit, int64_t count, int64_t *columns,
+                                  int64_t **distinct, int64_t *distinct_count);
+
 /* The triplets of a rank's own rows, numbered from its first, in back-end memory. It starts as {0}. */
 typedef struct {
     shard_triplets triplets;

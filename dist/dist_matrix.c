@@ -44,6 +44,7 @@ void shard_dist_matrix_destroy(shard_dist_matrix *a) {
     shard_value_map_destroy(a->value_map);
     shard_halo_destroy(a->halo);
     shard_row_block_free(&a->boundary);
+    shard_index_free(&a->boundary_offsets);
     shard_matrix_destroy(a->interior);
     free(a->ghosts);
     shard_layout_destroy(a->rows);

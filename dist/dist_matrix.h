@@ -22,6 +22,7 @@ struct shard_dist_matrix {
     shard_matrix *interior;
     /* The rows that have entries in other ranks' columns, with those entries. Column j stands for ghosts[j]. */
     shard_row_block boundary;
+    shard_index boundary_offsets;       /* for every row; made at first use */
     int64_t *ghosts;                    /* on the host, ascending */
     int64_t ghost_count, ghosts_before; /* all, and those left of the rank's own columns */
     shard_halo *halo;
@@ -56,9 +57,8 @@ shard_status shard_dist_multiply(shard_dist_matrix *a, shard_status status, shar
 /* shard_dist_sptrsv(), with failures as for shard_dist_multiply(). */
 shard_status shard_dist_sptrsv_run(shard_dist_sptrsv_plan *plan, shard_status status, const shard_sweep_args *args);
 
-/* Collective. A^T as a new matrix; and A's present values into such a matrix. */
-shard_status shard_dist_transpose(const shard_dist_matrix *a, shard_status status, shard_dist_matrix **out);
-shard_status shard_dist_transpose_again(const shard_dist_matrix *a, shard_status status, shard_dist_matrix *transposed);
+/* Local. The boundary with all of the rank's rows, the empty ones too. */
+shard_status shard_dist_boundary_view(shard_dist_matrix *a, shard_csr_view *view);
 
 /* Local. This rank's rows. `out` needs freeing even after a failure. */
 shard_status shard_dist_host_rows(const shard_dist_matrix *a, shard_host_rows *out);

@@ -2,15 +2,6 @@
 
 #include <stdlib.h>
 
-shard_status shard_adopt_block(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
-                               shard_matrix **out) {
-    shard_sparse arrays =
-        shard_sparse_of(SHARD_CSR, shape->type, shape->rows, shape->cols, shape->entries, NULL, NULL, NULL);
-    arrays.offset_type = shape->offsets.wide ? SHARD_I64 : SHARD_I32;
-    arrays.index_type = shape->columns.wide ? SHARD_I64 : SHARD_I32;
-    return shard_matrix_adopt(context, &arrays, SHARD_ORDER_STRICT, storage, out);
-}
-
 static shard_status upload(shard_device *device, int64_t count, const int64_t *values, bool wide, shard_buffer *out) {
     shard_host_array draft = {0};
     shard_status status = shard_host_draft(device, count, shard_int_bytes(wide), &draft);

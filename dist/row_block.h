@@ -27,10 +27,6 @@ void shard_block_draft_free(shard_block_draft *draft);
 shard_status shard_row_block_create(shard_context *context, shard_type type, int64_t cols, shard_block_draft *draft,
                                     shard_row_block *block);
 
-/* An owned, sorted, zero-based CSR matrix of the three buffers, which are left empty. */
-shard_status shard_adopt_block(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
-                               shard_matrix **out);
-
 static inline shard_ints shard_row_block_targets(const shard_row_block *block) {
     return (shard_ints){block->targets.data, false};
 }

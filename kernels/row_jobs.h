@@ -123,6 +123,13 @@ SHARD_INLINE void shard_copy_row(shard_type type, const shard_row_job *job, int6
     }
 }
 
+SHARD_INLINE void shard_conjugate_row(shard_type type, const shard_row_job *job, int64_t row) {
+    for (int64_t k = shard_row_begin(&job->a, row); k < shard_row_begin(&job->a, row + 1); k++) {
+        const shard_scalar value = shard_entry(type, &job->a, k);
+        shard_set_value(type, job->out, k, shard_scalar_of(value.re, -value.im));
+    }
+}
+
 /* Several lanes may share the copy of a row; every other job takes one. Returns what it found. */
 SHARD_INLINE uint32_t shard_do_row(shard_type type, const shard_row_job *job, int64_t row, int lane, int lanes) {
     switch (job->kind) {
@@ -132,6 +139,7 @@ SHARD_INLINE uint32_t shard_do_row(shard_type type, const shard_row_job *job, in
     case SHARD_ROWS_NOISE: shard_make_noise(type, job, row); break;
     case SHARD_ROWS_COUNT: shard_ints_set(job->offsets, row, shard_copy_length(shard_split_for_copy(job, row))); break;
     case SHARD_ROWS_COPY: shard_copy_row(type, job, row, lane, lanes); break;
+    case SHARD_ROWS_CONJUGATE: shard_conjugate_row(type, job, row); break;
     }
     return 0;
 }

@@ -16,6 +16,7 @@ add_library(shard_src OBJECT
     matrix.c
     nnz.c
     pattern.c
+    product.c
     prune.c
     selection.c
     spmv.c

@@ -101,6 +101,15 @@ static shard_status make(shard_context *context, const shard_sparse *arrays, sha
     return status;
 }
 
+shard_status shard_adopt_block(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
+                               shard_matrix **out) {
+    shard_sparse arrays =
+        shard_sparse_of(SHARD_CSR, shape->type, shape->rows, shape->cols, shape->entries, NULL, NULL, NULL);
+    arrays.offset_type = shape->offsets.wide ? SHARD_I64 : SHARD_I32;
+    arrays.index_type = shape->columns.wide ? SHARD_I64 : SHARD_I32;
+    return shard_matrix_adopt(context, &arrays, SHARD_ORDER_STRICT, storage, out);
+}
+
 shard_status shard_matrix_wrap(shard_context *context, const shard_sparse *arrays, shard_order order,
                                shard_matrix **out) {
     return make(context, arrays, order, NULL, out);

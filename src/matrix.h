@@ -64,6 +64,10 @@ shard_matrix *shard_matrix_retain(shard_matrix *matrix);
 shard_status shard_matrix_adopt(shard_context *context, const shard_sparse *shape, shard_order order,
                                 shard_storage *storage, shard_matrix **out);
 
+/* An owned, sorted, zero-based CSR matrix of the three buffers, which are left empty. */
+shard_status shard_adopt_block(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
+                               shard_matrix **out);
+
 /* A view of arrays that hold a valid pattern, with no check. Its owner's values are read afresh by every call. */
 shard_status shard_matrix_wrap(shard_context *context, const shard_sparse *arrays, shard_order order,
                                shard_matrix **out);

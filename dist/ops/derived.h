@@ -15,6 +15,13 @@ struct shard_derived {
     void (*release)(shard_derived *self);
 };
 
+/* Local. Allocates `bytes` of cleared memory for a kind's struct, and sets its beginning to `base`. */
+shard_status shard_derived_start(size_t bytes, shard_derived base, shard_derived **out);
+
+/* Connects `matrix`, which has the pattern of both blocks, and writes its values. A failure destroys both. */
+shard_status shard_derived_finish(shard_comm *comm, shard_status status, shard_dist_matrix *matrix,
+                                  shard_derived *derived, shard_derived **out);
+
 /* A B, where A's columns are split as B's rows are, and both have one type. `blocks` must hold on every rank, with no
  * block split between two. `out` is NULL after a failure. */
 shard_status shard_derive_product(shard_dist_matrix *a, shard_dist_matrix *b, shard_status status,

@@ -3,34 +3,6 @@
 
 #include "build.h"
 
-#include <stdlib.h>
-
-/* Attaches a matrix with the rows and columns of a's boundary, and some of its entries. It gives up its values. */
-static shard_status attach_remainder(shard_dist_matrix *result, const shard_dist_matrix *a, shard_matrix *remainder) {
-    shard_host_csr kept = {0};
-    shard_host_array targets = {0};
-    shard_block_draft draft = {0};
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_host_csr_of(remainder, false, &kept));
-    const shard_csr_view *view = &kept.view;
-    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, a->boundary.targets.data, view->rows,
-                              sizeof(int32_t), &targets));
-    SHARD_TRY(shard_block_draft_alloc(view->rows, view->entries, &draft));
-    for (; draft.rows < view->rows; draft.rows++) {
-        draft.targets[draft.rows] = ((const int32_t *)targets.data)[draft.rows];
-        draft.offsets[draft.rows + 1] = shard_row_begin(view, draft.rows + 1);
-    }
-    for (int64_t k = 0; k < view->entries; k++) draft.columns[k] = a->ghosts[shard_column_of(view, k)];
-    draft.values = remainder->storage.values;
-    remainder->storage.values = (shard_buffer){0};
-    SHARD_TRY(shard_attach_boundary(result, &draft));
-done:
-    shard_block_draft_free(&draft);
-    shard_host_array_free(&targets);
-    shard_host_csr_free(&kept);
-    return status;
-}
-
 /* Collective. The interior keeps what `inner` says, and the boundary what `outer` says. */
 static shard_status filter(const shard_dist_matrix *a, shard_status status, const shard_rule *inner,
                            const shard_rule *outer, shard_dist_matrix **out) {
@@ -40,7 +12,8 @@ static shard_status filter(const shard_dist_matrix *a, shard_status status, cons
     if (status == SHARD_OK) status = shard_matrix_filter(a->interior, inner, &result->interior);
     if (status == SHARD_OK && a->ghost_count > 0) status = shard_matrix_filter(a->boundary.matrix, outer, &remainder);
     if (status == SHARD_OK)
-        status = remainder ? attach_remainder(result, a, remainder) : shard_attach_no_boundary(result);
+        status = remainder ? shard_attach_block(result, remainder, &a->boundary.targets, a->ghosts)
+                           : shard_attach_no_boundary(result);
     shard_matrix_destroy(remainder);
     return shard_dist_matrix_connect(a->comm, status, result, out);
 }
@@ -139,7 +112,7 @@ shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, shard_type ty
     SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, type, &result));
     SHARD_TRY(convert_block(a->interior, type, &result->interior));
     SHARD_TRY(convert_block(a->boundary.matrix, type, &boundary));
-    SHARD_TRY(attach_remainder(result, a, boundary));
+    SHARD_TRY(shard_attach_block(result, boundary, &a->boundary.targets, a->ghosts));
     if ((result->value_map = a->value_map)) result->value_map->references++;
 done:
     shard_matrix_destroy(boundary);

@@ -1,5 +1,6 @@
 /* The exact triangular solve of a whole matrix. */
 #include "arguments.h"
+#include "derived.h"
 #include "pipeline.h"
 
 #include <stdlib.h>
@@ -7,8 +8,8 @@
 struct shard_dist_sptrsv_plan {
     shard_dist_matrix *a;
     shard_diag diag;
-    shard_dist_matrix *transposed; /* what the pipeline solves with, for a transposed solve on several ranks */
-    uint64_t transposed_version;   /* of the values in it */
+    shard_derived *transposed;   /* what the pipeline solves with, for a transposed solve on several ranks */
+    uint64_t transposed_version; /* of the values in it */
     /* A rank has one of the two, and the second if its rows neither need nor serve another's. */
     shard_pipeline *pipeline;
     shard_sptrsv_plan *alone;
@@ -20,7 +21,7 @@ void shard_dist_sptrsv_plan_destroy(shard_dist_sptrsv_plan *plan) {
     if (!plan) return;
     shard_pipeline_destroy(plan->pipeline);
     shard_sptrsv_plan_destroy(plan->alone);
-    shard_dist_matrix_destroy(plan->transposed);
+    shard_derived_destroy(plan->transposed);
     shard_dist_matrix_destroy(plan->a);
     free(plan);
 }
@@ -46,8 +47,8 @@ static shard_status analyse(shard_dist_sptrsv_plan *plan, const shard_dist_sptrs
         const bool transposed = options->op != SHARD_OP_NONE;
         const bool conjugate = options->op == SHARD_OP_CONJUGATE_TRANSPOSE && shard_is_complex(a->type);
         const shard_fill fill = (options->fill == SHARD_LOWER) != transposed ? SHARD_LOWER : SHARD_UPPER;
-        if (transposed) SHARD_CHECK(shard_dist_transpose(a, SHARD_OK, &plan->transposed));
-        SHARD_CHECK(shard_pipeline_create(transposed ? plan->transposed : a, fill, options->diag, conjugate,
+        if (transposed) SHARD_CHECK(shard_derive_transpose(a, SHARD_OK, false, &plan->transposed));
+        SHARD_CHECK(shard_pipeline_create(transposed ? plan->transposed->matrix : a, fill, options->diag, conjugate,
                                           options->windows, &plan->pipeline));
         if (plan->pipeline) return SHARD_OK;
     }
@@ -104,7 +105,7 @@ done:
 shard_status shard_dist_sptrsv_run(shard_dist_sptrsv_plan *plan, shard_status status, const shard_sweep_args *args) {
     SHARD_IN_PHASE(plan->a->comm->device, SHARD_PHASE_SPTRSV);
     if (plan->transposed && plan->transposed_version != plan->a->version) {
-        SHARD_CHECK(shard_dist_transpose_again(plan->a, status, plan->transposed));
+        SHARD_CHECK(shard_derived_update(plan->transposed, status));
         plan->transposed_version = plan->a->version;
     }
     if (plan->pipeline) status = shard_pipeline_solve(plan->pipeline, status, args);

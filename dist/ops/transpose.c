@@ -1,70 +1,108 @@
-/* A matrix's transpose as a matrix of its own. Its triplets are the interior's entries and then the boundary's. */
-#include "host_rows.h"
+/* A matrix's transpose as a matrix of its own. The interior is transposed where it is, and each entry of the boundary
+ * goes to the rank that owns its column. */
+#include "build.h"
+#include "derived.h"
+#include "product.h"
+#include "shipment.h"
 
 #include <stdlib.h>
 
-static shard_status join_values(const shard_dist_matrix *a, shard_buffer *values) {
-    shard_device *device = a->comm->device;
-    const shard_sparse *interior = &a->interior->arrays, *boundary = &a->boundary.matrix->arrays;
-    const size_t bytes = shard_type_size(a->type);
-    SHARD_CHECK(shard_buffer_alloc(device, a->local_entries, bytes, values));
-    SHARD_CHECK(
-        shard_copy_in(device, values->data, SHARD_MEMORY_BACKEND, interior->values, (size_t)interior->entries * bytes));
-    return shard_copy_in(device, shard_address_of(values->data, interior->entries, bytes), SHARD_MEMORY_BACKEND,
-                         boundary->values, (size_t)boundary->entries * bytes);
-}
+typedef struct {
+    shard_derived base;
+    bool conjugate;
+    shard_buffer sources[2]; /* of the interior's entries in A's, and of the boundary's among those that arrive */
+    shard_shipment shipment;
+} transposition;
 
-static void write_positions(const shard_dist_matrix *a, const shard_host_blocks *blocks, shard_ints rows,
-                            shard_ints columns) {
-    const shard_csr_view *interior = &blocks->interior.view;
-    for (int64_t row = 0, cursor = 0; row < a->rows->count; row++) {
-        const shard_row_parts parts = shard_row_parts_of(blocks, row, &cursor);
-        for (int64_t k = parts.begin; k < parts.end; k++) {
-            shard_ints_set(rows, k, a->columns->first + shard_column_of(interior, k));
-            shard_ints_set(columns, k, a->rows->first + row);
-        }
-        for (int64_t k = parts.left; k < parts.last; k++) {
-            shard_ints_set(rows, interior->entries + k, a->ghosts[shard_column_of(&blocks->boundary.view, k)]);
-            shard_ints_set(columns, interior->entries + k, a->rows->first + row);
+static shard_status list_boundary(const shard_dist_matrix *a, shard_manifest *manifest) {
+    shard_host_csr boundary = {0};
+    shard_host_array targets = {0};
+    const shard_csr_view *view = &boundary.view;
+    int *owners = NULL;
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_host_csr_of(a->boundary.matrix, false, &boundary));
+    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, a->boundary.targets.data, view->rows,
+                              sizeof(int32_t), &targets));
+    SHARD_TRY(shard_manifest_alloc(view->entries, manifest));
+    SHARD_TRY(SHARD_HOST_ALLOC(owners, a->ghost_count));
+    for (int64_t i = 0; i < a->ghost_count; i++) owners[i] = shard_layout_owner(a->columns, a->ghosts[i]);
+    for (int64_t row = 0; row < view->rows; row++) {
+        for (int64_t k = shard_row_begin(view, row); k < shard_row_begin(view, row + 1); k++) {
+            const int64_t ghost = shard_column_of(view, k);
+            shard_manifest_add(manifest, owners[ghost], a->ghosts[ghost] - a->columns->starts[owners[ghost]],
+                               a->rows->first + ((const int32_t *)targets.data)[row], a->interior->arrays.entries + k);
         }
     }
-}
-
-static shard_status list_positions(const shard_dist_matrix *a, bool wide, shard_storage *triplets) {
-    shard_host_blocks blocks = {0};
-    shard_host_array rows = {0}, columns = {0};
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_host_blocks_read(a, SHARD_READ_PATTERN, &blocks));
-    SHARD_TRY(shard_host_draft(a->comm->device, a->local_entries, shard_int_bytes(wide), &rows));
-    SHARD_TRY(shard_host_draft(a->comm->device, a->local_entries, shard_int_bytes(wide), &columns));
-    write_positions(a, &blocks, (shard_ints){rows.data, wide}, (shard_ints){columns.data, wide});
-    SHARD_TRY(shard_host_publish(&rows, &triplets->outer));
-    SHARD_TRY(shard_host_publish(&columns, &triplets->indices));
 done:
-    shard_host_blocks_free(&blocks);
-    shard_host_array_free(&rows);
-    shard_host_array_free(&columns);
+    free(owners);
+    shard_host_array_free(&targets);
+    shard_host_csr_free(&boundary);
     return status;
 }
 
-shard_status shard_dist_transpose(const shard_dist_matrix *a, shard_status status, shard_dist_matrix **out) {
-    const bool wide = a->rows->global > INT32_MAX || a->columns->global > INT32_MAX;
-    shard_storage arrays = {0};
-    if (status == SHARD_OK) status = list_positions(a, wide, &arrays);
-    if (status == SHARD_OK) status = join_values(a, &arrays.values);
-    const shard_dist_triplets triplets = {
-        a->local_entries,  wide ? SHARD_I64 : SHARD_I32, a->type,           0, SHARD_MEMORY_BACKEND,
-        arrays.outer.data, arrays.indices.data,          arrays.values.data};
-    status = shard_assemble_triplets(a->columns, a->rows, status, &triplets, true, out);
-    shard_storage_free(&arrays);
+/* Entries arrive by ascending column, so a stable sort by row leaves each row sorted. */
+static shard_status build_boundary(shard_dist_matrix *result, const shard_arrivals *arrivals, shard_buffer *source) {
+    shard_device *device = result->comm->device;
+    shard_block_draft draft = {0};
+    shard_index uploaded = {0};
+    int64_t *order = NULL;
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_host_sort(device, arrivals->count, result->rows->count, arrivals->rows, &order));
+    SHARD_TRY(shard_block_draft_alloc(arrivals->count, arrivals->count, &draft));
+    for (int64_t k = 0; k < arrivals->count; k++) {
+        const int64_t row = arrivals->rows[order[k]];
+        if (k == 0 || row != draft.targets[draft.rows - 1]) draft.targets[draft.rows++] = row;
+        draft.offsets[draft.rows] = k + 1;
+        draft.columns[k] = arrivals->columns[order[k]];
+    }
+    SHARD_TRY(shard_buffer_alloc(device, arrivals->count, shard_type_size(result->type), &draft.values));
+    SHARD_TRY(shard_attach_boundary(result, &draft));
+    SHARD_TRY(shard_index_upload(device, arrivals->count, order, NULL, 0, &uploaded));
+    shard_ints as_offsets = shard_matrix_view(result->boundary.matrix).offsets;
+    SHARD_TRY(shard_ints_alloc(device, arrivals->count, as_offsets.wide, source, &as_offsets));
+    SHARD_TRY(device->kernels.array.shift(device, arrivals->count, uploaded.ints, 0, as_offsets));
+done:
+    free(order);
+    shard_index_free(&uploaded);
+    shard_block_draft_free(&draft);
     return status;
 }
 
-shard_status shard_dist_transpose_again(const shard_dist_matrix *a, shard_status status,
-                                        shard_dist_matrix *transposed) {
-    shard_buffer values = {0};
-    if (status == SHARD_OK) status = join_values(a, &values);
-    status = shard_dist_update(transposed, status, SHARD_MEMORY_BACKEND, values.data);
-    shard_buffer_free(&values);
-    return status;
+static shard_status write_values(shard_derived *self, shard_status status) {
+    const transposition *plan = (transposition *)self;
+    const shard_dist_matrix *a = self->operands[0];
+    const void *arrived = NULL;
+    SHARD_CHECK(shard_shipment_send(&plan->shipment, status, a, &arrived));
+    SHARD_CHECK(shard_transposed_values(a->interior->arrays.values, &plan->sources[0], plan->conjugate,
+                                        self->matrix->interior));
+    return shard_transposed_values(arrived, &plan->sources[1], plan->conjugate, self->matrix->boundary.matrix);
+}
+
+static void release(shard_derived *self) {
+    transposition *plan = (transposition *)self;
+    for (int i = 0; i < 2; i++) shard_buffer_free(&plan->sources[i]);
+    shard_shipment_close(&plan->shipment);
+}
+
+shard_status shard_derive_transpose(shard_dist_matrix *a, shard_status status, bool conjugate, shard_derived **out) {
+    const shard_derived base = {.operands = {a}, .write_values = write_values, .release = release};
+    const shard_csr_view interior = shard_matrix_view(a->interior);
+    shard_derived *derived = NULL;
+    shard_dist_matrix *result = NULL;
+    shard_manifest manifest = {0};
+    shard_arrivals arrivals = {0};
+    if (status == SHARD_OK) status = shard_derived_start(sizeof(transposition), base, &derived);
+    if (status == SHARD_OK) status = list_boundary(a, &manifest);
+    SHARD_TRY(shard_agree(a->comm, status));
+    transposition *plan = (transposition *)derived;
+    plan->conjugate = conjugate;
+    SHARD_TRY(shard_shipment_open(a, SHARD_OK, &manifest, &plan->shipment, &arrivals));
+    SHARD_TRY(shard_dist_matrix_start(a->columns, a->rows, a->type, &result));
+    SHARD_TRY(shard_transposed_pattern(a->comm->context, &interior, &plan->sources[0], &result->interior));
+    SHARD_TRY(build_boundary(result, &arrivals, &plan->sources[1]));
+done:
+    free(arrivals.rows);
+    free(arrivals.columns);
+    shard_manifest_free(&manifest);
+    return shard_derived_finish(a->comm, status, result, derived, out);
 }

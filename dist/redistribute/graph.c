@@ -1,4 +1,5 @@
 /* Partitioning and ordering by the matrix's graph. */
+#include "ops/derived.h"
 #include "partition.h"
 
 #include "precond/block.h"
@@ -23,12 +24,12 @@ static shard_status merge(const shard_host_rows *a, const shard_host_rows *b, in
 }
 
 /* Collective, but a failure may be this rank's alone. */
-static shard_status symmetrise(const shard_dist_matrix *a, shard_host_rows *graph) {
-    shard_dist_matrix *transposed = NULL;
+static shard_status symmetrise(shard_dist_matrix *a, shard_host_rows *graph) {
+    shard_derived *transposed = NULL;
     shard_host_rows rows = {0}, columns = {0};
-    shard_status status = shard_dist_transpose(a, SHARD_OK, &transposed);
-    if (status == SHARD_OK) status = shard_dist_host_rows(transposed, &columns);
-    shard_dist_matrix_destroy(transposed);
+    shard_status status = shard_derive_transpose(a, SHARD_OK, false, &transposed);
+    if (status == SHARD_OK) status = shard_dist_host_rows(transposed->matrix, &columns);
+    shard_derived_destroy(transposed);
     if (status == SHARD_OK) status = shard_dist_host_rows(a, &rows);
     if (status == SHARD_OK) status = merge(&rows, &columns, a->rows->first, graph);
     shard_host_rows_free(&rows);
@@ -36,7 +37,7 @@ static shard_status symmetrise(const shard_dist_matrix *a, shard_host_rows *grap
     return status;
 }
 
-shard_status shard_partition_graph(const shard_dist_matrix *a, int parts, int *part_of) {
+shard_status shard_partition_graph(shard_dist_matrix *a, int parts, int *part_of) {
     shard_host_rows graph = {0};
     shard_status status = symmetrise(a, &graph);
     status = shard_scotch_partition(a->rows, status, &graph, parts, part_of);

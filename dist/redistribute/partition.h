@@ -14,7 +14,7 @@ int64_t shard_ghosts_in_blocks(const shard_dist_matrix *a, int parts);
 void shard_partition_boxes(const shard_dist_matrix *a, int parts, int *part_of);
 
 /* Collective. Parts with about the same number of entries, and few between them. */
-shard_status shard_partition_graph(const shard_dist_matrix *a, int parts, int *part_of);
+shard_status shard_partition_graph(shard_dist_matrix *a, int parts, int *part_of);
 
 /* Local. An order of the rank's rows that keeps neighbours near each other. Release it with free(). */
 shard_status shard_order_for_locality(const shard_dist_matrix *a, int64_t **order);

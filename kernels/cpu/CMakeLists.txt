@@ -29,7 +29,7 @@ target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_cpu>)
 
 # The innermost loops are compiled once for each instruction set.
 function(shard_add_instruction_set name)
-    add_library(shard_cpu_${name} OBJECT filter.c simd.c)
+    add_library(shard_cpu_${name} OBJECT filter.c simd.c spgemm.c spgemm_pattern.c)
     target_compile_definitions(shard_cpu_${name} PRIVATE SHARD_CPU_ISA=${name})
     target_compile_options(shard_cpu_${name} PRIVATE ${ARGN})
     target_link_libraries(shard_cpu_${name} PRIVATE shard_cpu_settings)

@@ -38,9 +38,12 @@ void shard_cpu_add_spmv(shard_kernels *kernels);
 void shard_cpu_add_triangular(shard_kernels *kernels);
 void shard_cpu_add_vector(shard_kernels *kernels);
 
-/* device.c calls the one for its instruction set. */
+/* device.c calls the ones for its instruction set. */
 void shard_cpu_add_filter_portable(shard_kernels *kernels);
 void shard_cpu_add_filter_avx2(shard_kernels *kernels);
 void shard_cpu_add_filter_avx512(shard_kernels *kernels);
+void shard_cpu_add_spgemm_portable(shard_kernels *kernels);
+void shard_cpu_add_spgemm_avx2(shard_kernels *kernels);
+void shard_cpu_add_spgemm_avx512(shard_kernels *kernels);
 
 #endif

@@ -11,11 +11,13 @@ static const struct {
     const char *name;
     const shard_simd_loops *loops;
     void (*add_filter)(shard_kernels *kernels);
+    void (*add_spgemm)(shard_kernels *kernels);
 } instruction_sets[] = {
-    [SHARD_ISA_PORTABLE] = {"portable", shard_simd_loops_portable, shard_cpu_add_filter_portable},
+    [SHARD_ISA_PORTABLE] = {"portable", shard_simd_loops_portable, shard_cpu_add_filter_portable,
+                            shard_cpu_add_spgemm_portable},
 #ifdef SHARD_CPU_X86
-    [SHARD_ISA_AVX2] = {"AVX2", shard_simd_loops_avx2, shard_cpu_add_filter_avx2},
-    [SHARD_ISA_AVX512] = {"AVX-512", shard_simd_loops_avx512, shard_cpu_add_filter_avx512},
+    [SHARD_ISA_AVX2] = {"AVX2", shard_simd_loops_avx2, shard_cpu_add_filter_avx2, shard_cpu_add_spgemm_avx2},
+    [SHARD_ISA_AVX512] = {"AVX-512", shard_simd_loops_avx512, shard_cpu_add_filter_avx512, shard_cpu_add_spgemm_avx512},
 #endif
 };
 
@@ -48,6 +50,7 @@ shard_status shard_cpu_open(const shard_context_options *options, shard_device *
     shard_cpu_add_pattern(&device->kernels);
     shard_cpu_add_sorting(&device->kernels);
     instruction_sets[isa].add_filter(&device->kernels);
+    instruction_sets[isa].add_spgemm(&device->kernels);
     shard_cpu_add_norm(&device->kernels);
     shard_cpu_add_rows(&device->kernels);
     shard_cpu_add_spmv(&device->kernels);

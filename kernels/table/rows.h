@@ -19,7 +19,9 @@ typedef enum {
     SHARD_ROWS_COUNT,
     /* Copies the values to `out` and, unless its data is NULL, the columns to `columns`, with every diagonal entry
      * stored and shifted. */
-    SHARD_ROWS_COPY
+    SHARD_ROWS_COPY,
+    /* Writes the conjugates of the values to `out`, which may be the values. Rows may be in any order. */
+    SHARD_ROWS_CONJUGATE
 } shard_row_job_kind;
 
 /* What a job saw in any row. */

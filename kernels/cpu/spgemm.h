@@ -1,0 +1,56 @@
+/* What the two halves of the CPU's sparse product share. Both are compiled once for each instruction set.
+ *
+ * The rows of B that one row of A picks are short and uneven, and a loop over each would be mispredicted at its end. So
+ * they are first laid end to end in a queue, by copies of a fixed width, and one long loop then does the work. */
+#ifndef SHARD_CPU_SPGEMM_H
+#define SHARD_CPU_SPGEMM_H
+
+#include "buffer.h"
+#include "cpu.h"
+#include "parallel.h"
+
+#include <string.h>
+
+#ifdef __AVX512F__
+enum { COPY_WIDTH = 16 };
+#else
+enum { COPY_WIDTH = 8 };
+#endif
+enum { QUEUE_LENGTH = 1024 };
+
+/* The arrays of an operand. */
+typedef struct {
+    shard_ints offsets;
+    const int32_t *columns;
+    const void *values;
+    int64_t entries;
+} shard_operand;
+
+SHARD_INLINE shard_operand shard_operand_of(const shard_csr_view *a) {
+    return (shard_operand){a->offsets, a->columns.data, a->values, a->entries};
+}
+
+SHARD_INLINE shard_range shard_operand_row(shard_operand a, int64_t row) {
+    return (shard_range){shard_ints_get(a.offsets, row), shard_ints_get(a.offsets, row + 1)};
+}
+
+SHARD_INLINE bool shard_has_blocks(shard_block_shape blocks) { return blocks.rows * blocks.inner * blocks.columns > 1; }
+
+/* The parts to share a product among. Each needs scratch for every column, which the work must repay. */
+SHARD_INLINE int shard_product_parts(const shard_device *device, const shard_spgemm_operands *operands) {
+    const int64_t work = operands->a[0].entries + operands->b[0].entries;
+    return (int)shard_min(shard_parts_for_entries(device, 4 * work), 1 + 16 * work / (operands->b[0].cols + 1));
+}
+
+/* A part's rows, which split no block. */
+SHARD_INLINE shard_range shard_product_rows(const shard_spgemm_operands *operands, int part, int parts) {
+    const shard_range rows = shard_share_rows(&operands->a[0], part, parts);
+    const int height = operands->blocks.rows;
+    return (shard_range){rows.begin / height * height, rows.end / height * height};
+}
+
+shard_status SHARD_JOIN(shard_find_product_pattern,
+                        SHARD_CPU_ISA)(shard_device *device, const shard_spgemm_operands *operands,
+                                       shard_buffer *offsets, shard_buffer *columns, int64_t *entries);
+
+#endif

@@ -18,6 +18,7 @@ add_library(shard STATIC
     placement.c
     port.c
     properties.c
+    rigid_body.c
     route.c
     row_block.c
     split.c

@@ -1,1 +1,1 @@
-target_sources(shard PRIVATE elasticity.c problems.c stencils.c)
+target_sources(shard PRIVATE coordinates.c elasticity.c problems.c stencils.c)

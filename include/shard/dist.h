@@ -20,6 +20,7 @@
 #include <shard/io.h>
 #include <shard/problems.h>
 #include <shard/profile.h>
+#include <shard/rigid_body.h>
 #include <shard/shard.h>
 #include <shard/solver.h>
 

@@ -9,6 +9,7 @@
 #ifndef SHARD_PROBLEMS_H
 #define SHARD_PROBLEMS_H
 
+#include <shard/dense.h>
 #include <shard/dist_matrix.h>
 
 /** The size of a problem. */
@@ -28,6 +29,12 @@ SHARD_API shard_status shard_problem_describe(const char *name, shard_problem_in
  *  @return SHARD_ERR_MEMORY, before allocating, if the ranks' memory cannot hold it. */
 SHARD_API shard_status shard_problem_create(shard_comm *comm, const char *name, shard_type type,
                                             shard_dist_matrix **out);
+
+/** Gives the positions of a problem's points, which are 1 apart and start at the origin. Those of elasticity are for
+ *  shard_rigid_body_modes(). Collective; waits for the stream.
+ *  @param[in]  points      Any split of the grid's points.
+ *  @param[out] coordinates A row for each of the rank's points, and 3 columns, of any value type. */
+SHARD_API shard_status shard_problem_coordinates(shard_layout *points, const char *name, shard_dense coordinates);
 
 /** The problems' source of randomness: a hash of its arguments, uniform in [0, 1). They use streams 1 to 3. Local. */
 SHARD_API double shard_problem_random(uint64_t stream, int64_t position);

@@ -4,6 +4,7 @@ add_library(bench_common STATIC
     csr.c
     graph_order.c
     graphs.c
+    json.c
     matrices.c
     options.c
     rates.c

@@ -1,4 +1,5 @@
 #include "report.h"
+#include "json.h"
 
 #include <errno.h>
 #include <math.h>
@@ -38,18 +39,6 @@ static void end_line(double figure, const char *unit) {
     if (figure > 0) printf("  %.2f %s", figure, unit);
     putchar('\n');
     fflush(stdout);
-}
-
-static void json_number(FILE *json, const char *key, double value) {
-    if (value > 0) fprintf(json, ", \"%s\": %.6g", key, value);
-    else fprintf(json, ", \"%s\": null", key);
-}
-
-static void json_string(FILE *json, const char *before, const char *key, const char *text) {
-    fprintf(json, "%s\"%s\": %s", before, key, text ? "\"" : "null");
-    if (!text) return;
-    for (; *text; text++) fprintf(json, (unsigned char)*text < ' ' || strchr("\"\\", *text) ? "\\u%04x" : "%c", *text);
-    fputc('"', json);
 }
 
 void bench_report_begin(bench_report *report) {
@@ -114,33 +103,33 @@ static int summarise_all(const bench_report *report, summary *summaries) {
 
 static void write_json(const bench_report *report, const summary *summaries, int count) {
     FILE *json = report->json;
-    json_string(json, "{", "device", report->device);
-    json_string(json, ", ", "peer", report->peer);
-    json_string(json, ", ", "type", shard_type_name(report->options->type));
-    json_number(json, "scale", report->options->scale);
-    json_number(json, "bandwidth", report->bandwidth);
+    bench_json_string(json, "{", "device", report->device);
+    bench_json_string(json, ", ", "peer", report->peer);
+    bench_json_string(json, ", ", "type", shard_type_name(report->options->type));
+    bench_json_number(json, "scale", report->options->scale);
+    bench_json_number(json, "bandwidth", report->bandwidth);
     fputs(",\n \"rows\": [", json);
     for (const bench_row *row = report->rows; row < report->rows + report->count; row++) {
-        json_string(json, row == report->rows ? "\n  {" : ",\n  {", "operation", row->operation);
-        json_string(json, ", ", "matrix", row->matrix);
-        json_string(json, ", ", "group", row->group);
-        json_number(json, "seconds", row->seconds);
-        json_number(json, "peer_seconds", row->peer_seconds);
-        json_number(json, "ratio", ratio_of(row));
-        json_number(json, "bandwidth_share", share_of(report, row));
-        json_number(json, "figure", row->figure);
-        json_string(json, ", ", "unit", row->unit);
+        bench_json_string(json, row == report->rows ? "\n  {" : ",\n  {", "operation", row->operation);
+        bench_json_string(json, ", ", "matrix", row->matrix);
+        bench_json_string(json, ", ", "group", row->group);
+        bench_json_number(json, "seconds", row->seconds);
+        bench_json_number(json, "peer_seconds", row->peer_seconds);
+        bench_json_number(json, "ratio", ratio_of(row));
+        bench_json_number(json, "bandwidth_share", share_of(report, row));
+        bench_json_number(json, "figure", row->figure);
+        bench_json_string(json, ", ", "unit", row->unit);
         fprintf(json, ", \"failed\": %s}", row->failed ? "true" : "false");
     }
     fputs("],\n \"means\": [", json);
     for (const summary *each = summaries; each < summaries + count; each++) {
-        json_string(json, each == summaries ? "\n  {" : ",\n  {", "operation", each->operation);
-        json_string(json, ", ", "group", each->group);
-        json_number(json, "matrices", each->matrices);
-        json_number(json, "ratio", each->ratio);
-        json_number(json, "least_ratio", each->least_ratio);
-        json_number(json, "bandwidth_share", each->share);
-        json_number(json, "figure", each->figure);
+        bench_json_string(json, each == summaries ? "\n  {" : ",\n  {", "operation", each->operation);
+        bench_json_string(json, ", ", "group", each->group);
+        bench_json_number(json, "matrices", each->matrices);
+        bench_json_number(json, "ratio", each->ratio);
+        bench_json_number(json, "least_ratio", each->least_ratio);
+        bench_json_number(json, "bandwidth_share", each->share);
+        bench_json_number(json, "figure", each->figure);
         fputc('}', json);
     }
     fputs("]}\n", json);

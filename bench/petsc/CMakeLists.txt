@@ -11,3 +11,5 @@ endif()
 add_executable(shard-bench-petsc main.c petsc.c problem.c shard.c)
 target_link_libraries(shard-bench-petsc PRIVATE bench_common PkgConfig::SHARD_PETSC)
 set_target_properties(shard-bench-petsc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_subdirectory(solve)

@@ -4,6 +4,8 @@
 
 #include "problem.h"
 
+#include <shard/dist_comm.h>
+
 typedef enum {
     TASK_SPMV,  /* out = A in */
     TASK_SWEEP, /* out = (L U)^-1 in, with the ILU(0) of the rank's diagonal block */
@@ -37,6 +39,7 @@ extern const bench_contender bench_shard, bench_petsc;
 /* Each start returns a description that lasts as long as the program. */
 const char *bench_shard_start(void);
 const char *bench_petsc_start(void);
+shard_comm *bench_shard_comm(void); /* between the start and the stop */
 void bench_shard_stop(void);
 void bench_petsc_stop(void);
 

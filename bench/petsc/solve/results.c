@@ -1,0 +1,98 @@
+#include "results.h"
+#include "json.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+
+results results_begin(const char *json_path, const char *device, const char *peer) {
+    results all = {.json = json_path ? fopen(json_path, "w") : NULL, .least_ratio = INFINITY};
+    if (json_path && !all.json) bench_die("cannot write %s: %s", json_path, strerror(errno));
+    printf("Shard %s on %s; peer: %s; rtol %g\n", shard_version(), device, peer, BENCH_RTOL);
+    if (!all.json) return all;
+    bench_json_string(all.json, "{", "device", device);
+    bench_json_string(all.json, ", ", "peer", peer);
+    fputs(", \"systems\": [", all.json);
+    return all;
+}
+
+static void print_attempt(const char *name, const attempt *each) {
+    printf("  %-32s %8.3f %8.3f %8.3f %10lld %9.1e%s%s\n", name, each->setup, each->solve, total_of(each),
+           (long long)each->iterations, each->residual, each->failure ? "  " : "", each->failure ? each->failure : "");
+}
+
+static void print_contest(const linear_system *system, const recipe_list *recipes, const contest *outcome,
+                          double ratio) {
+    const shard_attempts *ours = &outcome->shard;
+    char name[64];
+    printf("\n%-34s %8s %8s %8s %10s %9s\n", system->name, "set-up", "solve", "seconds", "iterations", "residual");
+    snprintf(name, sizeof name, "Shard (%s)", ours->method);
+    print_attempt(name, &ours->first);
+    print_attempt("Shard, with new values", &ours->again);
+    for (int i = 0; i < recipes->count; i++) print_attempt(recipes->each[i].name, &outcome->peers[i]);
+    printf("  new values take %.2f of the first set-up\n", ours->again.setup / ours->solver_setup);
+    if (ratio > 0)
+        printf("  the best peer, %s, takes %.2f times Shard's time\n", recipes->each[outcome->best].name, ratio);
+    fflush(stdout);
+}
+
+/* Closes the object too. */
+static void write_attempt(FILE *json, const attempt *each) {
+    bench_json_number(json, "setup_seconds", each->setup);
+    bench_json_number(json, "solve_seconds", each->solve);
+    bench_json_number(json, "iterations", (double)each->iterations);
+    bench_json_number(json, "residual", isfinite(each->residual) ? each->residual : 0);
+    bench_json_string(json, ", ", "failure", each->failure);
+    fputc('}', json);
+}
+
+static void write_contest(FILE *json, const recipe_list *recipes, const contest *outcome, double ratio) {
+    const shard_attempts *ours = &outcome->shard;
+    bench_json_string(json, ", ", "best_peer", outcome->best < 0 ? NULL : recipes->each[outcome->best].name);
+    bench_json_number(json, "ratio", ratio);
+    bench_json_number(json, "new_values_share", ours->again.setup / ours->solver_setup);
+    bench_json_string(json, ",\n   \"shard\": {", "method", ours->method);
+    write_attempt(json, &ours->first);
+    bench_json_string(json, ",\n   \"new_values\": {", "method", ours->method);
+    write_attempt(json, &ours->again);
+    fputs(",\n   \"peers\": [", json);
+    for (int i = 0; i < recipes->count; i++) {
+        bench_json_string(json, i == 0 ? "\n    {" : ",\n    {", "name", recipes->each[i].name);
+        bench_json_string(json, ", ", "options", recipes->each[i].options);
+        write_attempt(json, &outcome->peers[i]);
+    }
+    fputs("]}", json);
+}
+
+void results_add(results *all, const linear_system *system, const recipe_list *recipes, const contest *outcome) {
+    const attempt *ours = &outcome->shard.first;
+    const double ratio =
+        ours->failure || outcome->best < 0 ? 0 : total_of(&outcome->peers[outcome->best]) / total_of(ours);
+    print_contest(system, recipes, outcome, ratio);
+    if (all->json) {
+        bench_json_string(all->json, all->systems == 0 ? "\n  {" : ",\n  {", "problem", system->name);
+        write_contest(all->json, recipes, outcome, ratio);
+    }
+    all->systems++;
+    all->failures += ours->failure || outcome->shard.again.failure;
+    if (ratio == 0) return;
+    all->compared++;
+    all->log_ratios += log(ratio);
+    all->least_ratio = fmin(all->least_ratio, ratio);
+}
+
+int results_end(const results *all) {
+    const double mean = all->compared ? exp(all->log_ratios / all->compared) : 0;
+    if (all->compared)
+        printf("\nThe best peer's time over Shard's, on %d problem(s): geometric mean %.2f, least %.2f\n",
+               all->compared, mean, all->least_ratio);
+    if (all->failures) printf("\nShard FAILED on %d problem(s)\n", all->failures);
+    if (all->json) {
+        fputc(']', all->json);
+        bench_json_number(all->json, "geometric_mean", mean);
+        bench_json_number(all->json, "least_ratio", all->compared ? all->least_ratio : 0);
+        fputs("}\n", all->json);
+        if (fclose(all->json) != 0) bench_die("cannot write the JSON: %s", strerror(errno));
+    }
+    return all->failures > 0;
+}

@@ -32,6 +32,7 @@ add_library(shard STATIC
     ops/pipeline.c
     ops/product.c
     ops/shipment.c
+    ops/refresh.c
     ops/spmv.c
     ops/sptrsv.c
     ops/timetable.c

@@ -18,6 +18,7 @@ add_library(shard_src OBJECT
     pattern.c
     product.c
     prune.c
+    refresh.c
     selection.c
     spmv.c
     sptrsv.c

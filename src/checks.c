@@ -101,6 +101,15 @@ shard_status shard_check_index_type(const char *caller, const char *name, shard_
     return SHARD_OK;
 }
 
+shard_status shard_check_factors(const char *caller, shard_type a_type, int64_t a_cols, shard_type b_type,
+                                 int64_t b_rows) {
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_UNSUPPORTED, b, b_type == a_type, "must hold %s as 'a' does, not %s",
+                     shard_type_name(a_type), shard_type_name(b_type));
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, b, b_rows == a_cols,
+                     "must have a row for each of the %" PRId64 " columns of 'a', not %" PRId64, a_cols, b_rows);
+    return SHARD_OK;
+}
+
 shard_status shard_check_threshold(const char *caller, double threshold) {
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, threshold, threshold >= 0, "must be zero or greater, got %g",
                      threshold);

@@ -53,6 +53,10 @@ static inline shard_status shard_check_single(const char *caller, const shard_ma
     return SHARD_OK;
 }
 
+/* The arguments 'a' and 'b' of a matrix product have one type, and sizes that match. */
+shard_status shard_check_factors(const char *caller, shard_type a_type, int64_t a_cols, shard_type b_type,
+                                 int64_t b_rows);
+
 shard_status shard_check_threshold(const char *caller, double threshold);
 shard_status shard_check_percentage(const char *caller, double percentage);
 

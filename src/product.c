@@ -52,6 +52,12 @@ shard_status shard_transposed_values(const void *values, const shard_buffer *sou
     SHARD_CHECK(device->kernels.array.gather(device, view.entries, shard_type_size(view.type),
                                              (shard_ints){source->data, view.offsets.wide}, values,
                                              shard_matrix_values(transposed)));
+    return shard_transposed_finish(transposed, conjugate);
+}
+
+shard_status shard_transposed_finish(shard_matrix *transposed, bool conjugate) {
+    shard_device *device = &transposed->context->device;
+    const shard_csr_view view = shard_matrix_view(transposed);
     if (conjugate && shard_is_complex(view.type)) {
         const shard_row_job job = {.kind = SHARD_ROWS_CONJUGATE, .a = view, .out = shard_matrix_values(transposed)};
         SHARD_CHECK(device->kernels.rows.run(device, &job, NULL));

@@ -18,5 +18,7 @@ shard_status shard_transposed_pattern(shard_context *context, const shard_csr_vi
                                       shard_matrix **out);
 shard_status shard_transposed_values(const void *values, const shard_buffer *source, bool conjugate,
                                      shard_matrix *transposed);
+/* The end of that, for a transpose whose values have just been moved into place. */
+shard_status shard_transposed_finish(shard_matrix *transposed, bool conjugate);
 
 #endif

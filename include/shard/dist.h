@@ -15,6 +15,7 @@
 #include <shard/dist_comm.h>
 #include <shard/dist_matrix.h>
 #include <shard/dist_ops.h>
+#include <shard/dist_product.h>
 #include <shard/dist_redistribute.h>
 #include <shard/dist_vector.h>
 #include <shard/io.h>

@@ -10,6 +10,7 @@
 #include <shard/filter.h>
 #include <shard/matrix.h>
 #include <shard/nnz.h>
+#include <shard/product.h>
 #include <shard/prune.h>
 #include <shard/spmv.h>
 #include <shard/sptrsv.h>

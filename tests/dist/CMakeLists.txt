@@ -5,6 +5,7 @@ shard_test_program(test_dist MPI
         communicator.c
         failed_allocations.c
         filter.c
+        product.c
         ranks.c
         redistribute.c
         routes.c

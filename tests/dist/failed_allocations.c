@@ -103,6 +103,20 @@ done:
     return status;
 }
 
+static shard_status derive_and_refresh(scene *s, bool transposed) {
+    shard_dist_matrix *a = s->dist.matrix;
+    shard_dist_refresh_plan *plan = NULL;
+    shard_status status = transposed ? shard_dist_matrix_transpose(a, false, &s->made, &plan)
+                                     : shard_dist_matrix_multiply(a, a, &s->made, &plan);
+    if (status == SHARD_OK) status = shard_dist_refresh(plan);
+    shard_dist_refresh_plan_destroy(plan);
+    return status;
+}
+
+static shard_status square(scene *s) { return derive_and_refresh(s, false); }
+
+static shard_status transpose(scene *s) { return derive_and_refresh(s, true); }
+
 static scene set_scene(const test_env *env) {
     scene s = {.team = team_of(test_fallible(env))};
     const ref_matrix sorted = ref_diagonals(4 * s.team.size, -2, 2);
@@ -154,6 +168,8 @@ TEST(no_memory_for_extract) { fail_each_allocation(env, extract); }
 TEST(no_memory_for_dense_rows) { fail_each_allocation(env, count_and_prune_dense); }
 TEST(no_memory_for_properties) { fail_each_allocation(env, describe); }
 TEST(no_memory_for_a_product) { fail_each_allocation(env, convert_and_multiply); }
+TEST(no_memory_for_a_matrix_product) { fail_each_allocation(env, square); }
+TEST(no_memory_for_a_transpose) { fail_each_allocation(env, transpose); }
 TEST(no_memory_for_a_triangular_solve) { fail_each_allocation(env, analyse_and_solve); }
 TEST(no_memory_for_a_redistribution) {
     if (team_of(env).size > 2) test_skip("more than 2 ranks are slow, and show nothing new");

@@ -14,8 +14,10 @@ shard_test_program(test_local SOURCES
     large.c
     matrix.c
     nnz.c
+    product.c
     prune.c
     resources.c
+    spgemm_kernels.c
     spmv.c
     spmv_encodings.c
     spmv_fixture.c
@@ -37,5 +39,5 @@ if(SHARD_GPU STREQUAL "emulator") # the build that has the sanitizers, which the
     shard_add_test(local-small COMMAND test_local --small BACKENDS cpu CPU_BESIDE_EMULATOR)
 endif()
 if(SHARD_TEST_LARGE)
-    shard_add_test(large COMMAND test_local large BACKENDS gpu LABELS large)
+    shard_add_test(large COMMAND test_local large large_products BACKENDS gpu LABELS large)
 endif()

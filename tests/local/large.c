@@ -143,9 +143,35 @@ static void check_all(const repeated_block *a) {
     check_solve(a);
 }
 
+/* With a diagonal matrix on either side. */
+static void check_matrix_products(const repeated_block *a) {
+    const int64_t rows = a->x.rows;
+    const float two = 2;
+    const int32_t *count = repeat(a->env, SHARD_I32, &(int32_t){0}, 1, rows + 1, 1);
+    const shard_sparse arrays = shard_sparse_of(SHARD_CSR, SHARD_F32, rows, rows, rows, count, count,
+                                                repeat(a->env, SHARD_F32, &two, 1, rows, 0));
+    shard_matrix *doubling = NULL, *product = NULL;
+    MUST(shard_matrix_borrow(a->env->context, &arrays, &doubling));
+    keep_matrix(doubling);
+    const ref_matrix doubled = ref_sorted(&a->block);
+    for (int64_t k = 0; k < ENTRIES; k++) doubled.values[k] *= 2;
+    for (int on_left = 0; on_left < 2; on_left++) {
+        const size_t mark = test_mark();
+        MUST(shard_matrix_multiply(on_left ? doubling : a->matrix, on_left ? a->matrix : doubling, &product, NULL));
+        check_product(a, on_left ? "2 I A" : "A 2 I", keep_matrix(product), &doubled);
+        test_release(mark);
+    }
+}
+
 TEST_EACH_BACKEND(large_in_miniature) {
     const repeated_block a = build(env, test_size(env, 101, 3));
     check_all(&a);
+    check_matrix_products(&a);
+}
+
+TEST_IN(TEST_ON_REQUEST, large_products) {
+    const repeated_block a = build(env, (INT64_C(1) << 31) / ENTRIES + 1000);
+    check_matrix_products(&a);
 }
 
 /* Every result has more than 2^31 entries too. The matrix takes 18 GB, and the case up to three times that. */

@@ -97,11 +97,13 @@ ref_matrix ref_diagonals(int64_t rows, int64_t lowest, int64_t highest) {
     return finish(&pattern);
 }
 
-ref_matrix ref_blocks(const ref_matrix *a, int64_t block) {
-    builder pattern = begin(a->rows * block, a->cols * block);
+ref_matrix ref_blocks(const ref_matrix *a, int64_t block) { return ref_oblong_blocks(a, block, block); }
+
+ref_matrix ref_oblong_blocks(const ref_matrix *a, int64_t height, int64_t width) {
+    builder pattern = begin(a->rows * height, a->cols * width);
     for (int64_t i = 0; i < pattern.rows; end_row(&pattern, i++))
-        for (int64_t k = a->offsets[i / block]; k < a->offsets[i / block + 1]; k++)
-            for (int64_t j = 0; j < block; j++) add(&pattern, a->columns[k] * block + j);
+        for (int64_t k = a->offsets[i / height]; k < a->offsets[i / height + 1]; k++)
+            for (int64_t j = 0; j < width; j++) add(&pattern, a->columns[k] * width + j);
     return finish(&pattern);
 }
 
@@ -174,6 +176,13 @@ void ref_set_dominant(ref_matrix *a, shard_type type, test_random *random) {
                 fmax((double)(a->offsets[i + 1] - a->offsets[i]), (double)column_lengths[a->columns[k]]);
             a->values[k] = ref_round(type, a->columns[k] == i ? 6 + 2 * noise : noise / (2 * length));
         }
+    }
+}
+
+void ref_set_halves(ref_matrix *a, shard_type type, test_random *random) {
+    for (int64_t k = 0; k < a->entries; k++) {
+        const double re = (double)test_random_below(random, 8) - 3.5;
+        a->values[k] = ref_round(type, ref_complex(re, (double)test_random_below(random, 8) - 3.5));
     }
 }
 

@@ -56,6 +56,22 @@ ref_matrix ref_extract(const ref_matrix *a, shard_fill fill, shard_diag diag) {
     return select_entries(a, keep);
 }
 
+ref_matrix ref_unsummed_product(const ref_matrix *a, const ref_matrix *b) {
+    int64_t pairs = 0;
+    for (int64_t k = 0; k < a->entries; k++) pairs += b->offsets[a->columns[k] + 1] - b->offsets[a->columns[k]];
+    ref_matrix c = ref_new(a->rows, b->cols, pairs);
+    c.entries = 0;
+    for (int64_t i = 0; i < a->rows; c.offsets[++i] = c.entries) {
+        for (int64_t k = a->offsets[i]; k < a->offsets[i + 1]; k++) {
+            for (int64_t j = b->offsets[a->columns[k]]; j < b->offsets[a->columns[k] + 1]; j++) {
+                c.columns[c.entries] = b->columns[j];
+                c.values[c.entries++] = ref_multiply(a->values[k], b->values[j]);
+            }
+        }
+    }
+    return c;
+}
+
 static double rough_size(ref_value value) { return fabs(creal(value)) + fabs(cimag(value)); }
 
 static ref_result new_result(int64_t length) {
@@ -76,6 +92,15 @@ ref_result ref_spmv(const ref_matrix *a, ref_value alpha, const ref_value *x, re
         }
         result.values[i] += ref_multiply(alpha, sum);
     }
+    return result;
+}
+
+ref_result ref_product_values(const ref_matrix *a, const ref_matrix *b) {
+    const ref_matrix terms = ref_unsummed_product(a, b), sums = ref_summed(&terms, SHARD_C64);
+    for (int64_t k = 0; k < terms.entries; k++) terms.values[k] = rough_size(terms.values[k]);
+    const ref_matrix sizes = ref_summed(&terms, SHARD_C64);
+    const ref_result result = {sums.entries, sums.values, test_alloc(sums.entries, sizeof(double))};
+    for (int64_t k = 0; k < sums.entries; k++) result.scale[k] = creal(sizes.values[k]);
     return result;
 }
 

@@ -74,6 +74,9 @@ ref_matrix ref_prune(const ref_matrix *a, double threshold);
 double ref_percentage_threshold(const ref_matrix *a, double percentage);
 ref_matrix ref_extract(const ref_matrix *a, shard_fill fill, shard_diag diag);
 
+/* A B before its sums are formed: one entry for each pair that meets, in the order of A's row. See ref_summed(). */
+ref_matrix ref_unsummed_product(const ref_matrix *a, const ref_matrix *b);
+
 /* A result that rounding may move: element i by some units of roundoff times scale[i]. */
 typedef struct {
     int64_t length;
@@ -83,6 +86,8 @@ typedef struct {
 
 /* alpha A x + beta y. y may be NULL if beta is 0. */
 ref_result ref_spmv(const ref_matrix *a, ref_value alpha, const ref_value *x, ref_value beta, const ref_value *y);
+/* The values of A B, in sorted rows. */
+ref_result ref_product_values(const ref_matrix *a, const ref_matrix *b);
 /* x^H y, as a result of length 1. */
 ref_result ref_dot(int64_t length, const ref_value *x, const ref_value *y);
 /* Solves op(T) y = alpha x. No row repeats a column. A missing or zero pivot gives NaN. The scale suits diagonally
@@ -108,6 +113,7 @@ ref_matrix ref_stencil(int64_t nx, int64_t ny, int64_t nz, int points);
 ref_matrix ref_diagonals(int64_t rows, int64_t lowest, int64_t highest);
 /* Each entry of A made into a dense block. */
 ref_matrix ref_blocks(const ref_matrix *a, int64_t block);
+ref_matrix ref_oblong_blocks(const ref_matrix *a, int64_t height, int64_t width);
 /* A with `count` full rows, evenly spread from the first to the last. */
 ref_matrix ref_with_full_rows(const ref_matrix *a, int64_t count);
 /* The positions of both. */
@@ -122,6 +128,8 @@ ref_value *ref_random_values(shard_type type, int64_t count, test_random *random
 void ref_set_random(ref_matrix *a, shard_type type, test_random *random);
 /* Diagonal in [4, 8], and the rest so small that both triangles are dominant even with a unit diagonal. */
 void ref_set_dominant(ref_matrix *a, shard_type type, test_random *random);
+/* Each part an odd number of halves in [-4, 4], so that sums of products are exact in any order and no term is zero. */
+void ref_set_halves(ref_matrix *a, shard_type type, test_random *random);
 void ref_set_constant(ref_matrix *a, shard_type type, ref_value diagonal, ref_value others);
 
 /* compare.c: expectations on host arrays, which report the first difference. */

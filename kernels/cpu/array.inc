@@ -5,7 +5,8 @@ static void TYPED(scatter_add)(void *argument, int part, int parts) {
     const VALUE *restrict in = job.in;
     VALUE *restrict out = job.out;
     const shard_range share = shard_share(job.count, part, parts);
-    for (int64_t i = share.begin; i < share.end; i++) out[shard_ints_get(job.index, i)] += in[i];
+    for (int64_t i = share.begin; i < share.end; i++)
+        if (in[i] != 0) out[shard_ints_get(job.index, i)] += in[i];
 }
 
 static void TYPED(convert)(void *argument, int part, int parts) {

@@ -32,7 +32,8 @@ template <class T> __global__ void scatter_kernel(int64_t count, shard_ints inde
 }
 
 template <class T> __global__ void scatter_add_kernel(int64_t count, shard_ints index, const T *in, T *out) {
-    for (int64_t i = grid_thread(); i < count; i += grid_size()) out[shard_ints_get(index, i)] += in[i];
+    for (int64_t i = grid_thread(); i < count; i += grid_size())
+        if (!(in[i] == T{})) out[shard_ints_get(index, i)] += in[i];
 }
 
 template <class From, class To> __global__ void convert_kernel(int64_t count, const From *in, To *out) {

@@ -14,7 +14,7 @@ typedef struct {
     /* out[index[i]] = in[i]. No index repeats. */
     shard_status (*scatter)(shard_device *device, int64_t count, size_t bytes, shard_ints index, const void *in,
                             void *out);
-    /* out[index[i]] += in[i], for a value type. No index repeats. */
+    /* out[index[i]] += in[i], for a value type. No index repeats. Adding zero changes no bit, even of -0. */
     shard_status (*scatter_add)(shard_device *device, int64_t count, shard_type type, shard_ints index, const void *in,
                                 void *out);
     /* out[i] = in[i], from one value type to another. Complex to real keeps the real part. */

@@ -85,6 +85,24 @@ TEST(spmv_reads_nothing_that_a_zero_scalar_multiplies) {
     }
 }
 
+TEST(spmv_leaves_the_bits_of_y_alone_if_alpha_is_0_and_beta_is_1) {
+    test_team team = team_of(env);
+    for (int round = 0; round < 8; round++) {
+        const shard_type type = value_types[round / 2];
+        test_describe("%s, op %d", shard_type_name(type), round % 2);
+        ref_matrix a = ref_diagonals(20, -3, 2);
+        ref_set_random(&a, type, &team.random);
+        const test_dist dist = distribute(&team, &a, type, SPLIT_EVEN);
+        const shard_dense x = upload_share(&team, dist.rows, type, filled(20, 3));
+        const shard_dense y = upload_share(&team, dist.rows, type, filled(20, ref_complex(-0.0, -0.0)));
+        const size_t bytes = (size_t)y.rows * ref_size(type);
+        const void *before = test_download(env, y.values, bytes);
+        EXPECT_OK(shard_dist_spmv(dist.matrix, round % 2, ref_pack(type, 1, filled(1, 0)), x,
+                                  ref_pack(type, 1, filled(1, 1)), y));
+        EXPECT_BYTES("negative zeros", test_download(env, y.values, bytes), before, bytes);
+    }
+}
+
 TEST(spmv_forms_the_dot_product_of_both_blocks) {
     test_team team = team_of(env);
     ref_matrix a = ref_random(60, 60, 5, &team.random);

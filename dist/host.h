@@ -78,9 +78,4 @@ static inline shard_ints shard_ints_from(shard_ints array, int64_t first) {
     return array;
 }
 
-/* An empty array may be NULL, to which C lets nothing be added. */
-static inline void *shard_address_of(const void *array, int64_t position, size_t bytes) {
-    return array ? (char *)array + (size_t)position * bytes : NULL;
-}
-
 #endif

@@ -26,6 +26,11 @@ shard_status shard_buffer_clone(shard_device *device, shard_memory where, const 
                                 size_t element_bytes, shard_buffer *buffer);
 void shard_buffer_free(shard_buffer *buffer);
 
+/* An empty array may be NULL, to which C lets nothing be added. */
+static inline void *shard_address_of(const void *array, int64_t position, size_t bytes) {
+    return array ? (char *)array + (size_t)position * bytes : NULL;
+}
+
 /* Queued on the stream. The host side must be pinned, or stay as it is until the next wait. */
 shard_status shard_copy_async(shard_device *device, shard_copy_direction direction, void *to, const void *from,
                               size_t bytes);

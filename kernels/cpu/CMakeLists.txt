@@ -18,7 +18,6 @@ add_library(shard_cpu OBJECT
     schedule.c
     sorting.c
     spmv.c
-    spmv_direct.c
     spmv_pack.c
     sweep.c
     tiles.c
@@ -29,7 +28,11 @@ target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_cpu>)
 
 # The innermost loops are compiled once for each instruction set.
 function(shard_add_instruction_set name)
-    add_library(shard_cpu_${name} OBJECT filter.c simd.c spgemm.c spgemm_pattern.c)
+    add_library(shard_cpu_${name} OBJECT filter.c simd.c spgemm.c spgemm_pattern.c spmv_diagonals.c)
+    # Filling the widest registers value by value costs more than they save.
+    if(NOT name STREQUAL "avx512")
+        target_sources(shard_cpu_${name} PRIVATE spmv_rows.c)
+    endif()
     target_compile_definitions(shard_cpu_${name} PRIVATE SHARD_CPU_ISA=${name})
     target_compile_options(shard_cpu_${name} PRIVATE ${ARGN})
     target_link_libraries(shard_cpu_${name} PRIVATE shard_cpu_settings)
@@ -39,6 +42,7 @@ endfunction()
 shard_add_instruction_set(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
     target_compile_definitions(shard_cpu PRIVATE SHARD_CPU_X86)
-    shard_add_instruction_set(avx2 -mavx2 -mfma)
-    shard_add_instruction_set(avx512 -mavx2 -mfma -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+    # Every processor with AVX2 has F16C.
+    shard_add_instruction_set(avx2 -mavx2 -mfma -mf16c)
+    shard_add_instruction_set(avx512 -mavx2 -mfma -mf16c -mavx512f -mavx512vl -mavx512bw -mavx512dq)
 endif()

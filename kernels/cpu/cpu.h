@@ -19,7 +19,7 @@ SHARD_INLINE void shard_prefetch_int(shard_ints array, int64_t i) {
     shard_prefetch(array.data, i, array.wide ? sizeof(int64_t) : sizeof(int32_t));
 }
 
-enum { STREAM_AHEAD_BYTES = 2048 };
+enum { STREAM_AHEAD_BYTES = 4096 };
 
 /* Asks for the `bytes` that lie some way past `at`, in an array that is read from end to end. Processors lose track of
  * such streams when the loops over them are short and uneven. */

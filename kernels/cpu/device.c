@@ -10,14 +10,18 @@
 static const struct {
     const char *name;
     const shard_simd_loops *loops;
+    const shard_row_product *row_products;
+    shard_panel_sums *const *diagonal_sums;
     void (*add_filter)(shard_kernels *kernels);
     void (*add_spgemm)(shard_kernels *kernels);
 } instruction_sets[] = {
-    [SHARD_ISA_PORTABLE] = {"portable", shard_simd_loops_portable, shard_cpu_add_filter_portable,
-                            shard_cpu_add_spgemm_portable},
+    [SHARD_ISA_PORTABLE] = {"portable", shard_simd_loops_portable, shard_row_products_portable,
+                            shard_diagonal_sums_portable, shard_cpu_add_filter_portable, shard_cpu_add_spgemm_portable},
 #ifdef SHARD_CPU_X86
-    [SHARD_ISA_AVX2] = {"AVX2", shard_simd_loops_avx2, shard_cpu_add_filter_avx2, shard_cpu_add_spgemm_avx2},
-    [SHARD_ISA_AVX512] = {"AVX-512", shard_simd_loops_avx512, shard_cpu_add_filter_avx512, shard_cpu_add_spgemm_avx512},
+    [SHARD_ISA_AVX2] = {"AVX2", shard_simd_loops_avx2, shard_row_products_avx2, shard_diagonal_sums_avx2,
+                        shard_cpu_add_filter_avx2, shard_cpu_add_spgemm_avx2},
+    [SHARD_ISA_AVX512] = {"AVX-512", shard_simd_loops_avx512, shard_row_products_avx2, shard_diagonal_sums_avx512,
+                          shard_cpu_add_filter_avx512, shard_cpu_add_spgemm_avx512},
 #endif
 };
 
@@ -43,6 +47,8 @@ shard_status shard_cpu_open(const shard_context_options *options, shard_device *
     shard_cpu_state *state = NULL;
     SHARD_CHECK(shard_host_alloc(1, sizeof *state + device->threads * sizeof *state->sums, (void *)&state));
     state->loops = instruction_sets[isa].loops;
+    state->row_products = instruction_sets[isa].row_products;
+    state->diagonal_sums = instruction_sets[isa].diagonal_sums;
     device->state = state;
     (void)snprintf(device->name, sizeof device->name, "%s", instruction_sets[isa].name);
     shard_cpu_add_runtime(&device->kernels);

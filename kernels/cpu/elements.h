@@ -4,6 +4,10 @@
 
 #include "values.h"
 
+#ifdef __F16C__
+#include <immintrin.h>
+#endif
+
 typedef union {
     float number;
     uint32_t bits;
@@ -12,17 +16,21 @@ typedef union {
 enum { F32_INFINITY = 0x7f800000, F32_MAGNITUDE = 0x7fffffff, F16_INFINITY = 0x7c00, F16_NAN = 0x7e00 };
 enum { BIAS_GAP = (127 - 15) << 23 }; /* between the exponents of f32 and f16 */
 
+/* Drops the lowest bits, rounding to the nearest and ties to even. */
+SHARD_INLINE uint32_t shard_round_off(uint32_t bits, int dropped) {
+    return (bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
+}
+
+#ifdef __F16C__
+SHARD_INLINE float shard_from_f16(uint16_t half) { return _cvtsh_ss(half); }
+SHARD_INLINE uint16_t shard_to_f16(float number) { return _cvtss_sh(number, _MM_FROUND_TO_NEAREST_INT); }
+#else
 SHARD_INLINE float shard_from_f16(uint16_t half) {
     const uint32_t exponent = half & F16_INFINITY, bits = (uint32_t)(int32_t)(int16_t)half << 13 & 0x8fffe000;
     if (__builtin_expect(exponent != 0 && exponent != F16_INFINITY, 1))
         return (shard_float_bits){.bits = bits + BIAS_GAP}.number;
     if (exponent != 0) return (shard_float_bits){.bits = bits | F32_INFINITY}.number;
     return (half & 0x8000 ? -0x1p-24F : 0x1p-24F) * (float)(half & 0x3ff);
-}
-
-/* Drops the lowest bits, rounding to the nearest and ties to even. */
-SHARD_INLINE uint32_t shard_round_off(uint32_t bits, int dropped) {
-    return (bits + (1U << (dropped - 1)) - 1 + (bits >> dropped & 1)) >> dropped;
 }
 
 SHARD_INLINE uint16_t shard_to_f16(float number) {
@@ -34,6 +42,7 @@ SHARD_INLINE uint16_t shard_to_f16(float number) {
     if (size < 0x1p-14F) return (uint16_t)(sign | ((shard_float_bits){size + 0.5F}.bits & 0x7ff));
     return (uint16_t)(sign | shard_round_off((bits & F32_MAGNITUDE) - BIAS_GAP, 13));
 }
+#endif
 
 SHARD_INLINE float shard_from_bf16(uint16_t half) { return (shard_float_bits){.bits = (uint32_t)half << 16}.number; }
 

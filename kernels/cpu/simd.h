@@ -19,7 +19,6 @@ typedef struct {
     void (*project)(int64_t length, const void *basis, int64_t stride, const void *w, shard_scalar *sums);
     void (*expand)(int64_t length, const void *basis, int64_t stride, const shard_scalar *weights, void *w);
 
-    void (*multiply_panel)(const shard_packed_matrix *a, int64_t panel, const shard_spmv_terms *terms);
     void (*sweep_tile)(const shard_packed_tile *tile, shard_scalar alpha, const void *x, void *y);
 } shard_simd_loops;
 
@@ -28,6 +27,8 @@ extern const shard_simd_loops shard_simd_loops_portable[], shard_simd_loops_avx2
 
 typedef struct {
     const shard_simd_loops *loops;
+    const shard_row_product *row_products;
+    shard_panel_sums *const *diagonal_sums;
     shard_scalar sums[][SHARD_MAX_BASIS]; /* each thread's share of the dot products */
 } shard_cpu_state;
 

@@ -37,8 +37,8 @@ SHARD_INLINE void TYPED(dots)(int64_t length, const VALUE *x, int64_t stride, in
     int64_t i = 0;
     for (; i + step <= length; i += step) {
         UNROLLED for (int j = 0; j < SHARD_BASIS_GROUP; j++) {
-            const vector_F64 a = load_reals_F64(x + j % count * stride + i, j / count * WIDTH, IS_SINGLE);
-            const vector_F64 b = load_reals_F64(y + i, j / count * WIDTH, IS_SINGLE);
+            const vector_F64 a = load_reals_F64(x + j % count * stride + i, j / count * WIDTH, TYPED(SHARD));
+            const vector_F64 b = load_reals_F64(y + i, j / count * WIDTH, TYPED(SHARD));
             vector_F64 swapped = {0};
             UNROLLED for (int lane = 0; lane < WIDTH; lane++) swapped[lane] = b[lane ^ 1];
             straight[j] += a * b;

@@ -12,12 +12,19 @@ struct shard_spmv_analysis {
 
 typedef struct {
     const shard_device *device;
-    const shard_direct_product *direct;
+    const shard_row_product *product;
     const shard_spmv_args *args;
     shard_spmv_terms terms;
     const shard_spmv_analysis *analysis; /* this, or the next */
     const shard_sell_view *sell;
 } product_job;
+
+/* Room for a panel's sums in any type. */
+typedef struct {
+    _Alignas(CACHE_LINE_BYTES) char bytes[PANEL_ROWS * sizeof(value_C64)];
+} panel_sums;
+
+static const shard_cpu_state *state_of(const shard_device *device) { return device->state; }
 
 static void destroy(shard_device *device, shard_spmv_analysis *analysis) {
     (void)device;
@@ -32,10 +39,8 @@ static shard_status analyse(shard_device *device, const shard_csr_view *a, shard
     SHARD_TRY(SHARD_HOST_ALLOC(analysis, 1));
     analysis->a = *a;
     analysis->product = product;
-    const bool both_real_or_complex =
-        shard_is_complex(a->type) == shard_is_complex(shard_direct_products[product].y_type);
-    if (may_repack && shard_is_value_type(a->type) && both_real_or_complex)
-        SHARD_TRY(shard_pack_matrix(device, a, &analysis->packed));
+    const bool complex_x = shard_is_complex(state_of(device)->row_products[product].y_type);
+    if (may_repack) SHARD_TRY(shard_pack_matrix(device, a, complex_x, &analysis->packed));
     *out = analysis;
     analysis = NULL;
 done:
@@ -51,24 +56,38 @@ static shard_status refresh(shard_device *device, shard_spmv_analysis *analysis)
 static bool equals(shard_scalar scalar, double value) { return scalar.re == value && scalar.im == 0; }
 
 static void scale_rows(const product_job *job, shard_range rows) {
-    if (!equals(job->terms.beta, 1)) job->direct->scale(rows, &job->terms);
+    if (!equals(job->terms.beta, 1)) job->product->scale(rows, &job->terms);
+}
+
+static shard_panel_sums *loop_for(const product_job *job, const shard_panel *panel) {
+    switch (panel ? panel->kind : PANEL_DIRECT) {
+    case PANEL_DIAGONAL: return state_of(job->device)->diagonal_sums[job->analysis->product];
+    case PANEL_BUNDLED: return job->product->bundled;
+    case PANEL_GROUPED: return job->product->grouped;
+    default: return job->product->direct;
+    }
 }
 
 static void multiply_panel(const product_job *job, int64_t panel, shard_range rows) {
     const shard_csr_view *a = &job->analysis->a;
-    const shard_packed_matrix *packed = &job->analysis->packed;
-    const bool empty = a->entries == 0 || shard_row_begin(a, rows.begin) == shard_row_begin(a, rows.end);
-    if (empty || equals(job->terms.alpha, 0)) scale_rows(job, rows);
-    else if (packed->panel_count == 0 || shard_panel_at(packed, panel)->kind == PANEL_DIRECT)
-        job->direct->csr(a, rows, &job->terms);
-    else shard_loops_for(job->device, job->direct->y_type)->multiply_panel(packed, panel, &job->terms);
+    const shard_panel_view view = shard_view_panel(a, &job->analysis->packed, panel);
+    /* A packed panel is never empty, and looking at its offsets would cost a wait for memory. */
+    const bool empty =
+        !view.panel && (a->entries == 0 || shard_row_begin(a, rows.begin) == shard_row_begin(a, rows.end));
+    if (empty || equals(job->terms.alpha, 0)) {
+        scale_rows(job, rows);
+        return;
+    }
+    panel_sums sums;
+    loop_for(job, view.panel)(&view, job->terms.x, &sums);
+    job->product->finish(rows, &sums, &job->terms);
 }
 
 static void multiply_part(void *argument, int part, int parts) {
     const product_job *job = argument;
     const shard_csr_view *a = &job->analysis->a;
     const shard_range panels = shard_share_panels(a, part, parts);
-    const shard_type type = job->direct->y_type;
+    const shard_type type = job->product->y_type;
     const int64_t element_bytes = (int64_t)shard_type_size(type);
     shard_scalar *sum = shard_start_sums(job->device, part, 1);
     for (int64_t panel = panels.begin; panel < panels.end; panel++) {
@@ -85,15 +104,23 @@ static void multiply_part(void *argument, int part, int parts) {
 static void multiply_sell_part(void *argument, int part, int parts) {
     const product_job *job = argument;
     const shard_range rows = shard_share(job->sell->rows, part, parts);
-    if (equals(job->terms.alpha, 0) || job->sell->slots == 0) scale_rows(job, rows);
-    else job->direct->sell(job->sell, rows, &job->terms);
+    if (equals(job->terms.alpha, 0) || job->sell->slots == 0) {
+        scale_rows(job, rows);
+        return;
+    }
+    for (int64_t first = rows.begin; first < rows.end; first += PANEL_ROWS) {
+        const shard_range some = {first, shard_min(rows.end, first + PANEL_ROWS)};
+        panel_sums sums;
+        job->product->sell(job->sell, some, job->terms.x, &sums);
+        job->product->finish(some, &sums, &job->terms);
+    }
 }
 
 static product_job job_for(const shard_device *device, shard_product product, const shard_spmv_args *args) {
-    const shard_direct_product *direct = &shard_direct_products[product];
-    const shard_spmv_terms terms = {direct->round(shard_read_coefficient(&args->alpha)),
-                                    direct->round(shard_read_coefficient(&args->beta)), args->x, args->y};
-    return (product_job){.device = device, .direct = direct, .args = args, .terms = terms};
+    const shard_row_product *loops = &state_of(device)->row_products[product];
+    const shard_spmv_terms terms = {loops->round(shard_read_coefficient(&args->alpha)),
+                                    loops->round(shard_read_coefficient(&args->beta)), args->x, args->y};
+    return (product_job){.device = device, .product = loops, .args = args, .terms = terms};
 }
 
 static shard_status multiply(shard_device *device, shard_spmv_analysis *analysis, const shard_spmv_args *args) {

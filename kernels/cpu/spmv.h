@@ -12,31 +12,31 @@ typedef struct {
     void *y;
 } shard_spmv_terms;
 
-/* The products that work straight from the caller's arrays, for one combination of types. */
+/* Constant in each instance of a product's loops. */
 typedef struct {
-    shard_type y_type;
-    shard_scalar (*round)(shard_scalar scalar);
-    void (*scale)(shard_range rows, const shard_spmv_terms *terms); /* y = beta y */
-    void (*csr)(const shard_csr_view *a, shard_range rows, const shard_spmv_terms *terms);
-    void (*sell)(const shard_sell_view *a, shard_range rows, const shard_spmv_terms *terms);
-} shard_direct_product;
+    shard_type a, x, y;
+} shard_operand_types;
 
-extern const shard_direct_product shard_direct_products[SHARD_PRODUCT_COUNT];
+#define SHARD_OPERAND_TYPES(A, X, Y) ((shard_operand_types){SHARD_##A, SHARD_##X, SHARD_##Y})
 
 /* A repacked matrix is cut into panels of consecutive rows, and each panel takes the encoding that suits it.
  *
- * Diagonal panels are cut into slices of SLICE_REALS real numbers' worth of rows. A slice lists the diagonals that its
- * rows touch. Each needs one index, and reads x with vector loads, under a mask for the rows that lack it.
+ * Diagonal panels are cut into slices of as many rows as SLICE_REALS real numbers of x serve. A slice lists the
+ * diagonals that its rows touch. Each needs one index, and reads x with vector loads, under a mask for the rows that
+ * lack it.
+ *
+ * Bundled panels have long rows, or blocks. A bundle is a run of rows with the same columns, which it lists once, and
+ * for which it reads x once. The values keep their order, so they are copied only if the view does not have them so.
  *
  * Grouped panels sort their rows by length, and take them GROUP_ROWS at a time. A group's entries are interleaved as
  * far as its shortest row goes, and what the longer rows have left follows row by row. So nothing is padded. */
 enum { PANEL_ROWS = 256, SLICE_REALS = 32, GROUP_ROWS = 8 };
 
 typedef enum {
-    PANEL_DIRECT, /* left in the CSR arrays: it is too sparse to repay a copy, or has a very long row */
+    PANEL_DIRECT, /* left in the CSR arrays, since a copy would not repay itself */
     PANEL_DIAGONAL,
-    PANEL_NEAR, /* grouped, with 16-bit columns */
-    PANEL_FAR   /* grouped, with 32-bit columns */
+    PANEL_BUNDLED,
+    PANEL_GROUPED
 } shard_panel_kind;
 
 typedef struct {
@@ -56,21 +56,25 @@ typedef struct {
     uint16_t lengths[PANEL_ROWS];
 } shard_grouped_indices;
 
-SHARD_INLINE int64_t shard_grouped_column(const shard_grouped_indices *indices, bool near, int64_t place) {
-    return near ? ((const uint16_t *)(indices + 1))[place] : ((const uint32_t *)(indices + 1))[place];
-}
-
 typedef struct {
     shard_panel_kind kind;
     bool constant; /* each of a slice's diagonals has one value, and so `constants` takes the place of `values` */
-    int32_t first_column; /* which a grouped panel's columns count from */
-    int64_t indices;      /* in bytes */
-    int64_t values, constants;
+    bool near;     /* its columns have 16 bits, not 32 */
+    int32_t first_column;      /* which they count from */
+    int64_t indices;           /* in bytes */
+    int64_t values, constants; /* in elements */
+    /* A bit for each row that has the columns of the row before or, in a diagonal panel, its diagonals. */
+    uint64_t repeats[PANEL_ROWS / 64];
 } shard_panel;
 
+/* `row` counts from the panel's first, and may be past its last. */
+SHARD_INLINE bool shard_repeats(const shard_panel *panel, int64_t row) {
+    return row < PANEL_ROWS && panel->repeats[(uint64_t)row / 64] >> (uint64_t)row % 64 & 1;
+}
+
 typedef struct {
-    int64_t rows, panel_count;
-    bool single; /* its values have single precision */
+    int64_t panel_count;
+    int x_reals; /* in one element */
     shard_buffer panels, indices, values, constants;
 } shard_packed_matrix;
 
@@ -89,8 +93,39 @@ SHARD_INLINE shard_range shard_share_panels(const shard_csr_view *a, int part, i
     return (shard_range){shard_panels_for(rows.begin), shard_panels_for(rows.end)};
 }
 
+/* Whether the view's array has its entries' values, in their order. */
+SHARD_INLINE bool shard_has_values_in_order(const shard_csr_view *a) { return !a->source.data && !a->conjugate; }
+
+/* A panel, with its arrays found. */
+typedef struct {
+    const shard_csr_view *a;
+    shard_range rows;
+    const shard_panel *panel; /* NULL if it is left in the CSR arrays */
+    const void *indices, *values;
+} shard_panel_view;
+
+/* Writes the sums of a panel's rows, in the type that the product computes in. `sums` has room for PANEL_ROWS. */
+typedef void shard_panel_sums(const shard_panel_view *view, const void *x, void *sums);
+
+/* For one combination of types, all the loops that read x element by element. */
+typedef struct {
+    shard_type y_type;
+    shard_scalar (*round)(shard_scalar scalar);
+    void (*scale)(shard_range rows, const shard_spmv_terms *terms);                    /* y = beta y */
+    void (*finish)(shard_range rows, const void *sums, const shard_spmv_terms *terms); /* y = alpha sums + beta y */
+    shard_panel_sums *direct, *bundled, *grouped;
+    void (*sell)(const shard_sell_view *a, shard_range rows, const void *x, void *sums);
+} shard_row_product;
+
+/* Each is indexed by the product. */
+extern const shard_row_product shard_row_products_portable[], shard_row_products_avx2[];
+extern shard_panel_sums *const shard_diagonal_sums_portable[], *const shard_diagonal_sums_avx2[],
+                                                                   *const shard_diagonal_sums_avx512[];
+
 /* Leaves `packed` without panels if the matrix does not suit them. */
-shard_status shard_pack_matrix(shard_device *device, const shard_csr_view *a, shard_packed_matrix *packed);
+shard_status shard_pack_matrix(shard_device *device, const shard_csr_view *a, bool complex_x,
+                               shard_packed_matrix *packed);
+shard_panel_view shard_view_panel(const shard_csr_view *a, const shard_packed_matrix *packed, int64_t panel);
 void shard_repack_values(shard_device *device, const shard_csr_view *a, shard_packed_matrix *packed);
 void shard_packed_matrix_free(shard_packed_matrix *packed);
 

@@ -138,6 +138,41 @@ TEST(spmv_gaps_at_the_limits_of_16_bits) {
     }
 }
 
+/* Runs of 1 to `tallest` rows that have the same columns, of any number up to 70. */
+static ref_matrix shared_columns(int64_t cols, int64_t tallest, test_random *random) {
+    enum { ROWS = 300, LONGEST = 70 };
+    ref_matrix a = ref_new(ROWS, cols, ROWS * LONGEST);
+    for (int64_t i = 0, end = 0, length = 0; i < ROWS; i++) {
+        const bool repeats = i < end;
+        if (!repeats) end = i + 1 + test_random_below(random, tallest);
+        if (!repeats) length = test_random_below(random, LONGEST + 1);
+        int64_t *columns = a.columns + a.offsets[i];
+        for (int64_t k = 0; k < length; k++)
+            columns[k] = repeats ? columns[k - length] : k * (cols / length) + test_random_below(random, cols / length);
+        a.entries = a.offsets[i + 1] = a.offsets[i] + length;
+    }
+    return a;
+}
+
+TEST_CPU(spmv_rows_that_share_their_columns_or_are_long) {
+    test_random random = {66};
+    for (int variant = 0; variant < 4 * PRODUCTS; variant++) {
+        const size_t mark = test_mark();
+        const product_types types = products[variant / 4];
+        ref_matrix a = shared_columns(variant % 2 ? 70001 : 501, variant / 2 % 2 ? 7 : 1, &random);
+        storage how = random_storage(types.a, SHARD_CSR, &random);
+        how.owned = true;
+        check_value_history(env, "shared columns", &a, types, how, from_varying, &random);
+        ref_matrix transposed = ref_apply(&a, SHARD_OP_TRANSPOSE);
+        const spmv_fixture fixture =
+            spmv_prepare(env, "shared rows", &transposed, how, types, SHARD_OP_CONJUGATE_TRANSPOSE);
+        set_values(&transposed, types.a, VARYING, &random);
+        change_values(env, &fixture.matrix, &transposed);
+        spmv_check_random(&fixture, 1, 0, &random);
+        test_release(mark);
+    }
+}
+
 TEST(spmv_takes_nans_of_every_payload_as_values) {
     for (int variant = 0; variant < 2 * VALUE_TYPES; variant++) {
         const shard_type type = (shard_type)(variant / 2);

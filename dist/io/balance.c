@@ -7,14 +7,17 @@ enum { LEAST_BUCKETS = 1 << 14, BUCKETS_PER_RANK = 128 };
 shard_status shard_histogram_create(const shard_comm *comm, int64_t rows, shard_row_histogram *histogram) {
     *histogram = (shard_row_histogram){.rows = rows};
     while (rows >> histogram->shift > LEAST_BUCKETS + (int64_t)BUCKETS_PER_RANK * comm->size) histogram->shift++;
-    histogram->buckets = rows > 0 ? ((rows - 1) >> histogram->shift) + 1 : 0;
+    /* Then no node of 2, 3 or 6 rows is split, which a large matrix would have to be moved for. */
+    histogram->tripled = histogram->shift >= 3;
+    if (histogram->tripled) histogram->shift -= 2;
+    histogram->buckets = rows > 0 ? shard_bucket_of(histogram, rows - 1) + 1 : 0;
     return SHARD_HOST_ALLOC(histogram->entries, histogram->buckets);
 }
 
 /* A row weighs as much as an entry, so that empty rows are shared too. A bucket goes to the rank whose part of the
  * whole weight holds its middle. */
 static void take_share(const shard_comm *comm, const shard_row_histogram *histogram, int64_t *rows, int64_t *entries) {
-    const int64_t full = (int64_t)1 << histogram->shift;
+    const int64_t full = (int64_t)(histogram->tripled ? 3 : 1) << histogram->shift;
     int64_t total = histogram->rows, before = 0;
     for (int64_t b = 0; b < histogram->buckets; b++) total += histogram->entries[b];
     for (int64_t b = 0; b < histogram->buckets; b++) {

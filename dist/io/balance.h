@@ -7,9 +7,14 @@
 /* Entries by bucket of consecutive rows. Its size depends on the ranks, and not on the matrix. */
 typedef struct {
     int64_t rows, buckets;
-    int shift; /* a row's bucket is row >> shift */
+    int shift;
+    bool tripled; /* a bucket has 3 << shift rows, and not 1 << shift */
     int64_t *entries;
 } shard_row_histogram;
+
+static inline int64_t shard_bucket_of(const shard_row_histogram *histogram, int64_t row) {
+    return histogram->tripled ? (row >> histogram->shift) / 3 : row >> histogram->shift;
+}
 
 /* Local. */
 shard_status shard_histogram_create(const shard_comm *comm, int64_t rows, shard_row_histogram *histogram);

@@ -12,7 +12,7 @@ static shard_status count_entries(const shard_input *input, int64_t first, int64
     for (; first < end; first += LENGTHS_AT_ONCE) {
         const int64_t count = end - first < LENGTHS_AT_ONCE ? end - first : LENGTHS_AT_ONCE;
         SHARD_CHECK(shard_petsc_read_lengths(input->source, &input->header, first, count, lengths));
-        for (int64_t i = 0; i < count; i++) histogram->entries[(first + i) >> histogram->shift] += lengths[i];
+        for (int64_t i = 0; i < count; i++) histogram->entries[shard_bucket_of(histogram, first + i)] += lengths[i];
     }
     return SHARD_OK;
 }

@@ -30,7 +30,7 @@ static shard_status balance_entries(shard_comm *comm, int64_t rows, const shard_
     const shard_status status = shard_histogram_create(comm, rows, &histogram);
     const shard_entries list = *entries;
     for (int64_t i = 0; status == SHARD_OK && i < list.count; i++)
-        histogram.entries[shard_entry_row(list.shape, shard_entry_at(&list, i)) >> histogram.shift]++;
+        histogram.entries[shard_bucket_of(&histogram, shard_entry_row(list.shape, shard_entry_at(&list, i)))]++;
     return shard_balance(comm, status, &histogram, layout, &(int64_t){0});
 }
 

@@ -3,6 +3,7 @@ target_sources(shard PRIVATE
     geometric.c
     graph.c
     move.c
+    nodes.c
     pack.c
     redistribute.c
 )

@@ -16,7 +16,7 @@ typedef struct {
     shard_redistribution *plan;
     shard_dist_matrix *a;
     shard_comm *target;
-    int parts;
+    int parts, node_size;
     int same_comm; /* the target is the matrix's own communicator, on all ranks */
     int *owners;   /* for each row of the matrix to be moved next */
 } arrangement;
@@ -27,11 +27,14 @@ static shard_status count_ghosts(shard_comm *comm, const shard_dist_matrix *a, i
     return shard_allreduce(comm, SHARD_OK, ghosts, 1, MPI_INT64_T, MPI_SUM);
 }
 
-static void parts_to_ranks(const arrangement *work) {
+/* Collective. */
+static shard_status parts_to_ranks(const arrangement *work) {
+    SHARD_CHECK(shard_keep_nodes_whole(work->a->rows, work->node_size, work->owners));
     for (int64_t i = 0, part = -1, rank = 0; i < work->a->rows->count; i++) {
         if (work->owners[i] != part) rank = shard_layout_owner(work->plan->workers, part = work->owners[i]);
         work->owners[i] = (int)rank;
     }
+    return SHARD_OK;
 }
 
 static shard_status add_move(const arrangement *work, const shard_dist_matrix *a, shard_status status, int64_t *order,
@@ -51,7 +54,7 @@ static shard_status stay(const arrangement *work) {
 /* For parts that keep the order of their rows. */
 static shard_status move_to_parts(const arrangement *work) {
     shard_dist_matrix *a = work->a;
-    parts_to_ranks(work);
+    SHARD_CHECK(parts_to_ranks(work));
     int moves = !work->same_comm;
     for (int64_t i = 0; i < a->rows->count; i++) moves |= work->owners[i] != a->comm->rank;
     SHARD_CHECK(shard_allreduce(a->comm, SHARD_OK, &moves, 1, MPI_INT, MPI_MAX));
@@ -64,6 +67,7 @@ static shard_status move_into_order(const arrangement *work, const shard_dist_ma
     shard_status status = SHARD_HOST_ALLOC(staying.owners, parted->rows->count);
     for (int64_t i = 0; status == SHARD_OK && i < parted->rows->count; i++) staying.owners[i] = parted->comm->rank;
     if (status == SHARD_OK) status = shard_order_for_locality(parted, &order);
+    if (status == SHARD_OK) shard_order_by_nodes(parted->rows->count, work->node_size, order);
     status = shard_rejoin(parted->comm, status, !work->target);
     status = add_move(&staying, parted, status, order, work->target, &work->plan->info.matrix);
     free(staying.owners);
@@ -77,7 +81,7 @@ static shard_status move_by_graph(const arrangement *work, double most_ghosts) {
     int64_t ghosts = 0;
     work->plan->info.partition = SHARD_PARTITION_GRAPH;
     if (work->parts > 1 && a->rows->global > 0) SHARD_TRY(shard_partition_graph(a, work->parts, work->owners));
-    parts_to_ranks(work);
+    SHARD_TRY(parts_to_ranks(work));
     SHARD_TRY(add_move(work, a, SHARD_OK, NULL, a->comm, &parted));
     SHARD_TRY(count_ghosts(a->comm, parted, &ghosts));
     if ((double)ghosts <= most_ghosts) status = move_into_order(work, parted);
@@ -120,8 +124,10 @@ static shard_status arrange(const arrangement *work, shard_partition partition) 
         return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "only a generated problem, as it was made, can be split into boxes");
     if (partition == SHARD_PARTITION_AUTO && !has_grid) SHARD_CHECK(try_graph(work));
     if (work->plan->move_count > 0) return SHARD_OK;
-    const bool boxes = partition != SHARD_PARTITION_BLOCKS && has_grid && work->parts > 1;
-    if (!boxes && work->same_comm) return stay(work);
+    const bool boxes_pay =
+        partition == SHARD_PARTITION_AUTO && has_grid && !shard_boxes_are_slabs(&a->problem, work->parts);
+    const bool boxes = work->parts > 1 && (partition == SHARD_PARTITION_BOXES || boxes_pay);
+    if (!boxes && work->same_comm && !shard_splits_nodes(a->rows, work->node_size)) return stay(work);
     work->plan->info.partition = boxes ? SHARD_PARTITION_BOXES : SHARD_PARTITION_BLOCKS;
     if (boxes) shard_partition_boxes(a, work->parts, work->owners);
     else shard_partition_blocks(a->rows, work->parts, work->owners);
@@ -129,12 +135,13 @@ static shard_status arrange(const arrangement *work, shard_partition partition) 
 }
 
 shard_status shard_redistribution_arrange(shard_redistribution *plan, shard_dist_matrix *a, shard_comm *target,
-                                          shard_partition partition) {
+                                          const shard_redistribution_options *options) {
     shard_redistribution_info *info = &plan->info;
-    arrangement work = {plan, a, target, (int)plan->workers->global, target == a->comm, NULL};
+    arrangement work = {plan, a, target, (int)plan->workers->global, options->block_size, target == a->comm, NULL};
     shard_status status = SHARD_HOST_ALLOC(work.owners, a->rows->count);
     status = shard_allreduce(a->comm, status, &work.same_comm, 1, MPI_INT, MPI_MIN);
-    if (status == SHARD_OK) status = arrange(&work, partition);
+    if (status == SHARD_OK && work.node_size == 0) status = shard_guess_node_size(a, &work.node_size);
+    if (status == SHARD_OK) status = arrange(&work, options->partition);
     free(work.owners);
     SHARD_CHECK(status);
     info->moved = plan->move_count > 0;

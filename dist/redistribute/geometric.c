@@ -56,6 +56,15 @@ static int box_with(const int64_t grid[3], int parts, const int64_t at[3], int64
     return part;
 }
 
+/* The last cut is through two slabs, so it decides. */
+bool shard_boxes_are_slabs(const shard_problem_info *problem, int parts) {
+    const int64_t *grid = problem->grid;
+    const int slowest = grid[2] > 1 ? 2 : grid[1] > 1 ? 1 : 0;
+    for (int axis = 0; axis < slowest; axis++)
+        if (grid[axis] > 2 * grid[slowest] / parts) return false;
+    return true;
+}
+
 void shard_partition_boxes(const shard_dist_matrix *a, int parts, int *part_of) {
     const shard_problem_info *problem = &a->problem;
     for (int64_t i = 0; i < a->rows->count;) {

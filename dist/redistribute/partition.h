@@ -13,11 +13,26 @@ int64_t shard_ghosts_in_blocks(const shard_dist_matrix *a, int parts);
 /* Local. Boxes of a generated problem's grid. */
 void shard_partition_boxes(const shard_dist_matrix *a, int parts, int *part_of);
 
+/* Whether the boxes would be slabs, which blocks of rows are too, but for part of a plane. */
+bool shard_boxes_are_slabs(const shard_problem_info *problem, int parts);
+
 /* Collective. Parts with about the same number of entries, and few between them. */
 shard_status shard_partition_graph(shard_dist_matrix *a, int parts, int *part_of);
 
 /* Local. An order of the rank's rows that keeps neighbours near each other. Release it with free(). */
 shard_status shard_order_for_locality(const shard_dist_matrix *a, int64_t **order);
+
+/* Collective. The rows in a node: a generated problem's, or the most that a sample of the pattern allows, or 1. */
+shard_status shard_guess_node_size(const shard_dist_matrix *a, int *size);
+
+/* The answer is the same on every rank. */
+bool shard_splits_nodes(const shard_layout *rows, int size);
+
+/* Collective. Gives each row the part of its node's first row. */
+shard_status shard_keep_nodes_whole(const shard_layout *rows, int size, int *part_of);
+
+/* Local. Changes an order of whole nodes' rows, so that the rest of each node follows its first row. */
+void shard_order_by_nodes(int64_t rows, int size, int64_t *order);
 
 /* Why PT-Scotch cannot take `a`, or NULL if it can. The same on all ranks. */
 const char *shard_scotch_obstacle(const shard_dist_matrix *a);

@@ -21,6 +21,6 @@ struct shard_redistribution {
 
 /* Collective. Chooses the partition, makes the moves and fills `info`, in a plan that has its two layouts. */
 shard_status shard_redistribution_arrange(shard_redistribution *plan, shard_dist_matrix *a, shard_comm *target,
-                                          shard_partition partition);
+                                          const shard_redistribution_options *options);
 
 #endif

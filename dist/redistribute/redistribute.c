@@ -50,12 +50,17 @@ shard_status shard_redistribution_create(shard_dist_matrix *a, shard_comm *targe
     if (status == SHARD_OK) status = shard_take_options(__func__, options, &taken);
     if (status == SHARD_OK)
         status = shard_check_choice(__func__, "options->partition", taken.partition, SHARD_PARTITION_GRAPH);
+    if (status == SHARD_OK && (taken.block_size < 0 || (taken.block_size && a->rows->global % taken.block_size)))
+        status = SHARD_BAD_ARGUMENT(__func__, "options->block_size", SHARD_ERR_ARGUMENT,
+                                    "must be 0, or divide the %lld rows, got %d", (long long)a->rows->global,
+                                    taken.block_size);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(plan, 1);
-    SHARD_TRY(shard_agree_equal(a->comm, status, "the options", 2.0 * taken.partition + taken.updatable));
+    SHARD_TRY(shard_agree_equal(a->comm, status, "the options",
+                                8.0 * taken.block_size + 2.0 * taken.partition + taken.updatable));
     plan->rows = shard_layout_retain(a->rows);
     if (taken.updatable) plan->original = shard_dist_matrix_retain(a);
     SHARD_TRY(take_target(__func__, a->comm, target, &plan->workers));
-    status = shard_redistribution_arrange(plan, a, target, taken.partition);
+    status = shard_redistribution_arrange(plan, a, target, &taken);
 done:
     if (status == SHARD_OK && out) *out = plan;
     else shard_redistribution_destroy(plan);

@@ -13,8 +13,8 @@ typedef struct shard_redistribution shard_redistribution;
 
 /** How rows are shared out. Boxes and graph parts renumber rows and columns alike, which changes the triangles. */
 typedef enum {
-    /** Boxes for a generated problem; graph parts if the halo is large and they shrink it, but not for a triangular
-     *  matrix or a small indefinite one; otherwise blocks. */
+    /** Boxes for a generated problem, unless they would be slabs; graph parts if the halo is large and they shrink it,
+     *  but not for a triangular matrix or a small indefinite one; otherwise blocks. */
     SHARD_PARTITION_AUTO,
     SHARD_PARTITION_BLOCKS, /**< Consecutive rows, in their order. */
     SHARD_PARTITION_BOXES,  /**< Of the grid of a matrix from shard_problem_create(). */
@@ -26,6 +26,9 @@ typedef struct {
     size_t size; /**< Set by shard_redistribution_defaults(). */
     shard_partition partition;
     bool updatable; /**< Keep the original alive, for shard_redistribution_refresh(). */
+    /** The rows of a node, which are consecutive. No partition splits or reorders one, which multigrid is quicker for.
+     *  0 takes a generated problem's, or what a sample of the pattern makes evident; 1 lets any row go anywhere. */
+    int block_size;
 } shard_redistribution_options;
 
 /** What shard_redistribution_describe() gives. */
@@ -41,7 +44,7 @@ typedef struct {
 
 /** The default options, to be changed and passed to shard_redistribution_create(). */
 static inline shard_redistribution_options shard_redistribution_defaults(void) {
-    const shard_redistribution_options options = {sizeof options, SHARD_PARTITION_AUTO, true};
+    const shard_redistribution_options options = {sizeof options, SHARD_PARTITION_AUTO, true, 0};
     return options;
 }
 

@@ -8,6 +8,7 @@ shard_test_program(test_dist MPI
         product.c
         ranks.c
         redistribute.c
+        rigid_body.c
         routes.c
         spmv.c
         sptrsv.c

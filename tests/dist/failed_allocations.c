@@ -11,6 +11,7 @@ typedef struct {
     shard_dist_csr unsorted;
     shard_dist_triplets triplets;
     shard_dense x, y, dense;
+    void *modes;
     shard_dist_matrix *made;
 } scene;
 
@@ -117,12 +118,20 @@ static shard_status square(scene *s) { return derive_and_refresh(s, false); }
 
 static shard_status transpose(scene *s) { return derive_and_refresh(s, true); }
 
+static shard_status make_rigid_body_modes(scene *s) {
+    const int64_t rows = s->dist.rows.count;
+    const shard_dense coordinates = shard_dense_batch(SHARD_F64, rows / 2, 2, rows / 2, s->x.values);
+    return shard_rigid_body_modes(s->dist.rows.layout, coordinates,
+                                  shard_dense_batch(SHARD_F64, rows, 3, rows, s->modes));
+}
+
 static scene set_scene(const test_env *env) {
     scene s = {.team = team_of(test_fallible(env))};
     const ref_matrix sorted = ref_diagonals(4 * s.team.size, -2, 2);
     s.a = ref_shuffled(&sorted, 0, &s.team.random);
     ref_set_dominant(&s.a, SHARD_F64, &s.team.random);
     s.dist = distribute(&s.team, &s.a, SHARD_F64, SPLIT_EVEN);
+    s.modes = test_output(env, 3 * (size_t)s.dist.rows.count * sizeof(double));
     s.unsorted = csr_of(&s.a, s.dist.rows, SHARD_F64);
     s.triplets = (shard_dist_triplets){s.a.entries,
                                        SHARD_I64,
@@ -175,3 +184,4 @@ TEST(no_memory_for_a_redistribution) {
     if (team_of(env).size > 2) test_skip("more than 2 ranks are slow, and show nothing new");
     fail_each_allocation(env, move_and_return);
 }
+TEST(no_memory_for_rigid_body_modes) { fail_each_allocation(env, make_rigid_body_modes); }

@@ -174,6 +174,54 @@ TEST(redistribution_splits_problems_into_boxes) {
     }
 }
 
+TEST_CPU(redistribution_does_not_move_slabs) {
+    const test_team team = team_of(env);
+    static const char *const names[] = {"elasticity:3x3x13", "poisson7:3x13x1"};
+    for (int i = 0; i < 2; i++) {
+        shard_dist_matrix *a = NULL;
+        shard_redistribution_info info;
+        MUST(shard_problem_create(team.comm, names[i], SHARD_F64, &a));
+        plan_for(adopt(&(test_dist){0}, a).matrix, team.comm, SHARD_PARTITION_AUTO, &info);
+        EXPECT(names[i], !info.moved && info.partition == SHARD_PARTITION_BLOCKS);
+    }
+}
+
+static void expect_whole_nodes(shard_dist_matrix *a, shard_comm *target, shard_partition partition, int block_size,
+                               int node_size, const ref_matrix *whole) {
+    const shard_redistribution_options options = {sizeof options, partition, false, block_size};
+    shard_redistribution *plan = NULL;
+    shard_redistribution_info info;
+    test_describe("partition %d, block size %d", partition, block_size);
+    MUST(shard_redistribution_create(a, target, &options, &plan));
+    MUST(shard_redistribution_describe(plan, &info));
+    expect_copy(&info, whole, SHARD_F64);
+    const test_share rows = copy_of(&info, SHARD_F64).rows;
+    EXPECT_EQ("rows of a part of a node", rows.count % node_size, 0);
+    for (int64_t i = 0; info.origins && i < rows.count; i++)
+        EXPECT_EQ("origin", info.origins[i], info.origins[i - i % node_size] / node_size * node_size + i % node_size);
+    shard_redistribution_destroy(plan);
+}
+
+TEST_EACH_BACKEND(redistribution_keeps_nodes_whole) {
+    static const char name[] = "elasticity:5x5x7";
+    test_team all = team_of(env);
+    const ref_matrix whole = whole_problem(env, name), tiny = whole_problem(env, "poisson7:5x2x1");
+    shard_comm *targets[] = {all.comm, workers_of(env, &all, 3).comm};
+    shard_dist_matrix *generated = NULL;
+    MUST(shard_problem_create(all.comm, name, SHARD_F64, &generated));
+    adopt(&(test_dist){0}, generated);
+    for (int i = 0; i < 2; i++) {
+        shard_dist_matrix *cut = distribute(&all, &whole, SHARD_F64, i ? SPLIT_EVEN : SPLIT_UNEVEN).matrix;
+        expect_whole_nodes(cut, targets[i], SHARD_PARTITION_AUTO, 0, 3, &whole);
+        if (!shard_scotch_obstacle(cut)) expect_whole_nodes(cut, targets[i], SHARD_PARTITION_GRAPH, 5, 5, &whole);
+        expect_whole_nodes(generated, targets[i], SHARD_PARTITION_BLOCKS, 0, 3, &whole);
+        expect_whole_nodes(generated, targets[i], SHARD_PARTITION_BOXES, 7, 7, &whole);
+        /* A node that spans several ranks. */
+        expect_whole_nodes(distribute(&all, &tiny, SHARD_F64, SPLIT_EVEN).matrix, targets[i], SHARD_PARTITION_BLOCKS, 5,
+                           5, &tiny);
+    }
+}
+
 static int64_t count_ic0_iterations(const test_team *team, const shard_redistribution_info *info) {
     shard_solver_options options = shard_solver_defaults();
     options.precond = SHARD_PRECOND_IC0;
@@ -254,7 +302,7 @@ TEST_CPU(redistribution_refuses_bad_arguments) {
     test_team team = team_of(env);
     const ref_matrix square = ref_diagonals(9, -1, 1), wide = ref_random(4, 9, 2, &team.random);
     shard_dist_matrix *a = distribute(&team, &square, SHARD_F64, SPLIT_EVEN).matrix;
-    shard_redistribution_options options = {sizeof options, SHARD_PARTITION_BOXES, false};
+    shard_redistribution_options options = {sizeof options, SHARD_PARTITION_BOXES, false, 0};
     shard_redistribution *plan = NULL;
     shard_comm *none = NULL;
     expect_same_error("no GPU", shard_comm_create_per_gpu(team.comm, &(shard_placement){.device = -1}, NULL, &none),
@@ -270,6 +318,10 @@ TEST_CPU(redistribution_refuses_bad_arguments) {
         shard_redistribution_create(distribute(&team, &wide, SHARD_F64, SPLIT_EVEN).matrix, team.comm, NULL, &plan),
         SHARD_ERR_SIZE, "square");
     options.partition = SHARD_PARTITION_BLOCKS;
+    options.block_size = 2;
+    expect_same_error("part of a node", shard_redistribution_create(a, team.comm, &options, &plan), SHARD_ERR_ARGUMENT,
+                      "divide the 9 rows");
+    options.block_size = 1;
     MUST(shard_redistribution_create(a, team.comm, &options, &plan));
     test_defer(release_plan, plan);
     expect_same_error("not updatable", shard_redistribution_refresh(plan), SHARD_ERR_ARGUMENT, "updatable");

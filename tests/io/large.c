@@ -98,3 +98,11 @@ TEST_CPU(rows_are_split_to_balance_entries) {
     for (int64_t k = 0; k < own.info.local_entries; k++)
         if (!EXPECT_EQ("a sorted column", own.columns[k], k % LENGTH)) break;
 }
+
+TEST_CPU(a_long_matrix_is_split_between_nodes) {
+    const workspace space = workspace_for(env);
+    const char *path = put_text(&space, "a.mtx", GENERAL "100002 100002 2\n1 1 1\n100002 3 1\n");
+    const own_rows own = rows_of(must_read(&space, path, SHARD_F64));
+    EXPECT_EQ("rows of a part of a node", own.info.local_rows % 6, 0);
+    EXPECT_NEAR("rows", (double)own.info.local_rows, 100002.0 / space.ranks, 12);
+}

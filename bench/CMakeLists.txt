@@ -19,6 +19,7 @@ add_executable(shard-bench
     device/dense.c
     device/main.c
     device/memory.c
+    device/products.c
     device/shard.c
     device/shard_distributed.c
     device/sparse.c
@@ -27,8 +28,8 @@ target_link_libraries(shard-bench PRIVATE bench_common shard_local_headers)
 set_target_properties(shard-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 if(TARGET CUDA::cusparse AND TARGET CUDA::cublas)
-    target_sources(shard-bench PRIVATE device/cusparse.c)
-    target_compile_definitions(shard-bench PRIVATE BENCH_PEER=bench_cusparse)
+    target_sources(shard-bench PRIVATE device/cusparse.c device/cusparse_products.c)
+    target_compile_definitions(shard-bench PRIVATE BENCH_PEER=bench_cusparse BENCH_PRODUCT_PEER=bench_cusparse_products)
     target_link_libraries(shard-bench PRIVATE CUDA::cusparse CUDA::cublas shard_gpu_runtime)
 elseif(SHARD_GPU STREQUAL hip)
     find_library(SHARD_ROCSPARSE_LIBRARY rocsparse HINTS ${shard_rocm_hints} PATH_SUFFIXES lib lib64)

@@ -92,6 +92,29 @@ bench_csr bench_ilu0(const bench_csr *a) {
     return f;
 }
 
+/* Adds the products of some entries with sums that have errors of their own. */
+static bounded_sum add_products(bounded_sum sum, const bench_csr *a, int32_t first, int32_t end, const bounded_sum *x) {
+    for (int32_t k = first; k < end; k++) {
+        sum.value += bench_value(a, k) * x[a->columns[k]].value;
+        sum.size += size_of(bench_value(a, k)) * x[a->columns[k]].size;
+    }
+    return sum;
+}
+
+bool bench_is_square_product(const bench_csr *a, bench_vector x, bench_vector y) {
+    bounded_sum *once = bench_alloc(a->rows, sizeof *once);
+#pragma omp parallel for
+    for (int32_t i = 0; i < a->rows; i++) once[i] = multiply_row(a, i, x);
+    int64_t wrong = 0;
+#pragma omp parallel for reduction(+ : wrong)
+    for (int32_t i = 0; i < a->rows; i++) {
+        const bounded_sum twice = add_products((bounded_sum){0, 0}, a, a->offsets[i], a->offsets[i + 1], once);
+        wrong += !is_near(twice, bench_get(y, i), loose_tolerance(x.type));
+    }
+    free(once);
+    return wrong == 0;
+}
+
 bool bench_is_factor_product(const bench_csr *factors, bench_vector x, bench_vector y) {
     bounded_sum *upper = bench_alloc(factors->rows, sizeof *upper);
 #pragma omp parallel for
@@ -100,11 +123,7 @@ bool bench_is_factor_product(const bench_csr *factors, bench_vector x, bench_vec
     int64_t wrong = 0;
 #pragma omp parallel for reduction(+ : wrong)
     for (int32_t i = 0; i < factors->rows; i++) {
-        bounded_sum sum = upper[i];
-        for (int32_t k = factors->offsets[i]; factors->columns[k] < i; k++) {
-            sum.value += bench_value(factors, k) * upper[factors->columns[k]].value;
-            sum.size += size_of(bench_value(factors, k)) * upper[factors->columns[k]].size;
-        }
+        const bounded_sum sum = add_products(upper[i], factors, factors->offsets[i], bench_diagonal(factors, i), upper);
         wrong += !is_near(sum, bench_get(y, i), loose_tolerance(x.type));
     }
     free(upper);

@@ -14,6 +14,9 @@ bench_vector bench_multiply(const bench_csr *a, bench_vector x);
 /* Whether every element of y is within rounding of A x. This checks a solve too, with the roles swapped. */
 bool bench_is_product(const bench_csr *a, bench_vector x, bench_vector y);
 
+/* Whether y is near A A x. */
+bool bench_is_square_product(const bench_csr *a, bench_vector x, bench_vector y);
+
 /* ILU(0), as one matrix. `a` has a diagonal. */
 bench_csr bench_ilu0(const bench_csr *a);
 

@@ -16,6 +16,9 @@ typedef enum {
     BENCH_CG_JACOBI,  /* `steps` steps towards A y = x, from zero */
     BENCH_CG_ILU0,    /* likewise */
     BENCH_NEW_VALUES, /* a distributed A gets `new_values`, `steps` times; then y = A x */
+    BENCH_SQUARE,     /* `result` = A A, in arrays that the contender allocates */
+    BENCH_REFRESH,    /* its values alone, which the analysis points y to */
+    BENCH_TRANSPOSE,  /* `result` = A^T */
 } bench_kind;
 
 /* Arrays are in back-end memory. Indices start at 0. */
@@ -32,6 +35,7 @@ typedef struct {
     int steps;
     const void *inverse_diagonal, *new_values;
     shard_dense x, y, offsets, indices;
+    shard_sparse result;
     int64_t total;          /* set by a run of prune, extract or nnz */
     int steps_taken;        /* set by a run of CG */
     bench_memory workspace; /* the contender's, released after `close` */
@@ -50,7 +54,8 @@ typedef struct {
         bench_task *task); /* if not NULL, moves a result of its own to the task's arrays; not timed */
 } bench_contender;
 
-extern const bench_contender bench_shard, bench_shard_distributed, bench_cusparse, bench_rocsparse;
+extern const bench_contender bench_shard, bench_shard_distributed, bench_cusparse, bench_cusparse_products,
+    bench_rocsparse;
 
 /* Passes on the first failure among calls that give such a string. */
 #define BENCH_TRY(call)                                                                                                \

@@ -23,6 +23,9 @@ static const char *const operations[] = {"spmv",
                                          "prune",
                                          "extract",
                                          "new-values",
+                                         "spgemm",
+                                         "spgemm-refresh",
+                                         "transpose",
                                          "nnz",
                                          NULL};
 
@@ -73,6 +76,7 @@ static int run_all(bench_arena *arena) {
         printf("%s: %d rows, %d entries, made in %.1f s\n", matrix.name, matrix.csr.rows, bench_entries(&matrix.csr),
                bench_now() - start);
         bench_sparse_operations(arena, &matrix);
+        bench_product_operations(arena, &matrix);
         bench_csr_free(&matrix.csr);
     }
     if (bench_wants(options, "nnz") && !bench_is_narrow(options->type)) bench_dense_operations(arena);

@@ -24,6 +24,7 @@ bench_row bench_row_of(bench_result result, const char *operation, const char *g
 
 /* Run the operations that were asked for. */
 void bench_sparse_operations(bench_arena *arena, const bench_matrix *matrix);
+void bench_product_operations(bench_arena *arena, const bench_matrix *matrix);
 void bench_dense_operations(bench_arena *arena);
 
 #endif

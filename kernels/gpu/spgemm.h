@@ -1,6 +1,6 @@
 /* What the kernels of the sparse product share.
  *
- * spgemm_pattern.hip collects each row's columns in a hash table, and spgemm_values.hip adds each row's products in a
+ * spgemm_pattern.hip collects each row's columns in shared memory, and spgemm_values.hip adds each row's products in a
  * wavefront. Both list the rows that are too long for that, and spgemm_long.hip sorts those rows' products. */
 #ifndef SHARD_GPU_SPGEMM_H
 #define SHARD_GPU_SPGEMM_H
@@ -54,6 +54,9 @@ struct BlockPattern {
 
     SHARD_DEVICE void set_count(int64_t row, int64_t count) const {
         for (int i = 0; i < blocks.rows; i++) shard_ints_set(offsets, row + i, count * blocks.columns);
+    }
+    SHARD_DEVICE int64_t count(int64_t row) const {
+        return (shard_ints_get(offsets, row + 1) - shard_ints_get(offsets, row)) / blocks.columns;
     }
     /* Writes the `index`-th of a row's `count` blocks. */
     SHARD_DEVICE void put(int64_t row, int64_t index, int64_t count, int32_t column) const {

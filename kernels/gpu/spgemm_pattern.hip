@@ -1,5 +1,6 @@
 /* The pattern of a sparse product. Some lanes take a row, and collect its columns in a hash table in shared memory:
- * once to count them, and once to write them. A row that does not fit goes on to more lanes, with a larger table. */
+ * once to count them, and once to write them. A row that does not fit goes on to more lanes, with a larger table,
+ * or to a bitmap if the columns are few enough. */
 #include "spgemm.h"
 
 #include <cmath>
@@ -9,7 +10,11 @@ namespace {
 
 /* What each lane adds to its row's limits. The table is at most half full, plus one column a lane. */
 constexpr int lane_slot_bits = 4, lane_slots = 1 << lane_slot_bits, lane_columns = lane_slots / 2, lane_entries = 64;
-constexpr int lanes_growth = 4, max_tiers = 5;
+constexpr int group_bits = bits_below(group_lanes), block_bits = bits_below(block_threads);
+constexpr int growth_bits = 2, max_tiers = 1 + block_bits / growth_bits;
+/* With an odd share of the bitmap, neighbouring lanes use different banks. */
+constexpr int lane_words = 31, most_windows = 16;
+constexpr uint32_t window_columns = block_threads * lane_words * SHARD_WORD_BITS;
 constexpr uint32_t vacant = ~0U; /* sorts after every column */
 
 /* Shared memory moves this much at once. */
@@ -23,6 +28,9 @@ struct Tier {
     int64_t count;
     int lane_bits;
     int across_bits; /* of the lanes that share one row of B */
+    bool by_bitmap;
+
+    SHARD_DEVICE int lane() const { return int(threadIdx.x) & ((1 << lane_bits) - 1); }
 };
 
 struct ColumnSet {
@@ -69,15 +77,28 @@ struct ColumnSet {
     }
 };
 
+/* A bit for each column of a window. */
+struct ColumnBits {
+    uint32_t *words;
+    uint32_t first;
+
+    SHARD_DEVICE bool insert(uint32_t column) const {
+        const uint32_t place = column - first, bit = 1U << place % SHARD_WORD_BITS;
+        if (place < window_columns) atomicOr(words + place / SHARD_WORD_BITS, bit);
+        return true;
+    }
+};
+
 /* Adds this lane's share of one term's columns, unless the row is too much for its tier. */
-SHARD_DEVICE bool collect(const shard_csr_view &a, const shard_csr_view &b, shard_block_shape blocks, int64_t row,
-                          int across_bits, int lane, const ColumnSet &set) {
+template <class Set>
+SHARD_DEVICE bool collect_term(const shard_csr_view &a, const shard_csr_view &b, shard_block_shape blocks, int64_t row,
+                               const Tier &tier, const Set &set) {
     const int64_t length = length_of(a, row);
-    if (length > (lane_entries << set.lane_bits) * blocks.inner) return false;
+    if (length > int64_t{lane_entries << tier.lane_bits} * blocks.inner) return false;
     const int32_t *a_columns = columns_of(a) + shard_ints_get(a.offsets, row);
-    const int a_step = blocks.inner << (set.lane_bits - across_bits), b_step = blocks.columns << across_bits;
-    const int b_first = (lane & ((1 << across_bits) - 1)) * blocks.columns;
-    for (int k = (lane >> across_bits) * blocks.inner; k < int(length); k += a_step) {
+    const int a_step = blocks.inner << (tier.lane_bits - tier.across_bits), b_step = blocks.columns << tier.across_bits;
+    const int b_first = (tier.lane() & ((1 << tier.across_bits) - 1)) * blocks.columns;
+    for (int k = (tier.lane() >> tier.across_bits) * blocks.inner; k < int(length); k += a_step) {
         const int32_t *b_columns = columns_of(b) + shard_ints_get(b.offsets, a_columns[k]);
         const auto b_length = uint32_t(length_of(b, a_columns[k]));
         for (uint32_t j = b_first; j < b_length; j += b_step)
@@ -86,13 +107,22 @@ SHARD_DEVICE bool collect(const shard_csr_view &a, const shard_csr_view &b, shar
     return true;
 }
 
-/* Both passes give up on the same rows, which the first lists in `rest`. */
+template <class Set>
+SHARD_DEVICE bool collect(const Operands &operands, int64_t row, const Tier &tier, const Set &set) {
+    SHARD_UNROLL
+    for (int t = 0; t < SHARD_MAX_TERMS; t++)
+        if (t < operands.terms && !collect_term(operands.a[t], operands.b[t], operands.blocks, row, tier, set))
+            return false;
+    return true;
+}
+
+/* Here and in bitmap_kernel(), both passes give up on the same rows, which the first lists in `rest`. */
 __global__ void __launch_bounds__(block_threads)
-    pattern_kernel(Operands operands, Tier tier, BlockPattern pattern, RowList::Writer rest) {
+    hash_kernel(Operands operands, Tier tier, BlockPattern pattern, RowList::Writer rest) {
     SHARD_SHARED(tables, Four[block_threads * lane_slots / 4]);
     SHARD_SHARED(lists, Four[block_threads * lane_columns / 4]);
     SHARD_SHARED(counts, int[block_threads]);
-    const int lane = int(threadIdx.x) & ((1 << tier.lane_bits) - 1), first_lane = int(threadIdx.x) - lane;
+    const int lane = tier.lane(), first_lane = int(threadIdx.x) - lane;
     const int group = first_lane >> tier.lane_bits, groups = block_threads >> tier.lane_bits;
     const ColumnSet set = {tables + first_lane * (lane_slots / 4), lists + first_lane * (lane_columns / 4),
                            counts + group, tier.lane_bits};
@@ -103,37 +133,76 @@ __global__ void __launch_bounds__(block_threads)
         if (first >= int64_t(gridDim.x) * groups) __syncthreads(); /* the last round may still be reading */
         set.clear(lane);
         __syncthreads();
-        bool fits = true;
-        SHARD_UNROLL
-        for (int t = 0; t < SHARD_MAX_TERMS; t++)
-            if (exists && fits && t < operands.terms)
-                fits = collect(operands.a[t], operands.b[t], operands.blocks, row, tier.across_bits, lane, set);
+        const bool collected = exists && collect(operands, row, tier, set);
         __syncthreads();
-        if (!exists) continue;
-        fits = fits && *set.count <= set.capacity();
+        const bool fits = collected && *set.count <= set.capacity();
         if (pattern.columns) {
             if (fits) set.write_sorted(pattern, row, lane);
-        } else if (lane == 0) {
+        } else if (exists && lane == 0) {
             if (fits) pattern.set_count(row, *set.count);
             else rest.add(row);
         }
     }
 }
 
+/* A workgroup takes a row, and reads it once for each window of the columns. */
+__global__ void __launch_bounds__(block_threads)
+    bitmap_kernel(Operands operands, Tier tier, BlockPattern pattern, RowList::Writer rest) {
+    SHARD_SHARED(words, uint32_t[block_threads * lane_words]);
+    const int64_t cols = operands.b[0].cols;
+    const int share = int(lesser<int64_t>(divide_up(shard_words_for(cols), block_threads) | 1, lane_words));
+    const int begin = int(threadIdx.x) * share, end = begin + share;
+    for (int64_t item = blockIdx.x; item < tier.count; item += gridDim.x) {
+        const int64_t row = tier.rows[item];
+        int found = 0;
+        bool fits = true;
+        for (uint32_t first = 0; fits && first < cols; first += window_columns) {
+            for (int i = begin; i < end; i++) words[i] = 0;
+            __syncthreads();
+            fits = collect(operands, row, tier, ColumnBits{words, first});
+            __syncthreads();
+            int mine = 0, in_window = 0;
+            for (int i = begin; i < end; i++) mine += count_bits(words[i]);
+            int place = found + block_scan(mine, in_window);
+            found += in_window;
+            if (!pattern.columns || !fits) continue;
+            const int64_t count = pattern.count(row);
+            for (int i = begin; i < end; i++)
+                for (uint32_t bits = words[i]; bits; bits &= bits - 1)
+                    pattern.put(row, place++, count, int32_t(first) + i * SHARD_WORD_BITS + lowest_bit(bits));
+        }
+        if (pattern.columns || threadIdx.x > 0) continue;
+        if (fits) pattern.set_count(row, found);
+        else rest.add(row);
+    }
+}
+
 int bits_for(double count) { return bits_below(uint64_t(std::ceil(std::min(count, 1e9)))); }
 
 /* Up to a group of lanes, there is room for a typical row even if no two of its products meet. */
-Tier first_tier(const Operands &operands) {
+Tier first_tier(const shard_device *device, const Operands &operands) {
     const shard_block_shape blocks = operands.blocks;
+    const int64_t rows = operands.a[0].rows / blocks.rows;
     double products = 0;
     for (int t = 0; t < operands.terms; t++)
         products +=
             mean_length(operands.a[t]) / blocks.inner * std::max(1.0, mean_length(operands.b[t]) / blocks.columns);
-    const int for_room = std::min(bits_for(products / lane_columns), bits_below(group_lanes));
-    const int for_speed = std::min(bits_for(products / lane_entries), bits_below(block_threads));
-    const int lane_bits = std::max(for_room, for_speed);
-    const int across_bits = bits_for(mean_length(operands.b[0]) / blocks.columns / 4);
-    return {nullptr, operands.a[0].rows / blocks.rows, lane_bits, std::min(across_bits, lane_bits)};
+    const int roomy = bits_for(products / lane_columns);
+    const int to_fill_device = bits_for(4.0 * state_of(device).resident_blocks * block_threads / double(rows + 1));
+    const int wanted =
+        std::max(std::min(roomy, std::max(group_bits, to_fill_device)), bits_for(products / lane_entries));
+    const int lane_bits = std::min(wanted, block_bits);
+    const int across_bits = bits_for(mean_length(operands.b[0]) / blocks.columns / 8);
+    return {nullptr, rows, lane_bits, std::min(across_bits, lane_bits), false};
+}
+
+/* For the rows that `tier` has left. It has no rows if they must be sorted. */
+Tier next_tier(const Tier &tier, const RowList &left, int64_t cols) {
+    const bool by_bitmap = tier.lane_bits >= group_bits && cols <= int64_t{most_windows} * window_columns;
+    if (tier.by_bitmap || (tier.lane_bits == block_bits && !by_bitmap)) return {};
+    const int lane_bits = by_bitmap ? block_bits : std::min(tier.lane_bits + growth_bits, block_bits);
+    return {left.rows(), left.count(), lane_bits, std::max(tier.across_bits, std::min(lane_bits, group_bits)),
+            by_bitmap};
 }
 
 /* The tiers that the count went through, for the columns to follow. */
@@ -142,17 +211,16 @@ class Search {
     Search(shard_device *device_, const Operands &operands_) : device(device_), operands(operands_) {}
 
     shard_status count(const BlockPattern &pattern) {
-        for (Tier tier = first_tier(operands);;) {
+        Tier tier = first_tier(device, operands);
+        do {
             RowList &left = rest[used];
             tiers[used++] = tier;
             SHARD_CHECK(left.open(device, tier.count));
             SHARD_CHECK(run(tier, pattern, left));
             SHARD_CHECK(left.close());
-            if (left.count() == 0 || 1 << tier.lane_bits == block_threads)
-                return find_long_rows(device, operands, left, pattern);
-            const int lane_bits = std::min(tier.lane_bits + bits_below(lanes_growth), bits_below(block_threads));
-            tier = {left.rows(), left.count(), lane_bits, std::max(tier.across_bits, lane_bits / 2)};
-        }
+            tier = next_tier(tier, left, operands.b[0].cols);
+        } while (tier.count > 0);
+        return find_long_rows(device, operands, rest[used - 1], pattern);
     }
 
     shard_status write(const BlockPattern &pattern) const {
@@ -162,8 +230,8 @@ class Search {
 
   private:
     shard_status run(const Tier &tier, const BlockPattern &pattern, const RowList &left) const {
-        return launch_rounds(device, divide_up(tier.count, block_threads >> tier.lane_bits), pattern_kernel, operands,
-                             tier, pattern, left.writer());
+        return launch_rounds(device, divide_up(tier.count, block_threads >> tier.lane_bits),
+                             tier.by_bitmap ? bitmap_kernel : hash_kernel, operands, tier, pattern, left.writer());
     }
 
     shard_device *device;

@@ -1,14 +1,16 @@
-/* The values of a sparse product. A wavefront takes a few rows, and deals their products out to its lanes, whatever
- * the lengths of B's rows. Lanes that may meet in one entry take turns, in the order of A's row. */
+/* The values of a sparse product. A wavefront sums a piece of the result in shared memory: a few rows, or part of a
+ * wide one. It deals the products out to its lanes, whatever the lengths of B's rows, and lanes that may meet in one
+ * entry take turns, in the order of A's row. */
 #include "spgemm.h"
 
 namespace shard_gpu {
 namespace {
 
-/* One entry of A, or one row of a block, with the row of B that it multiplies. */
+/* An entry of A, or one row of a block, with the part of B's row that reaches the piece. */
 struct alignas(16) Pairing {
     int64_t b_begin;
-    int c_begin, c_length; /* within the wavefront's rows */
+    int b_stride; /* to the next row of a block */
+    uint16_t c_begin, c_length;
 };
 
 /* A wavefront's shared memory. */
@@ -21,41 +23,66 @@ template <class T, int Width> struct Stage {
     int product_starts[Width + 1];            /* of each pairing */
 };
 
-/* Consecutive rows of the result. */
-template <class T> struct Rows {
-    int64_t first;
-    int count;
-    const int32_t *columns;
-    T *sums;
+struct Piece {
+    int64_t first_row, first_entry;
+    int rows, entries;
 };
 
-/* How rows are given out. A row's work is its length, plus a weight for each of its entries in A. */
-struct Division {
-    int wavefront_rows;
-    float weights[SHARD_MAX_TERMS];
-    float most_work; /* for one wavefront; it keeps every count within an int */
+template <class T> struct Product {
+    Operands operands;
+    shard_csr_view c;
+    T *values;
+    /* A row with more entries in A is long: the second limit is for rows too wide for one piece. */
+    int64_t most_in_narrow, most_in_wide;
+    int *has_wide_rows;
+
+    SHARD_DEVICE bool is_long(int64_t row, bool wide) const {
+        int64_t entries = 0;
+        SHARD_UNROLL
+        for (int t = 0; t < SHARD_MAX_TERMS; t++)
+            if (t < operands.terms) entries += length_of(operands.a[t], row);
+        return entries > (wide ? most_in_wide : most_in_narrow);
+    }
 };
 
 /* The last of `count` ascending numbers that is at most `sought`, or the first. */
-SHARD_DEVICE int last_up_to(const int *numbers, int count, int sought) {
+SHARD_DEVICE int last_up_to(const int *numbers, unsigned count, int sought) {
+    const int *found = numbers;
+    SHARD_KEEP_ROLLED
+    for (unsigned half = count / 2; half > 0; count -= half, half = count / 2)
+        if (found[half] <= sought) found += half;
+    return int(found - numbers);
+}
+
+/* The same among one number for each lane. */
+template <int Width> SHARD_DEVICE int last_lane_up_to(const int *numbers, int sought) {
     int found = 0;
-    for (; count > 1; count -= count / 2)
-        if (numbers[found + count / 2] <= sought) found += count / 2;
+    SHARD_UNROLL
+    for (int half = Width / 2; half > 0; half /= 2)
+        if (numbers[found + half] <= sought) found += half;
     return found;
 }
 
 /* Pairs each lane's entry of A, if it is below `entries`, and returns the number of products. */
-template <class T, int Width>
+template <bool Wide, class T, int Width>
 SHARD_DEVICE int pair_entries(const int32_t *a_columns, const shard_csr_view &b, int entry, int entries,
                               Stage<T, Width> &stage) {
     const int lane = int(threadIdx.x % Width);
     int length = 0;
-    wave_barrier(); /* the rows' starts are written, and the last pairings are read */
+    wave_barrier(); /* the piece is staged, and the last pairings are read */
     if (entry < entries) {
-        const int row = last_up_to(stage.a_starts, Width, entry), c_begin = stage.c_starts[row];
-        stage.pairings[lane] = {shard_ints_get(b.offsets, a_columns[entry]), c_begin,
-                                stage.c_starts[row + 1] - c_begin};
-        length = int(length_of(b, a_columns[entry]));
+        const int row = Wide ? 0 : last_lane_up_to<Width>(stage.a_starts, entry);
+        const int c_begin = stage.c_starts[row], c_end = stage.c_starts[row + 1];
+        int64_t begin = shard_ints_get(b.offsets, a_columns[entry]);
+        const int b_stride = length = int(length_of(b, a_columns[entry]));
+        if constexpr (Wide) {
+            const int32_t *columns = columns_of(b), least = stage.columns[0], most = stage.columns[c_end - 1];
+            const int64_t end = begin + length;
+            begin = bisect(begin, end, [=](int64_t k) { return columns[k] < least; });
+            length =
+                int(bisect(begin, lesser(end, begin + c_end), [=](int64_t k) { return columns[k] <= most; }) - begin);
+        }
+        stage.pairings[lane] = {begin, b_stride, uint16_t(c_begin), uint16_t(c_end - c_begin)};
     }
     int through = length;
     SHARD_UNROLL
@@ -70,131 +97,149 @@ SHARD_DEVICE int pair_entries(const int32_t *a_columns, const shard_csr_view &b,
 
 /* How many pairings of this lane's row, which `c_begin` tells from the others, have products in earlier lanes. */
 template <int Width> SHARD_DEVICE int turn_of(bool begins_pairing, int c_begin) {
+    using Lanes = std::conditional_t<Width == 64, uint64_t, uint32_t>;
     const int lane = int(threadIdx.x % Width);
-    const uint64_t up_to_mine = lanes_below(lane) << 1 | 1;
-    const uint64_t row_heads = vote(c_begin != shuffle(c_begin, greater(lane - 1, 0), Width)) | 1;
-    return count_bits((vote(begins_pairing) & up_to_mine) >> highest_bit(row_heads & up_to_mine) >> 1);
+    const Lanes up_to_mine = Lanes(~Lanes{0}) >> (Width - 1 - lane);
+    const Lanes row_heads = Lanes(vote(c_begin != shuffle(c_begin, greater(lane - 1, 0), Width))) | 1;
+    return count_bits((Lanes(vote(begins_pairing)) & up_to_mine) >> highest_bit(row_heads & up_to_mine) >> 1);
+}
+
+/* A row of A's block times a column of B's. Each count is compiled apart, so that all its loads start at once. */
+template <int Most, class T> SHARD_DEVICE T block_product(const T *left, const T *right, int stride, int count) {
+    if constexpr (Most > 2)
+        if (count < Most) return block_product<Most - 1>(left, right, stride, count);
+    T sum = *left * *right;
+    SHARD_UNROLL
+    for (int i = 1; i < Most; i++) sum += left[i] * right[int64_t(i) * stride];
+    return sum;
 }
 
 template <class T, int Width>
-SHARD_DEVICE void add_products(const T *a_values, const shard_csr_view &b, int inner, int products, const Rows<T> &rows,
-                               const Stage<T, Width> &stage) {
+SHARD_DEVICE void add_products(const T *a_values, const int32_t *b_columns, const T *b_values, int inner, int products,
+                               Stage<T, Width> &stage) {
     const int lane = int(threadIdx.x % Width);
     for (int first = 0; first < products; first += Width) {
         const int product = lesser(first + lane, products - 1);
-        const int which = last_up_to(stage.product_starts, Width, product);
+        const int which = last_lane_up_to<Width>(stage.product_starts, product);
         const int along = product - stage.product_starts[which];
         const Pairing pairing = stage.pairings[which];
-        const int32_t column = columns_of(b)[pairing.b_begin + along];
-        const T *left = a_values + which * inner, *right = values_of<T>(b) + pairing.b_begin + along;
-        T value = *left * *right;
-        if (inner > 1) {
-            const int b_length = stage.product_starts[which + 1] - stage.product_starts[which];
-            SHARD_UNROLL
-            for (int i = 1; i < SHARD_MAX_BLOCK; i++)
-                if (i < inner) value += left[i] * right[int64_t(i) * b_length];
-        }
-        T *sum = rows.sums + pairing.c_begin + last_up_to(rows.columns + pairing.c_begin, pairing.c_length, column);
-        int wait = turn_of<Width>(along == 0, pairing.c_begin);
-        if (first + lane >= products) wait = -1;
+        const int32_t column = b_columns[pairing.b_begin + along];
+        const T *left = a_values + which * inner, *right = b_values + pairing.b_begin + along;
+        const T value =
+            inner == 1 ? *left * *right : block_product<SHARD_MAX_BLOCK>(left, right, pairing.b_stride, inner);
+        const int turn = turn_of<Width>(along == 0, pairing.c_begin);
+        T &sum = stage.sums[pairing.c_begin + last_up_to(stage.columns + pairing.c_begin, pairing.c_length, column)];
+        int wait = first + lane < products ? turn : -1;
         do {
-            if (wait-- == 0) *sum += value;
+            if (wait-- == 0) sum += value;
             wave_barrier();
         } while (vote(wait >= 0));
     }
 }
 
-template <class T, int Width>
-SHARD_DEVICE void add_terms(const Operands &operands, const Rows<T> &rows, Stage<T, Width> &stage) {
-    const int lane = int(threadIdx.x % Width), inner = operands.blocks.inner;
-    SHARD_KEEP_ROLLED
-    for (int t = 0; t < operands.terms; t++) {
-        const shard_csr_view &a = operands.a[t], &b = operands.b[t];
-        const int64_t begin = shard_ints_get(a.offsets, rows.first);
-        const int entries = int(shard_ints_get(a.offsets, rows.first + rows.count) - begin);
-        stage.a_starts[lane] = int(shard_ints_get(a.offsets, rows.first + lesser(lane, rows.count)) - begin);
-        for (int first = 0; first < entries; first += Width * inner) {
-            const int products = pair_entries(columns_of(a) + begin, b, first + lane * inner, entries, stage);
-            add_products(values_of<T>(a) + begin + first, b, inner, products, rows, stage);
-        }
-    }
-}
-
-/* Sums in shared memory if the rows fit there, and otherwise in place. */
-template <class T, int Width>
-SHARD_DEVICE void multiply_rows(const Operands &operands, const shard_csr_view &c, T *values, int64_t first, int count,
-                                Stage<T, Width> &stage) {
-    const int lane = int(threadIdx.x % Width);
-    const int64_t begin = shard_ints_get(c.offsets, first);
-    const int entries = int(shard_ints_get(c.offsets, first + count) - begin);
-    stage.c_starts[lane + 1] = int(shard_ints_get(c.offsets, first + lesser(lane + 1, count)) - begin);
-    if (entries > stage.capacity) {
-        for (int i = lane; i < entries; i += Width) values[begin + i] = T{};
-        add_terms(operands, Rows<T>{first, count, columns_of(c) + begin, values + begin}, stage);
-        return;
-    }
-    for (int i = lane; i < entries; i += Width) {
-        stage.columns[i] = load_once(columns_of(c) + begin + i);
+template <bool Wide, class T, int Width>
+SHARD_DEVICE void multiply_piece(const Product<T> &product, const Piece &piece, Stage<T, Width> &stage) {
+    const int lane = int(threadIdx.x % Width), inner = product.operands.blocks.inner;
+    const int64_t my_row = piece.first_row + lesser(lane, piece.rows);
+    const int64_t my_end = shard_ints_get(product.c.offsets, piece.first_row + lesser(lane + 1, piece.rows));
+    stage.c_starts[lane + 1] = lesser(int(my_end - piece.first_entry), piece.entries);
+    if (lane == 0) stage.c_starts[0] = stage.product_starts[0] = 0;
+    for (int i = lane; i < piece.entries; i += Width) {
+        stage.columns[i] = load_once(columns_of(product.c) + piece.first_entry + i);
         stage.sums[i] = T{};
     }
-    add_terms(operands, Rows<T>{first, count, stage.columns, stage.sums}, stage);
-    for (int i = lane; i < entries; i += Width) values[begin + i] = stage.sums[i];
+    SHARD_KEEP_ROLLED
+    for (int t = 0; t < product.operands.terms; t++) {
+        const shard_csr_view &a = product.operands.a[t], &b = product.operands.b[t];
+        const int64_t begin = shard_ints_get(a.offsets, piece.first_row);
+        const int entries = int(shard_ints_get(a.offsets, piece.first_row + piece.rows) - begin);
+        stage.a_starts[lane] = int(shard_ints_get(a.offsets, my_row) - begin);
+        for (int first = 0; first < entries; first += Width * inner) {
+            const int products = pair_entries<Wide>(columns_of(a) + begin, b, first + lane * inner, entries, stage);
+            add_products(values_of<T>(a) + begin + first, columns_of(b), values_of<T>(b), inner, products, stage);
+        }
+    }
+    for (int i = lane; i < piece.entries; i += Width) product.values[piece.first_entry + i] = stage.sums[i];
+    wave_barrier();
 }
 
-SHARD_DEVICE bool is_long(const Operands &operands, const shard_csr_view &c, const Division &division, int64_t row) {
-    auto work = float(length_of(c, row));
-    SHARD_UNROLL
-    for (int t = 0; t < SHARD_MAX_TERMS; t++)
-        if (t < operands.terms) work += division.weights[t] * float(length_of(operands.a[t], row));
-    return work > division.most_work;
-}
-
+/* Each wavefront has a `share` of the rows, and cuts it into pieces. It passes over wide rows, and lists long ones. */
 template <class T, int Width>
 __global__ void __launch_bounds__(block_threads)
-    values_kernel(Operands operands, shard_csr_view c, T *values, Division division, RowList::Writer long_rows) {
+    narrow_rows_kernel(Product<T> product, int share, RowList::Writer long_rows) {
     SHARD_SHARED(stages, Stage<T, Width>[block_threads / Width]);
-    Stage<T, Width> &stage = stages[threadIdx.x / Width];
-    const int lane = int(threadIdx.x % Width), share = division.wavefront_rows;
-    if (lane == 0) stage.c_starts[0] = stage.product_starts[0] = 0;
+    constexpr int capacity = Stage<T, Width>::capacity;
+    const shard_csr_view &c = product.c;
+    const int lane = int(threadIdx.x % Width);
     for (int64_t first = grid_thread() / Width * share; first < c.rows; first += grid_size() / Width * share) {
         const int64_t end = lesser(first + share, c.rows);
         for (int64_t row = first; row < end;) {
-            const int64_t mine = lesser(row + lane, end - 1);
-            const int64_t through = shard_ints_get(c.offsets, mine + 1) - shard_ints_get(c.offsets, row);
-            const uint64_t too_long = vote(is_long(operands, c, division, mine));
-            const uint64_t stops = too_long | vote(row + lane >= end || through > stage.capacity);
-            const int count = stops ? greater(lowest_bit(stops), 1) : Width;
-            if (!(too_long & 1)) multiply_rows(operands, c, values, row, count, stage);
-            else if (lane == 0) long_rows.add(row);
-            row += count;
+            const int64_t mine = lesser(row + lane, end - 1), begin = shard_ints_get(c.offsets, row);
+            const bool is_long = product.is_long(mine, length_of(c, mine) > capacity);
+            const uint64_t stops =
+                vote(is_long || row + lane >= end || shard_ints_get(c.offsets, mine + 1) - begin > capacity);
+            const int rows = stops ? lowest_bit(stops) : Width;
+            const int entries = int(shard_ints_get(c.offsets, row + rows) - begin);
+            if (entries > 0) multiply_piece<false>(product, {row, begin, rows, entries}, stages[threadIdx.x / Width]);
+            if (rows == 0 && lane == 0) {
+                if (is_long) long_rows.add(row);
+                else *product.has_wide_rows = 1;
+            }
+            row += greater(rows, 1);
         }
     }
 }
 
-/* Sorting is so much slower than a wavefront that it pays only for a row with a good part of all the work. */
-constexpr double long_row_share = 1.0 / 256, least_long_work = 1 << 16, most_short_work = 1 << 23;
-/* An entry of A takes a turn, even if its row of B is short. */
-constexpr double least_weight = 4;
+/* Each wavefront has a piece's worth of the result's entries. Only the first and the last of their rows can be wide. */
+template <class T, int Width> __global__ void __launch_bounds__(block_threads) wide_rows_kernel(Product<T> product) {
+    SHARD_SHARED(stages, Stage<T, Width>[block_threads / Width]);
+    constexpr int capacity = Stage<T, Width>::capacity;
+    const shard_csr_view &c = product.c;
+    if (!*product.has_wide_rows) return;
+    for (int64_t first = grid_thread() / Width * capacity; first < c.entries; first += grid_size() / Width * capacity) {
+        const int64_t end = lesser(first + capacity, c.entries);
+        const int64_t sought = threadIdx.x % 2 ? end - 1 : first; /* lanes 0 and 1 search together */
+        const int64_t found = bisect(0, c.rows, [&](int64_t i) { return shard_ints_get(c.offsets, i + 1) <= sought; });
+        const int64_t first_row = shuffle(found, 0, Width), last_row = shuffle(found, 1, Width);
+        SHARD_KEEP_ROLLED
+        for (int64_t row = first_row; row <= last_row; row = greater(row + 1, last_row)) {
+            if (length_of(c, row) <= capacity || product.is_long(row, true)) continue;
+            const int64_t begin = greater(first, shard_ints_get(c.offsets, row));
+            const int entries = int(lesser(end, shard_ints_get(c.offsets, row + 1)) - begin);
+            multiply_piece<true>(product, {row, begin, 1, entries}, stages[threadIdx.x / Width]);
+        }
+    }
+}
+
+/* In pairings. Sorting is so much slower than a wavefront that it pays only for a row with many products and a good
+ * part of all the work. But each piece of a wide row pairs all its entries again. */
+constexpr double long_row_products = 1 << 16, long_row_share = 1.0 / 256, least_products_a_pairing = 4;
+constexpr double most_pairings = 1 << 20; /* so that every count fits an int */
+constexpr int64_t most_wide_pairings = 8192;
 
 template <class T, int Width>
 shard_status multiply_typed(shard_device *device, const Operands &operands, const shard_csr_view &c, T *values) {
-    Division division{};
-    auto work = double(c.entries);
-    for (int t = 0; t < operands.terms; t++) {
-        division.weights[t] = float(std::max(least_weight, mean_length(operands.b[t])) / operands.blocks.inner);
-        work += division.weights[t] * double(operands.a[t].entries);
-    }
-    division.most_work = float(std::clamp(work * long_row_share, least_long_work, most_short_work));
-    constexpr int wavefronts = block_threads / Width;
-    const double that_fit = 0.8 * Stage<T, Width>::capacity / mean_length(c);
-    const double to_fill_device = double(c.rows) / (4.0 * wavefronts * state_of(device).resident_blocks);
-    division.wavefront_rows = int(std::clamp(std::min(that_fit, to_fill_device), 1.0, double{Width}));
-
+    const int inner = operands.blocks.inner;
+    int64_t pairings = 0;
+    for (int t = 0; t < operands.terms; t++) pairings += operands.a[t].entries / inner;
+    const double many = long_row_products / std::max(least_products_a_pairing, mean_length(operands.b[0]));
+    const auto most_narrow_pairings =
+        int64_t(std::clamp(std::max(many, double(pairings) * long_row_share), 1.0, most_pairings));
+    const int64_t most_long_rows = pairings / std::min(most_narrow_pairings, most_wide_pairings);
     RowList long_rows;
-    const auto most_long_rows = int64_t(2 * work / division.most_work); /* twice, for rounding */
+    Array<int> has_wide_rows;
     if (most_long_rows > 0) SHARD_CHECK(long_rows.open(device, most_long_rows));
-    SHARD_CHECK(launch_rounds(device, divide_up(c.rows, int64_t{wavefronts} * division.wavefront_rows),
-                              values_kernel<T, Width>, operands, c, values, division, long_rows.writer()));
+    SHARD_CHECK(has_wide_rows.allocate_filled(device, 1, 0));
+    const Product<T> product = {
+        operands, c, values, most_narrow_pairings * inner, most_wide_pairings * inner, has_wide_rows.data()};
+
+    constexpr int wavefronts = block_threads / Width, capacity = Stage<T, Width>::capacity;
+    const double that_fit = 0.8 * capacity / mean_length(c);
+    const double to_fill_device = double(c.rows) / (4.0 * wavefronts * state_of(device).resident_blocks);
+    const int share = int(std::clamp(std::min(that_fit, to_fill_device), 1.0, double{Width}));
+    SHARD_CHECK(launch_rounds(device, divide_up(c.rows, int64_t{wavefronts} * share), narrow_rows_kernel<T, Width>,
+                              product, share, long_rows.writer()));
+    SHARD_CHECK(launch(device, divide_up(c.entries, capacity) * Width, wide_rows_kernel<T, Width>, product));
     if (most_long_rows > 0) SHARD_CHECK(long_rows.close());
     return multiply_long_rows(device, operands, long_rows, c, values);
 }

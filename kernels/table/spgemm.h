@@ -1,7 +1,7 @@
 /* The product of two sparse matrices, or the sum of two such products. Part of kernels.h.
  *
- * All matrices are zero-based, and have one value type, 32-bit columns, no source and no conjugation. A row of B
- * repeats no column; B's rows and A's may be in any order, and A's may repeat. The result has every position that some
+ * All matrices are zero-based, and have one value type, 32-bit columns, no source and no conjugation. B's rows
+ * are sorted and repeat no column; A's may be in any order, and may repeat. The result has every position that some
  * pair of entries reaches, even if they cancel, in sorted rows. Each of its entries is summed in the order of the
  * terms, and then of A's row; but with a promise of blocks, the products of one block may be added up first. */
 #ifndef SHARD_TABLE_SPGEMM_H

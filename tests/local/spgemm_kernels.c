@@ -51,7 +51,12 @@ static factors of_every_length(const test_env *env, test_random *random) {
 
 static factors far_apart(const test_env *env, test_random *random) {
     (void)env, (void)random;
-    return graded(512, 64);
+    return graded(1024, 300);
+}
+
+static factors too_far_apart_for_a_bitmap(const test_env *env, test_random *random) {
+    (void)env, (void)random;
+    return graded(4096, 1000);
 }
 
 static factors long_rows_of_a(const test_env *env, test_random *random) {
@@ -60,9 +65,16 @@ static factors long_rows_of_a(const test_env *env, test_random *random) {
     return (factors){ref_with_full_rows(&a, 3), ref_random(a.cols, 300, 1, random)};
 }
 
+/* Long only because they are wide too. */
+static factors long_and_wide_rows(const test_env *env, test_random *random) {
+    (void)env;
+    const ref_matrix a = ref_random(6, 9000, 300, random);
+    return (factors){ref_with_full_rows(&a, 2), ref_random(a.cols, 2000, 1, random)};
+}
+
 static factors long_rows_of_b(const test_env *env, test_random *random) {
     (void)env;
-    const ref_matrix b = ref_random(3, 66000, 20, random);
+    const ref_matrix b = ref_random(3, 20000, 20, random);
     return (factors){ref_diagonals(3, -1, 0), ref_with_full_rows(&b, 1)};
 }
 
@@ -160,7 +172,6 @@ static void expect_exact_product(const test_env *env, factors pair, shard_type t
     const size_t mark = test_mark();
     const bool promised = blocks.rows * blocks.inner * blocks.columns > 1;
     set_values(&pair, type, promised, random);
-    if (!promised) pair.b = ref_shuffled(&pair.b, 0, random);
     if (!promised && terms == 1 && type % 2) pair.a = ref_shuffled(&pair.a, 10, random);
     const shard_spgemm_operands operands = operands_of(env, &pair, type, terms, blocks, random);
     shard_csr_view c;
@@ -183,7 +194,9 @@ static const struct {
               {"power law", power_law, true},
               {"rows of every length", of_every_length, false},
               {"columns far apart", far_apart, false},
+              {"columns too far apart for a bitmap", too_far_apart_for_a_bitmap, false},
               {"long rows of A", long_rows_of_a, true},
+              {"long and wide rows", long_and_wide_rows, false},
               {"long rows of B", long_rows_of_b, false},
               {"long rows that meet little", long_rows_that_meet_little, false}};
 

@@ -5,9 +5,12 @@
 #include "cpu.h"
 #include "parallel.h"
 
+/* Whether the view's array has its entries' values, in their order. */
+SHARD_INLINE bool shard_has_values_in_order(const shard_csr_view *a) { return !a->source.data && !a->conjugate; }
+
 /* Most matrices are plain: 32-bit indices, and values read as they are stored. */
 SHARD_INLINE bool shard_is_plain(const shard_csr_view *a) {
-    return !a->offsets.wide && !a->columns.wide && !a->source.data && !a->conjugate;
+    return !a->offsets.wide && !a->columns.wide && shard_has_values_in_order(a);
 }
 
 /* A copy of a plain view that the compiler knows to be plain. */

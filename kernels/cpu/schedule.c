@@ -9,7 +9,6 @@ enum {
     LEVEL_WORK = 24,     /* in an average level: enough to hide the wait for the level before */
     TILE_WORK = 1 << 12, /* a few microseconds */
     MIN_BLOCK_ROWS = 128,
-    UNEVEN_BLOCK_ROWS = 1 << 12,
     MAX_BLOCK_ROWS = 1 << 15,
     LENGTH_KEYS = 32
 };
@@ -57,7 +56,7 @@ SHARD_INLINE bool ends_before(const row_block *block, int64_t level, int64_t pre
     if (block->count == MAX_BLOCK_ROWS || level < shard_min(block->lowest_level, block->fresh_level)) return true;
     if (block->count < MIN_BLOCK_ROWS || level > previous_level) return false;
     /* Rows of uneven lengths need levels wide enough to hold several of each length. */
-    if (2 * block->length_changes > block->count) return block->count >= UNEVEN_BLOCK_ROWS;
+    if (2 * block->length_changes > block->count) return block->count >= SHARD_UNEVEN_BLOCK_ROWS;
     return block->work >= LEVEL_WORK * block->depth;
 }
 

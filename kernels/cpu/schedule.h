@@ -30,6 +30,8 @@ typedef struct {
     shard_tile_graph graph;
 } shard_cpu_schedule;
 
+enum { SHARD_UNEVEN_BLOCK_ROWS = 1 << 12 }; /* the least in a block whose rows differ in length */
+
 /* How many places on the rows are whose data is prefetched. An order ends with as many spare places. */
 enum { SHARD_ROWS_AHEAD = 160 };
 

@@ -93,9 +93,6 @@ SHARD_INLINE shard_range shard_share_panels(const shard_csr_view *a, int part, i
     return (shard_range){shard_panels_for(rows.begin), shard_panels_for(rows.end)};
 }
 
-/* Whether the view's array has its entries' values, in their order. */
-SHARD_INLINE bool shard_has_values_in_order(const shard_csr_view *a) { return !a->source.data && !a->conjugate; }
-
 /* A panel, with its arrays found. */
 typedef struct {
     const shard_csr_view *a;

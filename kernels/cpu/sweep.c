@@ -17,7 +17,7 @@ struct shard_sweep {
     shard_sweep_options options;
     shard_buffer zero_pivots; /* int64_t for each value set */
 
-    bool packed;
+    bool packed_pattern, packed_values;
     int64_t set_values;        /* in one value set */
     shard_buffer values;       /* set after set */
     shard_buffer shapes, runs; /* as in shard_packed_tile */
@@ -36,17 +36,34 @@ typedef struct {
     void *y;
 } sweep_system;
 
-static shard_packed_tile packed_tile(const sweep_system *system, int64_t tile) {
+static int64_t *zero_pivot_of(const sweep_system *system) {
+    return (int64_t *)system->sweep->zero_pivots.data + system->set;
+}
+
+static shard_packed_tile packed_tile(const sweep_system *system, int64_t number) {
     const shard_sweep *sweep = system->sweep;
-    const tile_start *start = (const tile_start *)sweep->tile_starts.data + tile;
-    const int64_t first_value = system->set * sweep->set_values + start->value;
-    return (shard_packed_tile){.runs = (const shard_run *)sweep->runs.data + start->run,
-                               .run_count = start[1].run - start->run,
-                               .rows = (const int32_t *)sweep->schedule->order.data +
-                                       shard_tile_places(sweep->schedule, tile).begin,
-                               .shapes = sweep->shapes.data,
-                               .values = (char *)sweep->values.data + first_value * shard_element_bytes(sweep->a.type),
-                               .unit = sweep->options.diag == SHARD_UNIT};
+    const shard_cpu_schedule *schedule = sweep->schedule;
+    const shard_range places = shard_tile_places(schedule, number);
+    const tile_start *start = (const tile_start *)sweep->tile_starts.data + number;
+    shard_packed_tile tile = {.runs = (const shard_run *)sweep->runs.data + start->run,
+                              .run_count = start[1].run - start->run,
+                              .rows = (const int32_t *)schedule->order.data + places.begin,
+                              .shapes = sweep->shapes.data,
+                              .unit = sweep->options.diag == SHARD_UNIT};
+    if (sweep->packed_values) {
+        const int64_t first_value = system->set * sweep->set_values + start->value;
+        tile.values = (char *)sweep->values.data + first_value * shard_element_bytes(sweep->a.type);
+        return tile;
+    }
+    const bool upper = schedule->direction < 0;
+    const int64_t rows = sweep->a.rows, lead = shard_min(SHARD_UNEVEN_BLOCK_ROWS, rows - places.end);
+    tile.values = (void *)system->a.values;
+    tile.offsets = (const int32_t *)sweep->a.offsets.data + upper;
+    tile.offset_excess = sweep->a.base + upper;
+    tile.direction = schedule->direction;
+    tile.upcoming_row = upper ? rows - 1 - (places.begin + lead) : places.begin + lead;
+    tile.zero_pivot = zero_pivot_of(system);
+    return tile;
 }
 
 #define TEMPLATE "sweep.inc"
@@ -81,7 +98,7 @@ static void pack_part(void *argument, int part, int parts) {
 
 static shard_status refresh(shard_device *device, shard_sweep *sweep) {
     forget_zero_pivots(sweep);
-    if (sweep->packed)
+    if (sweep->packed_values)
         shard_run_parts(pack_part, sweep,
                         shard_parts_for_entries(device, sweep->options.value_sets * sweep->set_values));
     return SHARD_OK;
@@ -135,13 +152,24 @@ SHARD_INLINE void list_runs(const shard_csr_view *a, shard_sweep *sweep) {
 /* Runs and shapes get room for the worst case, of which a regular matrix touches little. */
 static shard_status pack_pattern(shard_device *device, shard_sweep *sweep) {
     const shard_cpu_schedule *schedule = sweep->schedule;
-    sweep->packed = true;
+    sweep->packed_pattern = true;
+    sweep->packed_values = sweep->options.may_repack;
     SHARD_CHECK(shard_buffer_alloc(device, sweep->a.rows, sizeof(shard_run), &sweep->runs));
     SHARD_CHECK(shard_buffer_alloc(device, sweep->a.rows + schedule->entries, sizeof(int32_t), &sweep->shapes));
     SHARD_CHECK(shard_buffer_alloc(device, schedule->tile_count + 1, sizeof(tile_start), &sweep->tile_starts));
     SHARD_SPECIALISE(list_runs, &schedule->pattern, sweep);
+    if (!sweep->packed_values) return SHARD_OK;
     const size_t set_bytes = (size_t)shard_max(1, sweep->set_values) * shard_type_size(sweep->a.type);
     return shard_buffer_alloc(device, sweep->options.value_sets, set_bytes, &sweep->values);
+}
+
+/* The values of a borrowed matrix stay where they are, and must then be easy to find. */
+static bool suits_packing(const shard_sweep *sweep) {
+    const shard_csr_view *a = &sweep->a;
+    if (a->rows + sweep->schedule->entries > UINT32_MAX) return false;
+    const bool has_pivots = sweep->options.diag == SHARD_UNIT || sweep->schedule->common.first_missing_diagonal < 0;
+    return sweep->options.may_repack ||
+           (a->entries > 0 && !a->offsets.wide && shard_has_values_in_order(a) && has_pivots);
 }
 
 static shard_status order_by_level(shard_device *device, shard_sweep *sweep) {
@@ -176,8 +204,7 @@ static shard_status prepare(shard_device *device, const shard_schedule *schedule
     sweep->options = *options;
     SHARD_TRY(shard_buffer_alloc(device, options->value_sets, sizeof(int64_t), &sweep->zero_pivots));
     if (options->by_level) SHARD_TRY(order_by_level(device, sweep));
-    else if (options->may_repack && a->rows + sweep->schedule->entries <= UINT32_MAX)
-        SHARD_TRY(pack_pattern(device, sweep));
+    else if (suits_packing(sweep)) SHARD_TRY(pack_pattern(device, sweep));
     SHARD_TRY(refresh(device, sweep));
     *out = sweep;
     sweep = NULL;
@@ -208,7 +235,7 @@ static void solve_tile_of(const solve_job *job, shard_range systems, int64_t til
     const shard_sweep *sweep = job->sweep;
     for (int64_t number = systems.begin; number < systems.end; number++) {
         const sweep_system system = system_of(job, number);
-        if (sweep->packed)
+        if (sweep->packed_pattern)
             job->loops->sweep_tile((shard_packed_tile[]){packed_tile(&system, tile)}, system.alpha, system.x, system.y);
         else
             solve_direct[sweep->a.type](&system, sweep->schedule->order.data, shard_tile_places(sweep->schedule, tile));
@@ -239,7 +266,7 @@ static void solve_level_part(void *argument, int part, int parts) {
 static shard_status solve(shard_device *device, shard_sweep *sweep, const shard_sweep_args *args) {
     const shard_cpu_schedule *schedule = sweep->schedule;
     if (sweep->a.rows == 0 || args->systems == 0) return SHARD_OK;
-    if (!sweep->packed) forget_zero_pivots(sweep);
+    if (!sweep->packed_values) forget_zero_pivots(sweep);
     solve_job job = {.sweep = sweep,
                      .loops = shard_loops_for(device, sweep->a.type),
                      .args = args,

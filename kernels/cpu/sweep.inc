@@ -2,12 +2,8 @@
 
 /* The reciprocal of a row's pivot, or NaN if it is missing or zero. */
 SHARD_INLINE VALUE TYPED(inverse_pivot)(const shard_csr_view *a, shard_triangle_row row, const sweep_system *system) {
-    if (shard_has_diagonal(a, row)) {
-        const VALUE pivot = TYPED(entry_value)(a, shard_entry_at(row, row.length));
-        if (pivot != 0) return TYPED(divide)(1, pivot);
-        shard_note_first_row((int64_t *)system->sweep->zero_pivots.data + system->set, row.row);
-    }
-    return TYPED(from_scalar)(shard_scalar_of(NAN, NAN));
+    if (!shard_has_diagonal(a, row)) return TYPED(from_scalar)(shard_scalar_of(NAN, NAN));
+    return TYPED(invert_pivot)(TYPED(entry_value)(a, shard_entry_at(row, row.length)), row.row, zero_pivot_of(system));
 }
 
 SHARD_INLINE void TYPED(solve_rows)(const shard_csr_view *a, const sweep_system *system, const int32_t *rows,

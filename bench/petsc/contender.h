@@ -7,11 +7,16 @@
 #include <shard/dist_comm.h>
 
 typedef enum {
-    TASK_SPMV,  /* out = A in */
-    TASK_SWEEP, /* out = (L U)^-1 in, with the ILU(0) of the rank's diagonal block */
-    TASK_STEPS, /* BENCH_STEPS steps towards A out = in */
-    TASK_SOLVE  /* set-up, and all the steps to BENCH_RTOL */
+    TASK_SPMV,           /* out = A in */
+    TASK_TRANSPOSED,     /* out = A^T in */
+    TASK_SWEEP,          /* out = (L U)^-1 in, with the ILU(0) of the rank's diagonal block */
+    TASK_BORROWED_SWEEP, /* the same, which Shard does as two triangular solves on the caller's L and U */
+    TASK_STEPS,          /* BENCH_STEPS steps towards A out = in */
+    TASK_SOLVE           /* set-up, and all the steps to BENCH_RTOL */
 } bench_task;
+
+static inline bool bench_is_spmv(bench_task task) { return task == TASK_SPMV || task == TASK_TRANSPOSED; }
+static inline bool bench_is_sweep(bench_task task) { return task == TASK_SWEEP || task == TASK_BORROWED_SWEEP; }
 
 enum { BENCH_STEPS = 30 }; /* also the restart length of GMRES */
 #define BENCH_RTOL 1e-8

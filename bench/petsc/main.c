@@ -11,7 +11,9 @@
 
 static const bench_operation operations[] = {
     {"spmv", TASK_SPMV, NULL, NULL},
+    {"spmv-transposed", TASK_TRANSPOSED, NULL, NULL},
     {"ilu0-solve", TASK_SWEEP, NULL, "ilu0"},
+    {"ilu0-solve-borrowed", TASK_BORROWED_SWEEP, NULL, "ilu0"},
     {"cg-jacobi", TASK_STEPS, "cg", "jacobi"},
     {"cg-ic0", TASK_STEPS, "cg", "ic0"},
     {"bicgstab-jacobi", TASK_STEPS, "bicgstab", "jacobi"},
@@ -22,7 +24,7 @@ static const bench_operation operations[] = {
 };
 
 enum { SOLVE_ROUNDS = 5, LEAST_SAMPLES = 3, MOST_SAMPLES = 200 };
-static const double sampling_seconds = 0.3;
+static const double sampling_seconds = 0.3, enough_seconds = 1;
 
 typedef struct {
     double seconds; /* the median; for one step, if the task is steps */
@@ -32,9 +34,9 @@ typedef struct {
 } outcome;
 
 static void check(const bench_problem *problem, bench_task task, const double *out, outcome *result) {
-    if (task == TASK_SPMV) {
+    if (bench_is_spmv(task)) {
         result->right = bench_problem_is_product(problem, out);
-    } else if (task == TASK_SWEEP) {
+    } else if (bench_is_sweep(task)) {
         result->right = bench_problem_is_sweep(problem, out);
     } else {
         result->residual = bench_problem_residual(problem, out);
@@ -46,7 +48,7 @@ static void check(const bench_problem *problem, bench_task task, const double *o
 static outcome measure(const bench_contender *contender, int variant, const bench_problem *problem,
                        const bench_operation *operation) {
     const bench_task task = operation->task;
-    const double *in = (task == TASK_SPMV ? problem->x : problem->b) + problem->first;
+    const double *in = (bench_is_spmv(task) ? problem->x : problem->b) + problem->first;
     void *state = contender->create(problem, operation, variant, in);
     if (task != TASK_SOLVE) contender->run(state);
     outcome result = {0};
@@ -57,7 +59,8 @@ static outcome measure(const bench_contender *contender, int variant, const benc
         const double start = bench_now();
         result.steps = contender->run(state);
         total += samples[count++] = bench_slowest(bench_now() - start);
-    } while (task != TASK_SOLVE && count < MOST_SAMPLES && (count < LEAST_SAMPLES || total < sampling_seconds));
+    } while (task != TASK_SOLVE && count < MOST_SAMPLES &&
+             total < (count < LEAST_SAMPLES ? enough_seconds : sampling_seconds));
     result.seconds = bench_median(samples, count) / (task == TASK_STEPS ? (double)result.steps : 1);
     double *out = bench_alloc(problem->rows, sizeof *out);
     contender->finish(state, out);
@@ -93,7 +96,7 @@ static bench_row contest(const bench_problem *problem, const bench_operation *op
                      .peer_seconds = theirs.seconds,
                      .failed = !ours.right};
     const bench_csr *a = &problem->whole.csr;
-    if (operation->task == TASK_SPMV || operation->task == TASK_SWEEP)
+    if (bench_is_spmv(operation->task) || bench_is_sweep(operation->task))
         row.bytes = 12.0 * bench_entries(a) + 20.0 * a->rows;
     if (operation->task == TASK_SOLVE && theirs.right) {
         row.figure = (double)ours.steps / (double)theirs.steps;
@@ -108,6 +111,7 @@ static bench_row contest(const bench_problem *problem, const bench_operation *op
 /* Whole solves can take many minutes, so they run only when they are named. */
 static bool applies(const bench_options *options, const bench_matrix *matrix, const bench_operation *operation) {
     if (!bench_wants(options, operation->name) || (operation->task == TASK_SOLVE && !options->operations)) return false;
+    if (operation->task == TASK_TRANSPOSED) return matrix->suits_cg; /* so that it is checked as the plain product */
     if (operation->method && strcmp(operation->method, "cg") == 0) return matrix->suits_cg;
     if (!operation->precond) return true;
     return strcmp(operation->precond, "jacobi") == 0 ? matrix->has_diagonal : matrix->suits_ilu;
@@ -130,6 +134,7 @@ int main(int argc, char **argv) {
         bench_problem problem = bench_problem_load(options.matrices.names[i], options.scale);
         for (const bench_operation *each = operations; each < operations + COUNT(operations); each++) {
             if (!applies(&options, &problem.whole, each)) continue;
+            if (bench_is_sweep(each->task)) bench_problem_factorise(&problem);
             const bench_row row = contest(&problem, each, options.use_peer);
             if (rank == 0) bench_report_add(&report, problem.whole.name, row);
         }

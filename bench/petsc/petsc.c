@@ -79,13 +79,13 @@ static void choose_method(petsc_state *state) {
 
 static void set_up(petsc_state *state) {
     const bench_operation *operation = state->operation;
-    if (state->variant == SLICED_ELL && operation->task != TASK_SWEEP) {
+    if (state->variant == SLICED_ELL && !bench_is_sweep(operation->task)) {
         must(MatConvert(state->assembled, MATSELL, MAT_INITIAL_MATRIX, &state->multiplied));
     } else {
         must(PetscObjectReference((PetscObject)state->assembled));
         state->multiplied = state->assembled;
     }
-    if (operation->task == TASK_SPMV) return;
+    if (bench_is_spmv(operation->task)) return;
     must(KSPCreate(PETSC_COMM_WORLD, &state->solver));
     must(KSPSetOperators(state->solver, state->multiplied, state->assembled));
     if (operation->method) choose_method(state);
@@ -108,7 +108,9 @@ static int64_t run(void *argument) {
     if (!state->multiplied) set_up(state);
     if (state->operation->task == TASK_SPMV) {
         must(MatMult(state->multiplied, state->in, state->out));
-    } else if (state->operation->task == TASK_SWEEP) {
+    } else if (state->operation->task == TASK_TRANSPOSED) {
+        must(MatMultTranspose(state->multiplied, state->in, state->out));
+    } else if (bench_is_sweep(state->operation->task)) {
         must(PCApply(state->precond, state->in, state->out));
     } else {
         must(KSPSolve(state->solver, state->in, state->out));

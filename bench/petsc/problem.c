@@ -46,7 +46,12 @@ bench_problem bench_problem_load(const char *name, double scale) {
     return problem;
 }
 
+void bench_problem_factorise(bench_problem *problem) {
+    if (!problem->factors.offsets) problem->factors = bench_ilu0(&problem->block);
+}
+
 void bench_problem_free(bench_problem *problem) {
+    bench_csr_free(&problem->factors);
     bench_csr_free(&problem->whole.csr);
     bench_csr_free(&problem->local);
     bench_csr_free(&problem->block);
@@ -64,10 +69,8 @@ bool bench_problem_is_product(const bench_problem *problem, const double *y) {
 }
 
 bool bench_problem_is_sweep(const bench_problem *problem, const double *y) {
-    bench_csr factors = bench_ilu0(&problem->block);
-    const bool held = bench_is_factor_product(&factors, as_vector(y), as_vector(problem->b + problem->first));
-    bench_csr_free(&factors);
-    return on_every_rank(held);
+    return on_every_rank(
+        bench_is_factor_product(&problem->factors, as_vector(y), as_vector(problem->b + problem->first)));
 }
 
 double bench_problem_residual(const bench_problem *problem, const double *solution) {

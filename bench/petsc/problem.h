@@ -9,10 +9,12 @@ typedef struct {
     int32_t first, rows; /* this rank's */
     bench_csr local;     /* those rows, with global columns */
     bench_csr block;     /* their diagonal block, with local columns */
+    bench_csr factors;   /* its ILU(0), after bench_problem_factorise() */
     double *x, *b;       /* whole: a random vector, and A x */
 } bench_problem;
 
 bench_problem bench_problem_load(const char *name, double scale);
+void bench_problem_factorise(bench_problem *problem);
 void bench_problem_free(bench_problem *problem);
 
 /* These are collective, and take the rank's part of a result. */

@@ -40,7 +40,29 @@ typedef struct {
     shard_solver *solver;
     shard_matrix *block;
     shard_factor *factor;
+    bench_csr triangles[2]; /* indexed by the fill, as are the plans */
+    shard_sptrsv_plan *plans[2];
 } shard_state;
+
+static shard_matrix *borrow(const bench_csr *a) {
+    const shard_sparse arrays =
+        shard_sparse_of(SHARD_CSR, SHARD_F64, a->rows, a->rows, bench_entries(a), a->offsets, a->columns, a->values);
+    shard_matrix *matrix = NULL;
+    bench_must(shard_matrix_borrow(context, &arrays, &matrix));
+    return matrix;
+}
+
+static void plan_triangles(shard_state *state, const bench_csr *factors) {
+    for (shard_fill fill = SHARD_LOWER; fill <= SHARD_UPPER; fill++) {
+        shard_sptrsv_options options = shard_sptrsv_defaults();
+        options.fill = fill;
+        options.diag = fill == SHARD_LOWER ? SHARD_UNIT : SHARD_NON_UNIT;
+        state->triangles[fill] = bench_csr_triangle(factors, fill == SHARD_UPPER);
+        shard_matrix *matrix = borrow(&state->triangles[fill]);
+        bench_must(shard_sptrsv_plan_create(matrix, &options, &state->plans[fill]));
+        shard_matrix_destroy(matrix);
+    }
+}
 
 static void *create(const bench_problem *problem, const bench_operation *operation, int variant, const double *in) {
     (void)variant;
@@ -51,13 +73,10 @@ static void *create(const bench_problem *problem, const bench_operation *operati
     bench_must(shard_malloc(context, bytes, &state->out));
     bench_must(shard_upload(context, state->in, in, bytes));
     bench_must(shard_upload(context, state->out, in, bytes)); /* PETSc's vectors come with their pages touched too */
-    const bench_csr *a = operation->task == TASK_SWEEP ? &problem->block : &problem->local;
-    if (operation->task == TASK_SWEEP) {
-        const shard_sparse arrays = shard_sparse_of(SHARD_CSR, SHARD_F64, a->rows, a->rows, bench_entries(a),
-                                                    a->offsets, a->columns, a->values);
-        bench_must(shard_matrix_borrow(context, &arrays, &state->block));
-        return state;
-    }
+    if (operation->task == TASK_SWEEP) state->block = borrow(&problem->block);
+    if (operation->task == TASK_BORROWED_SWEEP) plan_triangles(state, &problem->factors);
+    if (bench_is_sweep(operation->task)) return state;
+    const bench_csr *a = &problem->local;
     const shard_dist_csr csr = {SHARD_I32,         SHARD_I32,  SHARD_F64,  0,
                                 SHARD_MEMORY_HOST, a->offsets, a->columns, a->values};
     shard_layout *layout = NULL;
@@ -81,9 +100,15 @@ static int64_t run(void *argument) {
     shard_state *state = argument;
     const shard_dense in = shard_dense_vector(SHARD_F64, state->rows, state->in);
     const shard_dense out = shard_dense_vector(SHARD_F64, state->rows, state->out);
-    if (state->operation->task == TASK_SPMV) {
-        const double one = 1, zero = 0;
-        bench_must(shard_dist_spmv(state->a, SHARD_OP_NONE, &one, in, &zero, out));
+    const double one = 1, zero = 0;
+    if (bench_is_spmv(state->operation->task)) {
+        const shard_op op = state->operation->task == TASK_SPMV ? SHARD_OP_NONE : SHARD_OP_TRANSPOSE;
+        bench_must(shard_dist_spmv(state->a, op, &one, in, &zero, out));
+        return 1;
+    }
+    if (state->operation->task == TASK_BORROWED_SWEEP) {
+        bench_must(shard_sptrsv(state->plans[SHARD_LOWER], &one, in, out));
+        bench_must(shard_sptrsv(state->plans[SHARD_UPPER], &one, out, out));
         return 1;
     }
     if (state->operation->task == TASK_SWEEP) {
@@ -104,6 +129,10 @@ static void finish(void *argument, double *out) {
     shard_dist_matrix_destroy(state->a);
     shard_factor_destroy(state->factor);
     shard_matrix_destroy(state->block);
+    for (shard_fill fill = SHARD_LOWER; fill <= SHARD_UPPER; fill++) {
+        shard_sptrsv_plan_destroy(state->plans[fill]);
+        bench_csr_free(&state->triangles[fill]);
+    }
     shard_free(context, state->in);
     shard_free(context, state->out);
     free(state);

@@ -16,9 +16,14 @@ SHARD_INLINE void TYPED(solve_rows)(const shard_csr_view *a, const sweep_system 
     for (int64_t place = places.begin; place < places.end; place++) {
         shard_prefetch_unknowns(rows + place, x, y, sizeof(VALUE));
         const shard_triangle_row row = shard_take_row(a, triangle, place, sizeof(VALUE));
-        VALUE sum = alpha * x[row.row];
-        for (int64_t k = 0, entry = row.first; k < row.length; k++, entry += row.direction)
-            sum -= TYPED(entry_value)(a, entry) * y[shard_column_of(a, entry)];
+        /* Two sums take turns, which halves the wait for the adder. */
+        VALUE sum = alpha * x[row.row], other = -(VALUE)0;
+        for (int64_t k = 0, entry = row.first; k < row.length; k++, entry += row.direction) {
+            const VALUE next = other - TYPED(entry_value)(a, entry) * y[shard_column_of(a, entry)];
+            other = sum;
+            sum = next;
+        }
+        sum += other;
         y[row.row] = unit ? sum : sum * TYPED(inverse_pivot)(a, row, system);
     }
 }

@@ -25,6 +25,7 @@ add_library(shard STATIC
     triplets.c
     value_map.c
     vector.c
+    ops/convert.c
     ops/dense.c
     ops/derived.c
     ops/filter.c
@@ -46,6 +47,7 @@ if(SHARD_GPU STREQUAL "cuda" OR SHARD_GPU STREQUAL "hip")
     set_source_files_properties(comm.c PROPERTIES COMPILE_DEFINITIONS SHARD_HALO_${vendor})
 endif()
 target_compile_definitions(shard INTERFACE ${shard_mpi_definitions})
+add_subdirectory(amg)
 add_subdirectory(io)
 add_subdirectory(problems)
 add_subdirectory(profile)

@@ -54,6 +54,16 @@ shard_status shard_split_rows(shard_dist_matrix *a, shard_memory where, const sh
 shard_status shard_dist_matrix_connect(shard_comm *comm, shard_status status, shard_dist_matrix *a,
                                        shard_dist_matrix **out);
 
+/* Collective. A matrix of `type` with a copy of a's boundary, and with `interior`, which it takes whatever happens. */
+shard_status shard_dist_replace_interior(const shard_dist_matrix *a, shard_status status, shard_type type,
+                                         shard_matrix *interior, shard_dist_matrix **out);
+
+/* Local. Gives the present values of `a` to the result of shard_dist_matrix_convert(). */
+shard_status shard_dist_convert_again(const shard_dist_matrix *a, shard_dist_matrix *converted);
+
+/* Local. shard_matrix_values_changed() for both blocks. */
+shard_status shard_dist_values_changed(shard_dist_matrix *a);
+
 /* Collective. Checks what every public call that makes a matrix is given. A NULL `*columns` becomes `rows`. */
 shard_status shard_agree_on_matrix(const char *caller, shard_status status, shard_layout *rows, shard_layout **columns,
                                    shard_type type, shard_dist_matrix *const *out);

@@ -89,6 +89,12 @@ int shard_layout_owner(const shard_layout *layout, int64_t row) {
     return shard_block_of(layout->starts, layout->comm->size, row);
 }
 
+int shard_layout_holders(const shard_layout *layout) {
+    int holders = 0;
+    for (int rank = 0; rank < layout->comm->size; rank++) holders += layout->starts[rank + 1] > layout->starts[rank];
+    return holders;
+}
+
 uint32_t shard_layout_fingerprint(const shard_layout *layout) {
     uint64_t mixed = 0;
     for (int rank = 1; rank <= layout->comm->size; rank++)

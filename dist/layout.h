@@ -32,6 +32,9 @@ static inline int64_t shard_layout_origin(const shard_layout *layout, int64_t i)
     return layout->origins ? layout->origins[i] : layout->first + i;
 }
 
+/* The ranks that have rows. */
+int shard_layout_holders(const shard_layout *layout);
+
 /* A number that is the same for equal layouts, and hardly ever for others. */
 uint32_t shard_layout_fingerprint(const shard_layout *layout);
 

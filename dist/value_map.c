@@ -102,6 +102,11 @@ shard_status shard_place_values(shard_dist_matrix *a, shard_ints split, const vo
                       values, shard_matrix_values(a->boundary.matrix));
 }
 
+shard_status shard_dist_values_changed(shard_dist_matrix *a) {
+    const shard_status status = shard_matrix_values_changed(a->interior);
+    return shard_first_failure(status, shard_matrix_values_changed(a->boundary.matrix));
+}
+
 static shard_status write_values(shard_dist_matrix *a, const void *values, void *sums) {
     const shard_value_map *map = a->value_map;
     if (map->sums) {
@@ -110,8 +115,7 @@ static shard_status write_values(shard_dist_matrix *a, const void *values, void 
         values = sums;
     }
     SHARD_CHECK(shard_place_values(a, map->split.ints, values));
-    const shard_status status = shard_matrix_values_changed(a->interior);
-    return shard_first_failure(status, shard_matrix_values_changed(a->boundary.matrix));
+    return shard_dist_values_changed(a);
 }
 
 shard_status shard_dist_update(shard_dist_matrix *a, shard_status status, shard_memory where, const void *values) {

@@ -26,6 +26,10 @@ SHARD_INLINE void shard_set_value(shard_type type, void *array, int64_t i, shard
     else wide[2 * i] = value.re, wide[2 * i + 1] = value.im;
 }
 
+SHARD_INLINE shard_scalar shard_times(shard_type type, shard_scalar a, shard_scalar b) {
+    return shard_is_complex(type) ? shard_scalar_multiply(a, b) : shard_scalar_of(a.re * b.re, 0);
+}
+
 SHARD_INLINE double shard_modulus(shard_type type, shard_scalar value) {
     return shard_is_complex(type) ? hypot(value.re, value.im) : fabs(value.re);
 }

@@ -20,6 +20,7 @@ extern "C" {
 typedef struct shard_device shard_device;
 
 #include "table/array.h"
+#include "table/coarsen.h"
 #include "table/filter.h"
 #include "table/norm.h"
 #include "table/pattern.h"
@@ -39,6 +40,7 @@ typedef struct {
     shard_norm_kernels norm;
     shard_spmv_kernels spmv;
     shard_spgemm_kernels spgemm;
+    shard_coarsen_kernels coarsen;
     shard_triangular_kernels triangular;
     shard_vector_kernels vector;
 } shard_kernels;

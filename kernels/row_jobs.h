@@ -125,8 +125,7 @@ SHARD_INLINE void shard_copy_row(shard_type type, const shard_row_job *job, int6
 
 SHARD_INLINE void shard_conjugate_row(shard_type type, const shard_row_job *job, int64_t row) {
     for (int64_t k = shard_row_begin(&job->a, row); k < shard_row_begin(&job->a, row + 1); k++) {
-        const shard_scalar value = shard_entry(type, &job->a, k);
-        shard_set_value(type, job->out, k, shard_scalar_of(value.re, -value.im));
+        shard_set_value(type, job->out, k, shard_scalar_conjugate(shard_entry(type, &job->a, k)));
     }
 }
 

@@ -33,6 +33,20 @@ SHARD_INLINE shard_scalar shard_scalar_of(double re, double im) {
     return value;
 }
 
+SHARD_INLINE shard_scalar shard_scalar_conjugate(shard_scalar a) { return shard_scalar_of(a.re, -a.im); }
+
+SHARD_INLINE shard_scalar shard_scalar_add(shard_scalar a, shard_scalar b) {
+    return shard_scalar_of(a.re + b.re, a.im + b.im);
+}
+
+SHARD_INLINE shard_scalar shard_scalar_subtract(shard_scalar a, shard_scalar b) {
+    return shard_scalar_of(a.re - b.re, a.im - b.im);
+}
+
+SHARD_INLINE shard_scalar shard_scalar_multiply(shard_scalar a, shard_scalar b) {
+    return shard_scalar_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
 /* Scaled by the divisor's larger part, so that no square overflows and real operands divide exactly. */
 SHARD_INLINE shard_scalar shard_scalar_divide(shard_scalar a, shard_scalar b) {
     if (b.im == 0) return shard_scalar_of(a.re / b.re, a.im / b.re);
@@ -48,14 +62,12 @@ SHARD_INLINE void shard_run_program(shard_scalar *scalars, const shard_instructi
         const shard_scalar a = scalars[program[i].a], b = scalars[program[i].b];
         switch ((shard_opcode)program[i].opcode) {
         case SHARD_COPY: scalars[out] = a; break;
-        case SHARD_CONJUGATE: scalars[out] = shard_scalar_of(a.re, -a.im); break;
+        case SHARD_CONJUGATE: scalars[out] = shard_scalar_conjugate(a); break;
         case SHARD_MODULUS: scalars[out] = shard_scalar_of(hypot(a.re, a.im), 0); break;
         case SHARD_ROOT: scalars[out] = shard_scalar_of(sqrt(a.re), 0); break;
-        case SHARD_ADD: scalars[out] = shard_scalar_of(a.re + b.re, a.im + b.im); break;
-        case SHARD_SUBTRACT: scalars[out] = shard_scalar_of(a.re - b.re, a.im - b.im); break;
-        case SHARD_MULTIPLY:
-            scalars[out] = shard_scalar_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
-            break;
+        case SHARD_ADD: scalars[out] = shard_scalar_add(a, b); break;
+        case SHARD_SUBTRACT: scalars[out] = shard_scalar_subtract(a, b); break;
+        case SHARD_MULTIPLY: scalars[out] = shard_scalar_multiply(a, b); break;
         case SHARD_DIVIDE: scalars[out] = shard_scalar_divide(a, b); break;
         case SHARD_STOP_IF_AT_MOST:
             if (a.re <= b.re) scalars[SHARD_STOP_SCALAR].re = out;

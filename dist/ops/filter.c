@@ -1,4 +1,4 @@
-/* Matrices that are derived block by block: prune, extract and a change of type. */
+/* Matrices that are derived block by block: prune and extract. */
 #include "filter.h"
 
 #include "build.h"
@@ -77,44 +77,4 @@ shard_status shard_dist_extract(const shard_dist_matrix *a, shard_fill fill, sha
     status = filter(a, status, &inner, &outer, out);
     shard_index_free(&ghosts);
     return status;
-}
-
-static shard_status convert_block(const shard_matrix *block, shard_type type, shard_matrix **out) {
-    shard_device *device = &block->context->device;
-    shard_csr_view shape = shard_matrix_view(block);
-    shard_storage storage = {0};
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, shape.offsets.data, shape.rows + 1,
-                                 shard_int_bytes(shape.offsets.wide), &storage.outer));
-    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, shape.columns.data, shape.entries,
-                                 shard_int_bytes(shape.columns.wide), &storage.indices));
-    SHARD_TRY(shard_buffer_alloc(device, shape.entries, shard_type_size(type), &storage.values));
-    SHARD_TRY(
-        device->kernels.array.convert(device, shape.entries, shape.type, shape.values, type, storage.values.data));
-    shape.type = type;
-    SHARD_TRY(shard_adopt_block(block->context, &shape, &storage, out));
-done:
-    shard_storage_free(&storage);
-    return status;
-}
-
-shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, shard_type type, shard_dist_matrix **out) {
-    if (out) *out = NULL;
-    SHARD_REQUIRE_POINTER(a);
-    SHARD_TRACE(a->comm->context, "a=%p, type=%s", (const void *)a, shard_type_name(type));
-    shard_status status = shard_check_present(__func__, "out", out);
-    if (status == SHARD_OK) status = shard_check_value_type(__func__, "type", type);
-    if (status == SHARD_OK && shard_is_complex(a->type) && !shard_is_complex(type))
-        status = SHARD_BAD_ARGUMENT(__func__, "type", SHARD_ERR_UNSUPPORTED, "is real, and the matrix is complex");
-    SHARD_CHECK(shard_agree_equal(a->comm, status, "the type of the values", type));
-    shard_dist_matrix *result = NULL;
-    shard_matrix *boundary = NULL;
-    SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, type, &result));
-    SHARD_TRY(convert_block(a->interior, type, &result->interior));
-    SHARD_TRY(convert_block(a->boundary.matrix, type, &boundary));
-    SHARD_TRY(shard_attach_block(result, boundary, &a->boundary.targets, a->ghosts));
-    if ((result->value_map = a->value_map)) result->value_map->references++;
-done:
-    shard_matrix_destroy(boundary);
-    return shard_dist_matrix_connect(a->comm, status, result, out);
 }

@@ -33,6 +33,15 @@ shard_status shard_memory_load(shard_comm *comm, double bytes, size_t available,
     return shard_allreduce(comm, status, load, 1, MPI_DOUBLE, MPI_MAX);
 }
 
+shard_status shard_backend_load(shard_comm *comm, double bytes, double *load) {
+    shard_device *device = comm->device;
+    const size_t available = device->kernels.runtime.available(device);
+    const bool on_gpu = device->backend == SHARD_BACKEND_GPU;
+    SHARD_CHECK(shard_memory_load(comm, on_gpu ? 0 : bytes, available, load));
+    if (on_gpu) *load = bytes / fmax(1, (double)available);
+    return shard_allreduce(comm, SHARD_OK, load, 1, MPI_DOUBLE, MPI_MAX);
+}
+
 shard_status shard_call_operator(const shard_operator *callback, shard_status status, const char *name, const void *x,
                                  void *y) {
     const int code = callback->apply(callback->user, x, y);

@@ -7,6 +7,8 @@
 
 #include <shard/solver.h>
 
+enum { SHARD_MAX_SWEEPS = 8 };
+
 /* What a preconditioner is made from. */
 typedef struct {
     shard_comm *comm;
@@ -17,6 +19,10 @@ typedef struct {
     bool positive;       /* it must be positive definite */
     bool strong;         /* a weaker one of its kind was not enough */
     bool optional;       /* one that cannot fit is SHARD_ERR_UNSUPPORTED, and not SHARD_ERR_MEMORY */
+    bool hermitian;      /* the rest are for multigrid */
+    int block_size;      /* 0 if it was not given */
+    shard_dense near_null;
+    int null_space; /* how many vectors were declared */
 } shard_precond_request;
 
 /* Each kind's own struct begins with this one. */
@@ -38,7 +44,10 @@ struct shard_preconditioner {
 typedef shard_status shard_precond_maker(const shard_precond_request *request, shard_preconditioner **out);
 
 shard_precond_maker shard_make_identity, shard_make_callback, shard_make_jacobi, shard_make_ilu0, shard_make_ic0,
-    shard_make_schwarz, shard_make_direct, shard_make_lower, shard_make_upper;
+    shard_make_schwarz, shard_make_direct, shard_make_lower, shard_make_upper, shard_make_amg;
+
+/* Of what shard_make_amg() has made. */
+void shard_describe_amg(const shard_preconditioner *precond, shard_multigrid_info *info);
 
 /* False in a build without MUMPS, where shard_make_direct() only fails. */
 extern const bool shard_has_direct;
@@ -57,6 +66,9 @@ shard_status shard_call_operator(const shard_operator *callback, shard_status st
 /* Collective. Ranks on a node are taken to share the `available` bytes. Gives the largest part of them
  * that any node would need, if each rank took its own `bytes`; or a larger number that is still at most a half. */
 shard_status shard_memory_load(shard_comm *comm, double bytes, size_t available, double *load);
+
+/* Collective. The same for back-end memory, which on a GPU is not the node's to share. */
+shard_status shard_backend_load(shard_comm *comm, double bytes, double *load);
 
 /* Logs on the first rank only. */
 #define SHARD_LOG_ONCE(comm, level, ...) ((comm)->rank == 0 ? shard_log((comm)->context, level, __VA_ARGS__) : (void)0)

@@ -52,8 +52,10 @@ static bool is_slow(solve_state *state, int64_t iteration, double residual) {
         state->mark_iteration = iteration;
     }
     const double rows = (double)solver->system.layout->global;
-    const double wait = patience ? patience * fmin(1000, fmax(100, sqrt(rows)))
-                                 : fmin(30 * rows, fmax(1000, (double)solver->options.max_iterations / 5));
+    const double usual =
+        shard_solver_rung(solver)->precond->rapid ? SHARD_CHECK_PERIOD : fmin(1000, fmax(100, sqrt(rows)));
+    const double wait =
+        patience ? patience * usual : fmin(30 * rows, fmax(1000, (double)solver->options.max_iterations / 5));
     return (double)(iteration - state->mark_iteration) >= wait;
 }
 

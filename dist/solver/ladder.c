@@ -9,17 +9,19 @@ static const shard_krylov_method *const methods[] = {[SHARD_METHOD_AUTO] = NULL,
                                                      [SHARD_METHOD_CG_SINGLE] = &shard_cg_single,
                                                      [SHARD_METHOD_CG_PIPELINED] = &shard_cg_pipelined};
 
-enum { USER = SHARD_PRECOND_DIRECT + 1, LOWER, UPPER };
+enum { USER = SHARD_PRECOND_AMG + 1, LOWER, UPPER };
 
-static const shard_precond_kind kinds[] = {[SHARD_PRECOND_NONE] = {"none", shard_make_identity, false},
-                                           [SHARD_PRECOND_JACOBI] = {"jacobi", shard_make_jacobi, false},
-                                           [SHARD_PRECOND_ILU0] = {"ilu0", shard_make_ilu0, false},
-                                           [SHARD_PRECOND_IC0] = {"ic0", shard_make_ic0, false},
-                                           [SHARD_PRECOND_ILUT] = {"ilut", shard_make_schwarz, true},
-                                           [SHARD_PRECOND_DIRECT] = {"direct", shard_make_direct, true},
-                                           [USER] = {"user", shard_make_callback, false},
-                                           [LOWER] = {"none", shard_make_lower, false},
-                                           [UPPER] = {"none", shard_make_upper, false}};
+static const shard_precond_kind kinds[] = {
+    [SHARD_PRECOND_NONE] = {.name = "none", .make = shard_make_identity},
+    [SHARD_PRECOND_JACOBI] = {.name = "jacobi", .make = shard_make_jacobi},
+    [SHARD_PRECOND_ILU0] = {.name = "ilu0", .make = shard_make_ilu0},
+    [SHARD_PRECOND_IC0] = {.name = "ic0", .make = shard_make_ic0},
+    [SHARD_PRECOND_ILUT] = {.name = "ilut", .make = shard_make_schwarz, .exacting = true},
+    [SHARD_PRECOND_DIRECT] = {.name = "direct", .make = shard_make_direct, .exacting = true},
+    [SHARD_PRECOND_AMG] = {.name = "amg", .make = shard_make_amg, .rapid = true},
+    [USER] = {.name = "user", .make = shard_make_callback},
+    [LOWER] = {.name = "none", .make = shard_make_lower},
+    [UPPER] = {.name = "none", .make = shard_make_upper}};
 
 static shard_rung *add(shard_solver *solver, const shard_krylov_method *method, int precond, int patience) {
     shard_rung *rung = &solver->ladder[solver->rungs++];
@@ -57,6 +59,14 @@ static shard_precond cheapest_precond(const shard_solver *solver, const shard_kr
     return diagonal_has_one_sign(solver) ? SHARD_PRECOND_IC0 : SHARD_PRECOND_JACOBI;
 }
 
+/* On fewer rows, an incomplete factorisation is done before multigrid is set up. */
+static bool may_suit_multigrid(const shard_solver *solver) {
+    enum { LEAST_ROWS = 50000, LEAST_ROWS_WITH_VECTORS = 5000 };
+    const int64_t least = solver->near_null.count > 0 ? LEAST_ROWS_WITH_VECTORS : LEAST_ROWS;
+    return solver->system.layout->global >= least && diagonal_has_one_sign(solver) &&
+           found_all(solver, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER);
+}
+
 static void add_automatic(shard_solver *solver, const shard_krylov_method *asked, bool hermitian) {
     const shard_krylov_method *cheap = asked ? asked : cheapest_method(solver, hermitian);
     const shard_krylov_method *robust = asked ? asked : &shard_gmres;
@@ -66,6 +76,7 @@ static void add_automatic(shard_solver *solver, const shard_krylov_method *asked
 
     if (!asked && triangular && !found_all(solver, SHARD_FOUND_ZERO_DIAGONAL))
         add(solver, &shard_substitution, found_all(solver, SHARD_FOUND_UPPER) ? UPPER : LOWER, 0)->conclusive = true;
+    if (may_suit_multigrid(solver)) add(solver, cheap, SHARD_PRECOND_AMG, 1);
     if (may_ilut || may_direct) add(solver, cheap, cheapest_precond(solver, cheap), 1);
     if (may_ilut) add(solver, robust, SHARD_PRECOND_ILUT, 1);
     if (may_direct) add(solver, robust, SHARD_PRECOND_DIRECT, 1)->conclusive = true;
@@ -79,9 +90,12 @@ shard_status shard_solver_plan(shard_solver *solver) {
         options->method == SHARD_METHOD_CG ? fastest_cg(&solver->system) : methods[options->method];
     const bool opaque = options->user_precond.apply || !solver->system.matrix;
     const bool only_gmres = opaque || kinds[options->precond].exacting;
-    bool hermitian = false;
-    if (!asked && !only_gmres && !found_all(solver, SHARD_FOUND_NONFINITE))
+    const bool multigrid =
+        options->precond == SHARD_PRECOND_AMG || (options->precond == SHARD_PRECOND_AUTO && may_suit_multigrid(solver));
+    bool hermitian = asked && (asked->is_cg || asked == &shard_minres);
+    if ((!asked || (multigrid && !hermitian)) && !only_gmres && !found_all(solver, SHARD_FOUND_NONFINITE))
         SHARD_CHECK(shard_solver_find_hermitian(solver, &hermitian));
+    solver->hermitian = hermitian;
 
     const shard_rung lowest = solver->ladder[0];
     solver->rungs = 0;

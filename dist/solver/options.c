@@ -8,7 +8,7 @@
 
 static const char *const method_names[] = {"auto",       "cg",        "gmres",        "bicgstab", "minres",
                                            "cg-classic", "cg-single", "cg-pipelined", NULL};
-static const char *const precond_names[] = {"auto", "none", "jacobi", "ilu0", "ic0", "ilut", "direct", NULL};
+static const char *const precond_names[] = {"auto", "none", "jacobi", "ilu0", "ic0", "ilut", "direct", "amg", NULL};
 static const char *const smoother_names[] = {"auto", "chebyshev", "l1-jacobi", NULL};
 static const char *const aggregation_names[] = {"auto", "smoothed", "plain", NULL};
 static const char *const switch_names[] = {"no", "yes", NULL};
@@ -27,7 +27,7 @@ typedef struct {
 
 static const option table[] = {
     {"solver", CHOICE, FIELD(method), SHARD_METHOD_CG_PIPELINED, method_names},
-    {"precond", CHOICE, FIELD(precond), SHARD_PRECOND_DIRECT, precond_names},
+    {"precond", CHOICE, FIELD(precond), SHARD_PRECOND_AMG, precond_names},
     {"rtol", REAL, FIELD(rtol), 1, NULL},
     {"max-iterations", COUNT, FIELD(max_iterations), 0x1p63, NULL},
     {"restart", SMALL_COUNT, FIELD(restart), SHARD_MAX_RESTART, NULL},
@@ -42,7 +42,7 @@ static const option table[] = {
     {"serial-direct-limit", COUNT, FIELD(serial_direct_limit), INT32_MAX, NULL},
     {"smoother", CHOICE, FIELD(smoother), SHARD_SMOOTHER_L1_JACOBI, smoother_names},
     {"aggregation", CHOICE, FIELD(aggregation), SHARD_AGGREGATION_PLAIN, aggregation_names},
-    {"sweeps", SMALL_COUNT, FIELD(sweeps), 16, NULL},
+    {"sweeps", SMALL_COUNT, FIELD(sweeps), SHARD_MAX_SWEEPS, NULL},
     {"strength", REAL, FIELD(strength), 1, NULL},
     {"level-rows", COUNT, FIELD(level_rows), INT32_MAX, NULL},
     {"single-levels", SWITCH, FIELD(single_levels), 1, switch_names},

@@ -12,6 +12,7 @@ static shard_status update_precond(shard_solver *solver) {
         built->precond == rung->precond && built->positive == rung->positive && built->strong == rung->strong;
     if (same && (solver->built_version == version || solver->options.keep_precond)) return SHARD_OK;
 
+    const shard_basis near_null = shard_basis_of(system, &solver->near_null, 0, solver->near_null.count);
     const shard_precond_request request = {.comm = system->comm,
                                            .matrix = system->matrix,
                                            .options = &solver->options,
@@ -19,7 +20,13 @@ static shard_status update_precond(shard_solver *solver) {
                                            .found = solver->found,
                                            .positive = rung->positive,
                                            .strong = rung->strong,
-                                           .optional = solver->rung + 1 < solver->rungs};
+                                           .optional = solver->rung + 1 < solver->rungs,
+                                           .hermitian = solver->hermitian,
+                                           .block_size = solver->block_size,
+                                           .near_null =
+                                               shard_dense_batch(system->type, system->layout->count, near_null.count,
+                                                                 near_null.stride, near_null.vectors),
+                                           .null_space = system->null_space.count};
     shard_status status = SHARD_OK;
     if (same && system->precond && system->precond->refresh) {
         status = system->precond->refresh(system->precond, &request);
@@ -52,13 +59,8 @@ static shard_status require_room_for_basis(const shard_solver *solver) {
     const shard_system *system = &solver->system;
     if (solver->options.restart == 0 || shard_solver_rung(solver)->method != &shard_gmres || solver->arnoldi)
         return SHARD_OK;
-    shard_device *device = system->device;
-    const size_t available = device->kernels.runtime.available(device);
-    const bool on_gpu = device->backend == SHARD_BACKEND_GPU; /* whose memory is not the node's to share */
     double bytes = basis_bytes(solver, useful_restart(solver, solver->options.restart)), load = 0;
-    SHARD_CHECK(shard_memory_load(system->comm, on_gpu ? 0 : bytes, available, &load));
-    if (on_gpu) load = bytes / fmax(1, (double)available);
-    SHARD_CHECK(shard_allreduce(system->comm, SHARD_OK, &load, 1, MPI_DOUBLE, MPI_MAX));
+    SHARD_CHECK(shard_backend_load(system->comm, bytes, &load));
     if (load <= 1) return SHARD_OK;
     SHARD_CHECK(shard_allreduce(system->comm, SHARD_OK, &bytes, 1, MPI_DOUBLE, MPI_SUM));
     return SHARD_FAIL(SHARD_ERR_MEMORY,

@@ -2,7 +2,6 @@
 #include "solver.h"
 
 #include "arguments.h"
-#include "host.h"
 
 #include <stdlib.h>
 
@@ -90,66 +89,13 @@ shard_status shard_solver_set_options(shard_solver *solver, const shard_solver_o
                          old.matching_limit != taken.matching_limit || old.block_rows != taken.block_rows ||
                          old.serial_direct_limit != taken.serial_direct_limit;
     const shard_precond_kind *built = solver->built.precond;
-    if (built && (built->make == shard_make_callback || (built->exacting && retuned))) solver->built.precond = NULL;
+    const bool other_levels = old.smoother != taken.smoother || old.aggregation != taken.aggregation ||
+                              old.sweeps != taken.sweeps || old.strength != taken.strength ||
+                              old.level_rows != taken.level_rows || old.single_levels != taken.single_levels;
+    if (built && (built->make == shard_make_callback || (built->exacting && retuned) ||
+                  (shard_solver_has_multigrid(solver) && other_levels)))
+        solver->built.precond = NULL;
     return SHARD_OK;
-}
-
-static shard_status check_null_space(const char *caller, const shard_system *system, const shard_dense *vectors) {
-    if (!vectors) return SHARD_OK;
-    SHARD_CHECK(
-        shard_check_vectors(caller, "vectors", system->comm->context, vectors, system->type, system->layout->count));
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, vectors, vectors->cols < SHARD_MAX_NULL_SPACE,
-                     "must hold fewer than %d vectors, got %lld", SHARD_MAX_NULL_SPACE, (long long)vectors->cols);
-    return SHARD_OK;
-}
-
-/* Fills the system's null space, which has room, with an orthonormal basis. Returns how many vectors it took before it
- * met a dependent one. */
-static int orthonormalise(shard_system *system, int count, bool constant, const shard_dense *vectors) {
-    shard_vectors *basis = &system->null_space;
-    for (basis->count = 0; basis->count < count; basis->count++) {
-        void *v = shard_vector_at(basis, basis->count);
-        shard_pass pass = {0};
-        const int64_t given = basis->count - constant;
-        if (given < 0) shard_pass_set(&pass, v, 1);
-        else if (vectors)
-            shard_pass_copy(&pass, v,
-                            shard_address_of(vectors->values, given * vectors->ld, shard_type_size(system->type)));
-        double before = 0, after = 0;
-        shard_system_norms(system, &pass, 1, (const void *const[]){v}, &before);
-        for (int round = 0; round < 2; round++) shard_system_deflate(system, &pass, v);
-        shard_system_norms(system, &pass, 1, (const void *const[]){v}, &after);
-        if (!(after > 64 * shard_epsilon(system->type) * before)) break;
-        shard_pass_scale(&pass, v, shard_constant(1 / after), v);
-        shard_system_run(system, &pass);
-    }
-    return basis->count;
-}
-
-shard_status shard_solver_set_null_space(shard_solver *solver, bool constant, const shard_dense *vectors) {
-    SHARD_REQUIRE_POINTER(solver);
-    shard_system *system = &solver->system;
-    SHARD_TRACE(system->comm->context, "solver=%p, constant=%d, vectors=%p", (void *)solver, constant,
-                (const void *)vectors);
-    const int count = constant + (vectors ? (int)(vectors->cols % SHARD_MAX_NULL_SPACE) : 0);
-    SHARD_CHECK(shard_agree_equal(system->comm, check_null_space(__func__, system, vectors),
-                                  "the size of the null space", count));
-
-    shard_vectors old = system->null_space;
-    system->null_space = (shard_vectors){0};
-    shard_status status = shard_agree(system->comm, shard_vectors_reserve(system, count, &system->null_space));
-    if (status == SHARD_OK) {
-        const int independent = orthonormalise(system, count, constant, vectors);
-        status = shard_system_settle(system);
-        if (status == SHARD_OK && independent < count)
-            status = SHARD_BAD_ARGUMENT(__func__, "vectors", SHARD_ERR_ARGUMENT,
-                                        "has a vector, number %d from 0, that is zero, not finite or dependent on "
-                                        "those before it",
-                                        independent - constant);
-    }
-    shard_vectors_free(status == SHARD_OK ? &old : &system->null_space);
-    if (status != SHARD_OK) system->null_space = old;
-    return status;
 }
 
 shard_status shard_solver_setup(shard_solver *solver) {
@@ -171,9 +117,18 @@ shard_status shard_solver_solve(shard_solver *solver, shard_dense b, shard_dense
     return shard_solver_run(solver, b.values, x.values, result);
 }
 
+shard_status shard_solver_describe_multigrid(const shard_solver *solver, shard_multigrid_info *info) {
+    SHARD_REQUIRE_POINTER(solver);
+    SHARD_REQUIRE_POINTER(info);
+    *info = (shard_multigrid_info){0};
+    if (shard_solver_has_multigrid(solver)) shard_describe_amg(solver->system.precond, info);
+    return SHARD_OK;
+}
+
 void shard_solver_destroy(shard_solver *solver) {
     if (!solver) return;
     shard_arnoldi_destroy(solver->arnoldi);
+    shard_vectors_free(&solver->near_null);
     shard_vectors_free(&solver->work);
     shard_vectors_free(&solver->vectors);
     shard_system_close(&solver->system);

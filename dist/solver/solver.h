@@ -16,6 +16,7 @@ typedef struct {
     shard_precond_maker *make;
     /* It is near the inverse, and so as ill-conditioned as the matrix: GMRES is flexible, cautious and weighted. */
     bool exacting;
+    bool rapid; /* where it suits the matrix, it gains a digit every few steps */
 } shard_precond_kind;
 
 typedef struct {
@@ -35,11 +36,15 @@ struct shard_solver {
     shard_arnoldi *arnoldi;
     bool arnoldi_is_flexible;
 
+    shard_vectors near_null; /* orthonormal */
+    int block_size;
+
     uint64_t surveyed; /* the version of the values that `found` and the weights describe; 0 for none */
     uint32_t found;    /* SHARD_FOUND_ flags, of all ranks */
 
     shard_rung ladder[SHARD_MAX_RUNGS];
     int rungs, rung;
+    bool hermitian;   /* found only where the ladder or multigrid needs it */
     uint64_t planned; /* the version that the ladder was laid out for; 0 for none */
 
     shard_rung built;       /* the rung that system.precond was made for; its `precond` is NULL for none */
@@ -73,6 +78,10 @@ shard_status shard_solver_prepare(shard_solver *solver);
 shard_status shard_solver_run(shard_solver *solver, const void *b, void *x, shard_solver_result *result);
 
 static inline const shard_rung *shard_solver_rung(const shard_solver *solver) { return &solver->ladder[solver->rung]; }
+
+static inline bool shard_solver_has_multigrid(const shard_solver *solver) {
+    return solver->built.precond && solver->built.precond->make == shard_make_amg;
+}
 
 /* NULL without a matrix. */
 static inline void *shard_solver_weights(const shard_solver *solver) {

@@ -102,7 +102,7 @@ typedef struct {
     shard_monitor monitor;
     shard_smoother smoother; /**< AMG, as are the rest. */
     shard_aggregation aggregation;
-    int sweeps;         /**< Steps of the smoother on each side, up to 16. 0 chooses them. */
+    int sweeps;         /**< Steps of the smoother on each side, up to 8. 0 chooses them. */
     double strength;    /**< A coupling is weak below this share of the largest ones in its row and its column. */
     int64_t level_rows; /**< A coarse level moves to fewer ranks, to give each this many rows. 0 chooses them. */
     bool single_levels; /**< Whether the levels may be in single precision, where the values allow. */
@@ -158,7 +158,7 @@ static inline shard_solver_options shard_solver_defaults(void) {
                                           SHARD_SMOOTHER_AUTO,
                                           SHARD_AGGREGATION_AUTO,
                                           0,
-                                          0.25,
+                                          0.15,
                                           0,
                                           true};
     return options;

@@ -8,6 +8,7 @@ target_compile_options(shard_cpu_settings INTERFACE $<$<BOOL:${SHARD_HAS_LIMITED
 
 add_library(shard_cpu OBJECT
     array.c
+    coarsen.c
     device.c
     factor.c
     norm.c

@@ -30,6 +30,7 @@ SHARD_INLINE void shard_prefetch_stream(const void *at, size_t bytes) {
 /* Each fills in its part of the table. device.c calls them all. */
 void shard_cpu_add_runtime(shard_kernels *kernels);
 void shard_cpu_add_array(shard_kernels *kernels);
+void shard_cpu_add_coarsen(shard_kernels *kernels);
 void shard_cpu_add_pattern(shard_kernels *kernels);
 void shard_cpu_add_sorting(shard_kernels *kernels);
 void shard_cpu_add_norm(shard_kernels *kernels);

@@ -53,6 +53,7 @@ shard_status shard_cpu_open(const shard_context_options *options, shard_device *
     (void)snprintf(device->name, sizeof device->name, "%s", instruction_sets[isa].name);
     shard_cpu_add_runtime(&device->kernels);
     shard_cpu_add_array(&device->kernels);
+    shard_cpu_add_coarsen(&device->kernels);
     shard_cpu_add_pattern(&device->kernels);
     shard_cpu_add_sorting(&device->kernels);
     instruction_sets[isa].add_filter(&device->kernels);

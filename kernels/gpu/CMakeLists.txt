@@ -6,6 +6,7 @@ target_link_libraries(shard_gpu_headers INTERFACE shard_kernel_headers)
 target_link_libraries(shard_local PRIVATE $<BUILD_INTERFACE:shard_gpu_headers>)
 shard_add_gpu_sources(shard_local
     array.hip
+    coarsen.hip
     factor.hip
     filter.hip
     nnz.hip

@@ -139,6 +139,7 @@ template <class T> shard_status create(Owner<T> &owner) {
 
 /* Each family of kernels fills in its part of the table. */
 void add_array(shard_kernels *table);
+void add_coarsen(shard_kernels *table);
 void add_filter(shard_kernels *table);
 void add_nnz(shard_kernels *table);
 void add_pattern(shard_kernels *table);

@@ -152,6 +152,7 @@ void fill_table(shard_kernels *table) {
     table->runtime = {close, allocate,     release,      available,  copy,         fill,
                       wait,  event_create, event_record, event_wait, event_destroy};
     add_array(table);
+    add_coarsen(table);
     add_filter(table);
     add_nnz(table);
     add_pattern(table);

@@ -1,0 +1,94 @@
+/* Multigrid as a preconditioner: whether it suits the matrix, and which precision its levels can have. */
+#include "amg.h"
+
+_Static_assert((int)SHARD_MAX_NEAR_NULL <= (int)SHARD_MAX_BLOCK, "a coarse node has a row for each vector");
+
+#define UNSUITED(reason) SHARD_FAIL(SHARD_ERR_UNSUPPORTED, reason)
+
+/* Where constants are not nearly null vectors, a matrix is either easy for a cheaper preconditioner, or not a PDE's. */
+static shard_status require_balanced_rows(const shard_amg *amg) {
+    enum { STRIDE = 17 }; /* a sample is enough, and a prime keeps out of step with grids and nodes */
+    shard_coarsen_job job;
+    shard_status status = shard_job_on(amg->original, 1, &job);
+    job.stride = STRIDE;
+    job.count = (job.count + STRIDE - 1) / STRIDE;
+    job.limit = amg->hermitian ? DBL_MAX : 1.25; /* beyond diagonal dominance, Jacobi steps may diverge */
+    int64_t counts[] = {0, job.count};
+    if (status == SHARD_OK) status = shard_run_job(amg->comm->device, &job, SHARD_COUNT_BALANCED_ROWS, &counts[0]);
+    SHARD_CHECK(shard_allreduce(amg->comm, status, counts, 2, MPI_INT64_T, MPI_SUM));
+    return 2 * counts[0] >= counts[1] ? SHARD_OK : UNSUITED("most rows are not those of a diffusion or a structure");
+}
+
+static shard_status require_room(const shard_amg *amg) {
+    enum { BYTES_AN_ENTRY = 48, BYTES_A_ROW = 96 }; /* in single precision, with the products that are kept */
+    const shard_dist_matrix *a = amg->original;
+    const double bytes = (shard_is_complex(a->type) ? 1.5 : 1) *
+                         (BYTES_AN_ENTRY * (double)a->local_entries + BYTES_A_ROW * (double)a->rows->count);
+    double load = 0;
+    SHARD_CHECK(shard_backend_load(amg->comm, bytes, &load));
+    return load <= 1 ? SHARD_OK : UNSUITED("its levels might not fit in memory");
+}
+
+static shard_status take_request(shard_amg *amg, const shard_precond_request *request) {
+    if (request->found & SHARD_FOUND_ZERO_DIAGONAL)
+        return SHARD_FAIL(SHARD_ERR_SINGULAR, "multigrid needs a diagonal without zeros; try ilut");
+    amg->hermitian = request->hermitian;
+    amg->negative = request->hermitian && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
+    amg->plain = request->options->aggregation == SHARD_AGGREGATION_PLAIN;
+    amg->null_space = request->null_space;
+    shard_choose_smoother(amg, request->options);
+    return SHARD_OK;
+}
+
+static shard_status build(shard_amg *amg, const shard_precond_request *request, bool may_narrow) {
+    const shard_type type = amg->original->type, narrow = shard_is_complex(type) ? SHARD_C32 : SHARD_F32;
+    shard_amg_clear(amg);
+    may_narrow &= request->options->single_levels && amg->original->rows->global > shard_coarsest_rows(amg->block);
+    SHARD_CHECK(shard_amg_build(amg, request, may_narrow ? narrow : type));
+    if (!amg->imprecise) return SHARD_OK;
+    shard_amg_clear(amg);
+    return shard_amg_build(amg, request, type);
+}
+
+static shard_status refresh(shard_preconditioner *self, const shard_precond_request *request) {
+    shard_amg *amg = (shard_amg *)self;
+    const bool was_hermitian = amg->hermitian;
+    SHARD_CHECK(take_request(amg, request));
+    if (amg->hermitian != was_hermitian) return build(amg, request, true);
+    SHARD_CHECK(shard_amg_update(amg));
+    return amg->imprecise ? build(amg, request, false) : SHARD_OK;
+}
+
+static void release(shard_preconditioner *self) { shard_amg_clear((shard_amg *)self); }
+
+shard_status shard_make_amg(const shard_precond_request *request, shard_preconditioner **out) {
+    const shard_preconditioner base = {.apply = shard_amg_apply, .refresh = refresh, .release = release};
+    SHARD_CHECK(shard_preconditioner_create(request->comm, sizeof(shard_amg), base, out));
+    shard_amg *amg = (shard_amg *)*out;
+    amg->comm = request->comm;
+    amg->original = request->matrix;
+    const bool automatic = request->options->precond == SHARD_PRECOND_AUTO;
+    SHARD_CHECK(take_request(amg, request));
+    if (automatic && request->near_null.cols == 0) SHARD_CHECK(require_balanced_rows(amg));
+    if (automatic) SHARD_CHECK(require_room(amg));
+    SHARD_CHECK(shard_find_nodes(amg, request));
+    const shard_status status = build(amg, request, true);
+    if (!automatic || (status != SHARD_OK && status != SHARD_ERR_MEMORY)) return status;
+    if (status == SHARD_ERR_MEMORY) return UNSUITED("its levels do not fit in memory");
+    const int64_t coarsest = amg->levels[amg->count - 1].a->rows->global;
+    return 4 * coarsest <= amg->original->rows->global ? SHARD_OK : UNSUITED("the rows do not form aggregates");
+}
+
+void shard_describe_amg(const shard_preconditioner *precond, shard_multigrid_info *info) {
+    const shard_amg *amg = (const shard_amg *)precond;
+    *info = (shard_multigrid_info){.type = amg->finest->type, .block_size = amg->block};
+    double entries = 0;
+    for (const shard_level *level = amg->levels; level < amg->levels + amg->count; level++) {
+        if (level->role == SHARD_LEVEL_REGROUPS) continue;
+        info->levels[info->count].rows = level->a->rows->global;
+        info->levels[info->count].entries = level->a->entries;
+        info->levels[info->count++].ranks = shard_layout_holders(level->a->rows);
+        entries += (double)level->a->entries;
+    }
+    info->operator_complexity = entries / fmax(1, (double)info->levels[0].entries);
+}

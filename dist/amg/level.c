@@ -1,0 +1,63 @@
+/* A level's vectors, and the steps that all parts of multigrid take on one. */
+#include "amg.h"
+
+shard_status shard_job_on(shard_dist_matrix *a, int block, shard_coarsen_job *job) {
+    *job = (shard_coarsen_job){.count = a->rows->count / block, .a = shard_matrix_view(a->interior), .block = block};
+    return a->ghost_count > 0 ? shard_dist_boundary_view(a, &job->boundary) : SHARD_OK;
+}
+
+shard_status shard_level_job(const shard_amg *amg, const shard_level *level, shard_coarsen_job *job) {
+    SHARD_CHECK(shard_job_on(level->a, level->block, job));
+    job->by_sign = amg->constant;
+    job->weights = shard_level_vector(level, SHARD_LEVEL_WEIGHTS);
+    job->vectors = amg->vectors;
+    job->near_null = level->near_null.data;
+    return SHARD_OK;
+}
+
+shard_status shard_run_job(shard_device *device, shard_coarsen_job *job, shard_coarsen_kind kind, int64_t *tally) {
+    job->kind = kind;
+    return device->kernels.coarsen.run(device, job, tally);
+}
+
+shard_status shard_level_open(shard_dist_matrix *a, int block, shard_level *level) {
+    level->a = a;
+    level->block = block;
+    level->system = (shard_system){.layout = a->rows, .comm = a->comm, .device = a->comm->device, .type = a->type};
+    return shard_vectors_reserve(&level->system, SHARD_LEVEL_VECTORS, &level->vectors);
+}
+
+shard_status shard_level_weigh(shard_amg *amg, shard_level *level, shard_status status) {
+    /* Single precision must also hold a residual that has fallen by 1e-20, times or over such a sum. */
+    const double single_range = 0x1p50;
+    const bool narrowed = level == amg->levels && level->a != amg->original;
+    shard_coarsen_job job = {0};
+    int64_t outside = 0;
+    if (status == SHARD_OK) status = shard_level_job(amg, level, &job);
+    job.count = job.a.rows;
+    job.limit = single_range;
+    if (status == SHARD_OK)
+        status = shard_run_job(amg->comm->device, &job, SHARD_WEIGH_ROWS, narrowed ? &outside : NULL);
+    SHARD_CHECK(shard_allreduce(amg->comm, status, &outside, 1, MPI_INT64_T, MPI_SUM));
+    amg->imprecise |= outside > 0;
+    return SHARD_OK;
+}
+
+shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, double alpha, const void *x, double beta,
+                                  void *y) {
+    const shard_spmv_args args = {.alpha.value.re = alpha, .beta.value.re = beta, .x = x, .y = y};
+    return shard_dist_multiply(m, status, SHARD_OP_NONE, m->type, &args);
+}
+
+void shard_level_close(shard_level *level) {
+    shard_vectors_free(&level->vectors);
+    shard_buffer_free(&level->near_null);
+    shard_dist_matrix_destroy(level->tentative);
+    shard_dist_matrix_destroy(level->smoothing);
+    shard_dist_matrix_destroy(level->inverse);
+    shard_derived_destroy(level->smoothed);
+    shard_derived_destroy(level->restriction);
+    shard_derived_destroy(level->half_product);
+    shard_derived_destroy(level->coarse);
+    *level = (shard_level){0};
+}

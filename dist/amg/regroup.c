@@ -1,0 +1,37 @@
+/* The identity between two splits of the same rows. As a prolongation it moves a level, its near-null vectors and its
+ * residuals, with no code of their own. */
+#include "amg.h"
+
+static int64_t first_row_of(const shard_layout *rows, int rank, int group, int block) {
+    const int64_t leader = ((int64_t)rank + group - 1) / group * group;
+    return rows->starts[leader < rows->comm->size ? leader : rows->comm->size] / block * block;
+}
+
+static shard_status write_identity(const shard_layout *rows, int width, shard_type type, shard_host_rows *out) {
+    SHARD_CHECK(SHARD_HOST_ALLOC(out->offsets, rows->count + 1));
+    SHARD_CHECK(SHARD_HOST_ALLOC(out->columns, rows->count * width));
+    SHARD_CHECK(shard_host_alloc(rows->count * width, shard_type_size(type), (void *)&out->values));
+    for (int64_t i = 0, entry = 0; i < rows->count; out->offsets[++i] = entry) {
+        const int64_t row = rows->first + i;
+        for (int j = 0; j < width; j++, entry++) {
+            out->columns[entry] = row / width * width + j;
+            shard_set_value(type, out->values, entry, shard_scalar_of(out->columns[entry] == row, 0));
+        }
+    }
+    return SHARD_OK;
+}
+
+shard_status shard_make_regrouping(shard_level *level, int group, bool pad) {
+    shard_layout *rows = level->a->rows, *regrouped = NULL;
+    const int rank = rows->comm->rank, block = level->block;
+    const int64_t count = first_row_of(rows, rank + 1, group, block) - first_row_of(rows, rank, group, block);
+    SHARD_CHECK(shard_layout_make(rows->comm, SHARD_OK, count, &regrouped));
+    shard_host_rows identity = {0};
+    shard_status status = write_identity(rows, pad ? block : 1, level->a->type, &identity);
+    const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,        level->a->type,   0,
+                                SHARD_MEMORY_HOST, identity.offsets, identity.columns, identity.values};
+    status = shard_assemble_csr(rows, regrouped, status, &csr, false, &level->tentative);
+    shard_host_rows_free(&identity);
+    shard_layout_destroy(regrouped);
+    return status;
+}

@@ -1,0 +1,128 @@
+/* The jobs of table/coarsen.h that work on a level's values, one row at a time. */
+#ifndef SHARD_COARSEN_ROWS_H
+#define SHARD_COARSEN_ROWS_H
+
+#include "any_value.h"
+#include "kernels.h"
+
+typedef struct {
+    int64_t begin, end;
+} shard_span;
+
+SHARD_INLINE shard_span shard_span_of(const shard_csr_view *a, int64_t row) {
+    shard_span span = {0, 0};
+    if (a->entries > 0) span.begin = shard_ints_get(a->offsets, row), span.end = shard_ints_get(a->offsets, row + 1);
+    return span;
+}
+
+SHARD_INLINE int32_t *shard_columns_of(const shard_csr_view *a) { return (int32_t *)a->columns.data; }
+
+SHARD_INLINE shard_scalar shard_get(shard_type type, const shard_csr_view *a, int64_t entry) {
+    return shard_value_at(type, a->values, entry);
+}
+
+SHARD_INLINE void shard_put(shard_type type, const shard_csr_view *a, int64_t entry, shard_scalar value) {
+    shard_set_value(type, (void *)a->values, entry, value);
+}
+
+typedef struct {
+    shard_scalar sum, diagonal;
+    double moduli;
+} shard_row_totals;
+
+SHARD_INLINE shard_row_totals shard_total_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
+    shard_row_totals totals = {{0, 0}, {0, 0}, 0};
+    const shard_span own = shard_span_of(&job->a, row), other = shard_span_of(&job->boundary, row);
+    int64_t middle = own.begin;
+    for (int64_t k = own.begin; k < own.end; k++) {
+        const shard_scalar value = shard_get(type, &job->a, k);
+        totals.sum = shard_scalar_add(totals.sum, value);
+        totals.moduli += shard_modulus(type, value);
+        middle += shard_columns_of(&job->a)[k] < row;
+    }
+    if (middle < own.end && shard_columns_of(&job->a)[middle] == row)
+        totals.diagonal = shard_get(type, &job->a, middle);
+    for (int64_t k = other.begin; k < other.end; k++) {
+        const shard_scalar value = shard_get(type, &job->boundary, k);
+        totals.sum = shard_scalar_add(totals.sum, value);
+        totals.moduli += shard_modulus(type, value);
+    }
+    return totals;
+}
+
+SHARD_INLINE bool shard_is_balanced(shard_type type, const shard_coarsen_job *job, int64_t row) {
+    const double nearly_zero = 0.002;
+    const shard_row_totals totals = shard_total_row(type, job, row);
+    const double diagonal = shard_modulus(type, totals.diagonal);
+    return shard_modulus(type, totals.sum) <= nearly_zero * diagonal && totals.moduli <= (1 + job->limit) * diagonal;
+}
+
+/* `size` times the phase of `value`, which is 1 for zero. */
+SHARD_INLINE shard_scalar shard_with_phase(shard_type type, double size, shard_scalar value) {
+    if (!shard_is_complex(type)) return shard_scalar_of(value.re < 0 ? -size : size, 0);
+    const double modulus = shard_modulus(type, value);
+    return modulus > 0 ? shard_scalar_of(value.re / modulus * size, value.im / modulus * size)
+                       : shard_scalar_of(size, 0);
+}
+
+SHARD_INLINE double shard_safe_inverse(shard_type type, double size) {
+    return size >= (shard_is_single(type) ? FLT_MIN : DBL_MIN) ? 1 / size : 0;
+}
+
+SHARD_INLINE bool shard_weigh_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
+    const shard_row_totals totals = shard_total_row(type, job, row);
+    const double size = shard_safe_inverse(type, totals.moduli);
+    shard_set_value(type, job->weights, row, shard_with_phase(type, size, shard_scalar_conjugate(totals.diagonal)));
+    return !(totals.moduli <= job->limit && size > 0 && size <= job->limit);
+}
+
+/* Writes `factor` times the entries of `from` in `span` to the same places of `to`. */
+SHARD_INLINE void shard_scale_span(shard_type type, shard_scalar factor, const shard_csr_view *from, shard_span span,
+                                   const shard_csr_view *to) {
+    for (int64_t k = span.begin; k < span.end; k++)
+        shard_put(type, to, k, shard_times(type, factor, shard_get(type, from, k)));
+}
+
+SHARD_INLINE void shard_filter_smoother_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
+    const shard_span own = shard_span_of(&job->a, row), other = shard_span_of(&job->boundary, row);
+    const shard_span kept = shard_span_of(&job->out, row);
+    shard_scalar lumped = {0, 0};
+    double moduli = 0;
+    int64_t next = kept.begin, middle = kept.begin;
+    for (int64_t k = own.begin; k < own.end; k++) {
+        const int32_t column = shard_columns_of(&job->a)[k];
+        const shard_scalar value = shard_get(type, &job->a, k);
+        if (column == row) {
+            lumped = shard_scalar_add(lumped, value);
+            middle = next++;
+        } else if (next < kept.end && shard_columns_of(&job->out)[next] == column) {
+            moduli += shard_modulus(type, value);
+            shard_put(type, &job->out, next++, value);
+        } else {
+            const shard_span interpolated = shard_span_of(&job->tentative, column);
+            if (interpolated.end > interpolated.begin) lumped = shard_scalar_add(lumped, value);
+        }
+    }
+    for (int64_t k = other.begin; k < other.end; k++) moduli += shard_modulus(type, shard_get(type, &job->boundary, k));
+    const double size = moduli > 0 ? shard_safe_inverse(type, moduli + shard_modulus(type, lumped)) : 0;
+    const shard_scalar factor = shard_with_phase(type, -job->damping * size, shard_value_at(type, job->weights, row));
+    shard_put(type, &job->out, middle, lumped);
+    shard_scale_span(type, factor, &job->out, kept, &job->out);
+    shard_scale_span(type, factor, &job->boundary, other, &job->out_boundary);
+    shard_put(type, &job->out, middle, shard_scalar_add(shard_scalar_of(1, 0), shard_times(type, factor, lumped)));
+}
+
+SHARD_INLINE void shard_smooth_product_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
+    const shard_span own = shard_span_of(&job->out, row), tentative = shard_span_of(&job->tentative, row);
+    const shard_scalar factor =
+        shard_times(type, shard_scalar_of(-job->damping, 0), shard_value_at(type, job->weights, row));
+    shard_scale_span(type, factor, &job->out, own, &job->out);
+    shard_scale_span(type, factor, &job->out_boundary, shard_span_of(&job->out_boundary, row), &job->out_boundary);
+    if (tentative.begin == tentative.end) return;
+    int64_t to = shard_find_column(&job->out, own.begin, own.end, shard_columns_of(&job->tentative)[tentative.begin]);
+    for (int64_t k = tentative.begin; k < tentative.end; k++, to++)
+        shard_put(type, &job->out, to,
+                  shard_scalar_add(shard_get(type, &job->out, to), shard_get(type, &job->tentative, k)));
+}
+
+#endif

@@ -17,6 +17,8 @@ typedef struct {
     double low[3], high[3];
 } bounds;
 
+static int dimensions_of(const shard_dense *coordinates) { return coordinates->cols == 2 ? 2 : 3; }
+
 static shard_status check_arguments(const char *caller, const shard_layout *rows, const shard_dense *coordinates,
                                     const shard_dense *modes) {
     const shard_context *context = rows->comm->context;
@@ -41,7 +43,7 @@ static shard_status read_points(const char *caller, const shard_layout *nodes, c
     SHARD_TRY(shard_bulk_alloc(nodes->count * coordinates->cols, shard_type_size(coordinates->type), &packed));
     SHARD_TRY(shard_copy_packed(nodes->comm->device, SHARD_COPY_DOWN, coordinates, packed));
     for (int64_t i = 0; i < nodes->count && status == SHARD_OK; i++) {
-        for (int axis = 0; axis < coordinates->cols; axis++) {
+        for (int axis = 0; axis < dimensions_of(coordinates); axis++) {
             const double value = shard_value_at(coordinates->type, packed, shard_packed_place(coordinates, i, axis)).re;
             if (!isfinite(value))
                 status = SHARD_BAD_ARGUMENT(caller, "coordinates", SHARD_ERR_ARGUMENT,
@@ -121,14 +123,15 @@ shard_status shard_rigid_body_modes(shard_layout *rows, shard_dense coordinates,
     shard_status status = check_arguments(__func__, rows, &coordinates, &modes);
     SHARD_TRY(shard_agree_equal(comm, status, "the columns of the coordinates", (double)coordinates.cols));
     SHARD_TRY(shard_layout_make(comm, SHARD_OK, coordinates.rows, &nodes));
-    const int dimensions = (int)coordinates.cols;
+    const int dimensions = dimensions_of(&coordinates);
     if (nodes->global * dimensions != rows->global)
         status = SHARD_BAD_ARGUMENT(__func__, "coordinates", SHARD_ERR_SIZE,
                                     "has %lld nodes in %d dimensions, which do not make %lld rows",
                                     (long long)nodes->global, dimensions, (long long)rows->global);
     if (status == SHARD_OK) status = read_points(__func__, nodes, &coordinates, &own, &box);
-    SHARD_TRY(shard_allreduce(comm, status, &box, sizeof box / sizeof(double), MPI_DOUBLE, MPI_MAX));
-    centre(&box, dimensions, own ? nodes->count : 0, own);
+    SHARD_TRY(shard_agree(comm, status));
+    SHARD_TRY(shard_allreduce(comm, SHARD_OK, &box, sizeof box / sizeof(double), MPI_DOUBLE, MPI_MAX));
+    centre(&box, dimensions, nodes->count, own);
     const int64_t first = rows->first / dimensions, end = (rows->first + rows->count + dimensions - 1) / dimensions;
     SHARD_TRY(fetch_points(nodes, own, first, end - first, &needed));
     status = shard_agree(comm, write_modes(rows, dimensions, needed, &modes));

@@ -5,13 +5,15 @@
 #include "solver/solver.h"
 
 #include <shard/fortran.h>
+#include <shard/rigid_body.h>
 #include <stdio.h>
 #include <string.h>
 
 /* Errors name the module's procedures. */
 static const char from_csr[] = "shard_dist_matrix_from_csr", from_triplets[] = "shard_dist_matrix_from_triplets",
                   set_values[] = "shard_dist_matrix_set_values", set_options[] = "shard_solver_set_options",
-                  solve[] = "shard_solver_solve";
+                  solve[] = "shard_solver_solve", set_near_null_space[] = "shard_solver_set_near_null_space",
+                  rigid_body_modes[] = "shard_rigid_body_modes";
 
 #define REQUIRE_HANDLE(caller, handle)                                                                                 \
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, handle, handle, "has not been created")
@@ -153,5 +155,64 @@ shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortra
 done:
     shard_buffer_free(&b_copy);
     shard_buffer_free(&x_copy);
+    return status;
+}
+
+/* Gives the first `rows` rows in back-end memory: the table's own, or a copy that `copy` holds. */
+static shard_status take_table(const char *caller, shard_device *device, const char *name,
+                               const shard_fortran_table *table, int64_t rows, shard_buffer *copy, shard_dense *out) {
+    const shard_fortran_array *array = &table->elements;
+    const void *values = NULL;
+    SHARD_CHECK(check_array(caller, SHARD_OK, name, array, array->type, 0));
+    if (table->rows < rows)
+        return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "has %lld rows, and %lld are needed",
+                                  (long long)table->rows, (long long)rows);
+    SHARD_CHECK(shard_backend_read(device, array->memory, array->values, array->length, shard_type_size(array->type),
+                                   copy, &values));
+    *out = shard_dense_batch(array->type, rows, table->cols, table->rows, values);
+    return SHARD_OK;
+}
+
+shard_status shard_fortran_solver_set_near_null_space(shard_solver *solver, int block_size,
+                                                      const shard_fortran_table *vectors) {
+    REQUIRE_HANDLE(set_near_null_space, solver);
+    const shard_system *system = &solver->system;
+    shard_buffer copy = {0};
+    shard_dense taken = {0};
+    shard_status status = SHARD_OK;
+    if (vectors->cols > 0)
+        status =
+            take_table(set_near_null_space, system->device, "vectors", vectors, system->layout->count, &copy, &taken);
+    status = shard_agree(system->comm, status);
+    if (status == SHARD_OK)
+        status = shard_solver_set_near_null_space(solver, block_size, taken.cols > 0 ? &taken : NULL);
+    shard_buffer_free(&copy);
+    return status;
+}
+
+shard_status shard_fortran_rigid_body_modes(shard_layout *layout, const shard_fortran_table *coordinates,
+                                            const shard_fortran_table *modes) {
+    REQUIRE_HANDLE(rigid_body_modes, layout);
+    shard_device *device = layout->comm->device;
+    shard_buffer points_copy = {0}, modes_copy = {0};
+    shard_dense points = {0}, made = {0};
+    shard_status status = SHARD_OK;
+    if (coordinates->rows != 2 && coordinates->rows != 3)
+        status = SHARD_BAD_ARGUMENT(rigid_body_modes, "coordinates", SHARD_ERR_SIZE,
+                                    "must have the shape (2, nodes) or (3, nodes), got (%lld, %lld)",
+                                    (long long)coordinates->rows, (long long)coordinates->cols);
+    if (status == SHARD_OK)
+        status =
+            take_table(rigid_body_modes, device, "coordinates", coordinates, coordinates->rows, &points_copy, &points);
+    if (status == SHARD_OK)
+        status = take_table(rigid_body_modes, device, "modes", modes, layout->count, &modes_copy, &made);
+    SHARD_TRY(shard_agree(layout->comm, status));
+    points = shard_dense_matrix(points.type, SHARD_ROW_MAJOR, points.cols, points.rows, points.ld, points.values);
+    SHARD_TRY(shard_rigid_body_modes(layout, points, made));
+    status = shard_copy_out(device, SHARD_MEMORY_HOST, modes->elements.values, modes_copy.data, modes_copy.bytes);
+    status = shard_agree(layout->comm, status);
+done:
+    shard_buffer_free(&points_copy);
+    shard_buffer_free(&modes_copy);
     return status;
 }

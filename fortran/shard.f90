@@ -12,6 +12,7 @@ module shard
     public :: shard_dist_matrix_from_csr, shard_dist_matrix_from_triplets, shard_dist_matrix_set_values
     public :: shard_dist_matrix_destroy, shard_solver_create, shard_solver_set_options, shard_solver_set_null_space
     public :: shard_solver_setup, shard_solver_solve, shard_solver_destroy, shard_last_error, shard_version
+    public :: shard_solver_set_near_null_space, shard_rigid_body_modes
 
     !> The statuses of <shard/types.h>.
     integer, parameter, public :: shard_ok = 0, shard_err_argument = 1, shard_err_size = 2, shard_err_unsupported = 3, &
@@ -56,6 +57,11 @@ module shard
         integer(c_int) :: element_type = no_type, memory = shard_memory_host
         integer(c_int64_t) :: length = 0
         type(c_ptr) :: values = c_null_ptr
+    end type
+
+    type, bind(c) :: c_table
+        type(c_array) :: elements
+        integer(c_int64_t) :: rows = 0, cols = 0
     end type
 
     type, bind(c) :: c_result
@@ -135,6 +141,19 @@ module shard
             type(c_ptr), value :: solver, vectors
             logical(c_bool), value :: constant
         end function
+        integer(c_int) function c_set_near_null_space(solver, block_size, vectors) &
+            bind(c, name='shard_fortran_solver_set_near_null_space')
+            import
+            type(c_ptr), value :: solver
+            integer(c_int), value :: block_size
+            type(c_table), intent(in) :: vectors
+        end function
+        integer(c_int) function c_rigid_body_modes(layout, coordinates, modes) &
+            bind(c, name='shard_fortran_rigid_body_modes')
+            import
+            type(c_ptr), value :: layout
+            type(c_table), intent(in) :: coordinates, modes
+        end function
         integer(c_int) function c_setup(solver) bind(c, name='shard_solver_setup')
             import
             type(c_ptr), value :: solver
@@ -159,7 +178,7 @@ contains
     end function
 
     type(c_ptr) function address_of(array)
-        type(*), intent(in), target :: array(:)
+        type(*), intent(in), target :: array(..)
         address_of = c_null_ptr
         if (size(array, kind=c_int64_t) > 0 .and. is_contiguous(array)) address_of = c_loc(array)
     end function
@@ -187,6 +206,24 @@ contains
             described = c_array()
         end select
         described%length = size(array, kind=c_int64_t)
+    end function
+
+    type(c_table) function describe_table(array, memory) result(described)
+        class(*), intent(in), target :: array(:, :)
+        integer, intent(in), optional :: memory
+        described = c_table(c_array(), size(array, 1, c_int64_t), size(array, 2, c_int64_t))
+        select type (array)
+        type is (real(c_float))
+            described%elements = c_array(f32, values=address_of(array))
+        type is (real(c_double))
+            described%elements = c_array(f64, values=address_of(array))
+        type is (complex(c_float_complex))
+            described%elements = c_array(c32, values=address_of(array))
+        type is (complex(c_double_complex))
+            described%elements = c_array(c64, values=address_of(array))
+        end select
+        described%elements%length = size(array, kind=c_int64_t)
+        if (present(memory)) described%elements%memory = memory
     end function
 
     !> The cause of this thread's latest failure.
@@ -278,6 +315,28 @@ contains
         type(shard_solver), intent(in) :: solver
         logical, intent(in) :: constant
         status = c_set_null_space(solver%handle, logical(constant, c_bool), c_null_ptr)
+    end function
+
+    !> Tells multigrid the unknowns of a node, or 0 to find them, and up to 8 vectors that A nearly annihilates.
+    !> Each column of `vectors` has this rank's rows of one, with the kind of the matrix's values. They are copied.
+    integer function shard_solver_set_near_null_space(solver, block_size, vectors, memory) result(status)
+        type(shard_solver), intent(in) :: solver
+        integer, intent(in) :: block_size
+        class(*), intent(in), target, optional :: vectors(:, :)
+        integer, intent(in), optional :: memory
+        type(c_table) :: given
+        if (present(vectors)) given = describe_table(vectors, memory)
+        status = c_set_near_null_space(solver%handle, int(block_size, c_int), given)
+    end function
+
+    !> Makes such vectors for a structure: 3 columns of `modes` in 2 dimensions, or 6 in 3. coordinates(:, n) is where
+    !> this rank's n-th node is. Ranks pass consecutive nodes, which need not be those of their rows.
+    integer function shard_rigid_body_modes(layout, coordinates, modes, memory) result(status)
+        type(shard_layout), intent(in) :: layout
+        class(*), intent(in), target :: coordinates(:, :)
+        class(*), intent(inout), target :: modes(:, :)
+        integer, intent(in), optional :: memory
+        status = c_rigid_body_modes(layout%handle, describe_table(coordinates, memory), describe_table(modes, memory))
     end function
 
     !> Builds or refreshes the preconditioner now, and not in the next solve.

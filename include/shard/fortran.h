@@ -15,6 +15,12 @@ typedef struct {
     void *values; /**< NULL if there are none, or if they are not contiguous. */
 } shard_fortran_array;
 
+/** A Fortran array of two dimensions, a(rows, cols). */
+typedef struct {
+    shard_fortran_array elements;
+    int64_t rows, cols;
+} shard_fortran_table;
+
 /** The part of shard_solver_result that the module shows. The strings are static. */
 typedef struct {
     int64_t iterations;
@@ -41,6 +47,14 @@ SHARD_API shard_status shard_fortran_matrix_set_values(shard_dist_matrix *a, con
 
 /** Changes the options named in `text`, as in "solver=cg rtol=1e-10"; see shard_solver_options_set(). */
 SHARD_API shard_status shard_fortran_solver_set_options(shard_solver *solver, const char *text);
+
+/** With no columns there are no vectors. Columns may go on past the rank's rows. */
+SHARD_API shard_status shard_fortran_solver_set_near_null_space(shard_solver *solver, int block_size,
+                                                                const shard_fortran_table *vectors);
+
+/** `coordinates` has a column for each node. The columns of `modes` may go on past the rank's rows. */
+SHARD_API shard_status shard_fortran_rigid_body_modes(shard_layout *layout, const shard_fortran_table *coordinates,
+                                                      const shard_fortran_table *modes);
 
 /** Vectors on the host are copied to and from a GPU. They may go on past the rank's rows, as with ghosts. */
 SHARD_API shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortran_array *b,

@@ -28,6 +28,7 @@ program test_module
     call triplets_reach_other_ranks_and_take_new_values()
     call mistakes_on_one_rank_fail_all()
     call a_neumann_problem_is_solved_with_empty_ranks()
+    call a_truss_is_solved_with_its_rigid_body_modes()
 
     call shard_layout_destroy(layout)
     call shard_comm_destroy(comm)
@@ -157,4 +158,58 @@ contains
         if (rank == 0) call expect('a null space', result%converged .and. all(abs(x - [0.5d0, -0.5d0]) < 1e-8))
         call release()
     end subroutine
+
+    ! Each rank has a strip of nodes on two rails, each joined to the two before and the two after it.
+    subroutine a_truss_is_solved_with_its_rigid_body_modes()
+        integer, parameter :: nodes = 100, rows = 2*nodes
+        type(shard_layout) :: strip
+        real(real64) :: places(2, nodes), modes(rows + 1, 3), values(32*nodes), b(rows), x(rows), along(2), pull(4)
+        real(real32) :: single(rows, 3)
+        integer :: at(32*nodes), to(32*nodes), ends(4), n, step, i, k
+        places = reshape([(place_of(rank*nodes + n), n=1, nodes)], shape(places))
+        k = 0
+        do n = rank*nodes + 1, (rank + 1)*nodes
+            do step = 1, 2
+                along = place_of(n) - place_of(n - step)
+                pull = [along, merge(-along, 0*along, n > step)] ! the first bars end in a wall
+                ends = [2*n - 1, 2*n, 2*max(n - step, 1) - 1, 2*max(n - step, 1)]
+                at(k + 1:k + 16) = [(ends, i=1, 4)]
+                to(k + 1:k + 16) = [(spread(ends(i), 1, 4), i=1, 4)]
+                values(k + 1:k + 16) = [(pull*pull(i), i=1, 4)]
+                k = k + 16
+            end do
+        end do
+        call works(shard_layout_create(comm, rows, strip))
+        call works(shard_dist_matrix_from_triplets(strip, at, to, values, a))
+        call works(shard_solver_create(a, solver))
+
+        modes = 7
+        call works(shard_rigid_body_modes(strip, places, modes))
+        call expect('translations', all(abs(modes(1:rows:2, 1) - 1) + abs(modes(1:rows:2, 2)) < 1e-15))
+        call expect('a rotation', &
+                    all(abs(modes(2:rows:2, 3)*(ranks*nodes - 1) - (2*places(1, :) - ranks*nodes - 1)) < 1e-9))
+        call expect('a ghost left alone', all(abs(modes(rows + 1, :) - 7) < 1e-15))
+        call works(shard_rigid_body_modes(strip, real(places, real32), single))
+        call expect('single precision', all(abs(single - modes(:rows, :)) < 1e-6))
+        call fails(shard_rigid_body_modes(strip, transpose(places), modes), shard_err_size, '(2, nodes)')
+        call fails(shard_rigid_body_modes(strip, places, modes(:, :2)), shard_err_size, "'modes'")
+        call fails(shard_solver_set_near_null_space(solver, 2, places), shard_err_size, 'rows')
+        call fails(shard_solver_set_near_null_space(solver, 2, modes(:rows, :)), shard_err_argument, 'contiguous')
+        call fails(shard_solver_set_near_null_space(solver, 2, single), shard_err_unsupported, 'f64')
+
+        call works(shard_solver_set_near_null_space(solver, 2))
+        call works(shard_solver_set_near_null_space(solver, 2, modes))
+        call works(shard_solver_set_options(solver, 'precond=amg rtol=1e-6 max-iterations=100'))
+        b = [(sin(real(i*i, real64)), i=1, rows)]
+        call works(shard_solver_solve(solver, b, x, result))
+        call expect('multigrid', result%converged .and. result%precond == 'amg')
+        call shard_layout_destroy(strip)
+        call release()
+    end subroutine
+
+    function place_of(node) result(place)
+        integer, intent(in) :: node
+        real(real64) :: place(2)
+        place = [node, 4*modulo(node, 2)]
+    end function
 end program

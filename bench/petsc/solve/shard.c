@@ -32,12 +32,15 @@ static placed_system place(const linear_system *system, shard_dist_matrix *a, sh
     placed_system placed = {0};
     shard_redistribution_options options = shard_redistribution_defaults();
     options.updatable = false;
+    options.block_size = system->size.unknowns;
     bench_must(shard_redistribution_create(a, bench_shard_comm(), &options, &placed.plan));
     bench_must(shard_redistribution_describe(placed.plan, &placed.split));
     placed.b = moved_copy(&placed, b);
     placed.x = moved_copy(&placed, x);
     placed.modes = moved_copy(&placed, system->modes);
     bench_must(shard_solver_create(placed.split.matrix, NULL, &placed.solver));
+    bench_must(shard_solver_set_near_null_space(placed.solver, system->size.unknowns,
+                                                placed.modes.cols > 0 ? &placed.modes : NULL));
     return placed;
 }
 

@@ -8,6 +8,7 @@ add_executable(solve
     machine.c
     main.c
     moving.c
+    multigrid.c
     options.c
     outputs.c
     profile.c

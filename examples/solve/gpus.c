@@ -29,7 +29,7 @@ static shard_status gather_map(job *run, const shard_placement *place) {
 
 shard_status start_gpus(job *run) {
     const options *given = &run->options;
-    const bool asked = given->backend == SHARD_BACKEND_GPU, solving = !given->info && given->op == OP_NONE;
+    const bool asked = given->backend == SHARD_BACKEND_GPU;
     if (!asked && (given->backend == SHARD_BACKEND_CPU || !repays_a_gpu(run))) return SHARD_OK;
     show_progress("starting the GPU");
     shard_placement place;
@@ -38,7 +38,7 @@ shard_status start_gpus(job *run) {
     MPI_Allreduce(MPI_IN_PLACE, worst, 2, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     if (worst[0]) return asked ? FAIL(SHARD_ERR_DEVICE, "no GPU was found") : SHARD_OK;
     run->most_on_a_gpu = worst[1];
-    if (solving && run->ranks > 1 && !given->share_gpu) {
+    if (solves(given) && run->ranks > 1 && !given->share_gpu) {
         const shard_context_options wanted = context_options(run, SHARD_BACKEND_GPU, &place);
         CHECK(shard_comm_create_per_gpu(run->host_comm, &place, &wanted, &run->work_comm));
     } else if (asked || given->share_gpu || run->most_on_a_gpu == 1) {

@@ -50,9 +50,10 @@ typedef struct {
     gpu_seat *seats;       /* on rank 0, if GPUs are used: one for each rank */
     int most_on_a_gpu;
     shard_output *outputs[OUTPUT_COUNT];
-    shard_input *matrix_input, *rhs_input;
+    shard_input *matrix_input, *rhs_input, *near_null_input; /* the last may hold coordinates */
 
     shard_input_info declared;
+    shard_problem_info problem; /* {0} for a file */
     shard_type type;
     shard_layout *dense_rows, *dense_columns;
     block dense;          /* an array file, until it is pruned */
@@ -62,6 +63,10 @@ typedef struct {
     shard_redistribution_info split;
     block b, x;
     bool exact_known; /* b = A x* */
+    int block_size;   /* 0 leaves it to the library to find */
+    shard_layout *nodes;
+    block near_null; /* until the solver has its copy */
+    int near_null_count;
 
     const char *status; /* set once there is something to report */
     int exit_status;
@@ -69,6 +74,7 @@ typedef struct {
     statistics statistics;
     measurement measurement;
     shard_solver_result result; /* the worst over the right-hand sides, with all their iterations */
+    shard_multigrid_info levels;
     double error;
     double seconds[PHASE_COUNT], clock;
     double move_seconds; /* the part of the set-up that went on partitioning, and on moving the matrix and vectors */
@@ -86,6 +92,10 @@ static inline void charge(job *run, phase spent_on) {
 
 static inline const char *matrix_name(const job *run) {
     return run->options.matrix ? run->options.matrix : run->options.problem;
+}
+
+static inline const char *near_null_path(const job *run) {
+    return run->options.near_null ? run->options.near_null : run->options.coordinates;
 }
 
 static inline const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
@@ -114,23 +124,35 @@ shard_status move_back(job *run, block *vectors);
 
 /* outputs.c */
 shard_status open_outputs(job *run);
+shard_status write_system(job *run); /* the matrix and the coordinates, if they were asked for */
 shard_status write_result(job *run, bool converged);
 void close_outputs(job *run);
 
 /* load.c */
 shard_status open_inputs(job *run);
+/* Local. Whether a file's header fits vectors of this length; `what` names them in a message. */
+shard_status check_vector_file(const job *run, const char *path, const char *what, const shard_input_info *file,
+                               int64_t length);
 shard_status load_matrix(job *run);
 /* The right-hand sides that the options ask for, or else x*. */
 shard_status load_vectors(job *run, shard_layout *layout, block *out);
 shard_status count_nonzeros(const job *run, int64_t *total);
 shard_status prune_matrix(const job *run, shard_dist_matrix **out);
 
+/* multigrid.c; give_near_null() is for the ranks that work. */
+shard_status open_near_null(job *run);
+shard_status write_coordinates(job *run);
+shard_status load_near_null(job *run);
+shard_status give_near_null(job *run, shard_solver *solver);
+void share_levels(job *run);
+void report_levels(const job *run);
+
 /* vectors.c; the first three are local. */
 shard_status host_alloc(double count, size_t element_bytes, void **out);
 shard_status fetch_rows(const job *run, host_rows *out);
 void free_rows(host_rows *rows);
 shard_status block_create(const job *run, shard_layout *layout, int64_t count, block *out);
-shard_status block_create_in(const job *run, shard_context *context, shard_layout *layout, int64_t count, block *out);
+shard_status block_create_in(shard_context *context, shard_layout *layout, shard_type type, int64_t count, block *out);
 void block_free(block *vectors);
 shard_dense block_column(const job *run, const block *vectors, int64_t column);
 shard_status block_fill(const job *run, bool ones, const block *vector);

@@ -132,9 +132,30 @@ static void put_matrix(writer *json, const job *run) {
     put_real(json, "frobenius", run->statistics.frobenius);
 }
 
+static void put_levels(writer *json, const job *run) {
+    const shard_multigrid_info *found = &run->levels;
+    open_object(json, "multigrid");
+    put_string(json, "type", shard_type_name(found->type));
+    put_integer(json, "block_size", found->block_size);
+    put_integer(json, "near_null_vectors", run->near_null_count);
+    put_real(json, "operator_complexity", found->operator_complexity);
+    put_key(json, "levels");
+    fputc('[', json->stream);
+    for (int i = 0; i < found->count; i++) {
+        if (i > 0) fputs(", ", json->stream);
+        open_object(json, NULL);
+        put_integer(json, "rows", found->levels[i].rows);
+        put_integer(json, "entries", found->levels[i].entries);
+        put_integer(json, "ranks", found->levels[i].ranks);
+        close_object(json);
+    }
+    fputc(']', json->stream);
+    close_object(json);
+}
+
 static void put_solve(writer *json, const job *run) {
     const shard_solver_result *result = &run->result;
-    const bool solved = !run->options.info && run->options.op == OP_NONE;
+    const bool solved = solves(&run->options);
     put_string(json, "solver", result->method);
     put_string(json, "precond", result->precond);
     put_integer(json, "iterations", result->iterations);
@@ -146,6 +167,7 @@ static void put_solve(writer *json, const job *run) {
     put_flag(json, "ill_conditioned", result->ill_conditioned);
     put_string(json, "rhs", run->options.rhs_ones ? "ones" : run->options.rhs_file);
     put_integer(json, "right_hand_sides", run->b.part.cols);
+    if (run->levels.count > 0) put_levels(json, run);
 }
 
 static void put_measurement(writer *json, const job *run) {

@@ -8,26 +8,32 @@ static shard_status open_matrix(job *run) {
         CHECK(shard_input_open(run->host_comm, run->options.matrix, SHARD_INPUT_MATRIX, &run->matrix_input));
         return shard_input_describe(run->matrix_input, &run->declared);
     }
-    shard_problem_info problem;
-    CHECK(shard_problem_describe(run->options.problem, &problem));
-    run->declared = (shard_input_info){.rows = problem.rows, .cols = problem.rows, .entries = problem.entries};
+    shard_problem_info *problem = &run->problem;
+    CHECK(shard_problem_describe(run->options.problem, problem));
+    run->declared = (shard_input_info){.rows = problem->rows, .cols = problem->rows, .entries = problem->entries};
+    return SHARD_OK;
+}
+
+shard_status check_vector_file(const job *run, const char *path, const char *what, const shard_input_info *file,
+                               int64_t length) {
+    if (file->rows >= 0 && file->rows != length)
+        return FAIL(SHARD_ERR_INPUT,
+                    "%s: the %s has the wrong length: it is %" PRId64 " x %" PRId64 ", and the matrix needs %" PRId64
+                    " rows",
+                    path, what, file->rows, file->cols, length);
+    if (file->cols == 0) return FAIL(SHARD_ERR_INPUT, "%s: the %s has no columns", path, what);
+    if (file->rows < 0 && file->cols % 2 == 0 && !file->is_complex && run->declared.is_complex)
+        return FAIL(SHARD_ERR_INPUT,
+                    "%s: its %" PRId64 " numbers a line could be vectors, or real and imaginary "
+                    "parts: write values as 1.5+2j, or give the file a Matrix Market banner",
+                    path, file->cols);
     return SHARD_OK;
 }
 
 static shard_status check_rhs(const job *run, const shard_input_info *rhs) {
     const char *path = run->options.rhs_file;
     const int64_t length = run->options.op == OP_SPMV ? run->declared.cols : run->declared.rows;
-    if (rhs->rows >= 0 && rhs->rows != length)
-        return FAIL(SHARD_ERR_INPUT,
-                    "%s: the right-hand side has the wrong length: it is %" PRId64 " x %" PRId64
-                    ", and the matrix needs %" PRId64 " rows",
-                    path, rhs->rows, rhs->cols, length);
-    if (rhs->cols == 0) return FAIL(SHARD_ERR_INPUT, "%s: the right-hand side has no columns", path);
-    if (rhs->rows < 0 && rhs->cols % 2 == 0 && !rhs->is_complex && run->declared.is_complex)
-        return FAIL(SHARD_ERR_INPUT,
-                    "%s: its %" PRId64 " numbers a line could be right-hand sides, or real and imaginary "
-                    "parts: write values as 1.5+2j, or give the file a Matrix Market banner",
-                    path, rhs->cols);
+    CHECK(check_vector_file(run, path, "right-hand side", rhs, length));
     if (rhs->cols > 1 && run->options.op == OP_SPMV)
         return FAIL(SHARD_ERR_INPUT, "%s: has %" PRId64 " columns, and --op spmv takes one", path, rhs->cols);
     return SHARD_OK;
@@ -49,7 +55,7 @@ shard_status open_inputs(job *run) {
         CHECK(check_rhs(run, &rhs));
     }
     run->type = run->declared.is_complex || rhs.is_complex ? SHARD_C64 : SHARD_F64;
-    return SHARD_OK;
+    return open_near_null(run);
 }
 
 shard_status prune_matrix(const job *run, shard_dist_matrix **out) {

@@ -17,12 +17,7 @@ static shard_status prepare_matrix(job *run) {
     charge(run, PHASE_START);
     CHECK(load_matrix(run));
     report_matrix(run);
-    if (!run->outputs[OUTPUT_MATRIX]) return SHARD_OK;
-    show_progress("writing the matrix");
-    CHECK(shard_output_write_matrix(run->outputs[OUTPUT_MATRIX], run->a));
-    report("wrote", "%s", run->options.outputs[OUTPUT_MATRIX]);
-    charge(run, PHASE_WRITE);
-    return SHARD_OK;
+    return write_system(run);
 }
 
 static shard_status work(job *run) {
@@ -46,12 +41,15 @@ static void release(job *run) {
     block_free(&run->dense);
     block_free(&run->b);
     block_free(&run->x);
+    block_free(&run->near_null);
+    shard_layout_destroy(run->nodes);
     shard_redistribution_destroy(run->plan);
     shard_dist_matrix_destroy(run->a);
     shard_layout_destroy(run->dense_rows);
     shard_layout_destroy(run->dense_columns);
     shard_input_close(run->matrix_input);
     shard_input_close(run->rhs_input);
+    shard_input_close(run->near_null_input);
     close_outputs(run);
     free(run->seats);
     if (run->work_comm != run->comm) shard_comm_destroy(run->work_comm);

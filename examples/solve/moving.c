@@ -16,6 +16,7 @@ shard_status move_matrix(job *run) {
     shard_redistribution_options wanted = shard_redistribution_defaults();
     wanted.partition = run->options.partition;
     wanted.updatable = false;
+    wanted.block_size = may_use_multigrid(&run->options) || run->options.block_size ? run->block_size : 1;
     show_progress("partitioning");
     charge(run, PHASE_SETUP);
     CHECK(shard_redistribution_create(run->a, run->work_comm, &wanted, &run->plan));
@@ -33,7 +34,7 @@ shard_status block_create_moved(const job *run, int64_t count, block *out) {
     shard_dist_matrix_info moved = {0};
     if (!run->split.moved) return block_create(run, run->matrix.row_layout, count, out);
     if (run->split.matrix) shard_dist_matrix_describe(run->split.matrix, &moved);
-    return block_create_in(run, context_of(run->work_comm), moved.row_layout, count, out);
+    return block_create_in(context_of(run->work_comm), moved.row_layout, run->type, count, out);
 }
 
 static shard_status carry(job *run, bool forward, block *vectors) {

@@ -19,7 +19,7 @@ const char usage[] =
     "The solver:\n"
     "  --solver NAME         auto (default), cg, gmres, bicgstab or minres; or one form of cg:\n"
     "                        cg-classic, cg-single (one reduction a step) or cg-pipelined\n"
-    "  --precond NAME        auto (default), none, jacobi, ilu0, ic0, ilut or direct\n"
+    "  --precond NAME        auto (default), none, jacobi, ilu0, ic0, ilut, amg or direct\n"
     "  --no-direct           keep auto from ending with a direct solve\n"
     "  --rtol R              converged means |b - A x| <= R |b|, recomputed from x (1e-8)\n"
     "  --max-iterations N    over all the methods tried (10000)\n"
@@ -31,6 +31,18 @@ const char usage[] =
     "  --partition NAME      auto (default), blocks of rows, boxes of a generated grid, or graph (PT-Scotch)\n"
     "  --threads N           CPU threads for each rank (its share of the cores)\n"
     "\n"
+    "Multigrid:\n"
+    "  --coordinates FILE    a row of 2 or 3 for each node of a structure, for its rigid-body modes;\n"
+    "                        --problem elasticity gives its own\n"
+    "  --near-null FILE      or else up to 8 vectors that A nearly annihilates (a constant for each unknown)\n"
+    "  --block-size N        the unknowns of a node, which are consecutive rows (found from the pattern)\n"
+    "  --smoother NAME       auto (default), chebyshev or l1-jacobi\n"
+    "  --aggregation NAME    auto (default), smoothed or plain\n"
+    "  --single-levels yes|no\n"
+    "                        whether levels may be in single precision (yes)\n"
+    "  --sweeps N, --strength T, --level-rows N\n"
+    "                        tune the smoother, the aggregates and the ranks of coarse levels\n"
+    "\n"
     "Instead of solving:\n"
     "  --info                describe the matrix, of any shape\n"
     "  --op NAME             time spmv, sptrsv, prune, extract or nnz\n"
@@ -39,6 +51,8 @@ const char usage[] =
     "Output (- is standard output; a name in .gz is gzipped, and one in .petsc or .bin is PETSc binary):\n"
     "  --out FILE            the solution; one that did not converge goes to FILE.unconverged\n"
     "  --write-matrix FILE   the matrix as it will be solved\n"
+    "  --write-coordinates FILE\n"
+    "                        the points of a generated problem, as --coordinates takes them\n"
     "  --json FILE           the report, for programs\n"
     "  --profile             also report where the time and memory go; the JSON gains the residual history\n"
     "  --quiet               print only errors and warnings\n"
@@ -54,6 +68,9 @@ const char *const partition_names[] = {"auto", "blocks", "boxes", "graph", NULL}
 enum {
     PROBLEM = 256,
     RHS,
+    NEAR_NULL,
+    COORDINATES,
+    BLOCK_SIZE,
     PRUNE,
     EXTRACT,
     NO_DIRECT,
@@ -66,6 +83,7 @@ enum {
     REPEAT,
     OUT,
     WRITE_MATRIX,
+    WRITE_COORDINATES,
     JSON,
     PROFILE,
     QUIET,
@@ -77,6 +95,9 @@ enum {
 static const struct option known[] = {
     {"problem", required_argument, NULL, PROBLEM},
     {"rhs", required_argument, NULL, RHS},
+    {"near-null", required_argument, NULL, NEAR_NULL},
+    {"coordinates", required_argument, NULL, COORDINATES},
+    {"block-size", required_argument, NULL, BLOCK_SIZE},
     {"prune", required_argument, NULL, PRUNE},
     {"extract", required_argument, NULL, EXTRACT},
     {"no-direct", no_argument, NULL, NO_DIRECT},
@@ -89,6 +110,7 @@ static const struct option known[] = {
     {"repeat", required_argument, NULL, REPEAT},
     {"out", required_argument, NULL, OUT},
     {"write-matrix", required_argument, NULL, WRITE_MATRIX},
+    {"write-coordinates", required_argument, NULL, WRITE_COORDINATES},
     {"json", required_argument, NULL, JSON},
     {"profile", no_argument, NULL, PROFILE},
     {"quiet", no_argument, NULL, QUIET},
@@ -106,6 +128,12 @@ static const struct option known[] = {
     {"matching-limit", required_argument, NULL, SOLVER_OPTION + 8},
     {"block-rows", required_argument, NULL, SOLVER_OPTION + 9},
     {"serial-direct-limit", required_argument, NULL, SOLVER_OPTION + 10},
+    {"smoother", required_argument, NULL, SOLVER_OPTION + 11},
+    {"aggregation", required_argument, NULL, SOLVER_OPTION + 12},
+    {"sweeps", required_argument, NULL, SOLVER_OPTION + 13},
+    {"strength", required_argument, NULL, SOLVER_OPTION + 14},
+    {"level-rows", required_argument, NULL, SOLVER_OPTION + 15},
+    {"single-levels", required_argument, NULL, SOLVER_OPTION + 16},
     {0},
 };
 
@@ -174,8 +202,12 @@ static shard_status take_valued(int code, const char *name, const char *value, o
         out->rhs_ones = strcmp(value, "ones") == 0;
         out->rhs_file = out->rhs_ones ? NULL : input_path(value);
         break;
+    case NEAR_NULL: out->near_null = input_path(value); break;
+    case COORDINATES: out->coordinates = input_path(value); break;
+    case BLOCK_SIZE: return take_count(name, value, SHARD_MAX_NEAR_NULL, &out->block_size);
     case OUT: out->outputs[OUTPUT_SOLUTION] = output_path(value); break;
     case WRITE_MATRIX: out->outputs[OUTPUT_MATRIX] = output_path(value); break;
+    case WRITE_COORDINATES: out->outputs[OUTPUT_COORDINATES] = output_path(value); break;
     case JSON: out->outputs[OUTPUT_JSON] = output_path(value); break;
     case PRUNE: return take_prune(name, value, out);
     case THREADS: return take_count(name, value, MOST_THREADS, &out->threads);
@@ -211,6 +243,21 @@ static shard_status take_option(int code, const struct option *option, const cha
     return SHARD_OK;
 }
 
+static bool reads_standard_input(const char *path) { return path && strcmp(path, "/dev/stdin") == 0; }
+
+/* NULL if there is none. */
+static const char *multigrid_fault(const options *given) {
+    const char *vectors = given->near_null ? given->near_null : given->coordinates;
+    if (given->near_null && given->coordinates) return "give --near-null or --coordinates, and not both";
+    if (vectors && !may_use_multigrid(given))
+        return "--near-null and --coordinates need a solve with --precond amg or auto";
+    if (given->block_size && !solves(given)) return "--block-size needs a solve";
+    if (given->outputs[OUTPUT_COORDINATES] && !given->problem) return "--write-coordinates needs --problem";
+    if (reads_standard_input(vectors) && (reads_standard_input(given->matrix) || reads_standard_input(given->rhs_file)))
+        return "standard input cannot hold two of the inputs";
+    return NULL;
+}
+
 static shard_status check_combination(const options *given) {
     const bool has_vectors = !given->info && (given->op == OP_NONE || given->op == OP_SPMV || given->op == OP_SPTRSV);
     const char *fault = NULL;
@@ -223,9 +270,9 @@ static shard_status check_combination(const options *given) {
         fault = "--partition boxes and graph need a solve or --op spmv; the rest keep the order of the rows";
     else if (!has_vectors && (given->outputs[OUTPUT_SOLUTION] || given->rhs_file || given->rhs_ones))
         fault = "--out and --rhs need a solve, --op spmv or --op sptrsv; --write-matrix writes the matrix";
-    else if (given->matrix && given->rhs_file && !strcmp(given->matrix, "/dev/stdin") &&
-             !strcmp(given->rhs_file, "/dev/stdin"))
+    else if (reads_standard_input(given->matrix) && reads_standard_input(given->rhs_file))
         fault = "standard input cannot hold both the matrix and the right-hand side";
+    else fault = multigrid_fault(given);
     return fault ? FAIL(SHARD_ERR_ARGUMENT, "%s", fault) : SHARD_OK;
 }
 

@@ -8,12 +8,21 @@ typedef enum { OP_SPMV, OP_SPTRSV, OP_PRUNE, OP_EXTRACT, OP_NNZ, OP_NONE } opera
 
 extern const char *const operation_names[], *const partition_names[];
 
-typedef enum { OUTPUT_SOLUTION, OUTPUT_MATRIX, OUTPUT_JSON, OUTPUT_UNCONVERGED, OUTPUT_COUNT } output_role;
+typedef enum {
+    OUTPUT_SOLUTION,
+    OUTPUT_MATRIX,
+    OUTPUT_COORDINATES,
+    OUTPUT_JSON,
+    OUTPUT_UNCONVERGED,
+    OUTPUT_COUNT
+} output_role;
 
 typedef struct {
     const char *matrix, *problem; /* one of them */
     const char *rhs_file;
     bool rhs_ones;
+    const char *near_null, *coordinates; /* one of them at most */
+    int block_size;                      /* 0 if none was given */
     const char *outputs[OUTPUT_COUNT];
     shard_solver_options solver;
     shard_backend backend;
@@ -32,6 +41,12 @@ typedef struct {
     int repeat;
     bool share_gpu, info, quiet, trace, profile, help, version;
 } options;
+
+static inline bool solves(const options *given) { return !given->info && given->op == OP_NONE; }
+
+static inline bool may_use_multigrid(const options *given) {
+    return solves(given) && (given->solver.precond == SHARD_PRECOND_AUTO || given->solver.precond == SHARD_PRECOND_AMG);
+}
 
 extern const char usage[];
 

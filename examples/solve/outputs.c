@@ -46,7 +46,8 @@ static shard_output_info describe(const shard_output *output) {
 static shard_status check_apart(const job *run, output_role role, const char *path) {
     struct stat file, standard;
     if (stat(path, &file) == 0) {
-        const bool read_too = names_file(run->options.matrix, &file) || names_file(run->options.rhs_file, &file);
+        const bool read_too = names_file(run->options.matrix, &file) || names_file(run->options.rhs_file, &file) ||
+                              names_file(near_null_path(run), &file);
         if (read_too && !S_ISCHR(file.st_mode))
             return FAIL(SHARD_ERR_ARGUMENT, "%s: is an input, and would be overwritten", path);
         if (fstat(STDOUT_FILENO, &standard) == 0 && same_file(&standard, &file)) console_report_to_standard_error();
@@ -70,6 +71,17 @@ shard_status open_outputs(job *run) {
     for (int role = 0; role < OUTPUT_COUNT; role++)
         if (run->options.outputs[role])
             CHECK(open_output(run, (output_role)role, run->options.outputs[role], SHARD_FILE_AUTO));
+    return SHARD_OK;
+}
+
+shard_status write_system(job *run) {
+    for (int role = OUTPUT_MATRIX; role <= OUTPUT_COORDINATES; role++) {
+        if (!run->outputs[role]) continue;
+        show_progress(role == OUTPUT_MATRIX ? "writing the matrix" : "writing the coordinates");
+        CHECK(role == OUTPUT_MATRIX ? shard_output_write_matrix(run->outputs[role], run->a) : write_coordinates(run));
+        report("wrote", "%s", run->options.outputs[role]);
+        charge(run, PHASE_WRITE);
+    }
     return SHARD_OK;
 }
 

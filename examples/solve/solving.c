@@ -36,6 +36,7 @@ static void add_result(shard_solver_result *all, const shard_solver_result *one)
 static shard_status solve_columns(job *run) {
     shard_solver *solver = NULL;
     shard_status status = shard_solver_create(work_matrix(run), &run->options.solver, &solver);
+    if (status == SHARD_OK) status = give_near_null(run, solver);
     for (int64_t j = 0; status == SHARD_OK && j < run->b.part.cols && run->result.reason != SHARD_STOP_NONFINITE; j++) {
         shard_solver_result result;
         status = shard_solver_solve(solver, block_column(run, &run->b, j), block_column(run, &run->x, j), &result);
@@ -43,6 +44,7 @@ static shard_status solve_columns(job *run) {
     }
     if (status == SHARD_OK && run->result.reason == SHARD_STOP_NONFINITE)
         status = shard_dist_matrix_properties(work_matrix(run), &run->properties);
+    if (status == SHARD_OK) status = shard_solver_describe_multigrid(solver, &run->levels);
     shard_solver_destroy(solver);
     return status;
 }
@@ -50,6 +52,7 @@ static shard_status solve_columns(job *run) {
 static shard_status solve_or_sit_out(job *run) {
     shard_status status = work_matrix(run) ? solve_columns(run) : SHARD_OK;
     status = shard_redistribution_join(run->plan, status, &run->result);
+    if (status == SHARD_OK) share_levels(run);
     charge(run, PHASE_SETUP); /* all of it, but for the iterations */
     run->seconds[PHASE_SETUP] -= run->result.solve_seconds;
     run->seconds[PHASE_SOLVE] += run->result.solve_seconds;
@@ -75,6 +78,7 @@ static void report_result(const job *run) {
     if (run->b.part.cols > 1) snprintf(sides, sizeof sides, ", over %" PRId64 " right-hand sides", run->b.part.cols);
     if (run->exact_known) snprintf(error, sizeof error, "; error in x %.2e", run->error);
     report("method", "%s, preconditioner %s", result->method, result->precond);
+    report_levels(run);
     report("result", "%s after %" PRId64 " iteration%s%s", run->status, result->iterations, plural(result->iterations),
            sides);
     report("residual", "%.2e, row-scaled %.2e%s", result->residual, result->scaled_residual, error);
@@ -92,7 +96,9 @@ static void end_unsolved(job *run, const char *reason, int exit_status, const ch
 }
 
 shard_status solve_system(job *run) {
+    CHECK(load_near_null(run));
     CHECK(move_matrix(run));
+    if (run->near_null_count) CHECK(move_forward(run, &run->near_null));
     show_progress("setting up");
     CHECK(make_vectors(run));
     const shard_status status = solve_or_sit_out(run);

@@ -28,20 +28,20 @@ void free_rows(host_rows *rows) {
     free(rows->values);
 }
 
-static size_t column_bytes(const job *run, const block *vectors) {
-    return (size_t)vectors->part.rows * shard_type_size(run->type);
+static size_t column_bytes(const block *vectors) {
+    return (size_t)vectors->part.rows * shard_type_size(vectors->part.type);
 }
 
-shard_status block_create_in(const job *run, shard_context *context, shard_layout *layout, int64_t count, block *out) {
+shard_status block_create_in(shard_context *context, shard_layout *layout, shard_type type, int64_t count, block *out) {
     shard_layout_info rows = {0};
     if (layout) shard_layout_describe(layout, &rows);
-    *out = (block){context, layout, shard_dense_batch(run->type, rows.local_rows, count, rows.local_rows, NULL)};
-    const double bytes = fmin((double)column_bytes(run, out) * (double)count, most_bytes);
+    *out = (block){context, layout, shard_dense_batch(type, rows.local_rows, count, rows.local_rows, NULL)};
+    const double bytes = fmin((double)column_bytes(out) * (double)count, most_bytes);
     return together(context ? shard_malloc(context, (size_t)bytes, &out->part.values) : SHARD_OK);
 }
 
 shard_status block_create(const job *run, shard_layout *layout, int64_t count, block *out) {
-    return block_create_in(run, run->context, layout, count, out);
+    return block_create_in(run->context, layout, run->type, count, out);
 }
 
 void block_free(block *vectors) {
@@ -52,7 +52,7 @@ void block_free(block *vectors) {
 shard_dense block_column(const job *run, const block *vectors, int64_t column) {
     const char *values = vectors->part.values;
     return shard_dense_vector(run->type, vectors->part.rows,
-                              values ? values + (size_t)column * column_bytes(run, vectors) : NULL);
+                              values ? values + (size_t)column * column_bytes(vectors) : NULL);
 }
 
 static double exact_element(int64_t row) { return 2 * shard_problem_random(STREAM_EXACT, row) - 1; }
@@ -69,7 +69,7 @@ shard_status block_fill(const job *run, bool ones, const block *vector) {
     shard_status status = host_alloc((double)vector->part.rows, shard_type_size(run->type), (void **)&values);
     for (int64_t i = 0; status == SHARD_OK && i < vector->part.rows; i++)
         values[i * parts] = ones ? 1 : exact_element(first + i);
-    if (status == SHARD_OK) status = shard_upload(run->context, vector->part.values, values, column_bytes(run, vector));
+    if (status == SHARD_OK) status = shard_upload(run->context, vector->part.values, values, column_bytes(vector));
     free(values);
     return together(status);
 }
@@ -78,7 +78,7 @@ shard_status distance_from_exact(const job *run, const block *x, double *relativ
     const int64_t parts = run->type == SHARD_C64 ? 2 : 1, first = first_row(x);
     double *values = NULL, squares[2] = {0, 0};
     shard_status status = host_alloc((double)x->part.rows, shard_type_size(run->type), (void **)&values);
-    if (status == SHARD_OK) status = shard_download(run->context, values, x->part.values, column_bytes(run, x));
+    if (status == SHARD_OK) status = shard_download(run->context, values, x->part.values, column_bytes(x));
     for (int64_t i = 0; status == SHARD_OK && i < x->part.rows; i++) {
         const double exact = exact_element(first + i), off = values[i * parts] - exact;
         squares[0] += off * off + (parts == 2 ? values[2 * i + 1] * values[2 * i + 1] : 0);

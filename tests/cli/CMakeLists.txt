@@ -34,6 +34,7 @@ if(SHARD_GPU STREQUAL "emulator") # too slow to start for all of them
 endif()
 add_command_test(results test_results.py)
 add_command_test(failures test_failures.py BACKENDS cpu)
+add_command_test(multigrid test_multigrid.py)
 add_command_test(problems test_problems.py BACKENDS cpu)
 add_command_test(study test_study.py BACKENDS cpu)
 add_command_test(four_hosts test_cluster.py --cases Cluster.test_four_hosts BACKENDS cpu)

@@ -53,6 +53,33 @@ class Failures(CommandTest):
         self.refused(2, "is not poisson7", "--problem", "heat:4")
         self.refused(2, "positive size", "--problem", "poisson7:4x4")
 
+    def test_near_null_space(self) -> None:
+        def table(values: object) -> Path:
+            return write("v.mtx", np.array(values))
+
+        beam, points = ["--problem", "elasticity:2"], np.array(list(np.ndindex(2, 2, 2)), dtype=float)
+        self.refused(2, "and not both", *beam, "--near-null", "a", "--coordinates", "b")
+        self.refused(2, "with --precond amg or auto", *beam, "--coordinates", "a", "--precond", "ic0")
+        self.refused(2, "--block-size needs a solve", *beam, "--block-size", 3, "--info")
+        self.refused(2, "from 1 to 8", *beam, "--block-size", 12)
+        self.refused(2, "5 does not divide the matrix's 24 rows", *beam, "--block-size", 5)
+        self.refused(2, "needs --problem", "a.mtx", "--write-coordinates", "c.mtx")
+        self.refused(2, "two of the inputs", "-", "--near-null", "-")
+        self.refused(2, "chebyshev", *beam, "--smoother", "sor")
+        self.refused(2, "v.mtx: the near-null space has the wrong length", *beam, "--near-null", table(points))
+        self.refused(2, "v.mtx: has 9 vectors", *beam, "--near-null", table(np.eye(24, 9)))
+        self.refused(2, "the system is real", *beam, "--near-null", table(1j * np.eye(24, 2)))
+        self.refused(2, "v.mtx: has a vector, number 1", *beam, "--near-null", table(np.ones((24, 2))), ranks=2)
+        self.refused(2, "not finite", *beam, "--near-null", table(np.full((24, 1), np.nan)))
+        self.refused(2, "v.mtx: has 7 nodes, and the matrix needs 8", *beam, "--coordinates", table(points[1:]))
+        self.refused(2, "v.mtx: has 1 column,", *beam, "--coordinates", table(points[:, :1]))
+        self.refused(2, "are not whole nodes", *SMALL, "--coordinates", table(points))
+        self.refused(2, "--block-size is 2", *beam, "--coordinates", table(points), "--block-size", 2)
+        self.refused(2, "v.mtx: is an input", *beam, "--coordinates", table(points), "--out", "v.mtx")
+        self.refused(2, "on one line", *beam, "--coordinates", table(points[:, [0, 0, 0]]))
+        points[5, 1] = np.inf
+        self.refused(2, "an infinity or a NaN at node 5", *beam, "--coordinates", table(points), ranks=3)
+
     def test_input(self) -> None:
         self.refused(2, "a.mtx: line 4: the value '1,5' has", matrix("a.mtx", "2 2 2\n1 1 1\n2 2 1,5\n"), ranks=8)
         self.refused(2, "absent.mtx: cannot be opened", "absent.mtx", ranks=3)

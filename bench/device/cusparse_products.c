@@ -49,8 +49,8 @@ static const char *describe(const shard_sparse *a, cusparseSpMatDescr_t *out) {
 
 static const char *open_task(bench_task *task, int algorithm) {
     if (!sparse) BENCH_VENDOR(cusparseCreate(&sparse));
-    held.one = bench_scalar_of(task->a.type, 1);
     held.type = types[task->a.type];
+    held.one = bench_scalar_of(task->a.type, 1);
     held.choice = algorithm;
     held.memory.context = task->workspace.context;
     return describe(&task->a, &held.a);

@@ -32,6 +32,7 @@ template <class T> struct Product {
     Operands operands;
     shard_csr_view c;
     T *values;
+    int piece_entries;
     /* A row with more entries in A is long: the second limit is for rows too wide for one piece. */
     int64_t most_in_narrow, most_in_wide;
     int *has_wide_rows;
@@ -45,13 +46,15 @@ template <class T> struct Product {
     }
 };
 
-/* The last of `count` ascending numbers that is at most `sought`, or the first. */
-SHARD_DEVICE int last_up_to(const int *numbers, unsigned count, int sought) {
-    const int *found = numbers;
+/* The last of `count` ascending numbers, from place `first` on, that is at most `sought`. */
+SHARD_DEVICE unsigned last_up_to(const int *numbers, unsigned first, unsigned count, int sought) {
     SHARD_KEEP_ROLLED
-    for (unsigned half = count / 2; half > 0; count -= half, half = count / 2)
-        if (found[half] <= sought) found += half;
-    return int(found - numbers);
+    do {
+        const unsigned half = count / 2;
+        if (numbers[first + half] <= sought) first += half;
+        count -= half;
+    } while (count > 1);
+    return first;
 }
 
 /* The same among one number for each lane. */
@@ -101,16 +104,18 @@ template <int Width> SHARD_DEVICE int turn_of(bool begins_pairing, int c_begin) 
     const int lane = int(threadIdx.x % Width);
     const Lanes up_to_mine = Lanes(~Lanes{0}) >> (Width - 1 - lane);
     const Lanes row_heads = Lanes(vote(c_begin != shuffle(c_begin, greater(lane - 1, 0), Width))) | 1;
-    return count_bits((Lanes(vote(begins_pairing)) & up_to_mine) >> highest_bit(row_heads & up_to_mine) >> 1);
+    const int row_head = highest_bit(row_heads & up_to_mine) & (Width - 1);
+    return count_bits((Lanes(vote(begins_pairing)) & up_to_mine) >> row_head >> 1);
 }
 
-/* A row of A's block times a column of B's. Each count is compiled apart, so that all its loads start at once. */
-template <int Most, class T> SHARD_DEVICE T block_product(const T *left, const T *right, int stride, int count) {
-    if constexpr (Most > 2)
-        if (count < Most) return block_product<Most - 1>(left, right, stride, count);
-    T sum = *left * *right;
-    SHARD_UNROLL
-    for (int i = 1; i < Most; i++) sum += left[i] * right[int64_t(i) * stride];
+/* A row of A's block times a column of B's, with the loads of three products in flight. */
+template <class T> SHARD_DEVICE T block_product(const T *left, const T *right, int64_t stride, int count) {
+    T sum{};
+    SHARD_KEEP_ROLLED
+    for (; count >= 3; count -= 3, left += 3, right += 3 * stride)
+        sum += left[0] * right[0] + left[1] * right[stride] + left[2] * right[2 * stride];
+    if (count > 0) sum += left[0] * right[0];
+    if (count > 1) sum += left[1] * right[stride];
     return sum;
 }
 
@@ -118,21 +123,26 @@ template <class T, int Width>
 SHARD_DEVICE void add_products(const T *a_values, const int32_t *b_columns, const T *b_values, int inner, int products,
                                Stage<T, Width> &stage) {
     const int lane = int(threadIdx.x % Width);
+    constexpr int turns_a_vote = 3;
     for (int first = 0; first < products; first += Width) {
         const int product = lesser(first + lane, products - 1);
         const int which = last_lane_up_to<Width>(stage.product_starts, product);
         const int along = product - stage.product_starts[which];
         const Pairing pairing = stage.pairings[which];
-        const int32_t column = b_columns[pairing.b_begin + along];
+        /* Settled, or its load would start only after the values have arrived. */
+        const auto column = int32_t(settle(uint32_t(b_columns[pairing.b_begin + along])));
         const T *left = a_values + which * inner, *right = b_values + pairing.b_begin + along;
-        const T value =
-            inner == 1 ? *left * *right : block_product<SHARD_MAX_BLOCK>(left, right, pairing.b_stride, inner);
+        const T value = inner == 1 ? *left * *right : block_product(left, right, pairing.b_stride, inner);
+        T &sum = stage.sums[last_up_to(stage.columns, pairing.c_begin, pairing.c_length, column)];
         const int turn = turn_of<Width>(along == 0, pairing.c_begin);
-        T &sum = stage.sums[pairing.c_begin + last_up_to(stage.columns + pairing.c_begin, pairing.c_length, column)];
         int wait = first + lane < products ? turn : -1;
         do {
-            if (wait-- == 0) sum += value;
-            wave_barrier();
+            SHARD_UNROLL
+            for (int i = 0; i < turns_a_vote; i++) {
+                if (wait == i) sum += value;
+                wave_barrier();
+            }
+            wait -= turns_a_vote;
         } while (vote(wait >= 0));
     }
 }
@@ -168,7 +178,8 @@ template <class T, int Width>
 __global__ void __launch_bounds__(block_threads)
     narrow_rows_kernel(Product<T> product, int share, RowList::Writer long_rows) {
     SHARD_SHARED(stages, Stage<T, Width>[block_threads / Width]);
-    constexpr int capacity = Stage<T, Width>::capacity;
+    Stage<T, Width> &stage = *settle_shared(stages + threadIdx.x / Width);
+    const int capacity = product.piece_entries;
     const shard_csr_view &c = product.c;
     const int lane = int(threadIdx.x % Width);
     for (int64_t first = grid_thread() / Width * share; first < c.rows; first += grid_size() / Width * share) {
@@ -180,7 +191,7 @@ __global__ void __launch_bounds__(block_threads)
                 vote(is_long || row + lane >= end || shard_ints_get(c.offsets, mine + 1) - begin > capacity);
             const int rows = stops ? lowest_bit(stops) : Width;
             const int entries = int(shard_ints_get(c.offsets, row + rows) - begin);
-            if (entries > 0) multiply_piece<false>(product, {row, begin, rows, entries}, stages[threadIdx.x / Width]);
+            if (entries > 0) multiply_piece<false>(product, {row, begin, rows, entries}, stage);
             if (rows == 0 && lane == 0) {
                 if (is_long) long_rows.add(row);
                 else *product.has_wide_rows = 1;
@@ -193,7 +204,8 @@ __global__ void __launch_bounds__(block_threads)
 /* Each wavefront has a piece's worth of the result's entries. Only the first and the last of their rows can be wide. */
 template <class T, int Width> __global__ void __launch_bounds__(block_threads) wide_rows_kernel(Product<T> product) {
     SHARD_SHARED(stages, Stage<T, Width>[block_threads / Width]);
-    constexpr int capacity = Stage<T, Width>::capacity;
+    Stage<T, Width> &stage = *settle_shared(stages + threadIdx.x / Width);
+    const int capacity = product.piece_entries;
     const shard_csr_view &c = product.c;
     if (!*product.has_wide_rows) return;
     for (int64_t first = grid_thread() / Width * capacity; first < c.entries; first += grid_size() / Width * capacity) {
@@ -206,7 +218,7 @@ template <class T, int Width> __global__ void __launch_bounds__(block_threads) w
             if (length_of(c, row) <= capacity || product.is_long(row, true)) continue;
             const int64_t begin = greater(first, shard_ints_get(c.offsets, row));
             const int entries = int(lesser(end, shard_ints_get(c.offsets, row + 1)) - begin);
-            multiply_piece<true>(product, {row, begin, 1, entries}, stages[threadIdx.x / Width]);
+            multiply_piece<true>(product, {row, begin, 1, entries}, stage);
         }
     }
 }
@@ -230,13 +242,15 @@ shard_status multiply_typed(shard_device *device, const Operands &operands, cons
     Array<int> has_wide_rows;
     if (most_long_rows > 0) SHARD_CHECK(long_rows.open(device, most_long_rows));
     SHARD_CHECK(has_wide_rows.allocate_filled(device, 1, 0));
-    const Product<T> product = {
-        operands, c, values, most_narrow_pairings * inner, most_wide_pairings * inner, has_wide_rows.data()};
 
-    constexpr int wavefronts = block_threads / Width, capacity = Stage<T, Width>::capacity;
-    const double that_fit = 0.8 * capacity / mean_length(c);
-    const double to_fill_device = double(c.rows) / (4.0 * wavefronts * state_of(device).resident_blocks);
+    /* A small result is cut finer, so that the device has enough wavefronts at work. */
+    constexpr int wavefronts = block_threads / Width;
+    const int64_t resident = int64_t{wavefronts} * state_of(device).resident_blocks;
+    const auto capacity = int(std::clamp<int64_t>(2 * c.entries / resident, Width, Stage<T, Width>::capacity));
+    const double that_fit = 0.8 * capacity / mean_length(c), to_fill_device = double(c.rows) / double(4 * resident);
     const int share = int(std::clamp(std::min(that_fit, to_fill_device), 1.0, double{Width}));
+    const Product<T> product = {
+        operands, c, values, capacity, most_narrow_pairings * inner, most_wide_pairings * inner, has_wide_rows.data()};
     SHARD_CHECK(launch_rounds(device, divide_up(c.rows, int64_t{wavefronts} * share), narrow_rows_kernel<T, Width>,
                               product, share, long_rows.writer()));
     SHARD_CHECK(launch(device, divide_up(c.entries, capacity) * Width, wide_rows_kernel<T, Width>, product));

@@ -34,7 +34,8 @@ struct Tier {
 };
 
 struct ColumnSet {
-    Four *table, *list; /* the list has the columns in the order found */
+    static constexpr uint32_t longest_b_row = ~0U; /* a long one overflows it soon */
+    Four *table, *list;                            /* the list has the columns in the order found */
     int *count;
     int lane_bits;
 
@@ -79,6 +80,7 @@ struct ColumnSet {
 
 /* A bit for each column of a window. */
 struct ColumnBits {
+    static constexpr uint32_t longest_b_row = 1 << 16; /* a single group of lanes would have to read it */
     uint32_t *words;
     uint32_t first;
 
@@ -101,6 +103,7 @@ SHARD_DEVICE bool collect_term(const shard_csr_view &a, const shard_csr_view &b,
     for (int k = (tier.lane() >> tier.across_bits) * blocks.inner; k < int(length); k += a_step) {
         const int32_t *b_columns = columns_of(b) + shard_ints_get(b.offsets, a_columns[k]);
         const auto b_length = uint32_t(length_of(b, a_columns[k]));
+        if (b_length > Set::longest_b_row) return false;
         for (uint32_t j = b_first; j < b_length; j += b_step)
             if (!set.insert(uint32_t(b_columns[j]))) return false;
     }
@@ -159,9 +162,9 @@ __global__ void __launch_bounds__(block_threads)
         for (uint32_t first = 0; fits && first < cols; first += window_columns) {
             for (int i = begin; i < end; i++) words[i] = 0;
             __syncthreads();
-            fits = collect(operands, row, tier, ColumnBits{words, first});
-            __syncthreads();
-            int mine = 0, in_window = 0;
+            int refusals = 0, mine = 0, in_window = 0;
+            block_scan(int{!collect(operands, row, tier, ColumnBits{words, first})}, refusals); /* also a barrier */
+            if (refusals > 0) fits = false;
             for (int i = begin; i < end; i++) mine += count_bits(words[i]);
             int place = found + block_scan(mine, in_window);
             found += in_window;

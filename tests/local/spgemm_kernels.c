@@ -74,7 +74,7 @@ static factors long_and_wide_rows(const test_env *env, test_random *random) {
 
 static factors long_rows_of_b(const test_env *env, test_random *random) {
     (void)env;
-    const ref_matrix b = ref_random(3, 20000, 20, random);
+    const ref_matrix b = ref_random(3, 66000, 20, random);
     return (factors){ref_diagonals(3, -1, 0), ref_with_full_rows(&b, 1)};
 }
 

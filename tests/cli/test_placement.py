@@ -59,6 +59,11 @@ class Gpus(CommandTest):
         if report["working_ranks"] < 3:
             self.assertGreater(moved, 8 * report["entries"])
 
+    def test_modes_reach_the_ranks_that_solve(self) -> None:
+        found = self.report("--problem", "elasticity:3x2x2", "--precond", "amg", ranks=3)
+        self.assertEqual(found["multigrid"]["levels"][0]["ranks"], found["working_ranks"])
+        self.assertEqual((found["multigrid"]["block_size"], found["multigrid"]["near_null_vectors"]), (3, 6))
+
     def test_a_failed_solve_ends_all_ranks(self) -> None:
         report = self.report("--problem", "diffusion7:4", "--max-iterations", 1, "--out", X, ranks=2, status=1)
         self.assertEqual(report["status"], "max-iterations")

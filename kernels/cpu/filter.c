@@ -117,8 +117,7 @@ static void mark_above_part(void *argument, int part, int parts) {
     mark_above[job->dense.type](&job->dense, rows, words, shard_threshold_of(&job->rule), job->marks.words);
 }
 
-SHARD_INLINE void mark_by_position(shard_csr_view a, shard_rule rule, shard_mark_word *marks, shard_range words) {
-    if (words.begin == words.end) return;
+static void mark_by_position(shard_csr_view a, shard_rule rule, shard_mark_word *marks, shard_range words) {
     int64_t entry = words.begin * SHARD_WORD_BITS, row = shard_row_holding(&a, 0, a.rows - 1, entry);
     int64_t row_end = shard_row_begin(&a, row + 1);
     for (int64_t word = words.begin; word < words.end; word++) {
@@ -134,15 +133,47 @@ SHARD_INLINE void mark_by_position(shard_csr_view a, shard_rule rule, shard_mark
     }
 }
 
+/* The same for a plain band of a plain matrix, on whole words. The entries' rows are first listed, which lets both
+ * steps use vectors. */
+static void mark_band(shard_csr_view view, const shard_rule *rule, shard_mark_word *marks, shard_range words) {
+    enum { BLOCK_WORDS = 32, STEP = 16 };
+    const shard_csr_view a = shard_as_plain(&view);
+    const int32_t lowest = (int32_t)shard_min(INT32_MAX, shard_max(rule->lowest, INT32_MIN));
+    const int32_t highest = (int32_t)shard_min(INT32_MAX, shard_max(rule->highest, INT32_MIN));
+    int32_t diagonals[BLOCK_WORDS * SHARD_WORD_BITS + STEP];
+    int64_t row = shard_row_holding(&a, 0, a.rows - 1, words.begin * SHARD_WORD_BITS);
+    for (int64_t word = words.begin; word < words.end; word += BLOCK_WORDS) {
+        const int64_t first = word * SHARD_WORD_BITS, count = shard_min(BLOCK_WORDS, words.end - word);
+        for (int64_t k = 0, end = 0; k < count * SHARD_WORD_BITS; k = end, row++) {
+            end = shard_min(count * SHARD_WORD_BITS, shard_row_begin(&a, row + 1) - first);
+            for (; k < end; k += STEP)
+                for (int i = 0; i < STEP; i++) diagonals[k + i] = (int32_t)(row + a.base);
+        }
+        row--;
+        const int32_t *columns = (const int32_t *)a.columns.data + first;
+        for (int64_t k = 0; k < count * SHARD_WORD_BITS; k += SHARD_WORD_BITS) {
+            shard_prefetch_stream(columns + k, SHARD_WORD_BITS * sizeof *columns);
+            uint32_t bits = 0;
+#pragma omp simd reduction(| : bits)
+            for (int i = 0; i < SHARD_WORD_BITS; i++) {
+                const int32_t distance = columns[k + i] - diagonals[k + i];
+                bits |= (uint32_t)((distance >= lowest) & (distance <= highest)) << i;
+            }
+            marks[word + k / SHARD_WORD_BITS].bits = bits;
+        }
+    }
+}
+
 static void mark_by_position_part(void *argument, int part, int parts) {
     const filter_job *job = argument;
     const shard_csr_view *a = &job->sparse;
-    const shard_rule *rule = &job->rule;
-    const shard_range words = shard_share(job->marks.word_count - 1, part, parts);
-    const shard_rule band = {.kind = SHARD_KEEP_BAND, .lowest = rule->lowest, .highest = rule->highest};
-    if (shard_is_plain_band(rule) && shard_is_plain(a))
-        mark_by_position(shard_as_plain(a), band, job->marks.words, words);
-    else mark_by_position(*a, *rule, job->marks.words, words);
+    shard_range words = shard_share(job->marks.word_count - 1, part, parts);
+    const shard_range whole = {words.begin, shard_min(words.end, a->entries / SHARD_WORD_BITS)};
+    if (shard_is_plain_band(&job->rule) && shard_is_plain(a) && a->rows < INT32_MAX && whole.begin < whole.end) {
+        mark_band(*a, &job->rule, job->marks.words, whole);
+        words.begin = whole.end;
+    }
+    if (words.begin < words.end) mark_by_position(*a, job->rule, job->marks.words, words);
 }
 
 static void count_tiles_part(void *argument, int part, int parts) {
@@ -192,6 +223,11 @@ SHARD_INLINE void compact_sparse(const filter_job *job, shard_range words, size_
     const shard_mark_word *marks = job->marks.words;
     int64_t place = shard_marked_before_word(&job->marks, words.begin);
     for (int64_t word = words.begin; word < words.end; word++) {
+        if (usual)
+            shard_prefetch_stream((const int32_t *)a.columns.data + word * SHARD_WORD_BITS,
+                                  SHARD_WORD_BITS * sizeof(int32_t));
+        if (usual)
+            shard_prefetch_stream((const char *)a.values + word * SHARD_WORD_BITS * bytes, SHARD_WORD_BITS * bytes);
         for (uint32_t bits = marks[word].bits; bits; bits &= bits - 1, place++) {
             const int64_t entry = word * SHARD_WORD_BITS + __builtin_ctz(bits);
             if (usual || out.columns.data)

@@ -32,6 +32,7 @@ static void TYPED(tally_lines)(const shard_dense *a, shard_range lines, shard_ra
 }
 
 SHARD_INLINE uint32_t TYPED(mark_word)(const VALUE *values, int count, double threshold) {
+    shard_prefetch_stream(values, SHARD_WORD_BITS * sizeof(VALUE));
     uint32_t bits = 0;
 #pragma omp simd reduction(| : bits)
     for (int i = 0; i < count; i++) bits |= (uint32_t)TYPED(is_above)(values[i], threshold) << i;

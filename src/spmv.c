@@ -9,7 +9,8 @@ struct shard_spmv_plan {
     shard_product product;
     shard_rows rows;
     shard_spmv_analysis *analysis;
-    bool from_slices; /* multiplies straight from sliced-ELL arrays, and has no rows or analysis */
+    bool from_slices;  /* multiplies straight from sliced-ELL arrays, and has no rows or analysis */
+    bool from_columns; /* likewise, from the arrays of the transpose */
     shard_watcher watcher;
 };
 
@@ -20,11 +21,20 @@ static shard_status refresh(void *owner) {
     return device_of(plan)->kernels.spmv.refresh(device_of(plan), plan->analysis);
 }
 
+/* One thread reads a borrowed transpose several times faster in the order in which it is stored. */
+static bool suits_columns(const shard_spmv_plan *plan) {
+    const shard_device *device = device_of(plan);
+    const shard_format by_columns = plan->options.op == SHARD_OP_NONE ? SHARD_CSC : SHARD_CSR;
+    return device->kernels.spmv.multiply_transposed && device->threads == 1 && !plan->matrix->owned &&
+           plan->matrix->arrays.format == by_columns && shard_type_size(plan->options.y_type) >= 4;
+}
+
 static shard_status analyse(shard_spmv_plan *plan) {
     shard_matrix *a = plan->matrix;
     shard_device *device = device_of(plan);
     plan->from_slices = a->arrays.format == SHARD_SELL && !a->owned && plan->options.op == SHARD_OP_NONE;
-    if (plan->from_slices) return SHARD_OK;
+    plan->from_columns = suits_columns(plan);
+    if (plan->from_slices || plan->from_columns) return SHARD_OK;
     SHARD_CHECK(shard_rows_open(a, plan->options.op, false, &plan->rows));
     SHARD_CHECK(device->kernels.spmv.analyse(device, &plan->rows.view, plan->product, a->owned, &plan->analysis));
     plan->watcher = (shard_watcher){refresh, plan, NULL};
@@ -77,6 +87,11 @@ void shard_spmv_plan_destroy(shard_spmv_plan *plan) {
 
 shard_status shard_spmv_run(shard_spmv_plan *plan, const shard_spmv_args *args) {
     shard_device *device = device_of(plan);
+    if (plan->from_columns) {
+        shard_csr_view stored = shard_matrix_view(plan->matrix);
+        stored.conjugate = plan->options.op == SHARD_OP_CONJUGATE_TRANSPOSE && shard_is_complex(stored.type);
+        return device->kernels.spmv.multiply_transposed(device, &stored, plan->product, args);
+    }
     if (!plan->from_slices) return device->kernels.spmv.multiply(device, plan->analysis, args);
     const shard_sell_view slices = shard_sparse_slices(&plan->matrix->arrays);
     return device->kernels.spmv.multiply_sell(device, &slices, plan->product, args);

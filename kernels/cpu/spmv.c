@@ -104,7 +104,7 @@ static void multiply_part(void *argument, int part, int parts) {
 static void multiply_sell_part(void *argument, int part, int parts) {
     const product_job *job = argument;
     const shard_range rows = shard_share(job->sell->rows, part, parts);
-    if (equals(job->terms.alpha, 0) || job->sell->slots == 0) {
+    if (equals(job->terms.alpha, 0) || job->sell->slots == 0 || job->sell->cols == 0) {
         scale_rows(job, rows);
         return;
     }
@@ -142,10 +142,19 @@ static shard_status multiply_sell(shard_device *device, const shard_sell_view *a
     return SHARD_OK;
 }
 
+static shard_status multiply_transposed(shard_device *device, const shard_csr_view *a, shard_product product,
+                                        const shard_spmv_args *args) {
+    const product_job job = job_for(device, product, args);
+    scale_rows(&job, (shard_range){0, a->cols});
+    if (a->entries > 0 && !equals(job.terms.alpha, 0)) job.product->scatter(a, &job.terms);
+    return SHARD_OK;
+}
+
 void shard_cpu_add_spmv(shard_kernels *kernels) {
     kernels->spmv = (shard_spmv_kernels){.analyse = analyse,
                                          .refresh = refresh,
                                          .multiply = multiply,
                                          .destroy = destroy,
-                                         .multiply_sell = multiply_sell};
+                                         .multiply_sell = multiply_sell,
+                                         .multiply_transposed = multiply_transposed};
 }

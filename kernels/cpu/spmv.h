@@ -112,6 +112,7 @@ typedef struct {
     void (*finish)(shard_range rows, const void *sums, const shard_spmv_terms *terms); /* y = alpha sums + beta y */
     shard_panel_sums *direct, *bundled, *grouped;
     void (*sell)(const shard_sell_view *a, shard_range rows, const void *x, void *sums);
+    void (*scatter)(const shard_csr_view *a, const shard_spmv_terms *terms); /* y += alpha A^T x; NULL for a 16-bit y */
 } shard_row_product;
 
 /* Each is indexed by the product. */

@@ -5,6 +5,7 @@
 #include "vectors.h"
 
 enum {
+    SOURCES_AHEAD = 128, /* entries, at which a value is prefetched through the view's source */
     BUNDLE_ROWS = 3,     /* that are multiplied together */
     LONG_ROW_LENGTH = 12 /* from which CSR rows, on average, repay the sum across a register */
 };
@@ -48,6 +49,9 @@ SHARD_INLINE column_list columns_from(column_list list, int64_t k) {
     }                                                                                                                  \
     static void sell_##A##_##X##_##Y(const shard_sell_view *a, shard_range rows, const void *x, void *sums) {          \
         sum_sell_##COMPUTE(*a, rows, x, sums, SHARD_OPERAND_TYPES(A, X, Y));                                           \
+    }                                                                                                                  \
+    static void scatter_##A##_##X##_##Y(const shard_csr_view *a, const shard_spmv_terms *terms) {                      \
+        SHARD_SPECIALISE(scatter_rows_##COMPUTE, a, *terms, SHARD_OPERAND_TYPES(A, X, Y));                             \
     }
 #include "types.def"
 
@@ -60,6 +64,7 @@ const shard_row_product SHARD_JOIN(shard_row_products, SHARD_CPU_ISA)[SHARD_PROD
      direct_##A##_##X##_##Y,                                                                                           \
      bundled_##A##_##X##_##Y,                                                                                          \
      grouped_##A##_##X##_##Y,                                                                                          \
-     sell_##A##_##X##_##Y},
+     sell_##A##_##X##_##Y,                                                                                             \
+     SHARD_##Y == SHARD_##COMPUTE ? scatter_##A##_##X##_##Y : NULL},
 #include "types.def"
 };

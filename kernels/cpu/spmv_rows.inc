@@ -21,11 +21,16 @@ SHARD_INLINE void TYPED(finish_rows)(shard_range rows, const VALUE *restrict sum
 }
 
 /* A real entry stays real, which halves the work for a complex x. */
+SHARD_INLINE VALUE TYPED(times_entry)(const void *values, int64_t position, bool conjugate, VALUE factor,
+                                      shard_type type) {
+    const VALUE entry = TYPED(load)(values, position, type);
+    if (!shard_is_complex(type)) return (REAL)entry * factor;
+    return (conjugate ? TYPED(conjugate)(entry) : entry) * factor;
+}
+
 SHARD_INLINE VALUE TYPED(term)(const void *values, int64_t position, bool conjugate, const void *x, int64_t column,
                                shard_operand_types types) {
-    const VALUE entry = TYPED(load)(values, position, types.a), factor = TYPED(load)(x, column, types.x);
-    if (!shard_is_complex(types.a)) return (REAL)entry * factor;
-    return (conjugate ? TYPED(conjugate)(entry) : entry) * factor;
+    return TYPED(times_entry)(values, position, conjugate, TYPED(load)(x, column, types.x), types.a);
 }
 
 /* A register of x, at the columns from place `k`. It takes plain loads, which few processors' gathers beat. */
@@ -135,6 +140,9 @@ SHARD_INLINE void TYPED(sum_groups)(const shard_panel_view *view, int column_byt
 }
 
 SHARD_INLINE VALUE TYPED(csr_term)(const shard_csr_view *a, int64_t entry, const void *x, shard_operand_types types) {
+    if (a->source.data)
+        shard_prefetch(a->values, shard_value_position(a, shard_min(a->entries - 1, entry + SOURCES_AHEAD)),
+                       shard_element_bytes(types.a));
     return TYPED(term)(a->values, shard_value_position(a, entry), a->conjugate, x, shard_column_of(a, entry), types);
 }
 
@@ -156,7 +164,8 @@ SHARD_INLINE void TYPED(sum_csr_rows)(const shard_csr_view *a, shard_range rows,
     for (int64_t row = rows.begin; row < rows.end; row++) {
         const int64_t end = shard_row_begin(a, row + 1);
         shard_prefetch_int(a->columns, entry + STREAM_AHEAD_BYTES / (int64_t)sizeof(int32_t));
-        shard_prefetch_stream((const char *)a->values + entry * value_bytes, 1);
+        if (a->source.data) shard_prefetch_int(a->source, entry + STREAM_AHEAD_BYTES / (int64_t)sizeof(int32_t));
+        else shard_prefetch_stream((const char *)a->values + entry * value_bytes, 1);
         VALUE even = 0, odd = 0;
         for (; entry + 1 < end; entry += 2) {
             even += TYPED(csr_term)(a, entry, x, types);
@@ -172,13 +181,31 @@ SHARD_INLINE void TYPED(sum_csr_rows)(const shard_csr_view *a, shard_range rows,
 SHARD_INLINE void TYPED(sum_direct)(shard_csr_view a, shard_range rows, const void *x, VALUE *sums,
                                     shard_operand_types types) {
     // NOLINTNEXTLINE(bugprone-branch-clone): each copy is compiled knowing the tests that led to it
-    if (!shard_has_values_in_order(&a)) TYPED(sum_csr_rows)(&a, rows, x, sums, types);
+    if (a.source.data && !a.source.wide && !a.columns.wide) TYPED(sum_csr_rows)(&a, rows, x, sums, types);
+    else if (!shard_has_values_in_order(&a)) TYPED(sum_csr_rows)(&a, rows, x, sums, types);
     else if (a.columns.wide) TYPED(sum_csr_rows)(&a, rows, x, sums, types);
     else TYPED(sum_csr_rows)(&a, rows, x, sums, types);
 }
 
+/* Adds a register's worth of slots with 32-bit columns to their sums. Padding reads x[0], and its products are dropped.
+ */
+SHARD_INLINE void TYPED(add_slots)(const shard_sell_view *a, int64_t slot, const void *x, VALUE *sums,
+                                   shard_operand_types types) {
+    int32_t columns __attribute__((vector_size(VECTOR_VALUES * sizeof(int32_t))));
+    memcpy(&columns, (const int32_t *)a->columns.data + slot, sizeof columns);
+    const __typeof__(columns) stored = columns >= a->base;
+    columns = (columns - a->base) & stored;
+    vector_words keep = {0};
+    UNROLLED for (int i = 0; i < VECTOR_BYTES / 4; i++) keep[i] = stored[i / (sizeof(VALUE) / 4)];
+    const VECTOR factors = TYPED(gather)(x, (column_list){&columns, 4, 0}, 0, types.x);
+    const VECTOR products = TYPED(multiply_vectors)(factors, TYPED(load_values)(a->values, slot, types.a), types.a);
+    const VECTOR sum = TYPED(load_reals)(sums, 0, TYPED(SHARD)) + (VECTOR)((vector_words)products & keep);
+    memcpy(sums, &sum, sizeof sum);
+}
+
 SHARD_INLINE void TYPED(sum_sell)(shard_sell_view a, shard_range rows, const void *x, VALUE *restrict sums,
                                   shard_operand_types types) {
+    const int64_t value_bytes = shard_element_bytes(types.a);
     int64_t slice = rows.begin / a.slice_height, lane = rows.begin % a.slice_height;
     for (int64_t row = rows.begin; row < rows.end; slice++, lane = 0) {
         const int64_t lanes = shard_min(a.slice_height - lane, rows.end - row);
@@ -186,12 +213,33 @@ SHARD_INLINE void TYPED(sum_sell)(shard_sell_view a, shard_range rows, const voi
         const int64_t end = shard_ints_get(a.offsets, slice + 1) - a.base;
         for (int64_t i = 0; i < lanes; i++) sums[i] = 0;
         for (int64_t slot = first; slot < end; slot += a.slice_height) {
-            for (int64_t i = 0; i < lanes; i++) {
+            int64_t i = 0;
+            for (; !a.columns.wide && i + VECTOR_VALUES <= lanes; i += VECTOR_VALUES) {
+                shard_prefetch_stream((const int32_t *)a.columns.data + slot + i, 1);
+                shard_prefetch_stream((const char *)a.values + (slot + i) * value_bytes, 1);
+                TYPED(add_slots)(&a, slot + i, x, sums + i, types);
+            }
+            for (; i < lanes; i++) {
                 const int64_t column = shard_ints_get(a.columns, slot + i);
                 if (column >= a.base) sums[i] += TYPED(term)(a.values, slot + i, false, x, column - a.base, types);
             }
         }
         row += lanes;
         sums += lanes;
+    }
+}
+
+/* y += alpha A^T x, for a y of the compute type. */
+SHARD_INLINE void TYPED(scatter_rows)(const shard_csr_view *a, shard_spmv_terms terms, shard_operand_types types) {
+    const int64_t value_bytes = shard_element_bytes(types.a), mean_length = a->entries / a->rows;
+    const VALUE alpha = TYPED(from_scalar)(terms.alpha);
+    VALUE *restrict y = terms.y;
+    for (int64_t row = 0, entry = 0; row < a->rows; row++) {
+        const int64_t end = shard_row_begin(a, row + 1), column_bytes = a->columns.wide ? 8 : 4;
+        const VALUE factor = alpha * TYPED(load)(terms.x, row, types.x);
+        shard_prefetch_stream((const char *)a->columns.data + entry * column_bytes, (mean_length + 1) * column_bytes);
+        shard_prefetch_stream((const char *)a->values + entry * value_bytes, (mean_length + 1) * value_bytes);
+        for (; entry < end; entry++)
+            y[shard_column_of(a, entry)] += TYPED(times_entry)(a->values, entry, a->conjugate, factor, types.a);
     }
 }

@@ -100,6 +100,6 @@ shard_status multiply_sell(shard_device *device, const shard_sell_view *a, shard
 
 } // namespace
 
-void add_spmv(shard_kernels *table) { table->spmv = {analyse, refresh, multiply, destroy, multiply_sell}; }
+void add_spmv(shard_kernels *table) { table->spmv = {analyse, refresh, multiply, destroy, multiply_sell, nullptr}; }
 
 } // namespace shard_gpu

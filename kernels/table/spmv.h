@@ -32,6 +32,10 @@ typedef struct {
     /* Straight from sliced-ELL arrays. It forms no dot product. */
     shard_status (*multiply_sell)(shard_device *device, const shard_sell_view *a, shard_product product,
                                   const shard_spmv_args *args);
+    /* With the transpose of a view that has no source, by adding each row to y in turn, on one thread. It forms no dot
+     * product, and y has at least 32 bits. NULL in a back end that cannot do so in a fixed order. */
+    shard_status (*multiply_transposed)(shard_device *device, const shard_csr_view *a, shard_product product,
+                                        const shard_spmv_args *args);
 } shard_spmv_kernels;
 
 #endif

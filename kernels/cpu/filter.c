@@ -140,7 +140,7 @@ static void mark_band(shard_csr_view view, const shard_rule *rule, shard_mark_wo
     const shard_csr_view a = shard_as_plain(&view);
     const int32_t lowest = (int32_t)shard_min(INT32_MAX, shard_max(rule->lowest, INT32_MIN));
     const int32_t highest = (int32_t)shard_min(INT32_MAX, shard_max(rule->highest, INT32_MIN));
-    int32_t diagonals[BLOCK_WORDS * SHARD_WORD_BITS + STEP];
+    int32_t diagonals[BLOCK_WORDS * SHARD_WORD_BITS + STEP] = {0};
     int64_t row = shard_row_holding(&a, 0, a.rows - 1, words.begin * SHARD_WORD_BITS);
     for (int64_t word = words.begin; word < words.end; word += BLOCK_WORDS) {
         const int64_t first = word * SHARD_WORD_BITS, count = shard_min(BLOCK_WORDS, words.end - word);

@@ -176,7 +176,7 @@ static void measure_part(void *argument, int part, int parts) {
             SHARD_SPECIALISE(measure_panel, job->a, job, shard_panel_rows(job->a->rows, i));
 }
 
-/* Where a panel is written. `value_bytes` is constant in each instance of the functions that take it. */
+/* Where a panel is written. `value_bytes` is constant in each instance of write_panel(). */
 typedef struct {
     const pack_job *job;
     shard_panel *panel;
@@ -356,9 +356,9 @@ SHARD_INLINE void write_panel(const shard_csr_view *a, const pack_job *job, int6
     const panel_target to = {job,
                              panel,
                              shard_panel_rows(a->rows, number),
-                             shard_address_of(packed->indices.data, panel->indices, 1),
-                             shard_address_of(packed->values.data, panel->values, (size_t)value_bytes),
-                             shard_address_of(packed->constants.data, panel->constants, (size_t)value_bytes),
+                             (char *)packed->indices.data + panel->indices,
+                             (char *)packed->values.data + panel->values * value_bytes,
+                             (char *)packed->constants.data + panel->constants * value_bytes,
                              value_bytes};
     if (panel->kind == PANEL_DIAGONAL) write_diagonals(a, to);
     if (panel->kind == PANEL_BUNDLED) write_bundles(a, to);
@@ -369,16 +369,17 @@ SHARD_INLINE void write_panel(const shard_csr_view *a, const pack_job *job, int6
     else write_groups(a, to, 4);
 }
 
+/* Only the common sizes get an instance for plain matrices. */
 static void write_part(void *argument, int part, int parts) {
     const pack_job *job = argument;
     const shard_range panels = shard_share_panels(job->a, part, parts);
     for (int64_t i = panels.begin; i < panels.end; i++) {
         switch (shard_element_bytes(job->a->type)) {
         case 1: write_panel(job->a, job, i, 1); break;
-        case 2: SHARD_SPECIALISE(write_panel, job->a, job, i, 2); break;
+        case 2: write_panel(job->a, job, i, 2); break;
         case 4: SHARD_SPECIALISE(write_panel, job->a, job, i, 4); break;
         case 8: SHARD_SPECIALISE(write_panel, job->a, job, i, 8); break;
-        default: SHARD_SPECIALISE(write_panel, job->a, job, i, 16);
+        default: write_panel(job->a, job, i, 16);
         }
     }
 }
@@ -414,9 +415,10 @@ shard_status shard_pack_matrix(shard_device *device, const shard_csr_view *a, bo
     SHARD_CHECK(shard_buffer_alloc(device, packed->panel_count, sizeof(shard_panel), &packed->panels));
     run(device, a, packed, measure_part, true);
     const shard_panel total = place_panels(packed);
-    SHARD_CHECK(shard_buffer_alloc(device, total.indices, 1, &packed->indices));
-    SHARD_CHECK(shard_buffer_alloc(device, total.values, value_bytes, &packed->values));
-    SHARD_CHECK(shard_buffer_alloc(device, total.constants, value_bytes, &packed->constants));
+    /* No array is left NULL, so that every panel has an address in each. */
+    SHARD_CHECK(shard_buffer_alloc(device, shard_max(1, total.indices), 1, &packed->indices));
+    SHARD_CHECK(shard_buffer_alloc(device, shard_max(1, total.values), value_bytes, &packed->values));
+    SHARD_CHECK(shard_buffer_alloc(device, shard_max(1, total.constants), value_bytes, &packed->constants));
     run(device, a, packed, write_part, true);
     return SHARD_OK;
 }

@@ -177,7 +177,7 @@ SHARD_INLINE void TYPED(sum_csr_rows)(const shard_csr_view *a, shard_range rows,
     }
 }
 
-/* Wide columns are common enough, in matrices that are otherwise plain, to get a loop of their own. */
+/* Transposes with 32-bit indices, and wide columns without a source, are common enough to get loops of their own. */
 SHARD_INLINE void TYPED(sum_direct)(shard_csr_view a, shard_range rows, const void *x, VALUE *sums,
                                     shard_operand_types types) {
     // NOLINTNEXTLINE(bugprone-branch-clone): each copy is compiled knowing the tests that led to it

@@ -14,7 +14,8 @@ SHARD_INLINE VECTOR TYPED(load_reals)(const void *array, int64_t first, shard_ty
     const char *from = (const char *)array + first * real_bytes;
     if (real_bytes < 4) {
         const vector_words words = shard_widen(from, type);
-        const bool to_float = type == SHARD_I8 && TYPED(SHARD) != SHARD_I32;
+        const shard_type compute = TYPED(SHARD);
+        const bool to_float = type == SHARD_I8 && compute != SHARD_I32;
         return to_float ? (VECTOR) __builtin_convertvector(words, vector_floats) : (VECTOR)words;
     }
     typedef float floats __attribute__((vector_size(LANES * sizeof(float))));

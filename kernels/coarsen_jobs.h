@@ -84,6 +84,7 @@ SHARD_INLINE int64_t shard_do_coarsen_item(shard_coarsen_kind kind, shard_type t
         return !shard_has_whole_blocks(&job->a, job->block, item) ||
                !shard_has_whole_blocks(&job->boundary, job->block, item);
     case SHARD_WEIGH_ROWS: return shard_weigh_row(type, job, item);
+    case SHARD_RESTRICT_SIZES: shard_restrict_size(type, job, item); break;
     case SHARD_SCALE_NODES: return shard_scale_node(type, job, item);
     case SHARD_MEASURE_COUPLINGS: shard_measure_couplings(type, job, item); break;
     case SHARD_JOIN_AGGREGATES: shard_join_aggregate(job, item); break;

@@ -68,7 +68,7 @@ SHARD_INLINE int64_t shard_scale_node(shard_type type, const shard_coarsen_job *
     }
     job->scales[node] = largest > 0 && all - others < dominance * others ? 1 / sqrt(largest) : 0;
     length /= block;
-    return length * length;
+    return (double)length > job->limit ? length * length : 0;
 }
 
 SHARD_INLINE double shard_mirrored_coupling(shard_type type, const shard_coarsen_job *job, int64_t node,

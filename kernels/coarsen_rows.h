@@ -69,11 +69,29 @@ SHARD_INLINE double shard_safe_inverse(shard_type type, double size) {
     return size >= (shard_is_single(type) ? FLT_MIN : DBL_MIN) ? 1 / size : 0;
 }
 
+/* Such a row belongs to an aggregate that nothing holds in place, or too little for this precision. */
+SHARD_INLINE bool shard_is_rounding(shard_type type, double modulus, double size) {
+    return modulus < 32 * shard_epsilon(type) * size;
+}
+
 SHARD_INLINE bool shard_weigh_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
     const shard_row_totals totals = shard_total_row(type, job, row);
-    const double size = shard_safe_inverse(type, totals.moduli);
-    shard_set_value(type, job->weights, row, shard_with_phase(type, size, shard_scalar_conjugate(totals.diagonal)));
-    return !(totals.moduli <= job->limit && size > 0 && size <= job->limit);
+    if (job->limit > 0) shard_set_value(type, job->sizes, row, shard_scalar_of(totals.moduli, 0));
+    const bool lost = shard_is_rounding(type, totals.moduli, shard_value_at(type, job->sizes, row).re);
+    const double inverse = lost ? 0 : shard_safe_inverse(type, totals.moduli);
+    shard_set_value(type, job->weights, row, shard_with_phase(type, inverse, shard_scalar_conjugate(totals.diagonal)));
+    return job->limit > 0 ? !(totals.moduli <= job->limit && totals.moduli * job->limit >= 1) : lost;
+}
+
+SHARD_INLINE void shard_restrict_size(shard_type type, const shard_coarsen_job *job, int64_t row) {
+    const shard_span span = shard_span_of(&job->a, row);
+    double size = 0;
+    for (int64_t k = span.begin; k < span.end; k++) {
+        const shard_scalar value = shard_get(type, &job->a, k);
+        size += shard_times(type, shard_scalar_conjugate(value), value).re *
+                shard_value_at(type, job->sizes, shard_columns_of(&job->a)[k]).re;
+    }
+    shard_set_value(type, job->coarse_sizes, row, shard_scalar_of(size, 0));
 }
 
 /* Writes `factor` times the entries of `from` in `span` to the same places of `to`. */

@@ -68,6 +68,7 @@ static shard_status alloc_arrays(shard_device *device, shard_aggregates *out) {
 }
 
 shard_status shard_aggregate(const shard_amg *amg, const shard_level *level, double strength, shard_aggregates *out) {
+    const double hub_ratio = 8;
     shard_context *context = amg->comm->context;
     shard_device *device = amg->comm->device;
     shard_coarsen_job *job = &out->job;
@@ -76,14 +77,15 @@ shard_status shard_aggregate(const shard_amg *amg, const shard_level *level, dou
     SHARD_TRY(shard_level_job(amg, level, job));
     SHARD_TRY(alloc_arrays(device, out));
     SHARD_TRY(alloc_graph(device, job, &graph));
-    SHARD_TRY(shard_run_job(device, job, SHARD_SCALE_NODES, &out->square_lengths));
+    job->limit = hub_ratio * (double)level->a->entries / (double)level->a->rows->global / level->block;
+    SHARD_TRY(shard_run_job(device, job, SHARD_SCALE_NODES, &out->hub_squares));
     job->both_ways = !amg->hermitian;
     SHARD_TRY(find_strong(context, job, strength, &out->strong));
     SHARD_TRY(join(device, job, out->strong));
     SHARD_TRY(shard_run_job(device, job, SHARD_FLAG_NODES, NULL));
     SHARD_TRY(count_flags(device, job->count, job->roots, &out->count));
     SHARD_TRY(count_flags(device, job->count, job->members, &out->member_count));
-    if (!job->both_ways || amg->plain || !amg->constant) goto done;
+    if (!job->both_ways || !shard_may_smooth(amg, level) || !amg->constant) goto done;
     /* The prolongation is smoothed only along the entries that are themselves large. */
     job->both_ways = false;
     shard_matrix_destroy(out->strong);

@@ -3,8 +3,6 @@
 
 _Static_assert((int)SHARD_MAX_NEAR_NULL <= (int)SHARD_MAX_BLOCK, "a coarse node has a row for each vector");
 
-#define UNSUITED(reason) SHARD_FAIL(SHARD_ERR_UNSUPPORTED, reason)
-
 /* Where constants are not nearly null vectors, a matrix is either easy for a cheaper preconditioner, or not a PDE's. */
 static shard_status require_balanced_rows(const shard_amg *amg) {
     enum { STRIDE = 17 }; /* a sample is enough, and a prime keeps out of step with grids and nodes */
@@ -16,7 +14,8 @@ static shard_status require_balanced_rows(const shard_amg *amg) {
     int64_t counts[] = {0, job.count};
     if (status == SHARD_OK) status = shard_run_job(amg->comm->device, &job, SHARD_COUNT_BALANCED_ROWS, &counts[0]);
     SHARD_CHECK(shard_allreduce(amg->comm, status, counts, 2, MPI_INT64_T, MPI_SUM));
-    return 2 * counts[0] >= counts[1] ? SHARD_OK : UNSUITED("most rows are not those of a diffusion or a structure");
+    return 2 * counts[0] >= counts[1] ? SHARD_OK
+                                      : SHARD_UNSUITED("most rows are not those of a diffusion or a structure");
 }
 
 static shard_status require_room(const shard_amg *amg) {
@@ -26,7 +25,7 @@ static shard_status require_room(const shard_amg *amg) {
                          (BYTES_AN_ENTRY * (double)a->local_entries + BYTES_A_ROW * (double)a->rows->count);
     double load = 0;
     SHARD_CHECK(shard_backend_load(amg->comm, bytes, &load));
-    return load <= 1 ? SHARD_OK : UNSUITED("its levels might not fit in memory");
+    return load <= 1 ? SHARD_OK : SHARD_UNSUITED("its levels might not fit in memory");
 }
 
 static shard_status take_request(shard_amg *amg, const shard_precond_request *request) {
@@ -34,7 +33,8 @@ static shard_status take_request(shard_amg *amg, const shard_precond_request *re
         return SHARD_FAIL(SHARD_ERR_SINGULAR, "multigrid needs a diagonal without zeros; try ilut");
     amg->hermitian = request->hermitian;
     amg->negative = request->hermitian && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
-    amg->plain = request->options->aggregation == SHARD_AGGREGATION_PLAIN;
+    amg->aggregation = request->options->aggregation;
+    amg->automatic = request->options->precond == SHARD_PRECOND_AUTO;
     amg->null_space = request->null_space;
     shard_choose_smoother(amg, request->options);
     return SHARD_OK;
@@ -54,7 +54,8 @@ static shard_status refresh(shard_preconditioner *self, const shard_precond_requ
     shard_amg *amg = (shard_amg *)self;
     const bool was_hermitian = amg->hermitian;
     SHARD_CHECK(take_request(amg, request));
-    if (amg->hermitian != was_hermitian) return build(amg, request, true);
+    const bool may_coarsen_now = amg->levels[amg->count - 1].role == SHARD_LEVEL_RELAXES && amg->count <= 2;
+    if (amg->hermitian != was_hermitian || may_coarsen_now) return build(amg, request, true);
     SHARD_CHECK(shard_amg_update(amg));
     return amg->imprecise ? build(amg, request, false) : SHARD_OK;
 }
@@ -67,16 +68,12 @@ shard_status shard_make_amg(const shard_precond_request *request, shard_precondi
     shard_amg *amg = (shard_amg *)*out;
     amg->comm = request->comm;
     amg->original = request->matrix;
-    const bool automatic = request->options->precond == SHARD_PRECOND_AUTO;
     SHARD_CHECK(take_request(amg, request));
-    if (automatic && request->near_null.cols == 0) SHARD_CHECK(require_balanced_rows(amg));
-    if (automatic) SHARD_CHECK(require_room(amg));
+    if (amg->automatic && request->near_null.cols == 0) SHARD_CHECK(require_balanced_rows(amg));
+    if (amg->automatic) SHARD_CHECK(require_room(amg));
     SHARD_CHECK(shard_find_nodes(amg, request));
     const shard_status status = build(amg, request, true);
-    if (!automatic || (status != SHARD_OK && status != SHARD_ERR_MEMORY)) return status;
-    if (status == SHARD_ERR_MEMORY) return UNSUITED("its levels do not fit in memory");
-    const int64_t coarsest = amg->levels[amg->count - 1].a->rows->global;
-    return 4 * coarsest <= amg->original->rows->global ? SHARD_OK : UNSUITED("the rows do not form aggregates");
+    return amg->automatic && status == SHARD_ERR_MEMORY ? SHARD_UNSUITED("its levels do not fit in memory") : status;
 }
 
 void shard_describe_amg(const shard_preconditioner *precond, shard_multigrid_info *info) {

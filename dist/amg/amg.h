@@ -14,7 +14,7 @@ typedef enum {
     SHARD_LEVEL_INVERTS
 } shard_level_role;
 
-enum { SHARD_LEVEL_B, SHARD_LEVEL_X, SHARD_LEVEL_R, SHARD_LEVEL_WEIGHTS, SHARD_LEVEL_VECTORS };
+enum { SHARD_LEVEL_B, SHARD_LEVEL_X, SHARD_LEVEL_R, SHARD_LEVEL_WEIGHTS, SHARD_LEVEL_SIZES, SHARD_LEVEL_VECTORS };
 
 /* It starts as {0}. */
 typedef struct {
@@ -40,11 +40,13 @@ typedef struct {
     int block;
     bool whole_nodes; /* or else the finest level regroups them */
     bool hermitian, negative;
-    bool plain;     /* no prolongation is smoothed */
-    bool constant;  /* the near-null space is one constant vector */
-    int vectors;    /* in the near-null space */
-    int null_space; /* the vectors that the caller has declared */
-    bool imprecise; /* single precision has proved too little for these values */
+    bool automatic; /* it may turn the matrix down */
+    shard_aggregation aggregation;
+    bool constant;    /* the near-null space is one constant vector */
+    int vectors;      /* in the near-null space */
+    int null_space;   /* the vectors that the caller has declared */
+    bool imprecise;   /* single precision has proved too little for these values */
+    uint64_t weighed; /* the version of the finest level that its weights are for */
     int sweeps;
     double steps[SHARD_MAX_SWEEPS]; /* the smoother's */
     int count;
@@ -59,7 +61,16 @@ static inline shard_dist_matrix *shard_level_prolongation(const shard_level *lev
     return level->smoothed ? level->smoothed->matrix : level->tentative;
 }
 
-/* level.c; all are local but shard_level_weigh() and shard_level_multiply(). */
+/* Smoothing the finest prolongation is half of the whole set-up, and the steps that it saves repay that only for a
+ * matrix that is not Hermitian, whose aggregates are smaller. */
+static inline bool shard_may_smooth(const shard_amg *amg, const shard_level *level) {
+    if (amg->aggregation != SHARD_AGGREGATION_AUTO) return amg->aggregation == SHARD_AGGREGATION_SMOOTHED;
+    return !amg->hermitian || level->a->rows->global < amg->original->rows->global;
+}
+
+#define SHARD_UNSUITED(reason) SHARD_FAIL(SHARD_ERR_UNSUPPORTED, reason)
+
+/* level.c; these are local unless they take a status. */
 
 /* A job on the matrix's rows, with `count` set to its nodes. */
 shard_status shard_job_on(shard_dist_matrix *a, int block, shard_coarsen_job *job);
@@ -67,7 +78,9 @@ shard_status shard_job_on(shard_dist_matrix *a, int block, shard_coarsen_job *jo
 shard_status shard_level_job(const shard_amg *amg, const shard_level *level, shard_coarsen_job *job);
 shard_status shard_run_job(shard_device *device, shard_coarsen_job *job, shard_coarsen_kind kind, int64_t *tally);
 shard_status shard_level_open(shard_dist_matrix *a, int block, shard_level *level);
-/* Finds the smoother's weights, and on the finest level whether the values are in range. */
+/* Finds the smoother's weights from the level's values. `troubles` may be NULL. */
+shard_status shard_find_weights(shard_amg *amg, shard_level *level, int64_t *troubles);
+/* The same after the rows' sizes, and sets `imprecise` if single precision does not suit them. */
 shard_status shard_level_weigh(shard_amg *amg, shard_level *level, shard_status status);
 /* y = alpha M x + beta y, with failures as for shard_dist_multiply(). */
 shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, double alpha, const void *x, double beta,
@@ -85,7 +98,7 @@ typedef struct {
     shard_buffer scales, labels[2], roots, members;
     shard_matrix *strong; /* the couplings that are, in f32, with the diagonal */
     int64_t count, member_count;
-    int64_t square_lengths; /* the sum over the nodes of the square of their number of blocks */
+    int64_t hub_squares; /* over the nodes with far more blocks than most, the sum of the squares of their numbers */
 } shard_aggregates;
 
 /* Local. `out` needs freeing even after a failure. */
@@ -124,7 +137,5 @@ int64_t shard_coarsest_rows(int block);
 void shard_choose_smoother(shard_amg *amg, const shard_solver_options *options);
 /* The preconditioner's `apply`. */
 shard_status shard_amg_apply(shard_preconditioner *self, shard_status status, const void *x, void *y);
-/* Collective. Sets `imprecise` if rounding the levels may have spoilt their smoothest vectors. */
-shard_status shard_amg_check_precision(shard_amg *amg);
 
 #endif

@@ -1,24 +1,30 @@
 /* The direct solve on the coarsest level. It has so few rows that the host inverts it, and the solve is one more
  * product.
  *
- * Gauss-Jordan elimination takes the diagonal pivot that has kept the most of its first size. So the pivots that a
+ * Gauss-Jordan elimination takes the diagonal pivot that is largest against its row's size. So the pivots that a
  * singular matrix lacks come last, and their rows and columns are left out: that gives one of its many solutions. */
 #include "amg.h"
+
+#include "coarsen_rows.h"
 
 #include <stdlib.h>
 
 typedef struct {
     int64_t order;
-    bool is_complex;
+    shard_type type; /* that the level is stored in */
     shard_scalar *values;
-    double *sizes; /* of the diagonal at first; 0 once a pivot has been taken */
+    const void *sizes;
     bool *taken;
 } dense_matrix;
 
 static shard_scalar *row_of(const dense_matrix *m, int64_t row) { return m->values + row * m->order; }
 
+static double size_of(const dense_matrix *m, int64_t i) { return shard_value_at(m->type, m->sizes, i).re; }
+
+static double diagonal_of(const dense_matrix *m, int64_t i) { return shard_modulus(SHARD_C64, row_of(m, i)[i]); }
+
 static double share_left(const dense_matrix *m, int64_t i) {
-    return m->sizes[i] > 0 ? shard_modulus(SHARD_C64, row_of(m, i)[i]) / m->sizes[i] : 0;
+    return !m->taken[i] && size_of(m, i) > 0 ? diagonal_of(m, i) / size_of(m, i) : 0;
 }
 
 SHARD_INLINE void subtract_row(shard_type type, int64_t length, shard_scalar factor, const shard_scalar *restrict from,
@@ -36,38 +42,45 @@ static void eliminate(const dense_matrix *m, int64_t pivot) {
         shard_scalar *row = row_of(m, i);
         const shard_scalar factor = row[pivot];
         row[pivot] = shard_scalar_of(0, 0);
-        if (m->is_complex) subtract_row(SHARD_C64, m->order, factor, top, row);
+        if (shard_is_complex(m->type)) subtract_row(SHARD_C64, m->order, factor, top, row);
         else subtract_row(SHARD_F64, m->order, factor, top, row);
     }
-    m->sizes[pivot] = 0;
     m->taken[pivot] = true;
 }
 
-/* Returns how many pivots were lost beyond those of the null space. */
-static int64_t invert(const dense_matrix *m, shard_type stored, int null_space) {
-    /* A pivot that should be zero holds the rounding of all the finer levels. */
-    const double least = shard_is_single(stored) ? 1e-6 : 1e-12, least_near_null = 1e-2;
+/* Rounding moves the eigenvalues of the finest l1-scaled matrix by up to the precision, which must stay below the least
+ * of them. Returns whether it does, outside the null space: the sum of their inverses is a trace. */
+static bool invert(const dense_matrix *m, int null_space) {
     int64_t left = 0;
-    for (int64_t i = 0; i < m->order; i++) left += (m->sizes[i] = shard_modulus(SHARD_C64, row_of(m, i)[i])) > 0;
+    for (int64_t i = 0; i < m->order; i++) left += size_of(m, i) > 0;
     for (; left > 0; left--) {
         int64_t best = 0;
         for (int64_t i = 1; i < m->order; i++)
             if (share_left(m, i) > share_left(m, best)) best = i;
-        if (!(share_left(m, best) > (left > null_space ? least : least_near_null))) break;
+        /* A null vector's pivot holds the rounding of all rows, and not only of its own. */
+        if (!(share_left(m, best) > 0) ||
+            shard_is_rounding(m->type, share_left(m, best), (double)(left > null_space ? 1 : m->order)))
+            break;
         eliminate(m, best);
     }
-    return left > null_space ? left - null_space : 0;
+    double trace = 0;
+    for (int64_t i = 0; i < m->order; i++) trace += m->taken[i] ? diagonal_of(m, i) * size_of(m, i) : 0;
+    return left <= null_space && trace * shard_epsilon(m->type) < 1;
 }
 
-static shard_status write_inverse(const shard_amg *amg, const shard_dist_matrix *a, shard_host_rows *out,
-                                  int64_t *lost) {
+static shard_status write_inverse(const shard_amg *amg, const shard_level *level, shard_host_rows *out,
+                                  int *imprecise) {
+    const shard_dist_matrix *a = level->a;
     const int64_t order = a->rows->count;
-    dense_matrix m = {.order = order, .is_complex = shard_is_complex(a->type)};
+    dense_matrix m = {.order = order, .type = a->type};
     shard_host_csr sparse = {0};
+    shard_host_array sizes = {0};
     shard_status status = SHARD_OK;
     SHARD_TRY(shard_host_csr_of(a->interior, true, &sparse));
     SHARD_TRY(SHARD_HOST_ALLOC(m.values, order * order));
-    SHARD_TRY(SHARD_HOST_ALLOC(m.sizes, order));
+    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, shard_level_vector(level, SHARD_LEVEL_SIZES),
+                              order, shard_type_size(a->type), &sizes));
+    m.sizes = sizes.data;
     SHARD_TRY(SHARD_HOST_ALLOC(m.taken, order));
     SHARD_TRY(SHARD_HOST_ALLOC(out->offsets, order + 1));
     SHARD_TRY(SHARD_HOST_ALLOC(out->columns, order * order));
@@ -75,7 +88,7 @@ static shard_status write_inverse(const shard_amg *amg, const shard_dist_matrix 
     for (int64_t row = 0; row < order; row++)
         for (int64_t k = shard_row_begin(&sparse.view, row); k < shard_row_begin(&sparse.view, row + 1); k++)
             row_of(&m, row)[shard_column_of(&sparse.view, k)] = shard_value_at(a->type, sparse.view.values, k);
-    *lost = invert(&m, a->type, amg->null_space);
+    *imprecise = !invert(&m, amg->null_space);
     for (int64_t row = 0, k = 0; row < order; out->offsets[++row] = k) {
         for (int64_t column = 0; column < order; column++, k++) {
             out->columns[k] = column;
@@ -84,7 +97,7 @@ static shard_status write_inverse(const shard_amg *amg, const shard_dist_matrix 
     }
 done:
     free(m.values);
-    free(m.sizes);
+    shard_host_array_free(&sizes);
     free(m.taken);
     shard_host_csr_free(&sparse);
     return status;
@@ -93,10 +106,10 @@ done:
 shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level) {
     shard_dist_matrix *a = level->a;
     shard_host_rows inverse = {0};
-    int64_t lost = 0;
-    shard_status status = write_inverse(amg, a, &inverse, &lost);
-    SHARD_TRY(shard_allreduce(a->comm, status, &lost, 1, MPI_INT64_T, MPI_SUM));
-    amg->imprecise |= lost > 0 && amg->finest != amg->original;
+    int imprecise = 0;
+    shard_status status = write_inverse(amg, level, &inverse, &imprecise);
+    SHARD_TRY(shard_allreduce(a->comm, status, &imprecise, 1, MPI_INT, MPI_MAX));
+    amg->imprecise |= imprecise && amg->finest != amg->original;
     const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,       a->type,         0,
                                 SHARD_MEMORY_HOST, inverse.offsets, inverse.columns, inverse.values};
     SHARD_TRY(level->inverse ? shard_dist_update(level->inverse, SHARD_OK, SHARD_MEMORY_HOST, inverse.values)

@@ -5,7 +5,7 @@
 #include "amg.h"
 
 void shard_choose_smoother(shard_amg *amg, const shard_solver_options *options) {
-    const double jacobi_step = 1.6, pi = acos(-1);
+    const double jacobi_step = 1.4, pi = acos(-1);
     const bool chebyshev =
         options->smoother == SHARD_SMOOTHER_AUTO ? amg->hermitian : options->smoother == SHARD_SMOOTHER_CHEBYSHEV;
     amg->sweeps = options->sweeps > 0 ? options->sweeps : 2;
@@ -48,12 +48,20 @@ static shard_status relax(shard_level *level, shard_status status, double step, 
 
 static shard_status visit(shard_amg *amg, shard_level *level, shard_status status, bool from_zero);
 
-/* Plain aggregates correct too little for a V-cycle, so the next level gets two visits where they cost less than one
- * to this. */
+static bool is_inverted(const shard_level *level) {
+    return level->inverse || (level->role == SHARD_LEVEL_REGROUPS && level[1].inverse);
+}
+
+/* Plain aggregates correct too little, so the next level gets two visits if they cost less than one to this. */
 static bool visits_twice(const shard_level *level) {
     const shard_level *next = level + 1;
-    const bool exact = next->inverse || (next->role == SHARD_LEVEL_REGROUPS && next[1].inverse);
-    return !level->smoothed && !exact && 5 * next->a->entries <= 2 * level->a->entries;
+    return !level->smoothed && !is_inverted(next) && 5 * next->a->entries <= 2 * level->a->entries;
+}
+
+/* Their correction is also stretched. Two visits stay definite while it is less than doubled, so stretches must not
+ * compound, as they would across single visits. */
+static double stretch_of(const shard_level *level) {
+    return visits_twice(level) || (!level->smoothed && is_inverted(level + 1)) ? 1.5 : 1;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): as deep as there are levels
@@ -66,8 +74,8 @@ static shard_status correct(shard_amg *amg, shard_level *level, shard_status sta
     shard_pass_copy(&pass, r, shard_level_vector(level, SHARD_LEVEL_B));
     status = visit(amg, next, status, true);
     if (visits_twice(level)) status = visit(amg, next, status, false);
-    status = shard_level_multiply(shard_level_prolongation(level), status, 1, shard_level_vector(next, SHARD_LEVEL_X),
-                                  1, shard_level_vector(level, SHARD_LEVEL_X));
+    status = shard_level_multiply(shard_level_prolongation(level), status, stretch_of(level),
+                                  shard_level_vector(next, SHARD_LEVEL_X), 1, shard_level_vector(level, SHARD_LEVEL_X));
     return run(level, status, &pass);
 }
 
@@ -99,6 +107,8 @@ shard_status shard_amg_apply(shard_preconditioner *self, shard_status status, co
     const shard_type outer = amg->original->type, inner = finest->a->type;
     const int64_t rows = finest->a->rows->count;
     void *solution = shard_level_vector(finest, SHARD_LEVEL_X);
+    /* A preconditioner that is kept may share the matrix, whose new values the old weights would not keep stable. */
+    if (status == SHARD_OK && amg->weighed != finest->a->version) status = shard_find_weights(amg, finest, NULL);
     if (status == SHARD_OK)
         status =
             device->kernels.array.convert(device, rows, outer, x, inner, shard_level_vector(finest, SHARD_LEVEL_B));
@@ -107,38 +117,4 @@ shard_status shard_amg_apply(shard_preconditioner *self, shard_status status, co
     if (amg->negative) shard_pass_scale(&pass, solution, shard_constant(-1), solution); /* MINRES needs it positive */
     SHARD_CHECK(run(finest, status, &pass));
     return device->kernels.array.convert(device, rows, inner, solution, outer, y);
-}
-
-/* Rounding moves the eigenvalues of W A by up to the precision, which matters once the least is not far above that. The
- * coarsest level's answer to noise is nearly its eigenvector, and carried to the finest it gives a Rayleigh quotient.
- */
-shard_status shard_amg_check_precision(shard_amg *amg) {
-    shard_level *finest = amg->levels, *level = finest + amg->count - 1;
-    if (amg->finest == amg->original || amg->imprecise || !level->inverse) return SHARD_OK;
-    shard_buffer scalars = {0};
-    SHARD_CHECK(shard_agree(amg->comm, shard_buffer_alloc(amg->comm->device, 2, sizeof(shard_scalar), &scalars)));
-    shard_scalar *dots = scalars.data, on_host[2] = {{0, 0}};
-    void *b = shard_level_vector(level, SHARD_LEVEL_B), *x = shard_level_vector(level, SHARD_LEVEL_X);
-    level->system.status = SHARD_OK;
-    shard_system_noise(&level->system, NULL, b);
-    shard_status status = shard_level_multiply(level->inverse, level->system.status, 1, b, 0, x);
-    shard_pass pass = {0};
-    shard_pass_dot(&pass, &dots[0], b, x);
-    status = run(level, status, &pass);
-    while (level-- > finest)
-        status = shard_level_multiply(shard_level_prolongation(level), status, 1,
-                                      shard_level_vector(level + 1, SHARD_LEVEL_X), 0,
-                                      shard_level_vector(level, SHARD_LEVEL_X));
-    x = shard_level_vector(finest, SHARD_LEVEL_X);
-    b = shard_level_vector(finest, SHARD_LEVEL_B);
-    shard_pass_divide(&pass, b, x, shard_level_vector(finest, SHARD_LEVEL_WEIGHTS));
-    shard_pass_dot(&pass, &dots[1], b, x);
-    status = run(finest, status, &pass);
-    if (status == SHARD_OK)
-        status = shard_copy_out(amg->comm->device, SHARD_MEMORY_HOST, on_host, dots, sizeof on_host);
-    shard_buffer_free(&scalars);
-    SHARD_CHECK(shard_allreduce(amg->comm, status, on_host, 4, MPI_DOUBLE, MPI_SUM));
-    const shard_scalar quotient = shard_scalar_divide(on_host[0], on_host[1]);
-    amg->imprecise = !((amg->hermitian ? quotient.re : hypot(quotient.re, quotient.im)) > 4 * FLT_EPSILON);
-    return SHARD_OK;
 }

@@ -47,17 +47,18 @@ static shard_status regroup(shard_amg *amg, shard_level *level, int group, bool 
 /* Smoothing joins each node's neighbours to each other. That is cheap on a mesh, but can fill the next level where a
  * few nodes have many neighbours, or where neighbours have none in common. Such a level stays plain. */
 static shard_status smooth_if_sparse(const shard_amg *amg, shard_level *level, shard_aggregates *aggregates,
-                                     double square_lengths) {
-    const double most_spread = 8, most_growth = 4;
-    const shard_dist_matrix *a = level->a;
-    const double nodes = (double)a->rows->global / level->block,
-                 blocks = (double)a->entries / level->block / level->block;
-    if (amg->plain || square_lengths * nodes > most_spread * blocks * blocks) return SHARD_OK;
+                                     double hub_squares) {
+    const double most_growth = 4, most_aggregates_a_node = 16;
+    const double blocks = (double)level->a->entries / level->block / level->block;
+    if (!shard_may_smooth(amg, level) || hub_squares > most_growth * blocks) return SHARD_OK;
     SHARD_CHECK(shard_smooth_tentative(amg, level, aggregates));
     shard_aggregates_free(aggregates);
-    SHARD_CHECK(make_half_product(level, level->block, amg->vectors));
-    if ((double)level->half_product->matrix->entries / level->block / amg->vectors <= most_growth * blocks)
-        return SHARD_OK;
+    const shard_dist_matrix *p = level->smoothed->matrix;
+    if ((double)p->entries / amg->vectors <= most_aggregates_a_node * (double)p->rows->global) {
+        SHARD_CHECK(make_half_product(level, level->block, amg->vectors));
+        if ((double)level->half_product->matrix->entries / level->block / amg->vectors <= most_growth * blocks)
+            return SHARD_OK;
+    }
     shard_derived_destroy(level->half_product);
     shard_derived_destroy(level->smoothed);
     shard_dist_matrix_destroy(level->smoothing);
@@ -71,7 +72,7 @@ static shard_status coarsen(shard_amg *amg, shard_level *level, double strength)
     const double least_ratio = 1.25;
     shard_aggregates aggregates = {0};
     shard_status status = shard_aggregate(amg, level, strength, &aggregates);
-    double totals[] = {(double)aggregates.count * amg->vectors, (double)aggregates.square_lengths};
+    double totals[] = {(double)aggregates.count * amg->vectors, (double)aggregates.hub_squares};
     SHARD_TRY(shard_allreduce(amg->comm, status, totals, 2, MPI_DOUBLE, MPI_SUM));
     if (totals[0] == 0 || least_ratio * totals[0] > (double)level->a->rows->global) goto done;
     level->role = SHARD_LEVEL_COARSENS;
@@ -109,6 +110,14 @@ static shard_status develop(shard_amg *amg, shard_level *level, const shard_prec
     if (amg->count == SHARD_MAX_LEVELS) return SHARD_OK;
     if (group > 1 || pad) return regroup(amg, level, group, pad, has_near_null);
     return coarsen(amg, level, request->options->strength);
+}
+
+/* Of the first level that looks for aggregates. If most couplings run between them, the graph is no mesh, and is so
+ * well connected that a cheaper preconditioner will do. */
+static bool has_coarsened_well(const shard_level *level) {
+    const double most_kept = 0.7;
+    return level->coarse &&
+           (level->smoothed || (double)level->coarse->matrix->entries <= most_kept * (double)level->a->entries);
 }
 
 static shard_status copy_near_null(shard_amg *amg, const shard_precond_request *request) {
@@ -151,11 +160,13 @@ shard_status shard_amg_build(shard_amg *amg, const shard_precond_request *reques
         if (amg->imprecise) return SHARD_OK;
         SHARD_CHECK(develop(amg, level, request, has_near_null));
         shard_buffer_free(&level->near_null);
+        const bool first = level->role != SHARD_LEVEL_REGROUPS && a->rows->global == amg->original->rows->global;
+        if (amg->automatic && first && !has_coarsened_well(level))
+            return SHARD_UNSUITED("the rows do not form aggregates");
         if (level->role == SHARD_LEVEL_COARSENS) block = amg->vectors, has_near_null = !amg->constant;
         a = level->coarse ? level->coarse->matrix : NULL;
     }
-    SHARD_CHECK(shard_agree(amg->comm, plan_products(amg)));
-    return shard_amg_check_precision(amg);
+    return amg->imprecise ? SHARD_OK : shard_agree(amg->comm, plan_products(amg));
 }
 
 shard_status shard_amg_update(shard_amg *amg) {
@@ -172,7 +183,7 @@ shard_status shard_amg_update(shard_amg *amg) {
         SHARD_CHECK(shard_derived_update(level->half_product, SHARD_OK));
         SHARD_CHECK(shard_derived_update(level->coarse, SHARD_OK));
     }
-    return shard_amg_check_precision(amg);
+    return SHARD_OK;
 }
 
 void shard_amg_clear(shard_amg *amg) {

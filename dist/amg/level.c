@@ -27,19 +27,36 @@ shard_status shard_level_open(shard_dist_matrix *a, int block, shard_level *leve
     return shard_vectors_reserve(&level->system, SHARD_LEVEL_VECTORS, &level->vectors);
 }
 
-shard_status shard_level_weigh(shard_amg *amg, shard_level *level, shard_status status) {
-    /* Single precision must also hold a residual that has fallen by 1e-20, times or over such a sum. */
+shard_status shard_find_weights(shard_amg *amg, shard_level *level, int64_t *troubles) {
+    /* Single precision must also hold a residual that has fallen by 1e-20, times or over a row's size. */
     const double single_range = 0x1p50;
-    const bool narrowed = level == amg->levels && level->a != amg->original;
-    shard_coarsen_job job = {0};
-    int64_t outside = 0;
-    if (status == SHARD_OK) status = shard_level_job(amg, level, &job);
+    shard_coarsen_job job;
+    SHARD_CHECK(shard_level_job(amg, level, &job));
     job.count = job.a.rows;
-    job.limit = single_range;
-    if (status == SHARD_OK)
-        status = shard_run_job(amg->comm->device, &job, SHARD_WEIGH_ROWS, narrowed ? &outside : NULL);
-    SHARD_CHECK(shard_allreduce(amg->comm, status, &outside, 1, MPI_INT64_T, MPI_SUM));
-    amg->imprecise |= outside > 0;
+    job.sizes = shard_level_vector(level, SHARD_LEVEL_SIZES);
+    job.limit = level == amg->levels ? single_range : 0;
+    if (level == amg->levels) amg->weighed = level->a->version;
+    return shard_run_job(amg->comm->device, &job, SHARD_WEIGH_ROWS, troubles);
+}
+
+/* They need only be roughly right, so other ranks' parts of an aggregate's surroundings are left out. */
+static shard_status restrict_sizes(const shard_level *finer, shard_status status) {
+    shard_dist_matrix *r = finer->restriction->matrix;
+    shard_coarsen_job job = {.count = r->rows->count,
+                             .a = shard_matrix_view(r->interior),
+                             .sizes = shard_level_vector(finer, SHARD_LEVEL_SIZES),
+                             .coarse_sizes = shard_level_vector(finer + 1, SHARD_LEVEL_SIZES)};
+    if (finer->role == SHARD_LEVEL_REGROUPS) return shard_level_multiply(r, status, 1, job.sizes, 0, job.coarse_sizes);
+    return status == SHARD_OK ? shard_run_job(r->comm->device, &job, SHARD_RESTRICT_SIZES, NULL) : status;
+}
+
+shard_status shard_level_weigh(shard_amg *amg, shard_level *level, shard_status status) {
+    const bool narrowed = amg->finest != amg->original;
+    int64_t troubles = 0;
+    if (level > amg->levels) status = restrict_sizes(level - 1, status);
+    if (status == SHARD_OK) status = shard_find_weights(amg, level, narrowed ? &troubles : NULL);
+    SHARD_CHECK(shard_allreduce(amg->comm, status, &troubles, 1, MPI_INT64_T, MPI_SUM));
+    amg->imprecise |= troubles > 0;
     return SHARD_OK;
 }
 

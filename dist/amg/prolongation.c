@@ -5,8 +5,9 @@
 #include "build.h"
 #include "product.h"
 
-/* The l1-scaled matrix has no eigenvalue above 1, and on most levels none above 0.8. */
-static const double damping = 1.6;
+/* The l1-scaled matrix has no eigenvalue above 1, and on most levels none above 0.8. Where the restriction is not
+ * smoothed alike, the larger step would bring the next level close to singular. */
+static const double hermitian_damping = 1.6, other_damping = 1.2;
 
 static shard_status fit_near_null(shard_device *device, shard_coarsen_job job, int64_t aggregates,
                                   shard_buffer *coarse_near_null) {
@@ -70,7 +71,7 @@ static shard_status smooth(const shard_amg *amg, const shard_level *level, shard
     shard_coarsen_job job;
     SHARD_CHECK(shard_level_job(amg, level, &job));
     job.count = job.a.rows;
-    job.damping = damping;
+    job.damping = amg->hermitian ? hermitian_damping : other_damping;
     job.tentative = shard_matrix_view(level->tentative->interior);
     job.out = shard_matrix_view(out->interior);
     /* S has the level's own boundary pattern, and so needs no offsets of its own. */

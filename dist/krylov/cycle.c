@@ -50,7 +50,7 @@ static int64_t steps_to_queue(const shard_cycle *cycle) {
     const double done = (double)cycle->steps;
     const double left = cycle->estimate < 1 ? done * log(cycle->target / cycle->estimate) / log(cycle->estimate) : 1e9;
     const double wanted = fmax(1, fmin(0.75 * left, 3 * done + 1));
-    const int64_t to_period = SHARD_CHECK_PERIOD - cycle->queued % SHARD_CHECK_PERIOD;
+    const int64_t to_period = cycle->period - cycle->queued % cycle->period;
     return (int64_t)fmin(wanted, fmin((double)to_period, (double)(cycle->step_limit - cycle->queued)));
 }
 

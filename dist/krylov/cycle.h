@@ -7,7 +7,7 @@
 
 #include "system.h"
 
-/* The host looks at every multiple of this many steps, and judges progress only there. */
+/* The usual `period` of a cycle. */
 enum { SHARD_CHECK_PERIOD = 50 };
 
 /* Why a cycle ended. Methods put the first four in the stop flag. */
@@ -63,6 +63,7 @@ struct shard_cycle {
     double norm;            /* of r, measured in that way; finite and not zero */
     double target;          /* the factor by which that norm should fall */
     int64_t step_limit;
+    int period;         /* the host looks at every multiple of this many steps, and judges progress only there */
     bool cautious;      /* an earlier cycle disappointed: pay for safety */
     bool need_definite; /* CG ends on an indefinite system, since a better method is waiting */
     bool every_step;    /* callbacks are about, and must see no step that is queued in vain */

@@ -7,7 +7,7 @@ typedef struct {
     shard_solver *solver;
     int64_t iterations;
     bool singular;   /* proved so */
-    bool cut_short;  /* the lowest rung was left while it might still have converged */
+    bool cut_short;  /* the pair of the last rung was left lower down, while it might still have converged */
     bool monitored;  /* the monitor has asked to stop */
     double next_log; /* the time of the next progress line */
     int64_t watched; /* the last iteration that the monitor saw */
@@ -25,6 +25,8 @@ static const char *const complaints[] = {[SLOW] = "is too slow",
                                          [BROKE_DOWN] = "broke down",
                                          [INDEFINITE] = "found the matrix indefinite",
                                          [AT_LIMIT] = "reached its accuracy limit"};
+
+enum { RAPID_PERIOD = 10 };
 
 static const double divergence = 1e10, progress_seconds = 2;
 
@@ -52,8 +54,8 @@ static bool is_slow(solve_state *state, int64_t iteration, double residual) {
         state->mark_iteration = iteration;
     }
     const double rows = (double)solver->system.layout->global;
-    const double usual =
-        shard_solver_rung(solver)->precond->rapid ? SHARD_CHECK_PERIOD : fmin(1000, fmax(100, sqrt(rows)));
+    const double usual = shard_solver_rung(solver)->precond->rapid ? fmin(100, fmax(20, sqrt(rows) / 20))
+                                                                   : fmin(1000, fmax(100, sqrt(rows)));
     const double wait =
         patience ? patience * usual : fmin(30 * rows, fmax(1000, (double)solver->options.max_iterations / 5));
     return (double)(iteration - state->mark_iteration) >= wait;
@@ -83,7 +85,7 @@ static bool observe(void *observer, const shard_cycle *cycle) {
         state->next_log = MPI_Wtime() + progress_seconds;
     }
     if (state->monitored || solver->system.failed) return true;
-    if (solver->options.rtol == 0 || cycle->steps % SHARD_CHECK_PERIOD != 0) return false;
+    if (solver->options.rtol == 0 || cycle->steps % cycle->period != 0) return false;
     return cycle->estimate > divergence || is_slow(state, iteration, state->cycle_residual * cycle->estimate);
 }
 
@@ -115,6 +117,7 @@ static shard_cycle plan_cycle(solve_state *state, bool cautious, bool reached_be
                          .norm = state->cycle_residual * (weighted ? iterates->scaled_b_norm : iterates->b_norm),
                          .target = choose_target(state, reached_before),
                          .step_limit = options->max_iterations - state->iterations,
+                         .period = rung->precond->rapid ? RAPID_PERIOD : SHARD_CHECK_PERIOD,
                          .cautious = cautious || exacting,
                          .need_definite = options->method == SHARD_METHOD_AUTO && options->rtol > 0,
                          .every_step = options->monitor.watch || opaque || rung->conclusive,
@@ -174,6 +177,17 @@ static bool seems_singular(const solve_state *state) {
     return state->singular || state->solver->condition * shard_epsilon(state->solver->system.type) >= 0.01;
 }
 
+static bool has_encore(const shard_solver *solver, int rung) {
+    const shard_rung *last = &solver->ladder[solver->rungs - 1];
+    return solver->ladder[rung].method == last->method && solver->ladder[rung].precond == last->precond;
+}
+
+static bool is_above_first_try(const shard_solver *solver) {
+    for (int rung = 0; rung < solver->rung; rung++)
+        if (has_encore(solver, rung)) return true;
+    return false;
+}
+
 static bool should_climb(const solve_state *state, verdict outcome) {
     const shard_solver *solver = state->solver;
     if (outcome == DONE || solver->options.rtol == 0 || (outcome == AT_LIMIT && is_small(state))) return false;
@@ -188,7 +202,7 @@ static shard_status climb(solve_state *state, verdict *outcome) {
         const shard_rung rung = *shard_solver_rung(solver);
         state->singular |= system->precond && system->precond->singular;
         *outcome = run_rung(state);
-        state->cut_short |= *outcome == SLOW && solver->rung == 0;
+        state->cut_short |= *outcome == SLOW && has_encore(solver, solver->rung);
         if (*outcome != DONE && *outcome != AT_LIMIT && shard_iterates_at_limit(&state->iterates)) *outcome = AT_LIMIT;
         /* CG only ever nears a solution, so it runs off along a null vector only if there is none. */
         if (*outcome != DONE && rung.method->is_cg && !is_small(state) &&
@@ -198,7 +212,10 @@ static shard_status climb(solve_state *state, verdict *outcome) {
         }
         if (!should_climb(state, *outcome)) return SHARD_OK;
         SHARD_CHECK(shard_system_settle(system));
-        const shard_rung *next = &solver->ladder[++solver->rung];
+        /* Aggregates that were chosen for other values get no say in whether multigrid suits these. */
+        if (solver->inherited) solver->built.precond = NULL;
+        else solver->rung++;
+        const shard_rung *next = shard_solver_rung(solver);
         const shard_iterate *best = &state->iterates.best;
         SHARD_LOG_ONCE(system->comm, SHARD_LOG_INFO,
                        "%s with %s %s (iteration %lld, residual %.1e, row-scaled %.1e); trying %s with %s%s",
@@ -225,12 +242,24 @@ static shard_stop_reason name_ending(const solve_state *state, verdict outcome) 
     return outcome == BROKE_DOWN ? SHARD_STOP_BREAKDOWN : SHARD_STOP_STAGNATED;
 }
 
+/* Has multigrid choose its aggregates again with the next values, once a digit takes twice the steps that it did. */
+static void watch_wear(const solve_state *state, double first_residual) {
+    enum { LEAST_STEPS = 10 };
+    shard_solver *solver = state->solver;
+    if (!shard_solver_has_multigrid(solver) || state->iterations == 0) return;
+    const double pace = (double)state->iterations / fmax(0.1, log10(first_residual / state->iterates.best.residual));
+    if (solver->first_pace == 0) solver->first_pace = pace;
+    solver->worn = state->iterations >= LEAST_STEPS && pace > 2 * solver->first_pace;
+}
+
 /* Iterates, and leaves the best iterate in x. */
 static shard_status solve_finite(solve_state *state, void *x, shard_stop_reason *reason) {
     shard_solver *solver = state->solver;
     shard_system *system = &solver->system;
     verdict outcome = DONE;
+    const double first_residual = state->iterates.best.residual;
     SHARD_CHECK(climb(state, &outcome));
+    watch_wear(state, first_residual);
     if (solver->ready && !solver->probed && !state->monitored && shard_solver_rung(solver)->precond->exacting) {
         shard_cycle rough = plan_cycle(state, true, false);
         rough.step_limit = wants_scaled(solver) ? (int64_t)fmin(50, 10 + (double)state->iterations / 4) : 2;
@@ -253,7 +282,7 @@ shard_status shard_solver_run(shard_solver *solver, const void *b, void *x, shar
     solve_state state = {.iterates = {.solver = solver, .b = b, .best = {NULL, NAN, NAN}},
                          .solver = solver,
                          .singular = solver->found & SHARD_FOUND_ZERO_ROW,
-                         .cut_short = solver->rung > 0,
+                         .cut_short = is_above_first_try(solver),
                          .next_log = start + progress_seconds};
     const shard_iterate *best = &state.iterates.best;
     shard_stop_reason reason = SHARD_STOP_NONFINITE;

@@ -63,7 +63,9 @@ static shard_precond cheapest_precond(const shard_solver *solver, const shard_kr
 static bool may_suit_multigrid(const shard_solver *solver) {
     enum { LEAST_ROWS = 50000, LEAST_ROWS_WITH_VECTORS = 5000 };
     const int64_t least = solver->near_null.count > 0 ? LEAST_ROWS_WITH_VECTORS : LEAST_ROWS;
-    return solver->system.layout->global >= least && diagonal_has_one_sign(solver) &&
+    const int64_t rows = solver->system.layout->global;
+    const bool exactly_factorised = solver->system.matrix && solver->system.matrix->entries <= 3 * rows; /* a chain */
+    return rows >= least && !exactly_factorised && diagonal_has_one_sign(solver) &&
            found_all(solver, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER);
 }
 

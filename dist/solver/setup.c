@@ -28,15 +28,19 @@ static shard_status update_precond(shard_solver *solver) {
                                                                  near_null.stride, near_null.vectors),
                                            .null_space = system->null_space.count};
     shard_status status = SHARD_OK;
-    if (same && system->precond && system->precond->refresh) {
+    const bool refreshes = same && system->precond && system->precond->refresh && !solver->worn;
+    if (refreshes) {
         status = system->precond->refresh(system->precond, &request);
     } else {
         shard_preconditioner_destroy(system->precond);
         system->precond = NULL;
+        solver->worn = false;
+        solver->first_pace = 0;
         status = make(&request, &system->precond);
     }
     solver->built = status == SHARD_OK ? *rung : (shard_rung){0};
     solver->built_version = version;
+    solver->inherited = refreshes && shard_solver_has_multigrid(solver);
     return status;
 }
 

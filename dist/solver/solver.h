@@ -49,6 +49,9 @@ struct shard_solver {
 
     shard_rung built;       /* the rung that system.precond was made for; its `precond` is NULL for none */
     uint64_t built_version; /* of the values that it was made from */
+    bool inherited;         /* it is multigrid, with the aggregates of earlier values */
+    bool worn;              /* they no longer serve */
+    double first_pace;      /* the steps that a digit took in its first solve; 0 before that */
     bool ready;             /* the present rung has all that it needs */
     double condition;       /* the best lower bound so far, for the present values */
     bool probed;            /* that bound has had all that the present set-up can give it */

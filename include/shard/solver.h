@@ -48,9 +48,9 @@ typedef enum {
 
 /** How multigrid carries a correction to a finer level. */
 typedef enum {
-    SHARD_AGGREGATION_AUTO,     /**< Smoothed for a Hermitian matrix, and otherwise plain. */
-    SHARD_AGGREGATION_SMOOTHED, /**< In a V-cycle. */
-    SHARD_AGGREGATION_PLAIN     /**< In a W-cycle; it suits convection. */
+    SHARD_AGGREGATION_AUTO, /**< Smoothed, but for the finest level of a Hermitian matrix: the quickest single solve. */
+    SHARD_AGGREGATION_SMOOTHED, /**< On every level, in a V-cycle: a longer set-up, and the fewest steps. */
+    SHARD_AGGREGATION_PLAIN     /**< On none, in a W-cycle: the least memory. */
 } shard_aggregation;
 
 /** Why a solve ended. None of these is an error of the call. */
@@ -158,7 +158,7 @@ static inline shard_solver_options shard_solver_defaults(void) {
                                           SHARD_SMOOTHER_AUTO,
                                           SHARD_AGGREGATION_AUTO,
                                           0,
-                                          0.15,
+                                          0.25,
                                           0,
                                           true};
     return options;

@@ -31,16 +31,18 @@ SHARD_INLINE int64_t do_kind(shard_coarsen_kind kind, const shard_coarsen_job *j
     }
 }
 
-#define DEFINE_TASK(kind)                                                                                              \
+#define SHARD_JOB(kind)                                                                                                \
     static void do_##kind(void *context, int part, int parts) {                                                        \
         shared_job *shared = context;                                                                                  \
         shared->tallies[part] = do_kind(kind, shared->job, shard_share(shared->job->count, part, parts));              \
     }
-SHARD_COARSEN_JOBS(DEFINE_TASK)
+#include "table/coarsen.def"
 
 static shard_status run(shard_device *device, const shard_coarsen_job *job, int64_t *tally) {
-#define LIST_TASK(kind) do_##kind,
-    static shard_task *const tasks[] = {SHARD_COARSEN_JOBS(LIST_TASK)};
+    static shard_task *const tasks[] = {
+#define SHARD_JOB(kind) do_##kind,
+#include "table/coarsen.def"
+    };
     shared_job shared = {.job = job};
     const int parts = shard_parts_for_entries(device, job->a.entries);
     shard_run_parts(tasks[job->kind], &shared, parts);

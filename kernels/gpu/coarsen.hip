@@ -20,10 +20,12 @@ template <shard_coarsen_kind kind, shard_type type> __global__ void job_kernel(s
 }
 
 shard_status run(shard_device *device, const shard_coarsen_job *job, int64_t *tally) {
-#define LIST_KERNELS(kind)                                                                                             \
+    void (*const kernels[][SHARD_C64 + 1])(shard_coarsen_job, Tally *) = {
+#define SHARD_JOB(kind)                                                                                                \
     {job_kernel<kind, SHARD_F32>, job_kernel<kind, SHARD_F64>, job_kernel<kind, SHARD_C32>,                            \
      job_kernel<kind, SHARD_C64>},
-    void (*const kernels[][SHARD_C64 + 1])(shard_coarsen_job, Tally *) = {SHARD_COARSEN_JOBS(LIST_KERNELS)};
+#include "table/coarsen.def"
+    };
     Array<int64_t> total;
     if (tally) SHARD_CHECK(total.allocate_filled(device, 1, 0));
     SHARD_CHECK(launch(device, job->count, kernels[job->kind][job->a.type], *job, total.as<Tally>()));

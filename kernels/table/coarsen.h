@@ -6,42 +6,10 @@
 #ifndef SHARD_TABLE_COARSEN_H
 #define SHARD_TABLE_COARSEN_H
 
-/* SHARD_JOB(kind), with what it does for each of the job's `count` items. */
-#define SHARD_COARSEN_JOBS(SHARD_JOB)                                                                                  \
-    /* Tallies row item * stride if it sums to nearly zero, and its off-diagonal moduli to `limit` diagonals at most.  \
-     */                                                                                                                \
-    SHARD_JOB(SHARD_COUNT_BALANCED_ROWS)                                                                               \
-    /* Tallies the node if its rows are not made of whole, aligned blocks. */                                          \
-    SHARD_JOB(SHARD_COUNT_BROKEN_NODES)                                                                                \
-    /* weights[row] = 1 / the sum of its moduli, over the phase of its diagonal entry; 0 for a row of zeros. Tallies   \
-     * the row unless that sum lies between 1 / `limit` and `limit`. */                                                          \
-    SHARD_JOB(SHARD_WEIGH_ROWS)                                                                                        \
-    /* scales[node] = 1 / the root of its largest coupling, or 0 if the smoother can deal with it alone. Tallies the   \
-     * square of its number of blocks. */                                                                              \
-    SHARD_JOB(SHARD_SCALE_NODES)                                                                                       \
-    /* Writes the node's row of `graph`, in f32: each coupling times both scales, and FLT_MAX on the diagonal. With a  \
-     * block of 1, the graph has the level's own pattern. */                                                           \
-    SHARD_JOB(SHARD_MEASURE_COUPLINGS)                                                                                 \
-    /* new_labels[node] = its label, or else that of its strongest neighbour in `graph` that has one, or else -1. */   \
-    SHARD_JOB(SHARD_JOIN_AGGREGATES)                                                                                   \
-    /* A node that has a scale and no label becomes a root. Then roots[node] and members[node] say whether it is one,  \
-     * and whether it has a label. */                                                                                  \
-    SHARD_JOB(SHARD_FLAG_NODES)                                                                                        \
-    /* From the scans of those flags: replaces the node's label by its aggregate's number, or by the number of         \
-     * aggregates, and writes its rows of `tentative`, with values of 1. */                                            \
-    SHARD_JOB(SHARD_START_TENTATIVE)                                                                                   \
-    /* Factors the aggregate's rows of `near_null` into orthonormal columns in `tentative` and a triangle in           \
-     * `coarse_near_null`. A dependent column becomes zero. The rows of `graph` list the aggregates' nodes. */         \
-    SHARD_JOB(SHARD_FIT_NEAR_NULL)                                                                                     \
-    /* Writes the row of `out` and `out_boundary`: 1 - `damping` times the l1-scaled level. `out` has the diagonal and \
-     * some other entries; the rest are added to the diagonal, if their columns have a row in `tentative`. */          \
-    SHARD_JOB(SHARD_FILTER_SMOOTHER)                                                                                   \
-    /* Turns the row of `out` and `out_boundary` from A T into T - `damping` * weight * A T. */                        \
-    SHARD_JOB(SHARD_SMOOTH_PRODUCT)
-
-#define SHARD_JOB_KIND(kind) kind,
-typedef enum { SHARD_COARSEN_JOBS(SHARD_JOB_KIND) } shard_coarsen_kind;
-#undef SHARD_JOB_KIND
+typedef enum {
+#define SHARD_JOB(kind) kind,
+#include "coarsen.def"
+} shard_coarsen_kind;
 
 typedef struct {
     shard_coarsen_kind kind;
@@ -53,6 +21,7 @@ typedef struct {
     int64_t stride;
     double limit, damping;
     void *weights;
+    void *sizes, *coarse_sizes; /* what each row's l1 norm would be if nothing had cancelled in its making */
     double *scales;
     shard_csr_view graph;
     int32_t *labels, *new_labels; /* the root of each node's aggregate */

@@ -39,8 +39,10 @@ SHARD_INLINE void TYPED(sweep_run)(shard_packed_tile *tile, int64_t direction, i
         const VALUE *first = values + (start - tile->offset_excess);
         __builtin_prefetch(offsets + tile->rows[SHARD_ROWS_AHEAD]);
         shard_prefetch(first, lead + length * direction, sizeof(VALUE));
-        UNROLLED for (int64_t k = 0; k < SHORT_ROW && length <= SHORT_ROW; k += SHORT_ROW / 2)
-            shard_prefetch(values, offsets[tile->upcoming_row] + k * direction, sizeof(VALUE));
+        if (length <= SHORT_ROW) {
+            shard_prefetch(values, offsets[tile->upcoming_row], sizeof(VALUE));
+            shard_prefetch(values, offsets[tile->upcoming_row] + direction * (SHORT_ROW / 2), sizeof(VALUE));
+        }
         tile->upcoming_row += direction;
         const VALUE sum = TYPED(subtract_row)(alpha * x[row], length, distances, y + row, first, direction, lead);
         y[row] = tile->unit ? sum : sum * TYPED(invert_pivot)(first[length * direction], row, tile->zero_pivot);

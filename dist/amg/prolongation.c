@@ -7,7 +7,7 @@
 
 /* The l1-scaled matrix has no eigenvalue above 1, and on most levels none above 0.8. Where the restriction is not
  * smoothed alike, the larger step would bring the next level close to singular. */
-static const double hermitian_damping = 1.6, other_damping = 1.2;
+static const double hermitian_damping = 1.6, other_damping = 1.35;
 
 static shard_status fit_near_null(shard_device *device, shard_coarsen_job job, int64_t aggregates,
                                   shard_buffer *coarse_near_null) {

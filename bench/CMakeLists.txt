@@ -2,6 +2,7 @@
 add_library(bench_common STATIC
     checks.c
     csr.c
+    generated.c
     graph_order.c
     graphs.c
     json.c
@@ -47,5 +48,9 @@ endif()
 add_executable(shard-bench-machine machine.c)
 target_link_libraries(shard-bench-machine PRIVATE bench_common)
 set_target_properties(shard-bench-machine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_executable(shard-bench-reuse reuse.c)
+target_link_libraries(shard-bench-reuse PRIVATE bench_common)
+set_target_properties(shard-bench-reuse PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_subdirectory(petsc)

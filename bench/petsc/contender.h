@@ -44,6 +44,7 @@ extern const bench_contender bench_shard, bench_petsc;
 /* Each start returns a description that lasts as long as the program. */
 const char *bench_shard_start(void);
 const char *bench_petsc_start(void);
+shard_context *bench_shard_context(void);
 shard_comm *bench_shard_comm(void); /* between the start and the stop */
 void bench_shard_stop(void);
 void bench_petsc_stop(void);

@@ -25,6 +25,8 @@ const char *bench_shard_start(void) {
     return description;
 }
 
+shard_context *bench_shard_context(void) { return context; }
+
 shard_comm *bench_shard_comm(void) { return comm; }
 
 void bench_shard_stop(void) {

@@ -53,16 +53,8 @@ static void release(const placed_system *placed) {
     free(placed->modes.values);
 }
 
-/* Each diagonal entry grows by a random share of up to 1e-4, which keeps the system about as hard. */
 static attempt solve_with_new_values(const placed_system *placed) {
-    shard_dist_matrix_info info;
-    bench_must(shard_dist_matrix_describe(placed->split.matrix, &info));
-    host_rows rows = fetch_rows(placed->split.matrix);
-    for (int64_t i = 0; i < info.local_rows; i++)
-        for (int64_t k = rows.offsets[i]; k < rows.offsets[i + 1]; k++)
-            if (rows.columns[k] == info.first_row + i) rows.values[k] *= 1 + 1e-4 * bench_uniform(1, rows.columns[k]);
-    bench_must(shard_dist_matrix_set_values(placed->split.matrix, SHARD_MEMORY_HOST, rows.values));
-    free_rows(&rows);
+    bench_change_values(placed->split.matrix);
     shard_solver_result result;
     MPI_Barrier(MPI_COMM_WORLD);
     bench_must(shard_solver_solve(placed->solver, placed->b, placed->x, &result));

@@ -1,23 +1,6 @@
 #include "system.h"
 
-#include <shard/rigid_body.h>
 #include <stdlib.h>
-
-host_rows fetch_rows(const shard_dist_matrix *a) {
-    shard_dist_matrix_info info;
-    bench_must(shard_dist_matrix_describe(a, &info));
-    const host_rows rows = {bench_alloc(info.local_rows + 1, sizeof(int64_t)),
-                            bench_alloc(info.local_entries, sizeof(int64_t)),
-                            bench_alloc(info.local_entries, sizeof(double))};
-    bench_must(shard_dist_matrix_get_csr(a, rows.offsets, rows.columns, rows.values));
-    return rows;
-}
-
-void free_rows(host_rows *rows) {
-    free(rows->offsets);
-    free(rows->columns);
-    free(rows->values);
-}
 
 static PetscInt *narrowed(const int64_t *ints, int64_t count) {
     PetscInt *copy = bench_alloc(count, sizeof *copy);
@@ -54,19 +37,6 @@ static Vec make_right_hand_side(Mat a, const shard_dist_matrix_info *info) {
     return b;
 }
 
-static shard_dense make_modes(const char *name, const shard_dist_matrix_info *info) {
-    const int64_t rows = info->local_rows, nodes = rows / 3;
-    const shard_dense coordinates = shard_dense_batch(SHARD_F64, nodes, 3, nodes, bench_alloc(rows, sizeof(double)));
-    const shard_dense modes = shard_dense_batch(SHARD_F64, rows, 6, rows, bench_alloc(6 * rows, sizeof(double)));
-    shard_layout *points = NULL;
-    bench_must(shard_layout_create(bench_shard_comm(), nodes, &points));
-    bench_must(shard_problem_coordinates(points, name, coordinates));
-    bench_must(shard_rigid_body_modes(info->row_layout, coordinates, modes));
-    shard_layout_destroy(points);
-    free(coordinates.values);
-    return modes;
-}
-
 linear_system system_create(const char *name) {
     linear_system system = {.name = name};
     shard_dist_matrix *a = NULL;
@@ -79,7 +49,7 @@ linear_system system_create(const char *name) {
     system.kind = system.size.unknowns > 1 ? KIND_STRUCTURE : is.symmetric ? KIND_SYMMETRIC : KIND_NONSYMMETRIC;
     system.a = copy_to_petsc(a, &info, system.size.unknowns);
     system.b = make_right_hand_side(system.a, &info);
-    if (system.kind == KIND_STRUCTURE) system.modes = make_modes(name, &info);
+    system.modes = bench_modes(bench_shard_context(), bench_shard_comm(), name, a);
     shard_dist_matrix_destroy(a);
     return system;
 }
@@ -87,7 +57,7 @@ linear_system system_create(const char *name) {
 void system_free(linear_system *system) {
     must(MatDestroy(&system->a));
     must(VecDestroy(&system->b));
-    free(system->modes.values);
+    shard_free(bench_shard_context(), system->modes.values);
 }
 
 void system_judge(const linear_system *system, Vec x, attempt *result) {

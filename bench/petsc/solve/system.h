@@ -3,6 +3,7 @@
 #define BENCH_SOLVE_SYSTEM_H
 
 #include "contender.h"
+#include "generated.h"
 
 #include <petscksp.h>
 #include <shard/problems.h>
@@ -38,15 +39,6 @@ void system_free(linear_system *system);
 
 /* Sets the residual of `result` from x, and with it the failure. */
 void system_judge(const linear_system *system, Vec x, attempt *result);
-
-/* A rank's rows on the host. */
-typedef struct {
-    int64_t *offsets, *columns;
-    double *values;
-} host_rows;
-
-host_rows fetch_rows(const shard_dist_matrix *a);
-void free_rows(host_rows *rows);
 
 /* shard.c: the default solve; then, for new values on the same pattern, the set-up and the solve again. */
 typedef struct {

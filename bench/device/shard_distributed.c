@@ -44,6 +44,7 @@ static const char *analyse(bench_task *task) {
     shard_dist_sptrsv_options solve = shard_dist_sptrsv_defaults();
     solve.op = task->op;
     solve.fill = task->fill;
+    solve.right_hand_sides = (int)task->x.cols;
     switch (task->kind) {
     case BENCH_SPMV: return multiply(task); /* the first product analyses */
     case BENCH_SPTRSV: return bench_shard_failure(shard_dist_sptrsv_plan_create(held.a, &solve, &held.solve));

@@ -56,6 +56,7 @@ static shard_status analyse(shard_dist_sptrsv_plan *plan, const shard_dist_sptrs
     local.op = options->op;
     local.fill = options->fill;
     local.diag = options->diag;
+    if (options->right_hand_sides > 0) local.right_hand_sides = options->right_hand_sides;
     const shard_status status = shard_sptrsv_plan_create(a->interior, &local, &plan->alone);
     return status == SHARD_ERR_SINGULAR ? SHARD_OK : status;
 }
@@ -67,6 +68,7 @@ static shard_status check_create(const char *caller, const shard_dist_matrix *a,
     SHARD_CHECK(shard_check_choice(caller, "options->diag", options->diag, SHARD_UNIT));
     SHARD_CHECK(shard_check_choice(caller, "options->op", options->op, SHARD_OP_CONJUGATE_TRANSPOSE));
     SHARD_CHECK(shard_check_choice(caller, "options->windows", options->windows, SHARD_MAX_WINDOWS));
+    SHARD_CHECK(shard_check_choice(caller, "options->right_hand_sides", options->right_hand_sides, INT32_MAX));
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, a, a->rows->global == a->columns->global, "is %lld x %lld, and not square",
                      (long long)a->rows->global, (long long)a->columns->global);
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, a, shard_layout_equal(a->rows, a->columns),

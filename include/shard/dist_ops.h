@@ -20,6 +20,9 @@ typedef struct {
     shard_diag diag;
     shard_op op;
     int windows; /**< The steps of the pipeline between ranks, up to 1024; 0 chooses from the size. */
+    /** How many to solve at a time, on a rank whose rows neither need nor serve another's; 0 means 1. A solve may have
+     * more. */
+    int right_hand_sides;
 } shard_dist_sptrsv_options;
 
 /** Counts the nonzeros of a dense matrix, as shard_nnz() does. Collective; waits for the stream.
@@ -59,7 +62,7 @@ SHARD_API shard_status shard_dist_spmv(shard_dist_matrix *a, shard_op op, const 
 
 /** The options for a lower, non-unit solve, to be changed and passed to shard_dist_sptrsv_plan_create(). */
 static inline shard_dist_sptrsv_options shard_dist_sptrsv_defaults(void) {
-    const shard_dist_sptrsv_options options = {sizeof options, SHARD_LOWER, SHARD_NON_UNIT, SHARD_OP_NONE, 0};
+    const shard_dist_sptrsv_options options = {sizeof options, SHARD_LOWER, SHARD_NON_UNIT, SHARD_OP_NONE, 0, 0};
     return options;
 }
 

@@ -122,7 +122,7 @@ TEST(bad_operations) {
     shard_layout *rows = dist.rows.layout;
     shard_dist_matrix *matrix = dist.matrix, *out = NULL;
     shard_dist_sptrsv_plan *plan = NULL;
-    const shard_dist_sptrsv_options options = {sizeof options, SHARD_LOWER, SHARD_UNIT, SHARD_OP_NONE, ON_LAST(-1, 0)};
+    shard_dist_sptrsv_options options = {sizeof options, SHARD_LOWER, SHARD_UNIT, SHARD_OP_NONE, ON_LAST(-1, 0), 0};
     const shard_dense x = upload_share(&team, dist.rows, SHARD_F64, a.values),
                       odd = shard_dense_vector(SHARD_F64, ON_LAST(3, 4), x.values);
     const shard_dense counts = shard_dense_vector(SHARD_I32, 4, test_output(env, 16));
@@ -138,6 +138,9 @@ TEST(bad_operations) {
     SAME_ERROR(shard_dist_dot(rows, x, odd, &result), SHARD_ERR_SIZE, "'y'");
     SAME_ERROR(shard_dist_norm(rows, SHARD_NORM_2, x, ON_LAST(NULL, &result)), SHARD_ERR_ARGUMENT, "'norm'");
     SAME_ERROR(shard_dist_sptrsv_plan_create(matrix, &options, &plan), SHARD_ERR_ARGUMENT, "windows");
+    options.windows = 0;
+    options.right_hand_sides = ON_LAST(-1, 2);
+    SAME_ERROR(shard_dist_sptrsv_plan_create(matrix, &options, &plan), SHARD_ERR_ARGUMENT, "right_hand_sides");
     SAME_ERROR(shard_dist_sptrsv_plan_create(distribute(&team, &wide, SHARD_F64, SPLIT_EVEN).matrix, NULL, &plan),
                SHARD_ERR_SIZE, "square");
     if (team.size > 1) SAME_ERROR(shard_dist_prune(matrix, ON_LAST(2, 1), &out), SHARD_ERR_ARGUMENT, "same on all");

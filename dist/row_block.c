@@ -3,6 +3,10 @@
 #include <stdlib.h>
 
 static shard_status upload(shard_device *device, int64_t count, const int64_t *values, bool wide, shard_buffer *out) {
+    if (count == 1 && values[0] == 0) { /* the offsets of an empty block need no wait */
+        SHARD_CHECK(shard_buffer_alloc(device, 1, shard_int_bytes(wide), out));
+        return device->kernels.runtime.fill(device, out->data, 0, out->bytes);
+    }
     shard_host_array draft = {0};
     shard_status status = shard_host_draft(device, count, shard_int_bytes(wide), &draft);
     for (int64_t i = 0; status == SHARD_OK && i < count; i++)

@@ -23,10 +23,13 @@ shard_add_gpu_sources(shard_local
     spmv_pack.hip
     spmv_packed.hip
     spmv_repeats.hip
+    spmv_stages.hip
     spmv_tiles.hip
     triangular.hip
+    triangular_chains.hip
     triangular_levels.hip
     triangular_slices.hip
     triangular_solve.hip
+    triangular_values.hip
     vector.hip
 )

@@ -107,7 +107,38 @@ shard_status sum_runs(shard_device *device, int64_t count, shard_type type, shar
         type, [=](auto zero) { return launch(device, count, sum_runs_kernel<decltype(zero)>, runs, in, out); });
 }
 
+/* Takes evenly spaced groups of indices, and counts those that have no other of their group within `near`. */
+__global__ void isolated_kernel(shard_ints indices, int64_t spacing, int64_t near, unsigned *count) {
+    const int64_t mine = shard_ints_get(indices, grid_thread() / group_lanes * spacing + group_lane());
+    unsigned isolated = 1;
+    for (int distance = 1; distance < group_lanes; distance++) {
+        const int64_t other = shuffle(mine, group_lane() ^ distance, group_lanes);
+        if (other - near <= mine && mine <= other + near) isolated = 0;
+    }
+    isolated = block_sum(isolated);
+    if (threadIdx.x == 0) atomicAdd(count, isolated);
+}
+
 } // namespace
+
+shard_status are_scattered(shard_device *device, shard_ints indices, int64_t count, int64_t element_bytes,
+                           bool *scattered) {
+    const State &state = state_of(device);
+    const int64_t blocks = std::min<int64_t>(count / block_threads, state.compute_units);
+    const int64_t room = state.cache_bytes / 3; /* the cache holds other arrays too, and may keep two copies */
+    *scattered = false;
+    if (blocks == 0 || count * element_bytes <= room) return SHARD_OK;
+    /* Random indices are isolated half of the time once their range is about as large as the room. */
+    const int64_t near = room / (4 * group_lanes * element_bytes);
+    Array<unsigned> isolated;
+    SHARD_CHECK(isolated.allocate_filled(device, 1, 0));
+    SHARD_CHECK(launch_blocks(device, blocks, block_threads, isolated_kernel, indices, count / (blocks * block_groups),
+                              near, isolated.data()));
+    unsigned found = 0;
+    SHARD_CHECK(isolated.read(0, &found));
+    *scattered = found > blocks * block_threads / 2;
+    return SHARD_OK;
+}
 
 void add_array(shard_kernels *table) {
     table->array.sequence = sequence;

@@ -20,13 +20,6 @@ SHARD_DEVICE uint32_t group_vote(bool condition, int width) {
     return uint32_t(vote(condition) >> first_lane);
 }
 
-/* One workgroup a round, within the limit on grids: many short ones leave no multiprocessor idle at the end. */
-template <class... Parameters, class... Arguments>
-shard_status launch_rounds(shard_device *device, int64_t rounds, void (*kernel)(Parameters...),
-                           Arguments... arguments) {
-    return launch_blocks(device, std::min<int64_t>(rounds, 1 << 22), block_threads, kernel, arguments...);
-}
-
 /* Reads `count` elements, at least one, that are `step` apart, and fills the rest of the batch with the last. With no
  * conditions, the compiler starts every load before it waits for one. */
 template <class T, int N, class Step>
@@ -177,6 +170,31 @@ template <class T> SHARD_DEVICE T block_scan(T value, T &total) {
         total += group_sums[group];
     }
     return before;
+}
+
+/* One workgroup turns counts into their starts, and appends their end. An odd share keeps its threads in different
+ * banks. */
+template <class T> __global__ void short_scan_kernel(T *in_out, int64_t length, T carried) {
+    constexpr int share = 15, chunk = share * block_threads;
+    SHARD_SHARED(counts, T[chunk]);
+    for (int64_t start = 0; start < length; start += chunk) {
+        T *items = in_out + start;
+        const int thread = int(threadIdx.x), count = int(lesser<int64_t>(length - start, chunk));
+        SHARD_UNROLL
+        for (int i = 0; i < share; i++) {
+            const int item = thread + i * block_threads;
+            counts[item] = items[lesser(item, count - 1)] * (item < count);
+        }
+        __syncthreads();
+        T *mine = counts + thread * share, sum = 0, total = 0;
+        for (int i = 0; i < share; i++) sum += mine[i];
+        T after = block_scan(sum, total) + sum;
+        for (int i = share - 1; i >= 0; i--) mine[i] = after -= mine[i];
+        __syncthreads();
+        for (int item = thread; item < count; item += block_threads) items[item] = carried + counts[item];
+        carried += total;
+    }
+    if (threadIdx.x == 0) in_out[length] = carried;
 }
 
 SHARD_DEVICE void atomic_add(int64_t *to, int64_t value) {

@@ -32,6 +32,12 @@ template <class T> struct Work {
     int size;
     T *values;              /* from its first entry */
     const int32_t *columns; /* in shared memory, filled up with INT32_MAX; none for a long row */
+
+    template <bool Near> SHARD_DEVICE int32_t column(const shard_csr_view &a, int i) const {
+        if (Near) return columns[i];
+        const auto stored = int32_t(shard_column_of(&a, begin + lesser(i, size - 1)));
+        return i < size ? stored : INT32_MAX;
+    }
 };
 
 /* An earlier row that eliminates one entry: its pivot, and the entries that take part. */
@@ -43,8 +49,9 @@ struct Source {
 /* The next two call before(the source's pivot), and then body(position in the work, the source's value) for this
  * lane's share of the columns that the two rows have in common. */
 
-/* Short rows: everything is asked for at once, and the columns are looked up while the values are awaited. */
-template <int Width, int Items, class T, class Before, class Body>
+/* For the first Items * Width entries of the source. All are asked for at once, and the columns are looked up while the
+ * values are awaited. */
+template <int Width, int Items, bool Near, class T, class Before, class Body>
 SHARD_DEVICE void pair_short(const Factorisation<T> &task, const Work<T> &work, const Source &source, bool is_first,
                              Patience &patience, Before before, Body body) {
     /* Most wavefronts are waiting for their first source, and must not choke the cache. */
@@ -63,7 +70,7 @@ SHARD_DEVICE void pair_short(const Factorisation<T> &task, const Work<T> &work, 
     for (auto step = int(uint64_t{1} << highest_bit(uint64_t(work.size - 1))); step > 0; step >>= 1) {
         SHARD_UNROLL
         for (int i = 0; i < Items; i++)
-            if (work.columns[at[i] + step] <= column[i]) at[i] += step;
+            if (work.template column<Near>(task.lower.a, at[i] + step) <= column[i]) at[i] += step;
     }
     for (;;) {
         bool waiting = is_pending(pivot);
@@ -78,22 +85,20 @@ SHARD_DEVICE void pair_short(const Factorisation<T> &task, const Work<T> &work, 
     before(pivot);
     SHARD_UNROLL
     for (int i = 0; i < Items; i++)
-        if (work.columns[at[i]] == column[i]) body(at[i], value[i]);
+        if (work.template column<Near>(task.lower.a, at[i]) == column[i]) body(at[i], value[i]);
 }
 
-/* Any rows: the shorter is walked and the longer searched, so that a few long rows do not make the work quadratic. */
+/* A much longer source is searched instead, so that a few long rows do not make the work quadratic. */
 template <int Width, class T, class Before, class Body>
-SHARD_DEVICE void pair_any(const Factorisation<T> &task, const Work<T> &work, Range mine, const Source &source,
-                           Patience &patience, Before before, Body body) {
+SHARD_DEVICE void pair_long(const Factorisation<T> &task, const Work<T> &work, Range mine, const Source &source,
+                            Patience &patience, Before before, Body body) {
     const shard_csr_view &a = task.lower.a;
-    const bool by_mine = mine.size() < source.part.size();
-    const Range walked = by_mine ? mine : source.part, searched = by_mine ? source.part : mine;
     before(await(task.finished + source.pivot, patience));
-    for (int64_t from = walked.begin + threadIdx.x % Width; from < walked.end; from += Width) {
+    for (int64_t from = mine.begin + threadIdx.x % Width; from < mine.end; from += Width) {
         const int64_t column = shard_column_of(&a, from);
-        const int64_t found = shard_find_column(&a, searched.begin, searched.end, column);
-        if (found == searched.end || shard_column_of(&a, found) != column) continue;
-        body(int((by_mine ? from : found) - work.begin), await(task.finished + (by_mine ? found : from), patience));
+        const int64_t found = shard_find_column(&a, source.part.begin, source.part.end, column);
+        if (found == source.part.end || shard_column_of(&a, found) != column) continue;
+        body(int(from - work.begin), await(task.finished + found, patience));
     }
 }
 
@@ -101,21 +106,26 @@ SHARD_DEVICE void pair_any(const Factorisation<T> &task, const Work<T> &work, Ra
 template <bool Cholesky, int Width, bool Near, class T>
 SHARD_DEVICE void eliminate(const Factorisation<T> &task, const Work<T> &work, int k, const Source &source,
                             Patience &patience) {
-    T factor = work.values[k], pivot{}, sum{};
+    const T entry = work.values[k];
+    T factor = entry, pivot{}, sum{};
     const auto before = [&](T seen) {
         pivot = seen;
-        if (!Cholesky) factor = factor / pivot;
+        if (!Cholesky) factor = entry / pivot;
     };
     const auto body = [&](int at, T theirs) {
         if (Cholesky) sum += work.values[at] * conjugate(theirs);
         else work.values[at] -= factor * theirs;
     };
     const Range mine = Cholesky ? Range{work.begin, work.begin + k} : Range{work.begin + k + 1, work.begin + work.size};
-    if (Near && source.part.size() <= Width)
-        pair_short<Width, 1>(task, work, source, k == 0 && work.size > Width / 2, patience, before, body);
-    else if (Near && source.part.size() <= 2 * Width)
-        pair_short<Width, 2>(task, work, source, k == 0 && work.size > Width / 2, patience, before, body);
-    else pair_any<Width>(task, work, mine, source, patience, before, body);
+    const bool is_first = k == 0 && work.size > Width / 2;
+    if (source.part.size() <= Width) {
+        pair_short<Width, 1, Near>(task, work, source, is_first, patience, before, body);
+    } else if (source.part.size() <= 2 * (mine.size() + Width)) {
+        for (Source rest = source; rest.part.size() > 0; rest.part.begin += 2 * Width)
+            pair_short<Width, 2, Near>(task, work, rest, is_first, patience, before, body);
+    } else {
+        pair_long<Width>(task, work, mine, source, patience, before, body);
+    }
     if (Cholesky) factor = (factor - (vote(!(sum == T{})) ? group_sum(sum, Width) : T{})) / pivot;
     wave_barrier();
     if (threadIdx.x % Width == 0) {

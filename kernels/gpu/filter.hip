@@ -171,35 +171,10 @@ shard_status mark_tiles(shard_device *device, const shard_filter_input &input, c
     });
 }
 
-/* One workgroup turns the tiles' counts into their starts. An odd share keeps its threads in different banks. */
-__global__ void scan_tiles_kernel(shard_marks marks) {
-    constexpr int share = 15, chunk = share * block_threads;
-    SHARD_SHARED(counts, uint32_t[chunk]);
-    int64_t carried = 0;
-    for (int64_t start = 0; start < marks.tile_count; start += chunk) {
-        int64_t *tiles = marks.tile_starts + start;
-        const int thread = int(threadIdx.x), count = int(lesser<int64_t>(marks.tile_count - start, chunk));
-        SHARD_UNROLL
-        for (int i = 0; i < share; i++) {
-            const int tile = thread + i * block_threads;
-            counts[tile] = uint32_t(tiles[lesser(tile, count - 1)]) * (tile < count);
-        }
-        __syncthreads();
-        uint32_t *mine = counts + thread * share, sum = 0, total = 0;
-        for (int i = 0; i < share; i++) sum += mine[i];
-        uint32_t after = block_scan(sum, total) + sum;
-        for (int i = share - 1; i >= 0; i--) mine[i] = after -= mine[i];
-        __syncthreads();
-        for (int tile = thread; tile < count; tile += block_threads) tiles[tile] = carried + counts[tile];
-        carried += total;
-    }
-    if (threadIdx.x == 0) marks.tile_starts[marks.tile_count] = carried;
-}
-
 shard_status mark(shard_device *device, const shard_filter_input *input, const shard_rule *rule,
                   const shard_marks *marks) {
     SHARD_CHECK(mark_tiles(device, *input, *rule, *marks));
-    return launch_rounds(device, 1, scan_tiles_kernel, *marks);
+    return launch_rounds(device, 1, short_scan_kernel<int64_t>, marks->tile_starts, marks->tile_count, 0);
 }
 
 /* Stores value(i) at start + first + i * block_threads, wherever that is within `count` of the start. */

@@ -21,13 +21,15 @@ struct SumScratch {
     static constexpr int max_blocks = 4096, max_sums = 8, max_teams = SHARD_MAX_BASIS / max_sums;
     shard_scalar partial[max_blocks][max_sums];
     unsigned arrived[max_teams];
-    unsigned long long tally; /* for a count; zero between kernels */
+    static constexpr int max_tallies = 1 << 15;
+    unsigned long long total, tallies[max_tallies]; /* for counts; zero between kernels */
 };
 
 struct State {
     int width;           /* lanes in a wavefront */
     int compute_units;   /* multiprocessors */
     int resident_blocks; /* workgroups of block_threads that fill the device */
+    int64_t cache_bytes; /* of the cache that all compute units share */
     hipMemPool_t pool;
     SumScratch *sums;
     uint32_t *timed_out;  /* in pinned memory: a spin-wait gave up */
@@ -77,6 +79,22 @@ inline int64_t blocks_for(const shard_device *device, int64_t count) {
 template <class... Parameters, class... Arguments>
 shard_status launch(shard_device *device, int64_t count, void (*kernel)(Parameters...), Arguments... arguments) {
     return launch_blocks(device, blocks_for(device, count), block_threads, kernel, arguments...);
+}
+
+constexpr int64_t most_rounds = 1 << 22;
+
+/* One workgroup a round, within the limit on grids: many short ones leave no multiprocessor idle at the end. */
+template <class... Parameters, class... Arguments>
+shard_status launch_rounds(shard_device *device, int64_t rounds, void (*kernel)(Parameters...),
+                           Arguments... arguments) {
+    return launch_blocks(device, std::min(rounds, most_rounds), block_threads, kernel, arguments...);
+}
+
+/* As launch(), for a kernel that gathers: neighbouring items run at the same time, and share the cache. */
+template <class... Parameters, class... Arguments>
+shard_status launch_in_order(shard_device *device, int64_t count, void (*kernel)(Parameters...),
+                             Arguments... arguments) {
+    return launch_rounds(device, divide_up(count, block_threads), kernel, arguments...);
 }
 
 SHARD_DEVICE int64_t grid_thread() { return int64_t(blockIdx.x) * blockDim.x + threadIdx.x; }
@@ -136,6 +154,10 @@ template <class T> shard_status create(Owner<T> &owner) {
     owner.reset(new (memory) T{});
     return SHARD_OK;
 }
+
+/* Set-up. Whether reading an array of such elements through these indices, in order, would mostly miss the cache. */
+shard_status are_scattered(shard_device *device, shard_ints indices, int64_t count, int64_t element_bytes,
+                           bool *scattered);
 
 /* Each family of kernels fills in its part of the table. */
 void add_array(shard_kernels *table);

@@ -12,18 +12,26 @@ template <class T> struct Lines {
     int64_t count, length, ld;
 };
 
+/* A tally has the number of shares that have come above the bits of their sum. */
+constexpr int sum_bits = 48, most_shares = 1 << (63 - sum_bits);
+
+/* Adds one of `shares`. The last gets true, with the whole sum in `count`, and clears the tally. */
+SHARD_DEVICE bool add_share(unsigned long long *tally, unsigned shares, int64_t &count) {
+    const uint64_t earlier = atomicAdd(tally, count + (1ULL << sum_bits));
+    if (earlier >> sum_bits != shares - 1) return false;
+    count += int64_t(earlier & ((1ULL << sum_bits) - 1));
+    *tally = 0;
+    return true;
+}
+
 struct Counts {
-    /* The tally has the workgroups that have finished above the bits of their sum. */
-    static constexpr int sum_bits = 48, most_blocks = 1 << (63 - sum_bits);
     shard_ints each;
     int64_t *total;
-    unsigned long long *tally;
-    bool shared; /* several workgroups add to one count, which starts as zero */
+    SumScratch *scratch;
+    unsigned shares; /* of each count; 1 if there are more counts than tallies */
 
-    SHARD_DEVICE void put(int64_t i, uint32_t count) const {
-        if (!shared) shard_ints_set(each, i, count);
-        else if (each.wide) atomic_add(static_cast<int64_t *>(each.data) + i, count);
-        else atomicAdd(static_cast<uint32_t *>(each.data) + i, count);
+    SHARD_DEVICE void put(int64_t i, int64_t count) const {
+        if (shares == 1 || add_share(scratch->tallies + i, shares, count)) shard_ints_set(each, i, count);
     }
     /* Whole counts that are `step` apart, as far as `room` after the first. Returns the sum of those. */
     SHARD_DEVICE uint32_t put(int64_t first, int step, int room, const uint32_t (&counts)[loads]) const {
@@ -38,14 +46,10 @@ struct Counts {
         return sum;
     }
     /* Every thread of the workgroup calls it. */
-    SHARD_DEVICE void finish(int64_t found) const {
+    template <int Threads = block_threads> SHARD_DEVICE void finish(int64_t found) const {
         if (!total) return;
-        found = block_sum(found);
-        if (threadIdx.x != 0) return;
-        const uint64_t earlier = atomicAdd(tally, found + (1ULL << sum_bits));
-        if (earlier >> sum_bits != gridDim.x - 1) return;
-        *total = found + int64_t(earlier & ((1ULL << sum_bits) - 1));
-        *tally = 0;
+        found = block_sum<Threads>(found);
+        if (threadIdx.x == 0 && add_share(&scratch->total, gridDim.x, found)) *total = found;
     }
 };
 
@@ -126,6 +130,8 @@ template <class T> __global__ void few_lines_kernel(Lines<T> a, Counts counts) {
     counts.finish(found);
 }
 
+constexpr int strip_threads = 1024;
+
 /* A workgroup takes a strip of `width` places in a band of lines, `depth` lines at a time. */
 struct Strips {
     int width, depth, band_steps;
@@ -133,8 +139,9 @@ struct Strips {
 };
 
 /* One count a place. */
-template <class T> __global__ void many_lines_kernel(Lines<T> a, Strips strips, Counts counts) {
-    SHARD_SHARED(tallies, uint32_t[block_threads]);
+template <class T>
+__global__ __launch_bounds__(strip_threads, 2) void many_lines_kernel(Lines<T> a, Strips strips, Counts counts) {
+    SHARD_SHARED(tallies, uint32_t[strip_threads]);
     const int across = int(threadIdx.x) % strips.width, down = int(threadIdx.x) / strips.width;
     const int band_lines = strips.band_steps * strips.depth;
     int64_t found = 0;
@@ -155,54 +162,53 @@ template <class T> __global__ void many_lines_kernel(Lines<T> a, Strips strips, 
         }
         if (active && down == 0) counts.put(place, count);
     }
-    counts.finish(found);
+    counts.finish<strip_threads>(found);
 }
 
-/* Clears the counts if it must. The grid is large enough to balance, and small enough that its atomics cost nothing. */
+/* The grid is large enough to balance, and small enough that its atomics cost nothing. */
 template <class... Parameters, class... Arguments>
-shard_status start(shard_device *device, int64_t rounds, int64_t count_length, Counts counts,
-                   void (*kernel)(Parameters...), Arguments... arguments) {
-    if (counts.shared)
-        SHARD_CHECK(
-            device->kernels.runtime.fill(device, counts.each.data, 0, count_length * (counts.each.wide ? 8 : 4)));
-    const int most = std::min(16 * state_of(device).resident_blocks, Counts::most_blocks);
-    const int64_t blocks = divide_up(rounds, divide_up(rounds, most));
-    return launch_blocks(device, blocks, block_threads, kernel, arguments..., counts);
+shard_status start(shard_device *device, int64_t rounds, void (*kernel)(Parameters...), Arguments... arguments) {
+    const int most = std::min(16 * state_of(device).resident_blocks, most_shares);
+    return launch_blocks(device, divide_up(rounds, divide_up(rounds, most)), block_threads, kernel, arguments...);
 }
 
 template <class T> shard_status count_by_line(shard_device *device, Lines<T> a, Counts counts) {
     if (group_lanes / a.length * a.length > group_lanes * 3 / 4) { /* whole lines keep most lanes busy */
         const int64_t rounds = divide_up(a.count, group_lanes / a.length * loads * block_groups);
-        return start(device, rounds, a.count, counts, short_lines_kernel<T>, a, state_of(device).width);
+        return start(device, rounds, short_lines_kernel<T>, a, state_of(device).width, counts);
     }
     /* Lines are cut if they would leave most of the device idle, or make its last tasks long. */
     constexpr int shortest_piece = 8 * loads * group_lanes, longest_piece = 8 * shortest_piece;
     const int64_t filling = int64_t(state_of(device).resident_blocks) * block_groups / a.count;
-    const int64_t pieces =
+    const int64_t wanted =
         std::clamp(filling < 3 ? 1 : filling, divide_up(a.length, longest_piece), divide_up(a.length, shortest_piece));
+    const int64_t pieces = a.count > SumScratch::max_tallies ? 1 : std::min<int64_t>(wanted, most_shares);
     const int lane_bits = std::min(bits_below(divide_up(a.length, loads)), bits_below(group_lanes));
     const int piece_length = int(divide_up(a.length, pieces * group_lanes)) * group_lanes;
-    counts.shared = pieces > 1;
-    return start(device, divide_up(a.count * pieces, block_threads >> lane_bits), a.count, counts, long_lines_kernel<T>,
-                 a, lane_bits, pieces, piece_length);
+    counts.shares = unsigned(pieces);
+    return start(device, divide_up(a.count * pieces, block_threads >> lane_bits), long_lines_kernel<T>, a, lane_bits,
+                 pieces, piece_length, counts);
 }
 
 template <class T> shard_status count_by_place(shard_device *device, Lines<T> a, Counts counts) {
     if (a.count < 2 * loads)
-        return start(device, divide_up(a.length, block_threads * loads), a.length, counts, few_lines_kernel<T>, a);
+        return start(device, divide_up(a.length, block_threads * loads), few_lines_kernel<T>, a, counts);
+    /* Every band adds to every count, so workgroups are large, and there are no more of them than run at once. */
+    const int blocks = std::max(state_of(device).resident_blocks * block_threads / strip_threads, 1);
+    int widest = block_threads;
+    while (widest < strip_threads && a.length > int64_t{widest} * blocks) widest *= 2;
     Strips strips{};
-    strips.count = unsigned(divide_up(a.length, block_threads));
+    strips.count = unsigned(divide_up(a.length, widest));
     strips.width =
         int(strips.count == 1 ? a.length : divide_up(a.length, int64_t(strips.count) * group_lanes) * group_lanes);
-    strips.depth = block_threads / strips.width;
-    /* Every band adds to every count, so there are no more of them than run at once. */
-    const int64_t wanted_bands = std::max(unsigned(state_of(device).resident_blocks) / strips.count, 1U);
+    strips.depth = strip_threads / strips.width;
+    const int64_t wanted_bands = a.length > SumScratch::max_tallies ? 1 : std::max(unsigned(blocks) / strips.count, 1U);
     const int64_t batches = divide_up(a.count, wanted_bands * strips.depth * loads);
-    strips.band_steps = int(std::clamp<int64_t>(batches, 4, 1 << 16)) * loads;
-    const int64_t bands = divide_up(a.count, int64_t(strips.band_steps) * strips.depth);
-    strips.tasks = unsigned(strips.count * bands);
-    counts.shared = bands > 1;
-    return start(device, strips.tasks, a.length, counts, many_lines_kernel<T>, a, strips);
+    strips.band_steps = int(std::clamp<int64_t>(batches, 4, (1 << 30) / (loads * strips.depth))) * loads;
+    counts.shares = unsigned(divide_up(a.count, int64_t(strips.band_steps) * strips.depth));
+    strips.tasks = strips.count * counts.shares;
+    return launch_blocks(device, std::min<unsigned>(strips.tasks, most_shares), strip_threads, many_lines_kernel<T>, a,
+                         strips, counts);
 }
 
 shard_status count_nonzeros(shard_device *device, const shard_dense *a, bool by_row, shard_ints each, int64_t *total) {
@@ -213,7 +219,7 @@ shard_status count_nonzeros(shard_device *device, const shard_dense *a, bool by_
     return with_value_type(a->type, [=](auto zero) {
         using T = decltype(zero);
         const Lines<T> lines = {static_cast<const T *>(a->values), shard_line_count(a), shard_line_length(a), a->ld};
-        const Counts counts = {each, total, &state_of(device).sums->tally, false};
+        const Counts counts = {each, total, state_of(device).sums, 1};
         return by_row == (a->order == SHARD_ROW_MAJOR) ? count_by_line(device, lines, counts)
                                                        : count_by_place(device, lines, counts);
     });

@@ -1,6 +1,8 @@
 /* The scan and sort of the array table. */
 #include "primitives.h"
 
+#include "entries.h"
+
 namespace shard_gpu {
 namespace {
 
@@ -21,6 +23,8 @@ template <class Body> shard_status with_unsigned(shard_ints array, Body body) {
 shard_status scan(shard_device *device, int64_t count, int64_t first, shard_ints counts) {
     return with_unsigned(counts, [=](auto *data) {
         using Count = std::remove_pointer_t<decltype(data)>;
+        constexpr int64_t longest_short = 20000; /* where one launch is quicker than three */
+        if (count <= longest_short) return launch_rounds(device, 1, short_scan_kernel<Count>, data, count, first);
         SHARD_CHECK(device->kernels.runtime.fill(device, data + count, 0, sizeof(Count)));
         return with_scratch(device, [=](void *scratch, size_t &bytes) {
             return exclusive_scan(scratch, bytes, data, Count(first), count + 1, stream_of(device));

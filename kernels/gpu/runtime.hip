@@ -138,6 +138,7 @@ shard_status start(shard_device *device, State *state) {
     state->width = properties.warpSize;
     state->compute_units = properties.multiProcessorCount;
     state->resident_blocks = state->compute_units * std::max(1, properties.maxThreadsPerMultiProcessor / block_threads);
+    state->cache_bytes = properties.l2CacheSize;
     SHARD_CHECK(create_pool(device->id, &state->pool));
     SHARD_CHECK(
         allocate(device, SHARD_SPACE_PINNED, 2 * sizeof(int64_t), reinterpret_cast<void **>(&state->timed_out)));

@@ -6,6 +6,9 @@
 
 namespace shard_gpu {
 
+/* The values of a matrix that holds only ones, and stores none. */
+struct One {};
+
 template <class Matrix, class Input, class Result, class Compute> struct Product {
     using A = Matrix;
     using X = Input;
@@ -15,7 +18,8 @@ template <class Matrix, class Input, class Result, class Compute> struct Product
     static constexpr int batch = sizeof(A) + sizeof(X) > 16 ? 4 : 8;
 
     static SHARD_DEVICE Sum term(A a, X x) {
-        if constexpr (is_complex<Sum> && !is_complex<A>) return convert<decltype(Sum::re)>(a) * convert<Sum>(x);
+        if constexpr (std::is_same_v<A, One>) return x;
+        else if constexpr (is_complex<Sum> && !is_complex<A>) return convert<decltype(Sum::re)>(a) * convert<Sum>(x);
         else return convert<Sum>(a) * convert<Sum>(x);
     }
 };
@@ -91,6 +95,29 @@ struct Tiles {
 shard_status cut_tiles(shard_device *device, const shard_csr_view &a, Tiles &tiles);
 shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
                             const shard_spmv_args &args);
+/* The same for a matrix of ones with 32-bit columns, where x has the product's compute type. */
+shard_status sum_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
+                       const shard_spmv_args &args);
+
+/* A product in two stages, for a view whose source picks values from all over.
+ *
+ * The first reads the values as they lie, a batch at a time, and stores each batch's terms in the order of their rows.
+ * The second sums the rows. It moves through all the batches in step, so it uses each line that it brings to the cache.
+ */
+struct Stages {
+    static constexpr int batch_values = 2048;
+    int64_t batches = 0; /* none if the view does not need stages */
+    int32_t last_value = 0;
+    Array<int32_t> batch_start;    /* in terms */
+    Array<uint16_t> value_of_term; /* within its batch */
+    Array<int32_t> column_of_term;
+    Array<int32_t> term_of_entry; /* from the view's base */
+    Array<char> terms;
+};
+
+shard_status plan_stages(shard_device *device, const shard_csr_view &a, shard_product product, Stages &stages);
+shard_status multiply_in_stages(shard_device *device, const shard_csr_view &a, shard_product product,
+                                const Tiles &tiles, const Stages &stages, const shard_spmv_args &args);
 
 /* A lossless copy of a matrix that takes fewer bytes to read than its CSR arrays.
  *

@@ -8,6 +8,7 @@ struct shard_spmv_analysis {
     shard_product product;
     Tiles tiles;
     Owner<Packed> packed;
+    Stages stages;
 };
 
 namespace shard_gpu {
@@ -30,6 +31,7 @@ shard_status analyse(shard_device *device, const shard_csr_view *a, shard_produc
     analysis->product = product;
     SHARD_CHECK(cut_tiles(device, *a, analysis->tiles));
     if (may_repack) SHARD_CHECK(repack(device, analysis.get()));
+    if (!analysis->packed) SHARD_CHECK(plan_stages(device, *a, product, analysis->stages));
     *out = analysis.release();
     return SHARD_OK;
 }
@@ -43,7 +45,8 @@ shard_status refresh(shard_device *device, shard_spmv_analysis *analysis) {
 }
 
 shard_status multiply(shard_device *device, shard_spmv_analysis *analysis, const shard_spmv_args *args) {
-
+    if (analysis->stages.batches > 0)
+        return multiply_in_stages(device, analysis->a, analysis->product, analysis->tiles, analysis->stages, *args);
     /* A graph outlives a change of encoding, so it reads the CSR arrays, which hold any values. */
     hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
     if (analysis->packed && device->stream) SHARD_CHECK(check(hipStreamIsCapturing(stream_of(device), &capture)));
@@ -54,47 +57,77 @@ shard_status multiply(shard_device *device, shard_spmv_analysis *analysis, const
 
 void destroy(shard_device * /*device*/, shard_spmv_analysis *analysis) { Destroy{}(analysis); }
 
-template <class P, class Index, int Batch> __global__ void sell_kernel(shard_sell_view a, shard_spmv_args args) {
-
+/* Every `parts`-th term of a row, from the one numbered `part`. */
+template <class P, class Index, int Batch>
+SHARD_DEVICE typename P::Sum sum_slots(const shard_sell_view &a, const typename P::X *x, int64_t row, int part,
+                                       int parts) {
     const auto *columns = static_cast<const Index *>(a.columns.data);
     const auto *values = static_cast<const typename P::A *>(a.values);
-    const auto *x = static_cast<const typename P::X *>(args.x);
-    Output<P> output(args);
-    for (int64_t row = grid_thread(); row < a.rows; row += grid_size()) {
-        const int64_t slice = row / a.slice_height, end = shard_ints_get(a.offsets, slice + 1) - a.base;
-        int64_t slot = shard_ints_get(a.offsets, slice) - a.base + (row - slice * a.slice_height);
-        typename P::Sum sum{};
-        while (slot < end) {
-            Index column[Batch];
-            typename P::A value[Batch] = {};
-            typename P::X factor[Batch] = {};
-            SHARD_UNROLL
-            for (int i = 0; i < Batch; i++, slot += a.slice_height) {
-                column[i] = slot < end ? load_once(columns + slot) : -1;
-                if (slot < end) value[i] = load_once(values + slot);
-            }
-            SHARD_UNROLL
-            for (int i = 0; i < Batch; i++)
-                if (column[i] >= a.base) factor[i] = x[column[i] - a.base];
-            SHARD_UNROLL
-            for (int i = 0; i < Batch; i++)
-                if (column[i] >= a.base) sum += P::term(value[i], factor[i]);
+    const int64_t slice = row / a.slice_height, end = shard_ints_get(a.offsets, slice + 1) - a.base;
+    int64_t slot = shard_ints_get(a.offsets, slice) - a.base + row + (part - slice) * a.slice_height;
+    typename P::Sum sum{};
+    while (slot < end) {
+        Index column[Batch];
+        typename P::A value[Batch] = {};
+        typename P::X factor[Batch] = {};
+        SHARD_UNROLL
+        for (int i = 0; i < Batch; i++, slot += parts * a.slice_height) {
+            column[i] = slot < end ? load_once(columns + slot) : -1;
+            if (slot < end) value[i] = load_once(values + slot);
         }
-        output.store(row, sum);
+        SHARD_UNROLL
+        for (int i = 0; i < Batch; i++)
+            if (column[i] >= a.base) factor[i] = x[column[i] - a.base];
+        SHARD_UNROLL
+        for (int i = 0; i < Batch; i++)
+            if (column[i] >= a.base) sum += P::term(value[i], factor[i]);
     }
+    return sum;
+}
+
+template <class P, class Index, int Batch> __global__ void sell_kernel(shard_sell_view a, shard_spmv_args args) {
+    Output<P> output(args);
+    for (int64_t row = grid_thread(); row < a.rows; row += grid_size())
+        output.store(row, sum_slots<P, Index, Batch>(a, static_cast<const typename P::X *>(args.x), row, 0, 1));
+}
+
+constexpr int split_batch = 4;
+
+/* A workgroup takes 2^row_bits rows, and deals each out to several threads. */
+template <class P, class Index>
+__global__ void split_sell_kernel(shard_sell_view a, int row_bits, shard_spmv_args args) {
+    SHARD_SHARED(sums, typename P::Sum[block_threads]);
+    const int thread = int(threadIdx.x), rows = 1 << row_bits;
+    const int64_t row = int64_t{blockIdx.x} * rows + (thread & (rows - 1));
+    Output<P> output(args);
+    auto sum = sum_slots<P, Index, split_batch>(a, static_cast<const typename P::X *>(args.x), lesser(row, a.rows - 1),
+                                                thread >> row_bits, block_threads >> row_bits);
+    sums[thread] = sum;
+    __syncthreads();
+    if (thread >= rows || row >= a.rows) return;
+    for (int other = thread + rows; other < block_threads; other += rows) sum += sums[other];
+    output.store(row, sum);
 }
 
 shard_status multiply_sell(shard_device *device, const shard_sell_view *a, shard_product product,
                            const shard_spmv_args *args) {
+    /* Few rows need more threads each, or more loads in flight; many rows do better with more of them at once. */
+    const int64_t resident = int64_t{state_of(device).resident_blocks} * block_threads;
+    int rows = block_threads;
+    for (int64_t threads = a->rows;
+         rows > group_lanes / 2 && 2 * threads <= resident && a->slots > split_batch * threads; threads *= 2)
+        rows /= 2;
+    const bool few = a->rows < 2 * resident && a->slots > 8 * a->rows;
     return with_product(product, [=](auto types) {
         using P = decltype(types);
-        /* Few rows need more loads in flight each; many rows do better with more threads. */
-        const bool few =
-            a->rows < int64_t{2} * state_of(device).resident_blocks * block_threads && a->slots > 8 * a->rows;
+        if (rows < block_threads)
+            return launch_blocks(device, divide_up(a->rows, rows), block_threads,
+                                 a->columns.wide ? split_sell_kernel<P, int64_t> : split_sell_kernel<P, int32_t>, *a,
+                                 bits_below(rows), *args);
         const auto kernel = a->columns.wide ? sell_kernel<P, int64_t, 4>
                             : few           ? sell_kernel<P, int32_t, P::batch>
                                             : sell_kernel<P, int32_t, 4>;
-        return launch(device, a->rows, kernel, *a, *args);
+        return launch_in_order(device, a->rows, kernel, *a, *args);
     });
 }
 

@@ -179,8 +179,8 @@ shard_status pack_values(shard_device *device, const shard_csr_view &a, const Pa
     const Strands strands = strands_of(a, packed);
     return with_stored_type(a.type, [&](auto zero) {
         using Value = decltype(zero);
-        return launch(device, strands.count, values_kernel<Value>, a, strands, packed.step_start.data(),
-                      packed.values.as<Value>());
+        return launch_in_order(device, strands.count, values_kernel<Value>, a, strands, packed.step_start.data(),
+                               packed.values.as<Value>());
     });
 }
 

@@ -71,12 +71,12 @@ SHARD_DEVICE void form_terms(const shard_csr_view &a, const typename P::X *x, in
     using A = typename P::A;
     if (count == 0) return;
     std::conditional_t<Plain, int32_t, int64_t> column[Terms];
-    A value[Terms];
+    A value[Terms] = {};
     typename P::X factor[Terms];
     if constexpr (Plain) load_terms<int32_t>(a.columns.data, first, count, column);
     else load_terms(a.columns, first, count, column);
     if (Plain || !a.source.data) {
-        load_terms<A>(a.values, first, count, value);
+        if constexpr (!std::is_same_v<A, One>) load_terms<A>(a.values, first, count, value);
     } else {
         int64_t position[Terms];
         load_terms(a.source, first, count, position);
@@ -174,16 +174,17 @@ template <class P, int Width>
 shard_status multiply_typed(shard_device *device, const shard_csr_view &a, const Tiles &tiles, shard_spmv_args args) {
     SumScratch *scratch = state_of(device).sums;
     auto *pieces = tiles.pieces.as<Pieces<typename P::Sum>>();
-    auto kernel = is_plain(a) ? tiles_kernel<P, true, Width> : tiles_kernel<P, false, Width>;
-    /* Even no rows have a dot product. */
-    int64_t blocks = blocks_for(device, std::max<int64_t>(tiles.count, args.dot != nullptr) * block_threads);
+    constexpr bool always_plain = std::is_same_v<typename P::A, One>;
+    auto kernel = is_plain(a) ? tiles_kernel<P, true, Width> : tiles_kernel<P, always_plain, Width>;
     if (tiles.skewed) {
         kernel = tiles_kernel<P, true, Width, skewed_terms>;
         const CurrentDevice current(device->id);
         SHARD_CHECK(check(prefer_cache(kernel)));
-        /* Its tiles take unequal times, so each gets a workgroup unless they must meet for a sum. */
-        if (!args.dot) blocks = std::min<int64_t>(tiles.count, INT32_MAX / block_threads);
     }
+    /* With a workgroup each, neighbouring tiles run together and share the cache. A dot product limits the grid, and
+     * exists even without rows. */
+    const int64_t blocks = args.dot ? blocks_for(device, std::max<int64_t>(tiles.count, 1) * block_threads)
+                                    : std::min(tiles.count, most_rounds);
     SHARD_CHECK(launch_blocks(device, blocks, block_threads, kernel, a, tiles.count, tiles.corners.data(), pieces, args,
                               scratch));
     if (!pieces) return SHARD_OK;
@@ -202,9 +203,11 @@ shard_status cut_tiles(shard_device *device, const shard_csr_view &a, Tiles &til
     Lengths found{};
     SHARD_CHECK(lengths.read(0, &found));
     tiles.longest_row = int64_t(found.longest);
-    const bool fills_device = a.entries > int64_t{even_terms} * state_of(device).resident_blocks * block_threads;
+    /* Smaller tiles cut more rows, and a small matrix is better off without the launch that joins them. */
+    const bool may_shrink = a.entries > int64_t{even_terms} * state_of(device).resident_blocks * block_threads ||
+                            tiles.longest_row > even_terms * block_threads / 3;
     tiles.skewed =
-        is_plain(a) && fills_device && int64_t(found.long_rows) > a.rows / 1024 && a.entries / a.rows < long_row / 4;
+        is_plain(a) && may_shrink && int64_t(found.long_rows) > a.rows / 1024 && a.entries / a.rows < long_row / 4;
     const int terms = (tiles.skewed ? skewed_terms : even_terms) * block_threads;
     const bool cuts_rows = tiles.longest_row > terms / 3;
     const int whole_row = cuts_rows ? terms / 8 : int(tiles.longest_row);
@@ -222,6 +225,16 @@ shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard
         return with_width(device, [&](auto width) {
             return multiply_typed<decltype(types), decltype(width)::value>(device, a, tiles, args);
         });
+    });
+}
+
+shard_status sum_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
+                       const shard_spmv_args &args) {
+    return with_product(product, [&](auto types) {
+        using P = decltype(types);
+        using Ones = Product<One, typename P::Sum, typename P::Y, typename P::Sum>;
+        return with_width(
+            device, [&](auto width) { return multiply_typed<Ones, decltype(width)::value>(device, a, tiles, args); });
     });
 }
 

@@ -96,11 +96,42 @@ struct Schedule : shard_schedule {
     Slices slices;
 };
 
+/* Cuts the turns into stints, each for one wavefront: as many turns as it has lanes, or a whole chain of rows that each
+ * need the one before. There are no more stints than without chains; the rest of `starts`, and one more, have all bits
+ * set. It stays empty if the device can take on most rows at once anyway. */
+shard_status find_stints(shard_device *device, const Triangle &triangle, Array<uint32_t> &starts);
 shard_status find_levels(shard_device *device, const shard_schedule *mirror, Schedule &schedule);
 /* The rows by level, and the level of each of those. */
 shard_status sort_by_level(shard_device *device, const Schedule &schedule, Array<int32_t> &rows,
                            Array<int32_t> &levels);
 shard_status cut_slices(shard_device *device, Schedule &schedule);
+
+} // namespace shard_gpu
+
+struct shard_sweep {
+    template <class T> using Array = shard_gpu::Array<T>;
+    const shard_gpu::Schedule *schedule;
+    shard_gpu::Triangle triangle;
+    shard_sweep_options options;
+    Array<char> inverses;
+    Array<unsigned long long> first_zero;         /* of each value set; all bits set for none */
+    Array<char> packed;                           /* `depth` values a lane */
+    Array<int32_t> packed_entries, pivot_entries; /* where values come from, or -1; kept if every solve loads them */
+    Array<char> results;                          /* a ticket, and every system's rows */
+    bool interleaves;                             /* by level, in `results`, where a row's systems lie side by side */
+    Array<int32_t> rows_by_level;
+    std::unique_ptr<int32_t, shard_gpu::Destroy> level_start; /* on the host */
+
+    const int32_t *row_of_slot() const {
+        return options.by_level ? rows_by_level.data() : schedule->slices.row_of_slot.data();
+    }
+};
+
+namespace shard_gpu {
+
+/* Set-up, for a sweep in slices. Makes load_values() quicker. */
+shard_status locate_values(shard_device *device, shard_sweep &sweep);
+shard_status load_values(shard_device *device, const shard_sweep &sweep);
 
 /* One solve, with the values in the order of its algorithm. */
 struct Solve {
@@ -111,9 +142,7 @@ struct Solve {
     int64_t inverse_stride;
 };
 
-/* `packed` has `depth` values a lane, and `results` room for a ticket and every system's rows. */
-shard_status solve_slices(shard_device *device, const Schedule &schedule, const shard_csr_view &a, const Solve &solve,
-                          const Array<char> &packed, const Array<char> &results);
+shard_status solve_slices(shard_device *device, const shard_sweep &sweep, const Solve &solve);
 /* The bytes that `results` keeps for the ticket. */
 constexpr int ticket_bytes = 256;
 

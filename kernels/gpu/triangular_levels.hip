@@ -107,19 +107,13 @@ template <int Width> struct Neighbours {
     }
 };
 
-/* No lane ever waits alone: the wavefront goes round together, and each lane takes what has become known. */
+/* Publishes the levels of the turns from `first`, one for each lane but none from `end`, and gives this lane's.
+ * No lane ever waits alone: the wavefront goes round together, and each lane takes what has become known. */
 template <int Width>
-__global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle, shard_schedule mirror,
-                                                               int32_t *levels, Findings *findings, Patience patience) {
-    if (mirror.levels && findings->mirrors) {
-        if (grid_thread() < triangle.a.rows)
-            levels[grid_thread()] = int32_t(mirror.level_count - 1) - mirror.levels[grid_thread()];
-        if (grid_thread() == 0) findings->top_level = int32_t(mirror.level_count - 1);
-        return;
-    }
-    const int64_t turn = int64_t{take_ticket(&findings->ticket)} * block_threads + threadIdx.x;
-    const int64_t first = turn - threadIdx.x % Width;
-    bool pending = turn < triangle.a.rows;
+SHARD_DEVICE int32_t climb_together(const Triangle &triangle, uint32_t first, uint32_t end, int32_t *levels,
+                                    Patience &patience) {
+    const uint32_t turn = first + threadIdx.x % Width;
+    bool pending = turn < end;
     const int64_t row = triangle.turn(pending ? turn : 0);
     Climb climb{Row(triangle, row), 0, 0, 0};
     uint64_t needs = 0;
@@ -144,10 +138,31 @@ __global__ __launch_bounds__(block_threads) void levels_kernel(Triangle triangle
         int32_t seen = free ? 0 : -1;
         do peek_if_pending(blocker, seen);
         while (!vote(!free && seen >= 0) && patience.spend());
-        if (patience.polls == 0) break;
+        if (vote(patience.polls == 0)) break;
     }
+    wave_barrier(); /* its next turns poll for what these published */
+    return climb.level;
+}
+
+template <int Width>
+__global__ __launch_bounds__(block_threads, 6) void levels_kernel(Triangle triangle, shard_schedule mirror,
+                                                                  const uint32_t *stints, int32_t *levels,
+                                                                  Findings *findings, Patience patience) {
+    if (mirror.levels && findings->mirrors) {
+        if (grid_thread() < triangle.a.rows)
+            levels[grid_thread()] = int32_t(mirror.level_count - 1) - mirror.levels[grid_thread()];
+        if (grid_thread() == 0) findings->top_level = int32_t(mirror.level_count - 1);
+        return;
+    }
+    const auto rows = uint32_t(triangle.a.rows);
+    const uint32_t stint = take_ticket(&findings->ticket) * (block_threads / Width) + threadIdx.x / Width;
+    if (stint * Width >= rows) return;
+    const uint32_t end = lesser(stints ? stints[stint + 1] : (stint + 1) * Width, rows);
+    int32_t top = 0;
+    for (uint32_t first = stints ? stints[stint] : stint * Width; first < end; first += Width)
+        top = greater(top, climb_together<Width>(triangle, first, end, levels, patience));
     patience.report();
-    const int32_t top = group_max(climb.level, Width);
+    top = group_max(top, Width);
     if (threadIdx.x % Width == 0 && top > findings->top_level) atomicMax(&findings->top_level, top);
 }
 
@@ -163,11 +178,13 @@ shard_status find_levels(shard_device *device, const shard_schedule *mirror, Sch
     schedule.levels = schedule.row_levels.data();
     SHARD_CHECK(launch(device, a.rows, lengths_kernel, schedule.triangle, schedule.lengths.data(), findings.data()));
     if (mirror) SHARD_CHECK(launch(device, a.rows, mirror_kernel, schedule.triangle, mirror->levels, findings.data()));
+    Array<uint32_t> stints;
+    SHARD_CHECK(find_stints(device, schedule.triangle, stints));
     SHARD_CHECK(with_width(device, [&](auto width) {
         return launch_blocks(device, divide_up(a.rows, block_threads), block_threads,
                              levels_kernel<decltype(width)::value>, schedule.triangle,
-                             mirror ? *mirror : shard_schedule{}, schedule.row_levels.data(), findings.data(),
-                             patience_for(device, a));
+                             mirror ? *mirror : shard_schedule{}, stints.data(), schedule.row_levels.data(),
+                             findings.data(), patience_for(device, a));
     }));
     Findings found{};
     SHARD_CHECK(findings.read(0, &found));

@@ -158,12 +158,15 @@ void choose_depth(const LaneCounts &counts, int width, Slices &slices) {
 /* One run for each compute unit; or more, where each would have several slices a level while the rest stood waiting.
  * Going from one run to the next costs several levels, so a run must be worth it. The keys still hold the work. */
 shard_status choose_runs(shard_device *device, Schedule &schedule, const Keys &keys, int64_t total_work) {
-    constexpr int64_t least_work = 16384, least_levels = 4;
+    constexpr int64_t least_work = 16384, least_levels = 4, level_slices = 4;
     const int64_t units = state_of(device).compute_units, worthwhile = std::max<int64_t>(total_work / least_work, 1);
     Slices &slices = schedule.slices;
-    slices.runs = std::min(units, worthwhile);
+    const int64_t full_slices = slices.lanes / state_of(device).width;
+    /* Long runs of a few wide levels would stand waiting for whichever has most of the present level. */
+    const int64_t narrow_runs = std::min(full_slices / (level_slices * keys.levels), std::max(units, worthwhile));
+    slices.runs = std::max(std::min(units, worthwhile), narrow_runs);
     const int64_t most = std::min(worthwhile, keys.levels / least_levels);
-    if (most <= units) return SHARD_OK;
+    if (most <= std::max(units, slices.runs)) return SHARD_OK;
     Array<unsigned> seen;
     const int64_t words = divide_up(units * keys.levels, 32);
     SHARD_CHECK(seen.allocate_filled(device, words + 1, 0));
@@ -171,7 +174,7 @@ shard_status choose_runs(shard_device *device, Schedule &schedule, const Keys &k
                        divide_up(total_work, units), keys, seen.data(), seen.data() + words));
     unsigned stages = 0;
     SHARD_CHECK(seen.read(words, &stages));
-    slices.runs = std::clamp(units * (slices.lanes / state_of(device).width) / stages, units, most);
+    slices.runs = std::clamp(units * full_slices / stages, std::max(units, slices.runs), most);
     return SHARD_OK;
 }
 
@@ -186,7 +189,6 @@ shard_status assign_slots(shard_device *device, Schedule &schedule, const Array<
     SHARD_CHECK(launch(device, keys.rows, weigh_kernel, triangle, width, work.data(), counts.data()));
     SHARD_CHECK(array.scan(device, keys.rows, 0, {work.data(), true}));
     LaneCounts lanes{};
-
     SHARD_CHECK(counts.read(0, &lanes));
     const auto total_work = int64_t(lanes.work);
     choose_depth(lanes, width, slices);
@@ -200,8 +202,8 @@ shard_status assign_slots(shard_device *device, Schedule &schedule, const Array<
     SHARD_CHECK(slices.lane_start.allocate(device, keys.rows + 1));
     SHARD_CHECK(array.sort(device, keys.rows, slices.runs * keys.levels << Keys::width_bits, {keys.at, true},
                            {slices.row_of_slot.data(), false}));
-    SHARD_CHECK(launch(device, keys.rows, slots_kernel, triangle, keys, slices.row_of_slot.data(),
-                       slices.slot_of_row.data(), slices.lane_start.data()));
+    SHARD_CHECK(launch_in_order(device, keys.rows, slots_kernel, triangle, keys, slices.row_of_slot.data(),
+                                slices.slot_of_row.data(), slices.lane_start.data()));
     return array.scan(device, keys.rows, 0, {slices.lane_start.data(), false});
 }
 
@@ -223,8 +225,9 @@ shard_status cut_slices(shard_device *device, Schedule &schedule) {
     SHARD_CHECK(slices_before.allocate(device, rows + 1));
     SHARD_CHECK(launch(device, rows, mark_slices_kernel, keys, slices.lane_start.data(), width, slices_before.data()));
     SHARD_CHECK(device->kernels.array.scan(device, rows, 0, {slices_before.data(), false}));
-    uint32_t count = 0;
-    SHARD_CHECK(slices_before.read(rows, &count));
+    /* Only the last slice of a run's level is not full. A little spare room is cheaper than a wait. */
+    auto count = uint32_t(std::min(rows, slices.lanes / width + slices.runs * keys.levels));
+    if (count > 1 << 16) SHARD_CHECK(slices_before.read(rows, &count));
 
     SHARD_CHECK(slices.run_start.allocate(device, slices.runs + 1));
     SHARD_CHECK(slices.heads.allocate(device, count));
@@ -239,8 +242,8 @@ shard_status cut_slices(shard_device *device, Schedule &schedule) {
                         slices.lane_start.data(),
                         slices_before.data()};
     SHARD_CHECK(launch(device, count, heads_kernel, layout, slices.runs, slices.run_start.data(), slices.heads.data()));
-    return launch(device, rows << layout.crew_bits, patterns_kernel, layout, slices.run_start.data(),
-                  slices.heads.data(), slices.patterns.data());
+    return launch_in_order(device, rows << layout.crew_bits, patterns_kernel, layout, slices.run_start.data(),
+                           slices.heads.data(), slices.patterns.data());
 }
 
 } // namespace shard_gpu

@@ -20,6 +20,25 @@ template <class T> struct Sweep {
     T *results;
 };
 
+/* One system's arrays. */
+template <class T> struct System {
+    uint32_t index;
+    bool unit;
+    T alpha;
+    const T *x, *packed, *inverses;
+    T *y, *results;
+
+    SHARD_DEVICE System(const Sweep<T> &sweep, uint32_t system)
+        : index(system), unit(!sweep.solve.inverses), alpha(value_of<T>(sweep.solve.args.alpha)) {
+        const Solve &solve = sweep.solve;
+        x = settle(static_cast<const T *>(solve.args.x) + system * solve.args.x_stride);
+        packed = settle(sweep.packed + system * sweep.packed_stride);
+        inverses = settle(unit ? x : static_cast<const T *>(solve.inverses) + system * solve.inverse_stride);
+        y = settle(static_cast<T *>(solve.args.y) + system * solve.args.y_stride);
+        results = settle(sweep.results + system * sweep.triangle.a.rows);
+    }
+};
+
 /* A lane's share of a slice's pattern. Spare lanes repeat the last one, so that no load sits behind a branch, where it
  * would hold up the loads after it. */
 template <int Depth> struct Pattern {
@@ -43,10 +62,10 @@ SHARD_DEVICE Head load_head(const Head *heads, uint32_t slice, uint32_t end) {
 
 /* This lane's share of the entries that a long row's slice has no room for. */
 template <int Width, class T>
-SHARD_DEVICE T sum_overflow(const Sweep<T> &sweep, int64_t system, int32_t row, const T *results, Patience &patience) {
+SHARD_DEVICE T sum_overflow(const Sweep<T> &sweep, const System<T> &system, int32_t row, Patience &patience) {
     constexpr int batch = sizeof(T) > 8 ? 4 : 8;
     const shard_csr_view &a = sweep.triangle.a;
-    const T *values = static_cast<const T *>(sweep.solve.values) + system * sweep.solve.value_stride;
+    const T *values = static_cast<const T *>(sweep.solve.values) + system.index * sweep.solve.value_stride;
     const Row entries(sweep.triangle, row);
     const int count = entries.length - Width * max_depth;
     T sum{};
@@ -62,10 +81,10 @@ SHARD_DEVICE T sum_overflow(const Sweep<T> &sweep, int64_t system, int32_t row, 
         SHARD_UNROLL
         for (int i = 0; i < batch; i++) slot[i] = sweep.slot_of_row[slot[i]];
         SHARD_UNROLL
-        for (int i = 0; i < batch; i++) result[i] = peek(results + slot[i]);
+        for (int i = 0; i < batch; i++) result[i] = peek(system.results + slot[i]);
         SHARD_UNROLL
         for (int i = 0; i < batch; i++) {
-            if (is_pending(result[i])) result[i] = await(results + slot[i], patience);
+            if (is_pending(result[i])) result[i] = await(system.results + slot[i], patience);
             if (first + i * Width < count) sum += value[i] * result[i];
         }
     }
@@ -137,60 +156,37 @@ template <int Width, class T> SHARD_DEVICE T sum_row_lanes(T sum, uint32_t partn
     return sum;
 }
 
-/* As many as have the registers that they need. */
-template <class T> constexpr int run_threads(bool overflows) { return sizeof(T) > 8 || overflows ? 512 : 1024; }
-template <class T, bool Overflows> constexpr int most_threads = run_threads<T>(Overflows);
-
-template <class T, int Width, int Depth, bool Overflows>
-__global__ __launch_bounds__((most_threads<T, Overflows>)) void slices_kernel(Sweep<T> sweep, Patience patience) {
+/* A lane's work on one slice. Making it starts every load. */
+template <class T, int Width, int Depth> struct Share {
     using Mask = std::conditional_t<Width == 32, uint32_t, uint64_t>;
-    const uint32_t waves = blockDim.x / Width;
-    SHARD_SHARED(shared, Recent<T>);
-    Recent<T> &recent = *settle_shared(&shared);
-    const shard_sweep_args &args = sweep.solve.args;
-    const uint32_t ticket = take_ticket(sweep.ticket);
-    const uint32_t run = ticket / uint32_t(args.systems), system = ticket % uint32_t(args.systems);
-    const uint32_t begin = sweep.run_start[run], end = sweep.run_start[run + 1];
-    if (begin == end) return;
-    if (threadIdx.x == 0) {
-        recent.done = begin;
-        recent.ring[~Slices::no_link] = T{};
-    }
-    __syncthreads();
+    Far<T, Depth> far;
+    Mask starts;
+    uint32_t slot;
+    T value[Depth], rhs, inverse;
 
-    const uint32_t lane = threadIdx.x % Width;
-    const T alpha = value_of<T>(args.alpha);
-    const bool unit = !sweep.solve.inverses;
-    const T *x = settle(static_cast<const T *>(args.x) + system * args.x_stride);
-    const T *packed = settle(sweep.packed + system * sweep.packed_stride);
-    const T *inverses =
-        settle(unit ? x : static_cast<const T *>(sweep.solve.inverses) + system * sweep.solve.inverse_stride);
-    T *y = settle(static_cast<T *>(args.y) + system * args.y_stride);
-    T *results = settle(sweep.results + system * sweep.triangle.a.rows);
-    uint32_t slice = shuffle(begin + threadIdx.x / Width, 0, Width); /* so that the compiler sees uniform branches */
-    Head head = load_head(sweep.heads, slice, end), next_head = load_head(sweep.heads, slice + waves, end);
-    Pattern<Depth> pattern(sweep.patterns, head, lane);
-    for (; slice < end; slice += waves) {
-        Far<T, Depth> far(pattern, results);
+    SHARD_DEVICE Share(const System<T> &system, const Head &head, const Pattern<Depth> &pattern, uint32_t lane)
+        : far(pattern, system.results) {
         const bool spare = lane >= head.lanes, leads = !spare && pattern.row >= 0;
-        const auto starts = Mask(vote(leads || spare));
-        const uint32_t slot = head.first_slot + (leads ? count_bits(starts & Mask(lanes_below(int(lane)))) : 0);
-        const T *items = packed + Slices::place(pattern.stored_lane(head, lane), Depth);
-        T value[Depth];
+        starts = Mask(vote(leads || spare));
+        slot = head.first_slot + (leads ? count_bits(starts & Mask(lanes_below(int(lane)))) : 0);
+        const T *items = system.packed + Slices::place(pattern.stored_lane(head, lane), Depth);
         SHARD_UNROLL
         for (int i = 0; i < Depth; i++) value[i] = load_once(items + i * Slices::item_stride);
-        const T rhs = x[uint32_t(pattern.row < 0 ? ~pattern.row : pattern.row)], inverse = inverses[unit ? 0 : slot];
-        const Pattern<Depth> next_pattern(sweep.patterns, next_head, lane);
-        const Head later_head = load_head(sweep.heads, slice + 2 * waves, end);
+        rhs = system.x[uint32_t(pattern.row < 0 ? ~pattern.row : pattern.row)];
+        inverse = system.inverses[system.unit ? 0 : slot];
+    }
 
-        T sum{};
-        if (Overflows && head.overflows)
-            sum -= sum_overflow<Width>(sweep, system, shuffle(pattern.row, 0, Width), results, patience);
+    /* `sum` has the terms of any entries that overflow. */
+    SHARD_DEVICE void solve(const System<T> &system, const Head &head, const Pattern<Depth> &pattern, T sum,
+                            Recent<T> &recent, Patience &patience) {
+        const uint32_t lane = threadIdx.x % Width;
+        const bool leads =
+            lane < head.lanes && pattern.row >= 0; /* as a member, it would not stay in a flag register */
         while (patience.again_if(far.waiting())) far.poll();
-        if (leads) sum += alpha * rhs;
+        if (leads) sum += system.alpha * rhs;
         const uint32_t partners = settle(partners_of<Width>(starts)),
                        widest_row = shuffle(uint32_t(head.widest_row), 0, Width);
-        const T scale = unit ? convert<T>(1) : inverse;
+        const T scale = system.unit ? convert<T>(1) : inverse;
         uint32_t place[Depth];
         SHARD_UNROLL
         for (int i = 0; i < Depth; i++) place[i] = settle(uint32_t(~pattern.link[i]) * uint32_t{sizeof(T)});
@@ -207,10 +203,44 @@ __global__ __launch_bounds__((most_threads<T, Overflows>)) void slices_kernel(Sw
         wave_barrier();
         if (lane == 0) add_release(&recent.done, 1);
         if (leads) {
-            publish(results + slot, sum);
-            y[uint32_t(pattern.row)] = sum;
+            publish(system.results + slot, sum);
+            system.y[uint32_t(pattern.row)] = sum;
         }
         wave_barrier(); /* its next slice may poll for what this one published */
+    }
+};
+
+/* As many as have the registers that they need. */
+template <class T> constexpr int run_threads(bool overflows) { return sizeof(T) > 8 || overflows ? 512 : 1024; }
+template <class T, bool Overflows> constexpr int most_threads = run_threads<T>(Overflows);
+
+template <class T, int Width, int Depth, bool Overflows>
+__global__ __launch_bounds__((most_threads<T, Overflows>)) void slices_kernel(Sweep<T> sweep, Patience patience) {
+    SHARD_SHARED(shared, Recent<T>);
+    Recent<T> &recent = *settle_shared(&shared);
+    const auto systems = uint32_t(sweep.solve.args.systems);
+    const uint32_t ticket = take_ticket(sweep.ticket), run = ticket / systems;
+    const uint32_t begin = sweep.run_start[run], end = sweep.run_start[run + 1];
+    if (begin == end) return;
+    if (threadIdx.x == 0) {
+        recent.done = begin;
+        recent.ring[~Slices::no_link] = T{};
+    }
+    __syncthreads();
+
+    const System<T> system(sweep, ticket % systems);
+    const uint32_t lane = threadIdx.x % Width, waves = blockDim.x / Width;
+    uint32_t slice = shuffle(begin + threadIdx.x / Width, 0, Width); /* so that the compiler sees uniform branches */
+    Head head = load_head(sweep.heads, slice, end), next_head = load_head(sweep.heads, slice + waves, end);
+    Pattern<Depth> pattern(sweep.patterns, head, lane);
+    for (; slice < end; slice += waves) {
+        Share<T, Width, Depth> share(system, head, pattern, lane);
+        const Pattern<Depth> next_pattern(sweep.patterns, next_head, lane);
+        const Head later_head = load_head(sweep.heads, slice + 2 * waves, end);
+        T sum{};
+        if (Overflows && head.overflows)
+            sum -= sum_overflow<Width>(sweep, system, shuffle(pattern.row, 0, Width), patience);
+        share.solve(system, head, pattern, sum, recent, patience);
         head = next_head;
         next_head = later_head;
         pattern = next_pattern;
@@ -230,26 +260,26 @@ template <class T, int Width> auto kernel_for(const Slices &slices) {
 
 } // namespace
 
-shard_status solve_slices(shard_device *device, const Schedule &schedule, const shard_csr_view &a, const Solve &solve,
-                          const Array<char> &packed, const Array<char> &results) {
-    const Slices &slices = schedule.slices;
+shard_status solve_slices(shard_device *device, const shard_sweep &sweep, const Solve &solve) {
+    const shard_csr_view &a = sweep.triangle.a;
+    const Slices &slices = sweep.schedule->slices;
     const size_t used = ticket_bytes + size_t(solve.args.systems * a.rows) * shard_type_size(a.type);
-    SHARD_CHECK(device->kernels.runtime.fill(device, results.data(), pending_byte, used));
+    SHARD_CHECK(device->kernels.runtime.fill(device, sweep.results.data(), pending_byte, used));
     return with_value_type(a.type, [&](auto zero) {
         using T = decltype(zero);
-        const Sweep<T> sweep{{a, schedule.triangle.upper, schedule.lengths.data()},
-                             slices.run_start.data(),
-                             slices.heads.data(),
-                             slices.slot_of_row.data(),
-                             slices.patterns.data(),
-                             packed.as<T>(),
-                             solve.inverse_stride ? slices.room(slices.depth) : 0,
-                             solve,
-                             results.as<uint32_t>(),
-                             reinterpret_cast<T *>(results.data() + ticket_bytes)};
+        const Sweep<T> task{sweep.triangle,
+                            slices.run_start.data(),
+                            slices.heads.data(),
+                            slices.slot_of_row.data(),
+                            slices.patterns.data(),
+                            sweep.packed.as<T>(),
+                            solve.inverse_stride ? slices.room(slices.depth) : 0,
+                            solve,
+                            sweep.results.as<uint32_t>(),
+                            reinterpret_cast<T *>(sweep.results.data() + ticket_bytes)};
         return with_width(device, [&](auto width) {
             return launch_blocks(device, slices.runs * solve.args.systems, run_threads<T>(slices.overflows),
-                                 kernel_for<T, decltype(width)::value>(slices), sweep, patience_for(device, a));
+                                 kernel_for<T, decltype(width)::value>(slices), task, patience_for(device, a));
         });
     });
 }

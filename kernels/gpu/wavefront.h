@@ -56,9 +56,9 @@ template <class T> SHARD_DEVICE T group_max(T value, int group) {
     return group_reduce(value, group, [](T a, T b) { return greater(a, b); });
 }
 
-/* The sum over a workgroup of block_threads, valid in its first thread. */
-template <class T> SHARD_DEVICE T block_sum(T value) {
-    constexpr int groups = block_threads / group_lanes;
+/* The sum over a workgroup of that many threads, valid in its first. */
+template <int Threads = block_threads, class T> SHARD_DEVICE T block_sum(T value) {
+    constexpr int groups = Threads / group_lanes;
     SHARD_SHARED(group_sums, T[groups]);
     value = group_sum(value, group_lanes);
     __syncthreads(); /* an earlier call may still be reading */

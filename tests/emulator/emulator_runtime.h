@@ -28,7 +28,7 @@ using hipMemPool_t = void *;
 
 struct hipDeviceProp_t {
     char name[256];
-    int warpSize, multiProcessorCount, maxThreadsPerMultiProcessor;
+    int warpSize, multiProcessorCount, maxThreadsPerMultiProcessor, l2CacheSize;
     size_t sharedMemPerBlock;
 };
 

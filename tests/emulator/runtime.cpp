@@ -162,7 +162,7 @@ hipError_t hipSetDevice(int id) {
 }
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int /*id*/) {
-    *properties = {"", wavefront_width(), 3, 256, max_shared_bytes};
+    *properties = {"", wavefront_width(), 3, 256, 49152, max_shared_bytes};
     std::snprintf(properties->name, sizeof properties->name, "emulator, width %d", properties->warpSize);
     return hipSuccess;
 }

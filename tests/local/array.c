@@ -16,6 +16,24 @@ static shard_dense new_ints(const test_env *env, bool wide, int64_t count, const
 
 static shard_ints ints_of(shard_dense vector) { return (shard_ints){vector.values, vector.type == SHARD_I64}; }
 
+TEST(array_scan_gives_starts_and_their_end) {
+    test_random random = {3};
+    shard_device *device = &env->context->device;
+    for (size_t turn = 0; turn < 2 * COUNT(counts); turn++) {
+        const size_t mark = test_mark();
+        const int64_t count = counts[turn / 2] * (turn == 7 ? 3 : 1);
+        int64_t *lengths = test_alloc(count + 1, sizeof *lengths), *want = test_alloc(count + 1, sizeof *want);
+        for (int64_t i = 0; i <= count; i++) {
+            lengths[i] = test_random_below(&random, turn % 2 ? INT64_C(1) << 40 : 9);
+            want[i] = i == 0 ? 1 : want[i - 1] + lengths[i - 1];
+        }
+        const shard_dense starts = new_ints(env, turn % 2, count + 1, lengths);
+        MUST(device->kernels.array.scan(device, count, 1, ints_of(starts)));
+        EXPECT_INTS("starts", count + 1, read_ints(env, starts, 0), want);
+        test_release(mark);
+    }
+}
+
 TEST(array_sort_is_stable) {
     static const int64_t limits[] = {1, 2, 2048, 2049, INT32_MAX, INT64_C(1) << 40, INT64_MAX};
     test_random random = {1};

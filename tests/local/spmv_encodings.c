@@ -118,6 +118,28 @@ TEST(spmv_big_zoo_with_new_values) {
     }
 }
 
+/* A GPU forms these terms as the values lie, and sums them afterwards. One column is long enough to be cut. */
+TEST_EACH_BACKEND(spmv_transposed_with_scattered_values_that_overflow_the_cache) {
+    const bool huge = env->gpu && !env->small;
+    const int64_t size = huge ? 800001 : 5001;
+    test_random random = {64};
+    const ref_matrix scattered = ref_random(size, size, 6, &random), one_row = ref_with_full_rows(&scattered, 1);
+    ref_matrix a = ref_apply(&one_row, SHARD_OP_TRANSPOSE);
+    for (int product = huge ? SHARD_C64 : 0; product < (huge ? VALUE_TYPES : PRODUCTS); product++) {
+        const size_t mark = test_mark();
+        const storage how = {
+            .format = product % 2 ? SHARD_CSR : SHARD_SELL, .slice_height = 2, .base = product % 3 == 0};
+        ref_set_random(&a, products[product].a, &random);
+        const spmv_fixture fixture =
+            spmv_prepare(env, "scattered", &a, how, products[product], SHARD_OP_CONJUGATE_TRANSPOSE);
+        check_special_x(&fixture, &random);
+        ref_set_random(&a, products[product].a, &random);
+        change_values(env, &fixture.matrix, &a);
+        spmv_check_random(&fixture, -2 + I, 3 - I, &random);
+        test_release(mark);
+    }
+}
+
 /* Rows of one length, so that they pack well, whose column gaps lie on each side of 2^15 and 2^16 in turn. */
 TEST(spmv_gaps_at_the_limits_of_16_bits) {
     static const int64_t gaps[] = {32767, 32768, 65534, 65535, 65536, 65537, 131072};

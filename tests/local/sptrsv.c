@@ -171,6 +171,29 @@ TEST(sptrsv_big_zoo_with_new_values_and_a_zero_pivot) {
     }
 }
 
+/* More rows than a GPU holds at once, in lines longer than a wavefront; a few rows are cut from the one before. */
+TEST_EACH_BACKEND(sptrsv_grid_of_long_broken_lines) {
+    test_random random = {5};
+    ref_matrix grid = ref_stencil(211, test_size(env, 23, 4), test_size(env, env->gpu ? 130 : 3, 3), 7);
+    for (int64_t k = 0; k < grid.entries; k++) grid.values[k] = test_random_below(&random, 200) != 0;
+    const ref_matrix broken = ref_prune(&grid, 0);
+    ref_matrix a = ref_with_diagonal(&broken);
+    ref_set_dominant(&a, SHARD_F32, &random);
+    for (int fill = SHARD_LOWER; fill <= SHARD_UPPER; fill++) {
+        const sptrsv_fixture fixture = sptrsv_prepare(env, "lines", &a, 1, (storage){0}, triangle_variant(fill));
+        sptrsv_check_random(&fixture, 1, SEPARATE_X, &random);
+    }
+}
+
+TEST_EACH_BACKEND(sptrsv_scattered_systems_that_overflow_the_cache) {
+    test_random random = {6};
+    const ref_matrix a = random_system(test_size(env, env->gpu ? 700001 : 9001, 1501), 8, SHARD_C64, &random);
+    shard_sptrsv_options options = shard_sptrsv_defaults();
+    options.right_hand_sides = 64;
+    const sptrsv_fixture fixture = sptrsv_prepare(env, "scattered", &a, 1, (storage){.type = SHARD_C64}, options);
+    sptrsv_check_random(&fixture, 3, IN_PLACE, &random);
+}
+
 TEST(sptrsv_random_unsorted_systems) {
     for (uint64_t seed = 0; seed < (uint64_t)test_size(env, 150, 25); seed++) {
         const size_t mark = test_mark();

@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SHAPE_CACHE_BITS = 10 };
+enum {
+    SHAPE_CACHE_BITS = 10,
+    LONG_ROW_LENGTH = 20, /* on average, from which a second loop in each row repays its mispredicted end */
+    MIN_RUN_ROWS = 2,     /* on average, where rows often share a shape */
+    CACHED_WORK = 1 << 17 /* rows plus entries of a triangle that stays in a core's own cache */
+};
 
 typedef struct {
     int64_t run, value;
@@ -17,6 +22,7 @@ struct shard_sweep {
     shard_sweep_options options;
     shard_buffer zero_pivots; /* int64_t for each value set */
 
+    bool natural; /* it is solved from the matrix's arrays, in the order of its rows, by one thread */
     bool packed_pattern, packed_values;
     int64_t set_values;        /* in one value set */
     shard_buffer values;       /* set after set */
@@ -73,6 +79,7 @@ typedef void tile_kernel(const sweep_system *system, int64_t tile);
 typedef void rows_kernel(const sweep_system *system, const int32_t *rows, shard_range places);
 static tile_kernel *const pack_tile[] = BY_VALUE_TYPE(pack_tile);
 static rows_kernel *const solve_direct[] = BY_VALUE_TYPE(solve_direct);
+static void (*const solve_natural[])(const sweep_system *system) = BY_VALUE_TYPE(solve_natural);
 
 static sweep_system value_set(const shard_sweep *sweep, int64_t set) {
     sweep_system system = {.sweep = sweep, .a = sweep->a, .set = set};
@@ -163,13 +170,25 @@ static shard_status pack_pattern(shard_device *device, shard_sweep *sweep) {
     return shard_buffer_alloc(device, sweep->options.value_sets, set_bytes, &sweep->values);
 }
 
+static bool has_simple_values(const shard_sweep *sweep) {
+    const bool has_pivots = sweep->options.diag == SHARD_UNIT || sweep->schedule->common.first_missing_diagonal < 0;
+    return sweep->a.entries > 0 && !sweep->a.offsets.wide && shard_has_values_in_order(&sweep->a) && has_pivots;
+}
+
 /* The values of a borrowed matrix stay where they are, and must then be easy to find. */
 static bool suits_packing(const shard_sweep *sweep) {
-    const shard_csr_view *a = &sweep->a;
-    if (a->rows + sweep->schedule->entries > UINT32_MAX) return false;
-    const bool has_pivots = sweep->options.diag == SHARD_UNIT || sweep->schedule->common.first_missing_diagonal < 0;
-    return sweep->options.may_repack ||
-           (a->entries > 0 && !a->offsets.wide && shard_has_values_in_order(a) && has_pivots);
+    if (sweep->a.rows + sweep->schedule->entries > UINT32_MAX) return false;
+    return sweep->options.may_repack || has_simple_values(sweep);
+}
+
+/* Where rows seldom share a shape, the schedule's order repays its instructions only by streaming packed values from
+ * memory, or by feeding threads. */
+static bool suits_natural_order(const shard_sweep *sweep) {
+    const shard_cpu_schedule *schedule = sweep->schedule;
+    if (!sweep->packed_pattern || !has_simple_values(sweep) || sweep->a.columns.wide) return false;
+    if (MIN_RUN_ROWS * ((const tile_start *)sweep->tile_starts.data)[schedule->tile_count].run < sweep->a.rows)
+        return false;
+    return sweep->packed_values ? sweep->a.rows + schedule->entries <= CACHED_WORK : schedule->graph.parts <= 1;
 }
 
 static shard_status order_by_level(shard_device *device, shard_sweep *sweep) {
@@ -205,6 +224,7 @@ static shard_status prepare(shard_device *device, const shard_schedule *schedule
     SHARD_TRY(shard_buffer_alloc(device, options->value_sets, sizeof(int64_t), &sweep->zero_pivots));
     if (options->by_level) SHARD_TRY(order_by_level(device, sweep));
     else if (suits_packing(sweep)) SHARD_TRY(pack_pattern(device, sweep));
+    sweep->natural = suits_natural_order(sweep);
     SHARD_TRY(refresh(device, sweep));
     *out = sweep;
     sweep = NULL;
@@ -254,6 +274,13 @@ static void solve_systems_part(void *argument, int part, int parts) {
         solve_tile_of(job, shard_share(job->args->systems, part, parts), tile);
 }
 
+static void solve_natural_part(void *argument, int part, int parts) {
+    const solve_job *job = argument;
+    const shard_range systems = shard_share(job->args->systems, part, parts);
+    for (int64_t number = systems.begin; number < systems.end; number++)
+        solve_natural[job->sweep->a.type]((sweep_system[]){system_of(job, number)});
+}
+
 static void solve_level_part(void *argument, int part, int parts) {
     const solve_job *job = argument;
     const int32_t *rows = (const int32_t *)job->sweep->level_order.data + job->level.begin;
@@ -283,7 +310,8 @@ static shard_status solve(shard_device *device, shard_sweep *sweep, const shard_
     }
     /* Threads that take whole systems never wait for each other. */
     const int parts = (int)shard_min(args->systems, shard_parts_for_entries(device, sweep->a.rows * row_work));
-    if (parts >= schedule->graph.parts) shard_run_parts(solve_systems_part, &job, parts);
+    if (sweep->natural) shard_run_parts(solve_natural_part, &job, parts);
+    else if (parts >= schedule->graph.parts) shard_run_parts(solve_systems_part, &job, parts);
     else shard_run_tiles(schedule, schedule->graph.parts, solve_tile, &job);
     return SHARD_OK;
 }

@@ -32,6 +32,36 @@ static void TYPED(solve_direct)(const sweep_system *system, const int32_t *rows,
     SHARD_SPECIALISE(TYPED(solve_rows), &system->a, system, rows, places);
 }
 
+/* The rows of a plain matrix in their natural order, with as few instructions as can be. No pivot is missing. */
+SHARD_INLINE void TYPED(solve_naturally)(const sweep_system *system, int64_t direction, bool unit) {
+    const int64_t rows = system->a.rows, base = system->a.base, upper = direction < 0;
+    const int32_t *offsets = (const int32_t *)system->a.offsets.data + upper, *columns = system->a.columns.data;
+    const int32_t *lengths = system->sweep->schedule->lengths.data;
+    const VALUE alpha = TYPED(from_scalar)(system->alpha), *x = system->x, *values = system->a.values;
+    VALUE *y = system->y;
+    const bool long_rows = system->sweep->schedule->entries >= LONG_ROW_LENGTH * rows;
+    int64_t *zero_pivot = zero_pivot_of(system);
+    for (int64_t row = upper ? rows - 1 : 0; row != (upper ? -1 : rows); row += direction) {
+        int64_t entry = offsets[row] - (base + upper);
+        const int64_t diagonal = entry + direction * lengths[row];
+        VALUE sum = alpha * x[row];
+        for (; long_rows && (diagonal - entry) * direction > 4; entry += 4 * direction) {
+            VALUE terms[4];
+            for (int64_t k = 0; k < 4; k++)
+                terms[k] = values[entry + k * direction] * y[columns[entry + k * direction] - base];
+            sum -= (terms[0] + terms[1]) + (terms[2] + terms[3]);
+        }
+        for (; entry != diagonal; entry += direction) sum -= values[entry] * y[columns[entry] - base];
+        y[row] = unit ? sum : sum * TYPED(invert_pivot)(values[diagonal], row, zero_pivot);
+    }
+}
+
+static void TYPED(solve_natural)(const sweep_system *system) {
+    const bool unit = system->sweep->options.diag == SHARD_UNIT;
+    if (system->sweep->schedule->direction > 0) TYPED(solve_naturally)(system, 1, unit);
+    else TYPED(solve_naturally)(system, -1, unit);
+}
+
 SHARD_INLINE void TYPED(pack_rows)(const shard_csr_view *a, const sweep_system *set, int64_t tile) {
     const shard_cpu_schedule *schedule = set->sweep->schedule;
     const shard_triangle triangle = shard_triangle_of(schedule);

@@ -7,6 +7,7 @@
 
 enum {
     SHAPE_CACHE_BITS = 10,
+    SHORT_ROW_LENGTH = 4,
     LONG_ROW_LENGTH = 20, /* on average, from which a second loop in each row repays its mispredicted end */
     MIN_RUN_ROWS = 2,     /* on average, where rows often share a shape */
     CACHED_WORK = 1 << 17 /* rows plus entries of a triangle that stays in a core's own cache */
@@ -181,14 +182,23 @@ static bool suits_packing(const shard_sweep *sweep) {
     return sweep->options.may_repack || has_simple_values(sweep);
 }
 
-/* Where rows seldom share a shape, the schedule's order repays its instructions only by streaming packed values from
- * memory, or by feeding threads. */
+static bool most_rows_need_the_one_before(const shard_cpu_schedule *schedule) {
+    const int32_t *levels = schedule->levels.data;
+    int64_t count = 0;
+    for (int64_t row = 1; row < schedule->pattern.rows; row++)
+        count += levels[row] - levels[row - 1] == schedule->direction;
+    return 2 * count > schedule->pattern.rows;
+}
+
+/* The schedule's order costs instructions. It repays them where rows share shapes or are short, and either come from
+ * memory or would wait for each other; and wherever it streams packed values from memory, or feeds threads. */
 static bool suits_natural_order(const shard_sweep *sweep) {
     const shard_cpu_schedule *schedule = sweep->schedule;
     if (!sweep->packed_pattern || !has_simple_values(sweep) || sweep->a.columns.wide) return false;
-    if (MIN_RUN_ROWS * ((const tile_start *)sweep->tile_starts.data)[schedule->tile_count].run < sweep->a.rows)
-        return false;
-    return sweep->packed_values ? sweep->a.rows + schedule->entries <= CACHED_WORK : schedule->graph.parts <= 1;
+    const int64_t rows = sweep->a.rows, runs = ((const tile_start *)sweep->tile_starts.data)[schedule->tile_count].run;
+    const bool irregular = MIN_RUN_ROWS * runs >= rows && schedule->entries > SHORT_ROW_LENGTH * rows;
+    if (rows + schedule->entries <= CACHED_WORK) return irregular || !most_rows_need_the_one_before(schedule);
+    return irregular && !sweep->packed_values && schedule->graph.parts <= 1;
 }
 
 static shard_status order_by_level(shard_device *device, shard_sweep *sweep) {

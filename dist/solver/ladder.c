@@ -63,10 +63,13 @@ static shard_precond cheapest_precond(const shard_solver *solver, const shard_kr
 static bool may_suit_multigrid(const shard_solver *solver) {
     enum { LEAST_ROWS = 50000, LEAST_ROWS_WITH_VECTORS = 5000 };
     const int64_t least = solver->near_null.count > 0 ? LEAST_ROWS_WITH_VECTORS : LEAST_ROWS;
-    const int64_t rows = solver->system.layout->global;
-    const bool exactly_factorised = solver->system.matrix && solver->system.matrix->entries <= 3 * rows; /* a chain */
-    return rows >= least && !exactly_factorised && diagonal_has_one_sign(solver) &&
+    return solver->system.layout->global >= least && diagonal_has_one_sign(solver) &&
            found_all(solver, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER);
+}
+
+/* By its count of entries. Its incomplete factors are all but exact. */
+static bool seems_a_chain(const shard_dist_matrix *a, bool hermitian) {
+    return hermitian ? a->entries <= 3 * a->rows->global : a->entries == 3 * a->rows->global - 2;
 }
 
 static void add_automatic(shard_solver *solver, const shard_krylov_method *asked, bool hermitian) {
@@ -78,7 +81,8 @@ static void add_automatic(shard_solver *solver, const shard_krylov_method *asked
 
     if (!asked && triangular && !found_all(solver, SHARD_FOUND_ZERO_DIAGONAL))
         add(solver, &shard_substitution, found_all(solver, SHARD_FOUND_UPPER) ? UPPER : LOWER, 0)->conclusive = true;
-    if (may_suit_multigrid(solver)) add(solver, cheap, SHARD_PRECOND_AMG, 1);
+    if (may_suit_multigrid(solver) && !seems_a_chain(solver->system.matrix, hermitian))
+        add(solver, cheap, SHARD_PRECOND_AMG, 1);
     if (may_ilut || may_direct) add(solver, cheap, cheapest_precond(solver, cheap), 1);
     if (may_ilut) add(solver, robust, SHARD_PRECOND_ILUT, 1);
     if (may_direct) add(solver, robust, SHARD_PRECOND_DIRECT, 1)->conclusive = true;

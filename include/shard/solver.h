@@ -158,7 +158,7 @@ static inline shard_solver_options shard_solver_defaults(void) {
                                           SHARD_SMOOTHER_AUTO,
                                           SHARD_AGGREGATION_AUTO,
                                           0,
-                                          0.25,
+                                          0.35,
                                           0,
                                           true};
     return options;

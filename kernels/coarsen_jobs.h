@@ -87,6 +87,7 @@ SHARD_INLINE int64_t shard_do_coarsen_item(shard_coarsen_kind kind, shard_type t
     case SHARD_RESTRICT_SIZES: shard_restrict_size(type, job, item); break;
     case SHARD_SCALE_NODES: return shard_scale_node(type, job, item);
     case SHARD_MEASURE_COUPLINGS: shard_measure_couplings(type, job, item); break;
+    case SHARD_MIRROR_COUPLINGS: shard_mirror_couplings(job, item); break;
     case SHARD_JOIN_AGGREGATES: shard_join_aggregate(job, item); break;
     case SHARD_FLAG_NODES: shard_flag_node(job, item); break;
     case SHARD_START_TENTATIVE: shard_start_tentative(type, job, item); break;

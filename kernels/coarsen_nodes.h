@@ -71,14 +71,6 @@ SHARD_INLINE int64_t shard_scale_node(shard_type type, const shard_coarsen_job *
     return (double)length > job->limit ? length * length : 0;
 }
 
-SHARD_INLINE double shard_mirrored_coupling(shard_type type, const shard_coarsen_job *job, int64_t node,
-                                            int64_t other) {
-    const shard_span row = shard_span_of(&job->a, other * job->block);
-    const int64_t entry = shard_find_column(&job->a, row.begin, row.end, node * job->block);
-    if (entry == row.end || shard_columns_of(&job->a)[entry] != node * job->block) return 0;
-    return shard_coupling(type, job, &job->a, shard_opposing(type, job, other), row, entry);
-}
-
 SHARD_INLINE void shard_measure_couplings(shard_type type, const shard_coarsen_job *job, int64_t node) {
     const int block = job->block;
     const shard_span row = shard_span_of(&job->a, node * block);
@@ -89,16 +81,26 @@ SHARD_INLINE void shard_measure_couplings(shard_type type, const shard_coarsen_j
     if (block > 1 && node == 0) shard_ints_set(job->graph.offsets, 0, 0);
     for (int64_t k = row.begin; k < row.end; k += block, place++) {
         const int32_t other = shard_columns_of(&job->a)[k] / block;
-        double coupling = shard_coupling(type, job, &job->a, opposing, row, k);
-        if (job->both_ways) {
-            const double mirrored = shard_mirrored_coupling(type, job, node, other);
-            coupling = mirrored > coupling ? mirrored : coupling;
-        }
+        const double coupling = shard_coupling(type, job, &job->a, opposing, row, k);
         const double strength = coupling * scale * job->scales[other];
         strengths[place] = other == node ? FLT_MAX : (float)(strength > 0 ? strength : 0);
         if (block > 1) shard_columns_of(&job->graph)[place] = other;
     }
     if (block > 1) shard_ints_set(job->graph.offsets, node + 1, place);
+}
+
+SHARD_INLINE void shard_mirror_couplings(const shard_coarsen_job *job, int64_t node) {
+    const shard_span strong = shard_span_of(&job->graph, node);
+    const int32_t *columns = shard_columns_of(&job->out);
+    float *strengths = (float *)job->out.values;
+    for (int64_t k = strong.begin; k < strong.end; k++) {
+        const float strength = ((const float *)job->graph.values)[k];
+        const shard_span row = shard_span_of(&job->out, shard_columns_of(&job->graph)[k]);
+        int64_t entry = row.begin; /* a search whose steps do not depend on what it finds */
+        for (int64_t left = row.end - row.begin; left > 1; left -= left / 2)
+            entry += columns[entry + left / 2] <= node ? left / 2 : 0;
+        if (columns[entry] == node && strengths[entry] < strength) strengths[entry] = strength;
+    }
 }
 
 SHARD_INLINE void shard_join_aggregate(const shard_coarsen_job *job, int64_t node) {

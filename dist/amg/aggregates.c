@@ -18,20 +18,26 @@ static shard_status alloc_graph(shard_device *device, shard_coarsen_job *job, sh
     return shard_ints_alloc(device, graph->entries, false, &storage->indices, &graph->columns);
 }
 
-static shard_status find_strong(shard_context *context, shard_coarsen_job *job, double strength, shard_matrix **out) {
-    const shard_csr_view *graph = &job->graph;
+static shard_status find_strong(shard_context *context, const shard_csr_view *graph, double strength,
+                                shard_matrix **out) {
     shard_sparse arrays = shard_sparse_of(SHARD_CSR, SHARD_F32, graph->rows, graph->cols, graph->entries,
                                           graph->offsets.data, graph->columns.data, graph->values);
     arrays.offset_type = shard_ints_type(graph->offsets);
     const shard_rule rule = shard_rule_above(strength);
     shard_matrix *couplings = NULL;
     shard_status status = SHARD_OK;
-    SHARD_TRY(shard_run_job(&context->device, job, SHARD_MEASURE_COUPLINGS, NULL));
     SHARD_TRY(shard_matrix_wrap(context, &arrays, SHARD_ORDER_STRICT, &couplings));
     SHARD_TRY(shard_matrix_filter(couplings, &rule, out));
 done:
     shard_matrix_destroy(couplings);
     return status;
+}
+
+/* A coupling that is strong in one direction binds both of its nodes. */
+static shard_status mirror(shard_device *device, shard_coarsen_job job, const shard_matrix *strong) {
+    job.out = job.graph;
+    job.graph = shard_matrix_view(strong);
+    return shard_run_job(device, &job, SHARD_MIRROR_COUPLINGS, NULL);
 }
 
 static shard_status join(shard_device *device, shard_coarsen_job *job, const shard_matrix *strong) {
@@ -73,25 +79,25 @@ shard_status shard_aggregate(const shard_amg *amg, const shard_level *level, dou
     shard_device *device = amg->comm->device;
     shard_coarsen_job *job = &out->job;
     shard_storage graph = {0};
+    shard_matrix *mirrored = NULL;
     shard_status status = SHARD_OK;
     SHARD_TRY(shard_level_job(amg, level, job));
     SHARD_TRY(alloc_arrays(device, out));
     SHARD_TRY(alloc_graph(device, job, &graph));
     job->limit = hub_ratio * (double)level->a->entries / (double)level->a->rows->global / level->block;
     SHARD_TRY(shard_run_job(device, job, SHARD_SCALE_NODES, &out->hub_squares));
-    job->both_ways = !amg->hermitian;
-    SHARD_TRY(find_strong(context, job, strength, &out->strong));
-    SHARD_TRY(join(device, job, out->strong));
+    SHARD_TRY(shard_run_job(device, job, SHARD_MEASURE_COUPLINGS, NULL));
+    SHARD_TRY(find_strong(context, &job->graph, strength, &out->strong));
+    if (!amg->hermitian) {
+        SHARD_TRY(mirror(device, *job, out->strong));
+        SHARD_TRY(find_strong(context, &job->graph, strength, &mirrored));
+    }
+    SHARD_TRY(join(device, job, mirrored ? mirrored : out->strong));
     SHARD_TRY(shard_run_job(device, job, SHARD_FLAG_NODES, NULL));
     SHARD_TRY(count_flags(device, job->count, job->roots, &out->count));
     SHARD_TRY(count_flags(device, job->count, job->members, &out->member_count));
-    if (!job->both_ways || !shard_may_smooth(amg, level) || !amg->constant) goto done;
-    /* The prolongation is smoothed only along the entries that are themselves large. */
-    job->both_ways = false;
-    shard_matrix_destroy(out->strong);
-    out->strong = NULL;
-    SHARD_TRY(find_strong(context, job, strength, &out->strong));
 done:
+    shard_matrix_destroy(mirrored);
     shard_storage_free(&graph);
     return status;
 }

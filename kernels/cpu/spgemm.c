@@ -30,7 +30,7 @@ static shard_status multiply(shard_device *device, const shard_spgemm_operands *
     const shard_block_shape blocks = operands->blocks;
     const int parts = shard_product_parts(device, operands);
     product_job job = {.operands = operands,
-                       .c = shard_operand_of(c),
+                       .c = shard_operand_of(c, false),
                        .values = values,
                        .by_blocks = shard_has_blocks(blocks) && !shard_is_complex(c->type)};
     const int64_t sums = job.by_blocks ? longest_block_row(c, blocks) * blocks.rows * SHARD_MAX_BLOCK : c->cols;

@@ -1,7 +1,4 @@
-/* What the two halves of the CPU's sparse product share. Both are compiled once for each instruction set.
- *
- * The rows of B that one row of A picks are short and uneven, and a loop over each would be mispredicted at its end. So
- * they are first laid end to end in a queue, by copies of a fixed width, and one long loop then does the work. */
+/* What the two halves of the CPU's sparse product share. Both are compiled once for each instruction set. */
 #ifndef SHARD_CPU_SPGEMM_H
 #define SHARD_CPU_SPGEMM_H
 
@@ -11,13 +8,6 @@
 
 #include <string.h>
 
-#ifdef __AVX512F__
-enum { COPY_WIDTH = 16 };
-#else
-enum { COPY_WIDTH = 8 };
-#endif
-enum { QUEUE_LENGTH = 1024 };
-
 /* The arrays of an operand. */
 typedef struct {
     shard_ints offsets;
@@ -26,8 +16,14 @@ typedef struct {
     int64_t entries;
 } shard_operand;
 
-SHARD_INLINE shard_operand shard_operand_of(const shard_csr_view *a) {
-    return (shard_operand){a->offsets, a->columns.data, a->values, a->entries};
+/* Whether the first term, which has nearly all the work, has 32-bit offsets. */
+SHARD_INLINE bool shard_starts_narrow(const shard_spgemm_operands *operands) {
+    return !operands->a[0].offsets.wide && !operands->b[0].offsets.wide;
+}
+
+/* A constant `narrow` tells the compiler that the offsets are. */
+SHARD_INLINE shard_operand shard_operand_of(const shard_csr_view *a, bool narrow) {
+    return (shard_operand){{a->offsets.data, a->offsets.wide && !narrow}, a->columns.data, a->values, a->entries};
 }
 
 SHARD_INLINE shard_range shard_operand_row(shard_operand a, int64_t row) {

@@ -1,52 +1,36 @@
 /* The loops of a sparse product's values. */
 
-SHARD_INLINE void TYPED(add_queue)(VALUE *restrict sums, const int32_t *columns, const VALUE *products, int64_t count) {
-    for (int64_t i = 0; i < count; i++) sums[columns[i]] += products[i];
-}
-
-SHARD_INLINE void TYPED(enqueue)(int32_t *restrict columns, VALUE *restrict products, VALUE factor, shard_operand b,
-                                 int64_t first, int64_t count) {
-    const VALUE *restrict values = (const VALUE *)b.values + first;
-    memcpy(columns, b.columns + first, (size_t)count * sizeof *columns);
-    for (int64_t i = 0; i < count; i++) products[i] = factor * values[i];
-}
-
-SHARD_INLINE void TYPED(add_row)(VALUE *sums, shard_operand a, shard_operand b, int64_t row) {
-    int32_t columns[QUEUE_LENGTH + COPY_WIDTH];
-    VALUE products[QUEUE_LENGTH + COPY_WIDTH];
-    int64_t queued = 0;
+SHARD_INLINE void TYPED(add_row)(VALUE *restrict sums, shard_operand a, shard_operand b, int64_t row) {
     const shard_range picks = shard_operand_row(a, row);
     for (int64_t k = picks.begin; k < picks.end; k++) {
         const shard_range picked = shard_operand_row(b, a.columns[k]);
         const VALUE factor = ((const VALUE *)a.values)[k];
-        for (int64_t j = picked.begin; j < picked.end; j += COPY_WIDTH) {
-            const int64_t count = shard_min(COPY_WIDTH, picked.end - j);
-            if (j + COPY_WIDTH <= b.entries)
-                TYPED(enqueue)(columns + queued, products + queued, factor, b, j, COPY_WIDTH);
-            else TYPED(enqueue)(columns + queued, products + queued, factor, b, j, count);
-            queued += count;
-            if (queued < QUEUE_LENGTH) continue;
-            TYPED(add_queue)(sums, columns, products, queued);
-            queued = 0;
-        }
+        for (int64_t j = picked.begin; j < picked.end; j++) sums[b.columns[j]] += factor * ((const VALUE *)b.values)[j];
     }
-    TYPED(add_queue)(sums, columns, products, queued);
 }
 
-static void TYPED(multiply_rows)(const product_job *job, shard_range rows, VALUE *restrict sums) {
+SHARD_INLINE void TYPED(multiply_rows_as)(const product_job *job, shard_range rows, VALUE *restrict sums, bool narrow) {
     const shard_spgemm_operands *operands = job->operands;
+    const shard_operand a = shard_operand_of(&operands->a[0], narrow), b = shard_operand_of(&operands->b[0], narrow);
     const shard_operand c = job->c;
     VALUE *restrict values = job->values;
     for (int64_t row = rows.begin; row < rows.end; row++) {
         const shard_range entries = shard_operand_row(c, row);
         if (entries.begin == entries.end) continue;
-        for (int term = 0; term < operands->terms; term++)
-            TYPED(add_row)(sums, shard_operand_of(&operands->a[term]), shard_operand_of(&operands->b[term]), row);
+        TYPED(add_row)(sums, a, b, row);
+        if (operands->terms > 1)
+            TYPED(add_row)(sums, shard_operand_of(&operands->a[1], false), shard_operand_of(&operands->b[1], false),
+                           row);
         for (int64_t k = entries.begin; k < entries.end; k++) {
             values[k] = sums[c.columns[k]];
             sums[c.columns[k]] = 0;
         }
     }
+}
+
+static void TYPED(multiply_rows)(const product_job *job, shard_range rows, VALUE *sums) {
+    if (shard_starts_narrow(job->operands)) TYPED(multiply_rows_as)(job, rows, sums, true);
+    else TYPED(multiply_rows_as)(job, rows, sums, false);
 }
 
 #if !IS_COMPLEX
@@ -102,8 +86,8 @@ static void TYPED(multiply_blocks)(const product_job *job, shard_range rows, VAL
         for (int64_t k = entries.begin; k < entries.end; k += blocks.columns, used += blocks.rows)
             slots[job->c.columns[k]] = used;
         for (int term = 0; term < operands->terms; term++)
-            TYPED(add_any_block_row)(sums, slots, shard_operand_of(&operands->a[term]),
-                                     shard_operand_of(&operands->b[term]), blocks, row);
+            TYPED(add_any_block_row)(sums, slots, shard_operand_of(&operands->a[term], false),
+                                     shard_operand_of(&operands->b[term], false), blocks, row);
         VALUE *out = (VALUE *)job->values + entries.begin;
         const VALUE *end = out + (entries.end - entries.begin) * blocks.rows;
         for (int i = 0; i < blocks.rows; i++) {

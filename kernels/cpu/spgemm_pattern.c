@@ -2,12 +2,11 @@
  * copies the lists to their final place. */
 #include "host_memory.h"
 #include "spgemm.h"
+#include "vectors.h"
 
 #include <stdlib.h>
 
-enum { MOST_RANKED = 16 * COPY_WIDTH, DENSE_SPAN = 32 };
-
-typedef int32_t column_vector __attribute__((vector_size(4 * COPY_WIDTH)));
+enum { WORDS = VECTOR_BYTES / sizeof(int32_t), MOST_RANKED = 16 * WORDS, DENSE_SPAN = 32 };
 
 /* What one part makes. */
 typedef struct {
@@ -27,61 +26,39 @@ typedef struct {
 
 /* The distinct columns of the row at hand. */
 typedef struct {
-    uint8_t *seen;
+    int32_t *seen; /* `stamp` for those */
     int32_t *found;
     int64_t count;
+    int32_t stamp;
 } column_set;
 
-SHARD_INLINE void add_columns(column_set *set, const int32_t *restrict columns, int64_t count, int step) {
-    uint8_t *restrict seen = set->seen;
-    int32_t *restrict found = set->found;
-    int64_t distinct = set->count;
-    for (int64_t i = 0; i < count; i += step) {
-        const int32_t column = columns[i];
-        found[distinct] = column;
-        distinct += 1 - seen[column];
-        seen[column] = 1;
-    }
-    set->count = distinct;
-}
-
-SHARD_INLINE void add_row(column_set *set, shard_operand a, shard_operand b, int64_t row) {
-    int32_t queue[QUEUE_LENGTH + COPY_WIDTH];
-    int64_t queued = 0;
+/* With steps of a block's sides. */
+SHARD_INLINE void add_row(column_set *set, shard_operand a, shard_operand b, int64_t row, int a_step, int b_step) {
+    int32_t *restrict seen = set->seen, *restrict found = set->found;
+    const int32_t stamp = set->stamp;
+    int64_t count = set->count;
     const shard_range picks = shard_operand_row(a, row);
-    for (int64_t k = picks.begin; k < picks.end; k++) {
+    for (int64_t k = picks.begin; k < picks.end; k += a_step) {
         const shard_range picked = shard_operand_row(b, a.columns[k]);
-        const int64_t length = picked.end - picked.begin;
-        if (length == 0) continue;
-        if (queued + length > QUEUE_LENGTH || picked.end + COPY_WIDTH > b.entries) {
-            add_columns(set, b.columns + picked.begin, length, 1);
-            continue;
+        for (int64_t j = picked.begin; j < picked.end; j += b_step) {
+            const int32_t column = b.columns[j];
+            found[count] = column;
+            count += seen[column] != stamp;
+            seen[column] = stamp;
         }
-        for (int64_t j = 0; j < length; j += COPY_WIDTH)
-            memcpy(queue + queued + j, b.columns + picked.begin + j, sizeof(column_vector));
-        queued += length;
     }
-    add_columns(set, queue, queued, 1);
-}
-
-static void add_block_row(column_set *set, shard_operand a, shard_operand b, shard_block_shape blocks, int64_t row) {
-    const shard_range picks = shard_operand_row(a, row);
-    for (int64_t k = picks.begin; k < picks.end; k += blocks.inner) {
-        const shard_range picked = shard_operand_row(b, a.columns[k]);
-        if (picked.end > picked.begin)
-            add_columns(set, b.columns + picked.begin, picked.end - picked.begin, blocks.columns);
-    }
+    set->count = count;
 }
 
 /* Each column's place is the number of smaller ones. That is quadratic, but in vectors and without a branch. */
 SHARD_INLINE void sort_by_rank(const int32_t *found, int count, int32_t *sorted) {
-    for (int first = 0; first < count; first += COPY_WIDTH) {
-        column_vector columns, places = {0};
+    for (int first = 0; first < count; first += WORDS) {
+        vector_words columns, places = {0};
         memcpy(&columns, found + first, sizeof columns);
         for (int i = 0; i < count; i++) places -= columns > found[i];
-        int32_t place_of[COPY_WIDTH];
+        int32_t place_of[WORDS];
         memcpy(place_of, &places, sizeof places);
-        for (int i = 0; i < shard_min(COPY_WIDTH, count - first); i++) sorted[place_of[i]] = found[first + i];
+        for (int i = 0; i < shard_min(WORDS, count - first); i++) sorted[place_of[i]] = found[first + i];
     }
 }
 
@@ -96,7 +73,7 @@ static void sort_many(const column_set *set, int32_t *sorted) {
         qsort(sorted, (size_t)set->count, sizeof *sorted, compare_columns);
         return;
     }
-    for (int64_t column = span.begin, place = 0; column < span.end; place += set->seen[column++])
+    for (int64_t column = span.begin, place = 0; column < span.end; place += set->seen[column++] == set->stamp)
         sorted[place] = (int32_t)column;
 }
 
@@ -111,25 +88,32 @@ static bool make_room(column_list *list, int64_t more) {
     return true;
 }
 
-static bool list_rows(const pattern_job *job, shard_range rows, column_set set, column_list *list) {
+SHARD_INLINE bool list_rows_as(const pattern_job *job, shard_range rows, column_set set, column_list *list,
+                               shard_block_shape blocks, bool narrow) {
     const shard_spgemm_operands *operands = job->operands;
-    const shard_block_shape blocks = operands->blocks;
+    const shard_operand a = shard_operand_of(&operands->a[0], narrow), b = shard_operand_of(&operands->b[0], narrow);
     for (int64_t row = rows.begin, node = row / blocks.rows; row < rows.end; row += blocks.rows, node++) {
         set.count = 0;
-        for (int term = 0; term < operands->terms; term++) {
-            const shard_operand a = shard_operand_of(&operands->a[term]), b = shard_operand_of(&operands->b[term]);
-            if (shard_has_blocks(blocks)) add_block_row(&set, a, b, blocks, row);
-            else add_row(&set, a, b, row);
-        }
+        set.stamp++;
+        add_row(&set, a, b, row, blocks.inner, blocks.columns);
+        if (operands->terms > 1)
+            add_row(&set, shard_operand_of(&operands->a[1], false), shard_operand_of(&operands->b[1], false), row,
+                    blocks.inner, blocks.columns);
         job->lengths[node] = (int32_t)set.count;
         if (set.count == 0) continue;
         if (!make_room(list, set.count)) return false;
         if (set.count <= MOST_RANKED) sort_by_rank(set.found, (int)set.count, list->columns + list->count);
         else sort_many(&set, list->columns + list->count);
-        for (int64_t i = 0; i < set.count; i++) set.seen[set.found[i]] = 0;
         list->count += set.count;
     }
     return true;
+}
+
+static bool list_rows(const pattern_job *job, shard_range rows, column_set set, column_list *list) {
+    const shard_block_shape blocks = job->operands->blocks;
+    if (shard_has_blocks(blocks) || !shard_starts_narrow(job->operands))
+        return list_rows_as(job, rows, set, list, blocks, false);
+    return list_rows_as(job, rows, set, list, (shard_block_shape){1, 1, 1}, true);
 }
 
 static void list_part(void *argument, int part, int parts) {
@@ -141,7 +125,7 @@ static void list_part(void *argument, int part, int parts) {
     column_set set = {0};
     column_list list = {0};
     list.failed = SHARD_HOST_ALLOC(set.seen, cols) != SHARD_OK ||
-                  SHARD_HOST_ALLOC(set.found, shard_min(cols, most_found) + COPY_WIDTH) != SHARD_OK ||
+                  SHARD_HOST_ALLOC(set.found, shard_min(cols, most_found) + WORDS) != SHARD_OK ||
                   !make_room(&list, 1 + 2 * operands->a[0].entries / parts / operands->blocks.inner) ||
                   !list_rows(job, shard_product_rows(operands, part, parts), set, &list);
     job->lists[part] = list;

@@ -16,8 +16,7 @@ typedef struct {
     int64_t count;
     shard_csr_view a, boundary; /* the level's two blocks; the boundary has every row, or else no entries */
     int block;
-    bool by_sign;   /* the near-null vector is constant, so only entries that oppose the diagonal are couplings */
-    bool both_ways; /* a coupling is the larger of an entry and its mirror image */
+    bool by_sign; /* the near-null vector is constant, so only entries that oppose the diagonal are couplings */
     int64_t stride;
     double limit, damping;
     void *weights;

@@ -2,6 +2,10 @@
 #include "spgemm.h"
 #include "values.h"
 
+#ifdef __AVX512F__
+#include "spgemm_registers.h"
+#endif
+
 #include <stdlib.h>
 
 typedef struct {

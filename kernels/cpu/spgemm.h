@@ -30,6 +30,10 @@ SHARD_INLINE shard_range shard_operand_row(shard_operand a, int64_t row) {
     return (shard_range){shard_ints_get(a.offsets, row), shard_ints_get(a.offsets, row + 1)};
 }
 
+SHARD_INLINE bool shard_has_second_term(const shard_spgemm_operands *operands, int64_t row) {
+    return operands->terms > 1 && shard_row_begin(&operands->a[1], row + 1) > shard_row_begin(&operands->a[1], row);
+}
+
 SHARD_INLINE bool shard_has_blocks(shard_block_shape blocks) { return blocks.rows * blocks.inner * blocks.columns > 1; }
 
 /* The parts to share a product among. Each needs scratch for every column, which the work must repay. */

@@ -13,12 +13,19 @@ SHARD_INLINE void TYPED(multiply_rows_as)(const product_job *job, shard_range ro
     const shard_spgemm_operands *operands = job->operands;
     const shard_operand a = shard_operand_of(&operands->a[0], narrow), b = shard_operand_of(&operands->b[0], narrow);
     const shard_operand c = job->c;
-    VALUE *restrict values = job->values;
+    VALUE *values = job->values;
     for (int64_t row = rows.begin; row < rows.end; row++) {
         const shard_range entries = shard_operand_row(c, row);
         if (entries.begin == entries.end) continue;
+        const bool two_terms = shard_has_second_term(operands, row);
+#if defined(__AVX512F__) && !IS_COMPLEX
+        if (sizeof(VALUE) == sizeof(float) && !two_terms &&
+            shard_sum_in_registers(a, b, b.entries <= operands->b[0].rows, row, c.columns + entries.begin,
+                                   entries.end - entries.begin, (float *)job->values + entries.begin))
+            continue;
+#endif
         TYPED(add_row)(sums, a, b, row);
-        if (operands->terms > 1)
+        if (two_terms)
             TYPED(add_row)(sums, shard_operand_of(&operands->a[1], false), shard_operand_of(&operands->b[1], false),
                            row);
         for (int64_t k = entries.begin; k < entries.end; k++) {

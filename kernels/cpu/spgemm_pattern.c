@@ -96,7 +96,7 @@ SHARD_INLINE bool list_rows_as(const pattern_job *job, shard_range rows, column_
         set.count = 0;
         set.stamp++;
         add_row(&set, a, b, row, blocks.inner, blocks.columns);
-        if (operands->terms > 1)
+        if (shard_has_second_term(operands, row))
             add_row(&set, shard_operand_of(&operands->a[1], false), shard_operand_of(&operands->b[1], false), row,
                     blocks.inner, blocks.columns);
         job->lengths[node] = (int32_t)set.count;

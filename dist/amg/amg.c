@@ -43,7 +43,8 @@ static shard_status take_request(shard_amg *amg, const shard_precond_request *re
 static shard_status build(shard_amg *amg, const shard_precond_request *request, bool may_narrow) {
     const shard_type type = amg->original->type, narrow = shard_is_complex(type) ? SHARD_C32 : SHARD_F32;
     shard_amg_clear(amg);
-    may_narrow &= request->options->single_levels && amg->original->rows->global > shard_coarsest_rows(amg->block);
+    may_narrow &= request->options->single_levels && !request->linear &&
+                  amg->original->rows->global > shard_coarsest_rows(amg->block);
     SHARD_CHECK(shard_amg_build(amg, request, may_narrow ? narrow : type));
     if (!amg->imprecise) return SHARD_OK;
     shard_amg_clear(amg);

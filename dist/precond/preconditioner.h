@@ -18,9 +18,10 @@ typedef struct {
     uint32_t found;      /* SHARD_FOUND_ flags, of all ranks */
     bool positive;       /* it must be positive definite */
     bool strong;         /* a weaker one of its kind was not enough */
-    bool optional;       /* one that cannot fit is SHARD_ERR_UNSUPPORTED, and not SHARD_ERR_MEMORY */
-    bool hermitian;      /* the rest are for multigrid */
-    int block_size;      /* 0 if it was not given */
+    bool linear;   /* it must be so to the precision of the vectors, since the method keeps its results by recurrence */
+    bool optional; /* one that cannot fit is SHARD_ERR_UNSUPPORTED, and not SHARD_ERR_MEMORY */
+    bool hermitian; /* the rest are for multigrid */
+    int block_size; /* 0 if it was not given */
     shard_dense near_null;
     int null_space; /* how many vectors were declared */
 } shard_precond_request;

@@ -28,6 +28,7 @@ static shard_rung *add(shard_solver *solver, const shard_krylov_method *method, 
     *rung = (shard_rung){.method = method,
                          .precond = &kinds[precond],
                          .positive = method == &shard_minres && precond == SHARD_PRECOND_JACOBI,
+                         .linear = method == &shard_cg_pipelined && precond == SHARD_PRECOND_AMG,
                          .patience = patience};
     return rung;
 }

@@ -8,8 +8,8 @@ static shard_status update_precond(shard_solver *solver) {
     const shard_rung *rung = shard_solver_rung(solver), *built = &solver->built;
     shard_precond_maker *make = rung->precond->make;
     const uint64_t version = shard_solver_version(solver);
-    const bool same =
-        built->precond == rung->precond && built->positive == rung->positive && built->strong == rung->strong;
+    const bool same = built->precond == rung->precond && built->positive == rung->positive &&
+                      built->strong == rung->strong && built->linear == rung->linear;
     if (same && (solver->built_version == version || solver->options.keep_precond)) return SHARD_OK;
 
     const shard_basis near_null = shard_basis_of(system, &solver->near_null, 0, solver->near_null.count);
@@ -20,6 +20,7 @@ static shard_status update_precond(shard_solver *solver) {
                                            .found = solver->found,
                                            .positive = rung->positive,
                                            .strong = rung->strong,
+                                           .linear = rung->linear,
                                            .optional = solver->rung + 1 < solver->rungs,
                                            .hermitian = solver->hermitian,
                                            .block_size = solver->block_size,

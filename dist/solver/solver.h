@@ -22,10 +22,10 @@ typedef struct {
 typedef struct {
     const shard_krylov_method *method;
     const shard_precond_kind *precond;
-    bool positive, strong; /* as in shard_precond_request */
-    int patience;          /* times the usual wait for progress; 0 waits as long as there is any */
-    bool encore;           /* only worth running if the same pair was cut short on a lower rung */
-    bool conclusive;       /* if it runs and fails, so would the rungs above it */
+    bool positive, strong, linear; /* as in shard_precond_request */
+    int patience;                  /* times the usual wait for progress; 0 waits as long as there is any */
+    bool encore;                   /* only worth running if the same pair was cut short on a lower rung */
+    bool conclusive;               /* if it runs and fails, so would the rungs above it */
 } shard_rung;
 
 struct shard_solver {

@@ -1,4 +1,4 @@
-foreach(example heat matrix_free poisson_fem)
+foreach(example heat matrix_free poisson_fem truss)
     add_executable(${example} ${example}.c)
     target_link_libraries(${example} PRIVATE shard::shard m)
 endforeach()

@@ -9,11 +9,27 @@ shard_test_program(test_solver MPI SOURCES
 )
 shard_add_test(solver COMMAND test_solver RANKS 1 2 3 4 8)
 
+shard_test_program(test_multigrid MPI SOURCES
+    multigrid.c
+    multigrid_changes.c
+    multigrid_kernels.c
+    multigrid_nodes.c
+    multigrid_problem.c
+    problem.c
+    LIBRARIES shard_dist_headers
+)
+shard_add_test(multigrid COMMAND test_multigrid RANKS 1 3 4)
+if(SHARD_GPU STREQUAL "emulator") # the build that has the sanitizers
+    shard_add_test(multigrid-ranks COMMAND test_multigrid multigrid_solves_900_rows_of_nine_points
+                   RANKS 1 7 8 31 BACKENDS cpu CPU_BESIDE_EMULATOR)
+endif()
+
 # The examples take a GPU where there is one, so a GPU build tests them on it.
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embedding ${PROJECT_BINARY_DIR}/examples)
 shard_add_test(example.poisson_fem COMMAND poisson_fem RANKS 1 3 BACKENDS ${shard_automatic_backend})
 shard_add_test(example.heat COMMAND heat RANKS 1 3 BACKENDS ${shard_automatic_backend})
 shard_add_test(example.matrix_free COMMAND matrix_free RANKS 1 3 BACKENDS cpu)
+shard_add_test(example.truss COMMAND truss RANKS 1 3 BACKENDS cpu)
 shard_add_test(example.device_arrays COMMAND device_arrays RANKS 1 2 BACKENDS gpu)
 if(SHARD_GPU STREQUAL emulator)
     target_include_directories(device_arrays PRIVATE emulated_hip)

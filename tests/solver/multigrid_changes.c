@@ -41,7 +41,7 @@ TEST(a_hundred_steps_of_new_values_converge_as_a_fresh_build_does) {
         allocations = test_allocation_count() - allocations;
         if (step == 1) first_refresh = allocations;
         EXPECT_AT_MOST("allocations, beside the first refresh", allocations, first_refresh);
-        EXPECT_AT_MOST("allocations, beside the first build", allocations, first_build / 2);
+        EXPECT("half the allocations of the first build", 2 * allocations <= first_build);
         if (step % 10 == 0 || step == steps)
             EXPECT_AT_MOST("steps", run_multigrid(&p, solver).steps, converge_by_multigrid(&p, "").steps + 1);
         test_release(mark);

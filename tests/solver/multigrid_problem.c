@@ -42,8 +42,8 @@ ref_matrix whirl(int64_t n, double peclet) {
 }
 
 static double position(const int64_t box[3], int64_t node, int64_t axis) {
-    for (int i = 0; i < axis; i++) node /= box[i];
-    return (double)(node % box[axis]);
+    const int64_t line = node / box[0], plane = line / box[1];
+    return (double)(axis == 0 ? node % box[0] : axis == 1 ? line % box[1] : plane);
 }
 
 static near_null rigid_modes(const int64_t box[3], int dimensions, int64_t rows) {

@@ -4,8 +4,6 @@
 #include "cpu.h"
 #include "parallel.h"
 
-#include <string.h>
-
 typedef struct {
     const shard_coarsen_job *job;
     int64_t tallies[SHARD_MAX_PARTS];
@@ -51,42 +49,66 @@ static shard_status run(shard_device *device, const shard_coarsen_job *job, int6
     return SHARD_OK;
 }
 
-/* A root's neighbours are taken. Rows are searched only for nodes that are not. */
-SHARD_INLINE void try_root(const shard_csr_view *graph, int32_t node, bool *taken, int32_t *labels) {
-    const shard_span row = shard_span_of(graph, node);
-    const int32_t *columns = shard_columns_of(graph);
+/* Roots are chosen greedily. Taken in the order of the rows, they would pack so tightly that the next level had half as
+ * many entries again. A few sweeps, each over one share of the priorities, scatter them and still read memory in order.
+ * Each thread sweeps its own nodes, and puts off those with a neighbour among another's until all are done. */
+enum { SWEEP_BITS = 3, SWEEPS = 1 << SWEEP_BITS, PUT_OFF = SWEEPS, BATCH = 1024 };
+
+typedef struct {
+    shard_csr_view graph;
+    bool *taken;     /* a root, or the neighbour of one */
+    uint8_t *sweeps; /* in which each node is tried */
+    int32_t *labels;
+} root_job;
+
+SHARD_INLINE void try_root(const root_job *job, int32_t node, shard_range own) {
+    const shard_span row = shard_span_of(&job->graph, node);
+    const int32_t *columns = shard_columns_of(&job->graph);
+    if (columns[row.begin] < own.begin || columns[row.end - 1] >= own.end) {
+        job->sweeps[node] = PUT_OFF;
+        return;
+    }
     bool blocked = row.end - row.begin < 2;
-    for (int64_t k = row.begin; k < row.end; k++) blocked |= taken[columns[k]];
+    for (int64_t k = row.begin; k < row.end; k++) blocked |= job->taken[columns[k]];
     if (blocked) return;
-    for (int64_t k = row.begin; k < row.end; k++) taken[columns[k]] = true;
-    labels[node] = node;
+    for (int64_t k = row.begin; k < row.end; k++) job->taken[columns[k]] = true;
+    job->labels[node] = node;
 }
 
-/* Greedily, in one thread. Roots taken in the order of the rows would pack so tightly that the next level had half as
- * many entries again. A few sweeps, each over the nodes of one share of the priorities, scatter them and still read
- * memory in order. */
-static shard_status choose_roots(shard_device *device, const shard_csr_view *graph, int32_t *labels) {
-    enum { SWEEP_BITS = 3, BATCH = 1024 };
-    const shard_csr_view g = *graph;
-    shard_buffer flags = {0};
-    if (g.rows == 0) return SHARD_OK;
-    SHARD_CHECK(shard_buffer_alloc(device, 2 * g.rows, 1, &flags));
-    bool *taken = memset(flags.data, 0, (size_t)g.rows);
-    uint8_t *sweep_of = (uint8_t *)flags.data + g.rows;
-    for (int32_t node = 0; node < g.rows; node++)
-        sweep_of[node] = (uint8_t)(shard_root_priority(node) >> (31 - SWEEP_BITS));
-    memset(labels, 0xff, (size_t)g.rows * sizeof *labels);
-    for (int sweep = 0; sweep < 1 << SWEEP_BITS; sweep++) {
-        for (int64_t first = 0; first < g.rows; first += BATCH) {
-            int32_t due[BATCH + 1];
+static void sweep_nodes(root_job job, shard_range nodes) {
+    int32_t due[BATCH + 1] = {0};
+    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+        for (int64_t first = nodes.begin; first < nodes.end; first += BATCH) {
             int count = 0;
-            for (int64_t node = first; node < shard_min(g.rows, first + BATCH); node++) {
+            for (int64_t node = first; node < shard_min(nodes.end, first + BATCH); node++) {
                 due[count] = (int32_t)node;
-                count += (sweep_of[node] == sweep) & !taken[node];
+                count += (job.sweeps[node] == sweep) & !job.taken[node];
             }
-            for (int i = 0; i < count; i++) try_root(&g, due[i], taken, labels);
+            for (int i = 0; i < count; i++) try_root(&job, due[i], nodes);
         }
     }
+}
+
+static void sweep_part(void *argument, int part, int parts) {
+    const root_job job = *(const root_job *)argument;
+    const shard_range nodes = shard_share(job.graph.rows, part, parts);
+    for (int64_t node = nodes.begin; node < nodes.end; node++) {
+        job.taken[node] = false;
+        job.sweeps[node] = (uint8_t)(shard_root_priority((uint32_t)node) >> (31 - SWEEP_BITS));
+        job.labels[node] = -1;
+    }
+    sweep_nodes(job, nodes);
+}
+
+static shard_status choose_roots(shard_device *device, const shard_csr_view *graph, int32_t *labels) {
+    shard_buffer flags = {0};
+    if (graph->rows == 0) return SHARD_OK;
+    SHARD_CHECK(shard_buffer_alloc(device, 2 * graph->rows, 1, &flags));
+    root_job job = {*graph, flags.data, (uint8_t *)flags.data + graph->rows, labels};
+    const int parts = shard_parts_for_entries(device, graph->rows);
+    shard_run_parts(sweep_part, &job, parts);
+    for (int32_t node = 0; parts > 1 && node < graph->rows; node++)
+        if (job.sweeps[node] == PUT_OFF && !job.taken[node]) try_root(&job, node, (shard_range){0, graph->rows});
     shard_buffer_free(&flags);
     return SHARD_OK;
 }

@@ -4,6 +4,7 @@
 #include "solver/solver.h"
 
 #include <stdio.h>
+#include <string.h>
 
 /* Enough for two levels. */
 enum { SIDE = 12 };
@@ -71,6 +72,7 @@ TEST(multigrid_serves_every_method_with_each_smoother_and_aggregation) {
                 const multigrid_run run = converge_by_multigrid(&p, text);
                 EXPECT("the method asked for", uses(&run.s, methods[i], "amg"));
                 EXPECT_AT_MOST("steps", run.steps, 2 * POISSON_STEPS);
+                if (strcmp(methods[i], "cg-pipelined") == 0) EXPECT_EQ("levels", run.info.type, SHARD_F64);
             }
         }
         test_release(mark);

@@ -58,6 +58,18 @@ TEST(roots_lie_apart_and_leave_no_node_far_away) {
     }
 }
 
+static void release_context(void *context) { shard_context_destroy(context); }
+
+TEST_CPU(roots_lie_apart_where_threads_meet) {
+    if (world_size() > 1) test_skip("one rank is enough");
+    test_env threaded = *env;
+    threaded.options.threads = 3;
+    MUST(shard_context_create(&threaded.options, &threaded.context));
+    test_defer(release_context, threaded.context);
+    const ref_matrix grid = ref_stencil(190, 190, 1, 7), graph = undirected(&grid);
+    expect_roots_apart_and_everywhere(&threaded, &graph);
+}
+
 enum { AGGREGATES = 20, BLOCK = 2, VECTORS = 5, COARSE_ROWS = AGGREGATES * VECTORS };
 
 /* Aggregate j has 1 + j % 5 nodes, so the smallest have fewer rows than there are vectors. */

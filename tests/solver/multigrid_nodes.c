@@ -5,8 +5,8 @@
 
 /* The numbers of nodes are prime to 2 and 3, so that most even splits cut through one. */
 static ref_matrix structure(const test_env *env, int dimensions, near_null *modes) {
-    if (dimensions == 2) return truss(test_size(env, 61, 13), test_size(env, 11, 5), 1, modes);
-    return env->small ? truss(13, 2, 2, modes) : truss(25, 5, 5, modes);
+    if (dimensions == 2) return truss(test_size(env, 61, 13), 11, 1, modes);
+    return truss(test_size(env, 25, 5), 5, 5, modes);
 }
 
 static multigrid_run converge_with(const problem *p, near_null given, const char *text) {

@@ -181,10 +181,11 @@ shard_status multiply_typed(shard_device *device, const shard_csr_view &a, const
         const CurrentDevice current(device->id);
         SHARD_CHECK(check(prefer_cache(kernel)));
     }
-    /* With a workgroup each, neighbouring tiles run together and share the cache. A dot product limits the grid, and
-     * exists even without rows. */
-    const int64_t blocks = args.dot ? blocks_for(device, std::max<int64_t>(tiles.count, 1) * block_threads)
-                                    : std::min(tiles.count, most_rounds);
+    /* With a workgroup each, neighbouring tiles run together and share the cache. Long plain rows read too little of x
+     * to repay the workgroups' starts. A dot product limits the grid too, and exists even without rows. */
+    const bool limited = args.dot || (is_plain(a) && a.entries > long_row / 2 * a.rows);
+    const int64_t blocks = limited ? blocks_for(device, std::max<int64_t>(tiles.count, 1) * block_threads)
+                                   : std::min(tiles.count, most_rounds);
     SHARD_CHECK(launch_blocks(device, blocks, block_threads, kernel, a, tiles.count, tiles.corners.data(), pieces, args,
                               scratch));
     if (!pieces) return SHARD_OK;

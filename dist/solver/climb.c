@@ -54,8 +54,9 @@ static bool is_slow(solve_state *state, int64_t iteration, double residual) {
         state->mark_iteration = iteration;
     }
     const double rows = (double)solver->system.layout->global;
-    const double usual = shard_solver_rung(solver)->precond->rapid ? fmin(100, fmax(20, sqrt(rows) / 20))
-                                                                   : fmin(1000, fmax(100, sqrt(rows)));
+    /* Near-null vectors mark a structure, on which the rungs above slow multigrid are seldom quicker. */
+    const bool rapid = shard_solver_rung(solver)->precond->rapid && solver->near_null.count == 0;
+    const double usual = rapid ? fmin(100, fmax(20, sqrt(rows) / 20)) : fmin(1000, fmax(100, sqrt(rows)));
     const double wait =
         patience ? patience * usual : fmin(30 * rows, fmax(1000, (double)solver->options.max_iterations / 5));
     return (double)(iteration - state->mark_iteration) >= wait;

@@ -264,3 +264,16 @@ TEST(auto_moves_on_from_multigrid_that_fails) {
     EXPECT_EQ("levels at the end", levels_of(solver).count, 0);
     EXPECT("the next solve starts there", solve_with(&p, solver, NULL).result.setup_seconds == 0);
 }
+
+TEST(auto_is_patient_with_multigrid_that_was_given_vectors) {
+    if (env->small) test_skip("it needs large grids");
+    const ref_matrix root = poisson(72, 72, 1), square = ref_unsummed_product(&root, &root);
+    ref_matrix a = ref_summed(&square, SHARD_F64);
+    const near_null constant = twist(&a, 0);
+    const problem p = distribute(env, &a, SHARD_F64, EVEN);
+    shard_solver *solver = new_solver(&p, "max-iterations=120 rtol=1e-12");
+    set_near_null(&p, solver, constant);
+    const solution s = solve_with(&p, solver, NULL);
+    EXPECT_EQ("it is slow", s.result.reason, SHARD_STOP_MAX_ITERATIONS);
+    EXPECT("and is kept", levels_of(solver).count > 1);
+}

@@ -15,11 +15,13 @@ typedef struct {
     shard_assembly sums; /* if the original may repeat positions */
 } plain_rows;
 
-/* A product has two operands. A transpose is the copy in the first. */
+/* A product has two operands. A transpose is the copy in the first, or is gathered from the first through `source`. */
 struct shard_refresh_plan {
     plain_rows operands[2];
     shard_matrix *result;
+    shard_buffer source;
     bool conjugate;
+    bool memo; /* the product kernel's */
 };
 
 static shard_status copy_rows(shard_matrix *a, bool transpose, shard_type index_type, plain_rows *rows) {
@@ -57,15 +59,19 @@ static shard_status follow_original(const plain_rows *rows) {
     return shard_gather_values(device, from, to);
 }
 
-static shard_spgemm_operands operands_of(const shard_refresh_plan *plan) {
+static shard_spgemm_operands operands_of(shard_refresh_plan *plan) {
     return (shard_spgemm_operands){.terms = 1,
                                    .a = {shard_matrix_view(plan->operands[0].matrix)},
                                    .b = {shard_matrix_view(plan->operands[1].matrix)},
-                                   .blocks = shard_no_blocks()};
+                                   .blocks = shard_no_blocks(),
+                                   .memo = &plan->memo};
 }
 
 /* The step after the copies have their values. */
-static shard_status complete(const shard_refresh_plan *plan) {
+static shard_status complete(shard_refresh_plan *plan) {
+    if (plan->source.data)
+        return shard_transposed_values(plan->operands[0].matrix->arrays.values, &plan->source, plan->conjugate,
+                                       plan->result);
     if (!plan->operands[1].matrix) return shard_transposed_finish(plan->result, plan->conjugate);
     const shard_spgemm_operands operands = operands_of(plan);
     return shard_product_values(&operands, plan->result);
@@ -120,6 +126,23 @@ done:
     return deliver(status, made, out, plan);
 }
 
+/* Plain CSR needs no conversion, so its transposed pattern is built in the result's own arrays. */
+static shard_status start_transpose(shard_matrix *a, shard_refresh_plan *plan) {
+    const shard_sparse *arrays = &a->arrays;
+    shard_order order = SHARD_ORDER_UNKNOWN;
+    if (arrays->format == SHARD_CSR && arrays->offset_type == SHARD_I32 && arrays->index_type == SHARD_I32 &&
+        arrays->entries > 0)
+        SHARD_CHECK(shard_matrix_order(a, &order));
+    if (order != SHARD_ORDER_STRICT) {
+        SHARD_CHECK(copy_rows(a, true, SHARD_TYPE_AUTO, &plan->operands[0]));
+        plan->result = shard_matrix_retain(plan->operands[0].matrix);
+        return SHARD_OK;
+    }
+    plan->operands[0].matrix = shard_matrix_retain(a);
+    const shard_csr_view view = shard_matrix_view(a);
+    return shard_transposed_pattern(a->context, &view, &plan->source, &plan->result);
+}
+
 shard_status shard_matrix_transpose(shard_matrix *a, bool conjugate, shard_matrix **out, shard_refresh_plan **plan) {
     SHARD_CHECK(clear_outputs(__func__, out, plan));
     SHARD_CHECK(shard_check_single(__func__, a));
@@ -129,9 +152,7 @@ shard_status shard_matrix_transpose(shard_matrix *a, bool conjugate, shard_matri
     shard_refresh_plan *made = NULL;
     SHARD_CHECK(SHARD_HOST_ALLOC(made, 1));
     made->conjugate = conjugate;
-    const shard_status status = copy_rows(a, true, SHARD_TYPE_AUTO, &made->operands[0]);
-    if (status == SHARD_OK) made->result = shard_matrix_retain(made->operands[0].matrix);
-    return deliver(status, made, out, plan);
+    return deliver(start_transpose(a, made), made, out, plan);
 }
 
 shard_status shard_refresh(shard_refresh_plan *plan) {
@@ -148,6 +169,7 @@ void shard_refresh_plan_destroy(shard_refresh_plan *plan) {
         shard_rows_close(&rows->original);
         shard_matrix_destroy(rows->matrix);
     }
+    shard_buffer_free(&plan->source);
     shard_matrix_destroy(plan->result);
     free(plan);
 }

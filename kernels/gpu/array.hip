@@ -12,12 +12,13 @@ __global__ void shift_kernel(int64_t count, shard_ints in, int64_t by, shard_int
     for (int64_t i = grid_thread(); i < count; i += grid_size()) shard_ints_set(out, i, shard_ints_get(in, i) + by);
 }
 
-/* New values pass through this on their way into a matrix, so each thread keeps several loads in flight. */
+/* New values pass through this on their way into a matrix, so each thread keeps several loads in flight.
+ * Workgroups take neighbouring runs in order, so that a line of `in` is used up while it is in the cache. */
 constexpr int gathers_in_flight = 4;
 
 template <class T, class Index> __global__ void gather_kernel(int64_t count, const Index *index, const T *in, T *out) {
-    const int64_t stride = grid_size();
-    for (int64_t first = grid_thread(); first < count; first += gathers_in_flight * stride) {
+    constexpr int64_t stride = block_threads, run = gathers_in_flight * stride;
+    for (int64_t first = blockIdx.x * run + threadIdx.x; first < count; first += gridDim.x * run) {
         T values[gathers_in_flight];
         SHARD_UNROLL
         for (int i = 0; i < gathers_in_flight; i++) values[i] = in[index[lesser(first + i * stride, count - 1)]];
@@ -68,8 +69,8 @@ shard_status gather(shard_device *device, int64_t count, size_t bytes, shard_int
     return with_size(bytes, [=](auto zero) {
         using T = decltype(zero);
         const int64_t threads = divide_up(count, gathers_in_flight);
-        return index.wide ? launch(device, threads, gather_kernel<T, int64_t>, count, index.data, in, out)
-                          : launch(device, threads, gather_kernel<T, int32_t>, count, index.data, in, out);
+        return index.wide ? launch_in_order(device, threads, gather_kernel<T, int64_t>, count, index.data, in, out)
+                          : launch_in_order(device, threads, gather_kernel<T, int32_t>, count, index.data, in, out);
     });
 }
 

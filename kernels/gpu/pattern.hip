@@ -1,5 +1,6 @@
 /* Checking patterns, and moving between their formats. */
 #include "entries.h"
+#include "sort.h"
 
 namespace shard_gpu {
 namespace {
@@ -131,39 +132,38 @@ __global__ void pick_kernel(int64_t count, shard_ints index, shard_ints in, int 
         shard_ints_set(out, i, shard_ints_get(in, shard_ints_get(index, i)) + shift);
 }
 
-/* Sorts zero-based rows in place, and finds their offsets. */
-shard_status sort_into_rows(shard_device *device, int64_t rows, int64_t entries, shard_ints row_indices,
-                            shard_ints order, shard_ints offsets) {
-    SHARD_CHECK(device->kernels.array.sort(device, entries, rows, row_indices, order));
-    const shard_triplets sorted = {rows, 0, entries, row_indices, {}, 0};
-    return compress(device, &sorted, offsets);
+/* Sorts the triplets' rows into zero-based `sorted`, and finds their offsets. */
+shard_status sort_into_rows(shard_device *device, const shard_triplets &a, shard_ints sorted, shard_ints order,
+                            shard_ints offsets) {
+    SHARD_CHECK(sort_from(device, a.entries, a.rows, a.row_indices, a.base, sorted, order));
+    const shard_triplets in_order = {a.rows, 0, a.entries, sorted, {}, 0};
+    return compress(device, &in_order, offsets);
 }
 
 /* By column, and then stably by row. */
 shard_status group(shard_device *device, const shard_triplets *a, const shard_pattern_arrays *out) {
-    const shard_array_kernels &array = device->kernels.array;
     const int64_t count = a->entries;
     Ints by_column, by_row, rows;
     SHARD_CHECK(by_column.allocate(device, count, out->source.wide));
-    SHARD_CHECK(array.shift(device, count, a->columns, -a->base, out->columns));
-    SHARD_CHECK(array.sort(device, count, a->cols, out->columns, by_column));
+    SHARD_CHECK(sort_from(device, count, a->cols, a->columns, a->base, out->columns, by_column));
     SHARD_CHECK(rows.allocate(device, count, a->rows > INT32_MAX));
     SHARD_CHECK(by_row.allocate(device, count, out->source.wide));
     SHARD_CHECK(
         launch(device, count, pick_kernel, count, shard_ints(by_column), a->row_indices, -a->base, shard_ints(rows)));
-    SHARD_CHECK(sort_into_rows(device, a->rows, count, rows, by_row, out->offsets));
+    SHARD_CHECK(sort_into_rows(device, {a->rows, 0, count, rows, {}, 0}, rows, by_row, out->offsets));
     SHARD_CHECK(launch(device, count, pick_kernel, count, shard_ints(by_row), shard_ints(by_column), 0, out->source));
     return launch(device, count, pick_kernel, count, out->source, a->columns, -a->base, out->columns);
 }
 
 shard_status transpose(shard_device *device, const shard_csr_view *a, const shard_pattern_arrays *out) {
     const int64_t count = a->entries;
-    SHARD_CHECK(device->kernels.array.shift(device, count, a->columns, -a->base, out->columns));
-    SHARD_CHECK(sort_into_rows(device, a->cols, count, out->columns, out->source, out->offsets));
+    SHARD_CHECK(
+        sort_into_rows(device, {a->cols, 0, count, a->columns, {}, a->base}, out->columns, out->source, out->offsets));
     Ints rows;
     SHARD_CHECK(rows.allocate(device, count, out->columns.wide));
     SHARD_CHECK(expand(device, a, 0, rows));
-    return launch(device, count, pick_kernel, count, out->source, shard_ints(rows), 0, out->columns);
+    return device->kernels.array.gather(device, count, out->columns.wide ? 8 : 4, out->source, shard_ints(rows).data,
+                                        out->columns.data);
 }
 
 struct Unslice {

@@ -2,6 +2,7 @@
 #include "primitives.h"
 
 #include "entries.h"
+#include "sort.h"
 
 namespace shard_gpu {
 namespace {
@@ -33,28 +34,37 @@ shard_status scan(shard_device *device, int64_t count, int64_t first, shard_ints
 }
 
 template <class Key, class Item>
-shard_status sort_typed(shard_device *device, int64_t count, int bits, Key *keys, Item *order) {
-    Array<Key> unsorted;
+shard_status sort_typed(shard_device *device, int64_t count, int bits, const Key *keys, Key *sorted, Item *order) {
     Array<Item> positions;
-    SHARD_CHECK(unsorted.allocate(device, count));
     SHARD_CHECK(positions.allocate(device, count));
-    SHARD_CHECK(shard_copy_async(device, SHARD_COPY_WITHIN, unsorted.data(), keys, size_t(count) * sizeof(Key)));
     SHARD_CHECK(device->kernels.array.sequence(device, count, 0, 1, {positions.data(), sizeof(Item) == 8}));
     return with_scratch(device, [&](void *scratch, size_t &bytes) {
-        return sort_pairs(scratch, bytes, unsorted.data(), keys, positions.data(), order, count, bits,
-                          stream_of(device));
+        return sort_pairs(scratch, bytes, keys, sorted, positions.data(), order, count, bits, stream_of(device));
     });
 }
 
 shard_status sort(shard_device *device, int64_t count, int64_t limit, shard_ints keys, shard_ints order) {
-    if (count == 0) return SHARD_OK;
-    const int bits = std::clamp(bits_below(uint64_t(limit)), 1, keys.wide ? 64 : 32);
-    return with_unsigned(keys, [=](auto *key_data) {
-        return with_unsigned(order, [=](auto *items) { return sort_typed(device, count, bits, key_data, items); });
-    });
+    return sort_from(device, count, limit, keys, 0, keys, order);
 }
 
 } // namespace
+
+shard_status sort_from(shard_device *device, int64_t count, int64_t limit, shard_ints keys, int base, shard_ints sorted,
+                       shard_ints order) {
+    if (count == 0) return SHARD_OK;
+    Array<int32_t> copy;
+    if (base != 0 || keys.wide != sorted.wide || keys.data == sorted.data) {
+        SHARD_CHECK(copy.allocate(device, sorted.wide ? 2 * count : count));
+        SHARD_CHECK(device->kernels.array.shift(device, count, keys, -base, {copy.data(), sorted.wide}));
+        keys.data = copy.data();
+    }
+    const int bits = std::clamp(bits_below(uint64_t(limit)), 1, sorted.wide ? 64 : 32);
+    return with_unsigned(sorted, [=](auto *to) {
+        return with_unsigned(order, [=](auto *items) {
+            return sort_typed(device, count, bits, static_cast<decltype(to)>(keys.data), to, items);
+        });
+    });
+}
 
 void add_primitives(shard_kernels *table) {
     table->array.scan = scan;

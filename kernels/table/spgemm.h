@@ -21,6 +21,8 @@ typedef struct {
     int terms;
     shard_csr_view a[SHARD_MAX_TERMS], b[SHARD_MAX_TERMS];
     shard_block_shape blocks;
+    /* NULL, or where multiply() may note what speeds up its next call with these patterns. It starts false. */
+    bool *memo;
 } shard_spgemm_operands;
 
 struct shard_buffer;

@@ -111,6 +111,27 @@ TEST(product_refreshed_has_the_bits_of_a_new_one) {
     }
 }
 
+static void expect_transpose_follows(const test_env *env, ref_matrix a, storage given, bool conjugate,
+                                     test_random *random) {
+    const shard_type type = given.type;
+    ref_set_random(&a, type, random);
+    const placed_matrix placed = place(env, &a, given);
+    storage how = {.type = type, .indices = given.indices};
+    if (given.format == SHARD_COO && how.indices == I64_I32) how.indices = I32_I32;
+    derived t;
+    MUST(shard_matrix_transpose(placed.handle, conjugate, &t.matrix, &t.plan));
+    keep(t);
+    for (int turn = 0; turn < 2; turn++) {
+        const ref_matrix summed = ref_summed(&a, type);
+        const ref_matrix want =
+            ref_apply(&summed, conjugate && ref_is_complex(type) ? SHARD_OP_CONJUGATE_TRANSPOSE : SHARD_OP_TRANSPOSE);
+        expect_stored(env, t.matrix, &want, how);
+        ref_set_random(&a, type, random);
+        change_values(env, &placed, &a);
+        MUST(shard_refresh(t.plan));
+    }
+}
+
 TEST_EACH_BACKEND(transpose_takes_any_storage_and_follows_new_values) {
     test_random random = {3};
     for (int round = 0; round < 4 * FORMATS * VALUE_TYPES; round++) {
@@ -118,25 +139,23 @@ TEST_EACH_BACKEND(transpose_takes_any_storage_and_follows_new_values) {
         const shard_type type = round / FORMATS % VALUE_TYPES;
         const bool conjugate = round / (FORMATS * VALUE_TYPES) % 2;
         const int64_t rows = any_size(&random);
-        ref_matrix a = any_order(rows, any_size(&random), &random);
-        ref_set_random(&a, type, &random);
-        const placed_matrix placed = place(env, &a, random_storage(type, round % FORMATS, &random));
-        test_describe("round %d, %s", round, storage_name(placed.how));
-        storage how = {.type = type, .indices = placed.how.indices};
-        if (placed.how.format == SHARD_COO && how.indices == I64_I32) how.indices = I32_I32;
-        derived t;
-        MUST(shard_matrix_transpose(placed.handle, conjugate, &t.matrix, &t.plan));
-        keep(t);
-        for (int turn = 0; turn < 2; turn++) {
-            const ref_matrix summed = ref_summed(&a, type);
-            const ref_matrix want = ref_apply(&summed, conjugate && ref_is_complex(type) ? SHARD_OP_CONJUGATE_TRANSPOSE
-                                                                                         : SHARD_OP_TRANSPOSE);
-            expect_stored(env, t.matrix, &want, how);
-            ref_set_random(&a, type, &random);
-            change_values(env, &placed, &a);
-            MUST(shard_refresh(t.plan));
-        }
+        const ref_matrix a = any_order(rows, any_size(&random), &random);
+        const storage how = random_storage(type, round % FORMATS, &random);
+        test_describe("round %d, %s", round, storage_name(how));
+        expect_transpose_follows(env, a, how, conjugate, &random);
         test_release(mark);
+    }
+}
+
+/* Sorted CSR with i32 indices is transposed without a conversion. */
+TEST(transpose_of_plain_rows_follows_new_values) {
+    test_random random = {5};
+    const int64_t rows = test_size(env, 5000, 600);
+    const ref_matrix a = ref_random(rows, rows + 70, 4, &random);
+    for (int round = 0; round < 2 * VALUE_TYPES; round++) {
+        const storage how = {.type = round / 2, .base = round % 2, .owned = round % 3 == 0};
+        test_describe("%s", storage_name(how));
+        expect_transpose_follows(env, a, how, round % 2, &random);
     }
 }
 

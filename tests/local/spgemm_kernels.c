@@ -148,9 +148,15 @@ static shard_status run_kernels(const test_env *env, const shard_spgemm_operands
     SHARD_CHECK(device->kernels.spgemm.find_pattern(device, operands, offsets, columns, &c->entries));
     c->offsets.data = offsets->data;
     c->columns.data = columns->data;
-    void *values = test_output(env, (size_t)c->entries * ref_size(c->type));
-    c->values = values;
-    SHARD_CHECK(device->kernels.spgemm.multiply(device, operands, c, values));
+    bool memo = false;
+    shard_spgemm_operands noted = *operands;
+    noted.memo = &memo;
+    /* If the kernel makes a note, the values are those of a second call, which uses it. */
+    for (int call = 0; call < 1 + memo; call++) {
+        void *values = test_output(env, (size_t)c->entries * ref_size(c->type));
+        c->values = values;
+        SHARD_CHECK(device->kernels.spgemm.multiply(device, &noted, c, values));
+    }
     return shard_context_wait(env->context);
 }
 

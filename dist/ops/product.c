@@ -25,6 +25,7 @@ typedef struct {
     fetched_rows fetched[SIDES];
     shard_index renumbered; /* the columns of B's boundary, among all that the result's boundary may have */
     shard_spgemm_operands operands[SIDES];
+    bool memos[SIDES];
     shard_matrix *boundary; /* the result's, with every row and those columns; it has no values of its own */
 } multiplication;
 
@@ -146,7 +147,8 @@ static shard_status describe_side(multiplication *plan, int side, int64_t cols, 
                                                .columns = rows->columns.ints,
                                                .type = a->type,
                                                .values = rows->values.data}},
-                                        .blocks = blocks};
+                                        .blocks = blocks,
+                                        .memo = &plan->memos[side]};
     if (rows->entries > 0) SHARD_CHECK(shard_dist_boundary_view(a, &operands->a[1]));
     if (side == INTERIOR) return SHARD_OK;
     SHARD_CHECK(shard_dist_boundary_view(b, &operands->b[0]));

@@ -54,10 +54,6 @@ shard_status shard_split_rows(shard_dist_matrix *a, shard_memory where, const sh
 shard_status shard_dist_matrix_connect(shard_comm *comm, shard_status status, shard_dist_matrix *a,
                                        shard_dist_matrix **out);
 
-/* Collective. A matrix of `type` with a copy of a's boundary, and with `interior`, which it takes whatever happens. */
-shard_status shard_dist_replace_interior(const shard_dist_matrix *a, shard_status status, shard_type type,
-                                         shard_matrix *interior, shard_dist_matrix **out);
-
 /* Local. Gives the present values of `a` to the result of shard_dist_matrix_convert(). */
 shard_status shard_dist_convert_again(const shard_dist_matrix *a, shard_dist_matrix *converted);
 

@@ -87,6 +87,11 @@ SHARD_INLINE void shard_measure_couplings(shard_type type, const shard_coarsen_j
         if (block > 1) shard_columns_of(&job->graph)[place] = other;
     }
     if (block > 1) shard_ints_set(job->graph.offsets, node + 1, place);
+    if (!job->boundary_strengths) return;
+    const shard_span outer = shard_span_of(&job->boundary, node);
+    for (int64_t k = outer.begin; k < outer.end; k++)
+        job->boundary_strengths[k] =
+            (float)fmax(0, shard_coupling(type, job, &job->boundary, opposing, outer, k) * scale * scale);
 }
 
 SHARD_INLINE void shard_mirror_couplings(const shard_coarsen_job *job, int64_t node) {

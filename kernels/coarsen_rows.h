@@ -94,48 +94,58 @@ SHARD_INLINE void shard_restrict_size(shard_type type, const shard_coarsen_job *
     shard_set_value(type, job->coarse_sizes, row, shard_scalar_of(size, 0));
 }
 
-/* Writes `factor` times the entries of `from` in `span` to the same places of `to`. */
-SHARD_INLINE void shard_scale_span(shard_type type, shard_scalar factor, const shard_csr_view *from, shard_span span,
-                                   const shard_csr_view *to) {
+SHARD_INLINE void shard_scale_row(shard_type type, shard_scalar factor, const shard_csr_view *a, int64_t row) {
+    const shard_span span = shard_span_of(a, row);
     for (int64_t k = span.begin; k < span.end; k++)
-        shard_put(type, to, k, shard_times(type, factor, shard_get(type, from, k)));
+        shard_put(type, a, k, shard_times(type, factor, shard_get(type, a, k)));
+}
+
+typedef struct {
+    shard_scalar lumped; /* the diagonal entry, plus those that were left out */
+    double moduli;       /* of the others */
+    int64_t middle;      /* the place of the diagonal entry */
+} shard_filtered_row;
+
+/* Copies the entries of the row that `to` has. `diagonal` is -1 for the boundary. */
+SHARD_INLINE void shard_filter_block(shard_type type, const shard_coarsen_job *job, const shard_csr_view *from,
+                                     const shard_csr_view *to, int64_t row, int64_t diagonal, shard_filtered_row *out) {
+    const shard_span all = shard_span_of(from, row), kept = shard_span_of(to, row);
+    for (int64_t k = all.begin, next = kept.begin; k < all.end; k++) {
+        const int32_t column = shard_columns_of(from)[k];
+        const shard_scalar value = shard_get(type, from, k);
+        if (column == diagonal) {
+            out->lumped = shard_scalar_add(out->lumped, value);
+            out->middle = next++;
+        } else if (next < kept.end && shard_columns_of(to)[next] == column) {
+            out->moduli += shard_modulus(type, value);
+            shard_put(type, to, next++, value);
+        } else if (diagonal < 0 ||
+                   shard_row_begin(&job->tentative, column + 1) > shard_row_begin(&job->tentative, column)) {
+            out->lumped = shard_scalar_add(out->lumped, value);
+        }
+    }
 }
 
 SHARD_INLINE void shard_filter_smoother_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    const shard_span own = shard_span_of(&job->a, row), other = shard_span_of(&job->boundary, row);
-    const shard_span kept = shard_span_of(&job->out, row);
-    shard_scalar lumped = {0, 0};
-    double moduli = 0;
-    int64_t next = kept.begin, middle = kept.begin;
-    for (int64_t k = own.begin; k < own.end; k++) {
-        const int32_t column = shard_columns_of(&job->a)[k];
-        const shard_scalar value = shard_get(type, &job->a, k);
-        if (column == row) {
-            lumped = shard_scalar_add(lumped, value);
-            middle = next++;
-        } else if (next < kept.end && shard_columns_of(&job->out)[next] == column) {
-            moduli += shard_modulus(type, value);
-            shard_put(type, &job->out, next++, value);
-        } else {
-            const shard_span interpolated = shard_span_of(&job->tentative, column);
-            if (interpolated.end > interpolated.begin) lumped = shard_scalar_add(lumped, value);
-        }
-    }
-    for (int64_t k = other.begin; k < other.end; k++) moduli += shard_modulus(type, shard_get(type, &job->boundary, k));
-    const double size = moduli > 0 ? shard_safe_inverse(type, moduli + shard_modulus(type, lumped)) : 0;
+    shard_filtered_row filtered = {{0, 0}, 0, 0};
+    shard_filter_block(type, job, &job->a, &job->out, row, row, &filtered);
+    shard_filter_block(type, job, &job->boundary, &job->out_boundary, row, -1, &filtered);
+    const double size =
+        filtered.moduli > 0 ? shard_safe_inverse(type, filtered.moduli + shard_modulus(type, filtered.lumped)) : 0;
     const shard_scalar factor = shard_with_phase(type, -job->damping * size, shard_value_at(type, job->weights, row));
-    shard_put(type, &job->out, middle, lumped);
-    shard_scale_span(type, factor, &job->out, kept, &job->out);
-    shard_scale_span(type, factor, &job->boundary, other, &job->out_boundary);
-    shard_put(type, &job->out, middle, shard_scalar_add(shard_scalar_of(1, 0), shard_times(type, factor, lumped)));
+    shard_put(type, &job->out, filtered.middle, filtered.lumped);
+    shard_scale_row(type, factor, &job->out, row);
+    shard_scale_row(type, factor, &job->out_boundary, row);
+    shard_put(type, &job->out, filtered.middle,
+              shard_scalar_add(shard_scalar_of(1, 0), shard_times(type, factor, filtered.lumped)));
 }
 
 SHARD_INLINE void shard_smooth_product_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
     const shard_span own = shard_span_of(&job->out, row), tentative = shard_span_of(&job->tentative, row);
     const shard_scalar factor =
         shard_times(type, shard_scalar_of(-job->damping, 0), shard_value_at(type, job->weights, row));
-    shard_scale_span(type, factor, &job->out, own, &job->out);
-    shard_scale_span(type, factor, &job->out_boundary, shard_span_of(&job->out_boundary, row), &job->out_boundary);
+    shard_scale_row(type, factor, &job->out, row);
+    shard_scale_row(type, factor, &job->out_boundary, row);
     if (tentative.begin == tentative.end) return;
     int64_t to = shard_find_column(&job->out, own.begin, own.end, shard_columns_of(&job->tentative)[tentative.begin]);
     for (int64_t k = tentative.begin; k < tentative.end; k++, to++)

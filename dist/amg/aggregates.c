@@ -33,6 +33,22 @@ done:
     return status;
 }
 
+static shard_status measure_couplings(const shard_level *level, double strength, shard_aggregates *out) {
+    shard_context *context = level->a->comm->context;
+    shard_coarsen_job job = out->job;
+    shard_csr_view boundary = shard_matrix_view(level->a->boundary.matrix);
+    shard_buffer strengths = {0};
+    shard_status status = SHARD_OK;
+    if (job.by_sign) SHARD_TRY(shard_buffer_alloc(&context->device, boundary.entries, sizeof(float), &strengths));
+    boundary.values = job.boundary_strengths = strengths.data;
+    SHARD_TRY(shard_run_job(&context->device, &job, SHARD_MEASURE_COUPLINGS, NULL));
+    SHARD_TRY(find_strong(context, &job.graph, strength, &out->strong));
+    if (strengths.data) SHARD_TRY(find_strong(context, &boundary, strength, &out->strong_boundary));
+done:
+    shard_buffer_free(&strengths);
+    return status;
+}
+
 /* A coupling that is strong in one direction binds both of its nodes. */
 static shard_status mirror(shard_device *device, shard_coarsen_job job, const shard_matrix *strong) {
     job.out = job.graph;
@@ -86,8 +102,7 @@ shard_status shard_aggregate(const shard_amg *amg, const shard_level *level, dou
     SHARD_TRY(alloc_graph(device, job, &graph));
     job->limit = hub_ratio * (double)level->a->entries / (double)level->a->rows->global / level->block;
     SHARD_TRY(shard_run_job(device, job, SHARD_SCALE_NODES, &out->hub_squares));
-    SHARD_TRY(shard_run_job(device, job, SHARD_MEASURE_COUPLINGS, NULL));
-    SHARD_TRY(find_strong(context, &job->graph, strength, &out->strong));
+    SHARD_TRY(measure_couplings(level, strength, out));
     if (!amg->hermitian) {
         SHARD_TRY(mirror(device, *job, out->strong));
         SHARD_TRY(find_strong(context, &job->graph, strength, &mirrored));
@@ -108,5 +123,6 @@ void shard_aggregates_free(shard_aggregates *aggregates) {
     shard_buffer_free(&aggregates->roots);
     shard_buffer_free(&aggregates->members);
     shard_matrix_destroy(aggregates->strong);
-    aggregates->strong = NULL;
+    shard_matrix_destroy(aggregates->strong_boundary);
+    aggregates->strong = aggregates->strong_boundary = NULL;
 }

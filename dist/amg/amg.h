@@ -29,6 +29,7 @@ typedef struct {
     shard_dist_matrix *smoothing;                       /* S, if P is S T */
     shard_derived *smoothed;                            /* P, unless that is T */
     shard_derived *restriction, *half_product, *coarse; /* R, A P and R A P */
+    shard_buffer smoothing_columns;                     /* of the boundary of S, as the level numbers its ghosts */
     shard_dist_matrix *inverse;
 } shard_level;
 
@@ -96,7 +97,8 @@ shard_status shard_find_nodes(shard_amg *amg, const shard_precond_request *reque
 typedef struct {
     shard_coarsen_job job; /* with the labels, and the scanned flags */
     shard_buffer scales, labels[2], roots, members;
-    shard_matrix *strong; /* the couplings that are, in f32, with the diagonal */
+    shard_matrix *strong;          /* the couplings that are, in f32, with the diagonal */
+    shard_matrix *strong_boundary; /* likewise in the boundary, if it has any and the near-null vector is constant */
     int64_t count, member_count;
     int64_t hub_squares; /* over the nodes with far more blocks than most, the sum of the squares of their numbers */
 } shard_aggregates;

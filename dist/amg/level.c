@@ -69,6 +69,7 @@ shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, dou
 void shard_level_close(shard_level *level) {
     shard_vectors_free(&level->vectors);
     shard_buffer_free(&level->near_null);
+    shard_buffer_free(&level->smoothing_columns);
     shard_dist_matrix_destroy(level->tentative);
     shard_dist_matrix_destroy(level->smoothing);
     shard_dist_matrix_destroy(level->inverse);

@@ -74,30 +74,44 @@ static shard_status smooth(const shard_amg *amg, const shard_level *level, shard
     job.damping = amg->hermitian ? hermitian_damping : other_damping;
     job.tentative = shard_matrix_view(level->tentative->interior);
     job.out = shard_matrix_view(out->interior);
-    /* S has the level's own boundary pattern, and so needs no offsets of its own. */
-    job.out_boundary = shard_matrix_view(out->boundary.matrix);
-    if (kind == SHARD_SMOOTH_PRODUCT && out->ghost_count > 0)
-        SHARD_CHECK(shard_dist_boundary_view(out, &job.out_boundary));
+    if (out->ghost_count > 0) SHARD_CHECK(shard_dist_boundary_view(out, &job.out_boundary));
+    if (out == level->smoothing) job.out_boundary.columns.data = level->smoothing_columns.data;
     SHARD_CHECK(shard_run_job(amg->comm->device, &job, kind, NULL));
     return shard_dist_values_changed(out);
 }
 
-/* S keeps the strong couplings within the rank, and all that leave it. */
-static shard_status start_smoothing(shard_level *level, shard_matrix *strong) {
-    shard_dist_matrix *a = level->a;
-    shard_csr_view shape = shard_matrix_view(strong);
-    shard_matrix *interior = NULL;
-    shard_status status = SHARD_OK;
-    if (shape.type != a->type)
-        status = shard_buffer_alloc(a->comm->device, shape.entries, shard_type_size(a->type), &strong->storage.values);
+static shard_status make_room_for(shard_type type, shard_matrix *strong) {
+    if (type == strong->arrays.type) return SHARD_OK;
+    return shard_buffer_alloc(&strong->context->device, strong->arrays.entries, shard_type_size(type),
+                              &strong->storage.values);
+}
+
+/* S takes the arrays of the strong couplings. */
+static shard_status start_smoothing(shard_level *level, const shard_aggregates *aggregates) {
+    const shard_dist_matrix *a = level->a;
+    shard_matrix *boundary = aggregates->strong_boundary;
+    shard_csr_view shape = shard_matrix_view(aggregates->strong);
     shape.type = a->type;
-    if (status == SHARD_OK) status = shard_adopt_block(a->comm->context, &shape, &strong->storage, &interior);
-    return shard_dist_replace_interior(a, status, a->type, interior, &level->smoothing);
+    shard_dist_matrix *s = NULL;
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, a->type, &s));
+    SHARD_TRY(make_room_for(a->type, aggregates->strong));
+    SHARD_TRY(shard_adopt_block(a->comm->context, &shape, &aggregates->strong->storage, &s->interior));
+    if (!boundary) {
+        status = shard_attach_no_boundary(s);
+        goto done;
+    }
+    SHARD_TRY(make_room_for(a->type, boundary));
+    SHARD_TRY(shard_attach_block(s, boundary, &a->boundary.targets, a->ghosts));
+    level->smoothing_columns = boundary->storage.indices;
+    boundary->storage.indices = (shard_buffer){0};
+done:
+    return shard_dist_matrix_connect(a->comm, status, s, &level->smoothing);
 }
 
 shard_status shard_smooth_tentative(const shard_amg *amg, shard_level *level, shard_aggregates *aggregates) {
     if (amg->constant) {
-        SHARD_CHECK(start_smoothing(level, aggregates->strong));
+        SHARD_CHECK(start_smoothing(level, aggregates));
         const shard_status status = smooth(amg, level, SHARD_FILTER_SMOOTHER, level->smoothing);
         return shard_derive_product(level->smoothing, level->tentative, status, shard_no_blocks(), &level->smoothed);
     }

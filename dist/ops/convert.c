@@ -20,21 +20,6 @@ done:
     return status;
 }
 
-shard_status shard_dist_replace_interior(const shard_dist_matrix *a, shard_status status, shard_type type,
-                                         shard_matrix *interior, shard_dist_matrix **out) {
-    shard_dist_matrix *result = NULL;
-    shard_matrix *boundary = NULL;
-    SHARD_TRY(status);
-    SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, type, &result));
-    result->interior = shard_matrix_retain(interior);
-    SHARD_TRY(convert_block(a->boundary.matrix, type, &boundary));
-    SHARD_TRY(shard_attach_block(result, boundary, &a->boundary.targets, a->ghosts));
-done:
-    shard_matrix_destroy(interior);
-    shard_matrix_destroy(boundary);
-    return shard_dist_matrix_connect(a->comm, status, result, out);
-}
-
 shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, shard_type type, shard_dist_matrix **out) {
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(a);
@@ -44,11 +29,16 @@ shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, shard_type ty
     if (status == SHARD_OK && shard_is_complex(a->type) && !shard_is_complex(type))
         status = SHARD_BAD_ARGUMENT(__func__, "type", SHARD_ERR_UNSUPPORTED, "is real, and the matrix is complex");
     SHARD_CHECK(shard_agree_equal(a->comm, status, "the type of the values", type));
-    shard_matrix *interior = NULL;
-    status = convert_block(a->interior, type, &interior);
-    SHARD_CHECK(shard_dist_replace_interior(a, status, type, interior, out));
-    if (((*out)->value_map = a->value_map)) a->value_map->references++;
-    return SHARD_OK;
+    shard_dist_matrix *result = NULL;
+    shard_matrix *boundary = NULL;
+    SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, type, &result));
+    SHARD_TRY(convert_block(a->interior, type, &result->interior));
+    SHARD_TRY(convert_block(a->boundary.matrix, type, &boundary));
+    SHARD_TRY(shard_attach_block(result, boundary, &a->boundary.targets, a->ghosts));
+    if ((result->value_map = a->value_map)) result->value_map->references++;
+done:
+    shard_matrix_destroy(boundary);
+    return shard_dist_matrix_connect(a->comm, status, result, out);
 }
 
 shard_status shard_dist_convert_again(const shard_dist_matrix *a, shard_dist_matrix *converted) {

@@ -23,6 +23,7 @@ typedef struct {
     void *sizes, *coarse_sizes; /* what each row's l1 norm would be if nothing had cancelled in its making */
     double *scales;
     shard_csr_view graph;
+    float *boundary_strengths;    /* NULL unless the job is `by_sign` */
     int32_t *labels, *new_labels; /* the root of each node's aggregate */
     int32_t *roots, *members;
     int vectors;

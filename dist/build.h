@@ -54,7 +54,12 @@ shard_status shard_split_rows(shard_dist_matrix *a, shard_memory where, const sh
 shard_status shard_dist_matrix_connect(shard_comm *comm, shard_status status, shard_dist_matrix *a,
                                        shard_dist_matrix **out);
 
-/* Local. Gives the present values of `a` to the result of shard_dist_matrix_convert(). */
+/* Collective. shard_dist_matrix_convert() with checked arguments. A copy that shares the interior's pattern keeps all
+ * of that interior alive. */
+shard_status shard_dist_convert(const shard_dist_matrix *a, shard_type type, bool share_pattern,
+                                shard_dist_matrix **out);
+
+/* Local. Gives the present values of `a` to such a copy. */
 shard_status shard_dist_convert_again(const shard_dist_matrix *a, shard_dist_matrix *converted);
 
 /* Local. shard_matrix_values_changed() for both blocks. */

@@ -57,10 +57,13 @@ shard_matrix *shard_matrix_retain(shard_matrix *matrix) {
 }
 
 void shard_matrix_destroy(shard_matrix *matrix) {
-    if (!matrix || --matrix->references > 0) return;
-    shard_storage_free(&matrix->storage);
-    shard_context_destroy(matrix->context);
-    free(matrix);
+    while (matrix && --matrix->references == 0) {
+        shard_matrix *lender = matrix->lender;
+        shard_storage_free(&matrix->storage);
+        shard_context_destroy(matrix->context);
+        free(matrix);
+        matrix = lender;
+    }
 }
 
 /* A matrix with no rows may come without its only offset, which kernels still read. */
@@ -108,6 +111,21 @@ shard_status shard_adopt_block(shard_context *context, const shard_csr_view *sha
     arrays.offset_type = shape->offsets.wide ? SHARD_I64 : SHARD_I32;
     arrays.index_type = shape->columns.wide ? SHARD_I64 : SHARD_I32;
     return shard_matrix_adopt(context, &arrays, SHARD_ORDER_STRICT, storage, out);
+}
+
+shard_status shard_matrix_share_pattern(shard_matrix *lender, shard_type type, shard_matrix **out) {
+    SHARD_CHECK(make(lender->context, &lender->arrays, lender->order, NULL, out));
+    shard_matrix *matrix = *out;
+    matrix->owned = true;
+    matrix->lender = shard_matrix_retain(lender);
+    matrix->arrays.type = type;
+    const shard_status status = shard_buffer_alloc(&lender->context->device, lender->arrays.entries,
+                                                   shard_type_size(type), &matrix->storage.values);
+    matrix->arrays.values = matrix->storage.values.data;
+    if (status == SHARD_OK) return SHARD_OK;
+    shard_matrix_destroy(matrix);
+    *out = NULL;
+    return status;
 }
 
 shard_status shard_matrix_wrap(shard_context *context, const shard_sparse *arrays, shard_order order,

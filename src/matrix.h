@@ -44,6 +44,7 @@ struct shard_matrix {
     shard_order order;
     bool owned;
     shard_storage storage;
+    shard_matrix *lender; /* of the offsets and indices, if the storage has only values */
     shard_watcher *watchers;
     /* What plans share, for as long as one of them uses it. The first index is 1 for the transpose. */
     struct {
@@ -67,6 +68,10 @@ shard_status shard_matrix_adopt(shard_context *context, const shard_sparse *shap
 /* An owned, sorted, zero-based CSR matrix of the three buffers, which are left empty. */
 shard_status shard_adopt_block(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
                                shard_matrix **out);
+
+/* An owned matrix with the very offsets and indices of the owned CSR matrix `lender`, which it keeps alive, and with
+ * values of `type` that are not yet written. */
+shard_status shard_matrix_share_pattern(shard_matrix *lender, shard_type type, shard_matrix **out);
 
 /* A view of arrays that hold a valid pattern, with no check. Its owner's values are read afresh by every call. */
 shard_status shard_matrix_wrap(shard_context *context, const shard_sparse *arrays, shard_order order,

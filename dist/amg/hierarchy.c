@@ -149,7 +149,7 @@ static shard_status plan_products(const shard_amg *amg) {
 
 shard_status shard_amg_build(shard_amg *amg, const shard_precond_request *request, shard_type type) {
     if (type == amg->original->type) amg->finest = shard_dist_matrix_retain(amg->original);
-    else SHARD_CHECK(shard_dist_matrix_convert(amg->original, type, &amg->finest));
+    else SHARD_CHECK(shard_dist_convert(amg->original, type, true, &amg->finest));
     shard_status status = copy_near_null(amg, request);
     int block = amg->block;
     bool has_near_null = request->near_null.cols > 0;

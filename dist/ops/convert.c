@@ -1,7 +1,7 @@
 /* A matrix with the same pattern as another, in another type. */
 #include "build.h"
 
-static shard_status convert_block(const shard_matrix *block, shard_type type, shard_matrix **out) {
+static shard_status copy_pattern(const shard_matrix *block, shard_type type, shard_matrix **out) {
     shard_device *device = &block->context->device;
     shard_csr_view shape = shard_matrix_view(block);
     shard_storage storage = {0};
@@ -11,13 +11,43 @@ static shard_status convert_block(const shard_matrix *block, shard_type type, sh
     SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, shape.columns.data, shape.entries,
                                  shard_int_bytes(shape.columns.wide), &storage.indices));
     SHARD_TRY(shard_buffer_alloc(device, shape.entries, shard_type_size(type), &storage.values));
-    SHARD_TRY(
-        device->kernels.array.convert(device, shape.entries, shape.type, shape.values, type, storage.values.data));
     shape.type = type;
     SHARD_TRY(shard_adopt_block(block->context, &shape, &storage, out));
 done:
     shard_storage_free(&storage);
     return status;
+}
+
+static shard_status convert_values(const shard_dist_matrix *a, shard_dist_matrix *converted) {
+    shard_device *device = a->comm->device;
+    const shard_matrix *from[] = {a->interior, a->boundary.matrix};
+    shard_matrix *to[] = {converted->interior, converted->boundary.matrix};
+    for (int i = 0; i < 2; i++)
+        SHARD_CHECK(device->kernels.array.convert(device, from[i]->arrays.entries, a->type, from[i]->arrays.values,
+                                                  converted->type, shard_matrix_values(to[i])));
+    return shard_dist_values_changed(converted);
+}
+
+shard_status shard_dist_convert(const shard_dist_matrix *a, shard_type type, bool share_pattern,
+                                shard_dist_matrix **out) {
+    shard_status status = SHARD_OK;
+    shard_dist_matrix *result = NULL;
+    shard_matrix *boundary = NULL;
+    SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, type, &result));
+    SHARD_TRY(share_pattern ? shard_matrix_share_pattern(a->interior, type, &result->interior)
+                            : copy_pattern(a->interior, type, &result->interior));
+    SHARD_TRY(copy_pattern(a->boundary.matrix, type, &boundary));
+    SHARD_TRY(shard_attach_block(result, boundary, &a->boundary.targets, a->ghosts));
+    SHARD_TRY(convert_values(a, result));
+    if ((result->value_map = a->value_map)) result->value_map->references++;
+done:
+    shard_matrix_destroy(boundary);
+    return shard_dist_matrix_connect(a->comm, status, result, out);
+}
+
+shard_status shard_dist_convert_again(const shard_dist_matrix *a, shard_dist_matrix *converted) {
+    converted->version++;
+    return convert_values(a, converted);
 }
 
 shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, shard_type type, shard_dist_matrix **out) {
@@ -29,25 +59,5 @@ shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, shard_type ty
     if (status == SHARD_OK && shard_is_complex(a->type) && !shard_is_complex(type))
         status = SHARD_BAD_ARGUMENT(__func__, "type", SHARD_ERR_UNSUPPORTED, "is real, and the matrix is complex");
     SHARD_CHECK(shard_agree_equal(a->comm, status, "the type of the values", type));
-    shard_dist_matrix *result = NULL;
-    shard_matrix *boundary = NULL;
-    SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, type, &result));
-    SHARD_TRY(convert_block(a->interior, type, &result->interior));
-    SHARD_TRY(convert_block(a->boundary.matrix, type, &boundary));
-    SHARD_TRY(shard_attach_block(result, boundary, &a->boundary.targets, a->ghosts));
-    if ((result->value_map = a->value_map)) result->value_map->references++;
-done:
-    shard_matrix_destroy(boundary);
-    return shard_dist_matrix_connect(a->comm, status, result, out);
-}
-
-shard_status shard_dist_convert_again(const shard_dist_matrix *a, shard_dist_matrix *converted) {
-    shard_device *device = a->comm->device;
-    const shard_matrix *from[] = {a->interior, a->boundary.matrix};
-    shard_matrix *to[] = {converted->interior, converted->boundary.matrix};
-    converted->version++;
-    for (int i = 0; i < 2; i++)
-        SHARD_CHECK(device->kernels.array.convert(device, from[i]->arrays.entries, a->type, from[i]->arrays.values,
-                                                  converted->type, shard_matrix_values(to[i])));
-    return shard_dist_values_changed(converted);
+    return shard_dist_convert(a, type, false, out);
 }

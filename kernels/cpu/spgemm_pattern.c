@@ -95,7 +95,7 @@ SHARD_INLINE bool list_rows_as(const pattern_job *job, shard_range rows, column_
     for (int64_t row = rows.begin, node = row / blocks.rows; row < rows.end; row += blocks.rows, node++) {
         set.count = 0;
         set.stamp++;
-        add_row(&set, a, b, row, blocks.inner, blocks.columns);
+        if (b.entries > 0) add_row(&set, a, b, row, blocks.inner, blocks.columns);
         if (shard_has_second_term(operands, row))
             add_row(&set, shard_operand_of(&operands->a[1], false), shard_operand_of(&operands->b[1], false), row,
                     blocks.inner, blocks.columns);

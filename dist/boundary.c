@@ -3,16 +3,6 @@
 
 #include <stdlib.h>
 
-static void drop_empty_rows(shard_block_draft *draft) {
-    int64_t kept = 0;
-    for (int64_t row = 0; row < draft->rows; row++) {
-        if (draft->offsets[row + 1] == draft->offsets[kept]) continue;
-        draft->targets[kept] = draft->targets[row];
-        draft->offsets[++kept] = draft->offsets[row + 1];
-    }
-    draft->rows = kept;
-}
-
 shard_status shard_number_columns(shard_device *device, int64_t limit, int64_t count, int64_t *columns,
                                   int64_t **distinct, int64_t *distinct_count) {
     int64_t *order = NULL, found = 0;
@@ -34,7 +24,6 @@ done:
 
 shard_status shard_attach_boundary(shard_dist_matrix *a, shard_block_draft *draft) {
     const int64_t entries = draft->offsets[draft->rows];
-    drop_empty_rows(draft);
     SHARD_CHECK(shard_number_columns(a->comm->device, a->columns->global, entries, draft->columns, &a->ghosts,
                                      &a->ghost_count));
     for (int64_t i = 0; i < a->ghost_count; i++) a->ghosts_before += a->ghosts[i] < a->columns->first;

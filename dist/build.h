@@ -22,13 +22,13 @@ struct shard_value_map {
 shard_status shard_dist_matrix_start(shard_layout *rows, shard_layout *columns, shard_type type,
                                      shard_dist_matrix **out);
 
-/* Local. Gives a matrix that has its interior a boundary and ghosts. The draft has global columns, and its rows may be
- * empty. Its values are taken, and the rest is spoilt. */
+/* Local. Gives a matrix that has its interior a boundary and ghosts. The draft has global columns, and no empty
+ * row. Its values are taken, and the rest is spoilt. */
 shard_status shard_attach_boundary(shard_dist_matrix *a, shard_block_draft *draft);
 shard_status shard_attach_no_boundary(shard_dist_matrix *a);
 
-/* The same from an owned matrix, which gives up its values. Its row i is row rows[i], an int32_t in back-end memory, or
- * with NULL `rows` i itself. Its column j is the global columns[j], which ascend. */
+/* The same from an owned matrix, which gives up its values and may have empty rows. Its row i is row rows[i], an
+ * int32_t in back-end memory, or with NULL `rows` i itself. Its column j is the global columns[j], which ascend. */
 shard_status shard_attach_block(shard_dist_matrix *a, shard_matrix *block, const shard_buffer *rows,
                                 const int64_t *columns);
 

@@ -64,6 +64,11 @@ extern const bench_contender bench_shard, bench_shard_distributed, bench_cuspars
         if (failure_) return failure_;                                                                                 \
     } while (0)
 
+static inline int bench_one_algorithm(const bench_task *task) {
+    (void)task;
+    return 1;
+}
+
 static inline const char *bench_shard_failure(shard_status status) {
     return status == SHARD_OK ? NULL : shard_last_error();
 }

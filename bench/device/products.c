@@ -12,11 +12,6 @@ static struct state {
     shard_refresh_plan *plan;
 } held;
 
-static int algorithms(const bench_task *task) {
-    (void)task;
-    return 1;
-}
-
 static const char *open_task(bench_task *task, int algorithm) {
     (void)algorithm;
     return bench_shard_failure(shard_matrix_borrow(task->workspace.context, &task->a, &held.a));
@@ -48,7 +43,7 @@ static void close_task(void) {
     held = (struct state){0};
 }
 
-static const bench_contender shard = {"Shard", algorithms, open_task, analyse, run, close_task, deliver};
+static const bench_contender shard = {"Shard", bench_one_algorithm, open_task, analyse, run, close_task, deliver};
 
 typedef struct {
     const bench_csr *a;

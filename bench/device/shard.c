@@ -11,11 +11,6 @@ static struct state {
     shard_filter *filter;
 } held;
 
-static int algorithms(const bench_task *task) {
-    (void)task;
-    return 1;
-}
-
 static const char *open_task(bench_task *task, int algorithm) {
     (void)algorithm;
     shard_context *context = task->workspace.context;
@@ -73,4 +68,4 @@ static void close_task(void) {
     held = (struct state){0};
 }
 
-const bench_contender bench_shard = {"Shard", algorithms, open_task, analyse, run, close_task, NULL};
+const bench_contender bench_shard = {"Shard", bench_one_algorithm, open_task, analyse, run, close_task, NULL};

@@ -33,13 +33,15 @@ done:
     return status;
 }
 
-static shard_status measure_couplings(const shard_level *level, double strength, shard_aggregates *out) {
+static shard_status measure_couplings(const shard_amg *amg, const shard_level *level, double strength,
+                                      shard_aggregates *out) {
     shard_context *context = level->a->comm->context;
     shard_coarsen_job job = out->job;
     shard_csr_view boundary = shard_matrix_view(level->a->boundary.matrix);
     shard_buffer strengths = {0};
     shard_status status = SHARD_OK;
-    if (job.by_sign) SHARD_TRY(shard_buffer_alloc(&context->device, boundary.entries, sizeof(float), &strengths));
+    if (amg->constant && shard_may_smooth(amg, level))
+        SHARD_TRY(shard_buffer_alloc(&context->device, boundary.entries, sizeof(float), &strengths));
     boundary.values = job.boundary_strengths = strengths.data;
     SHARD_TRY(shard_run_job(&context->device, &job, SHARD_MEASURE_COUPLINGS, NULL));
     SHARD_TRY(find_strong(context, &job.graph, strength, &out->strong));
@@ -102,7 +104,7 @@ shard_status shard_aggregate(const shard_amg *amg, const shard_level *level, dou
     SHARD_TRY(alloc_graph(device, job, &graph));
     job->limit = hub_ratio * (double)level->a->entries / (double)level->a->rows->global / level->block;
     SHARD_TRY(shard_run_job(device, job, SHARD_SCALE_NODES, &out->hub_squares));
-    SHARD_TRY(measure_couplings(level, strength, out));
+    SHARD_TRY(measure_couplings(amg, level, strength, out));
     if (!amg->hermitian) {
         SHARD_TRY(mirror(device, *job, out->strong));
         SHARD_TRY(find_strong(context, &job->graph, strength, &mirrored));

@@ -98,7 +98,7 @@ typedef struct {
     shard_coarsen_job job; /* with the labels, and the scanned flags */
     shard_buffer scales, labels[2], roots, members;
     shard_matrix *strong;          /* the couplings that are, in f32, with the diagonal */
-    shard_matrix *strong_boundary; /* likewise in the boundary, if it has any and the near-null vector is constant */
+    shard_matrix *strong_boundary; /* likewise in the boundary, if it has any and S is to be made */
     int64_t count, member_count;
     int64_t hub_squares; /* over the nodes with far more blocks than most, the sum of the squares of their numbers */
 } shard_aggregates;

@@ -16,7 +16,7 @@ shard_status shard_derived_finish(shard_comm *comm, shard_status status, shard_d
     *out = NULL;
     SHARD_TRY(shard_dist_matrix_connect(comm, status, matrix, &matrix));
     derived->matrix = matrix;
-    SHARD_TRY(shard_agree(comm, derived->write_values(derived, SHARD_OK)));
+    SHARD_TRY(shard_agree(comm, derived->write_values(derived)));
     *out = derived;
     derived = NULL;
 done:
@@ -28,7 +28,7 @@ shard_status shard_derived_update(shard_derived *derived, shard_status status) {
     shard_comm *comm = derived->matrix->comm;
     SHARD_CHECK(shard_agree(comm, status));
     derived->matrix->version++;
-    return shard_agree(comm, derived->write_values(derived, SHARD_OK));
+    return shard_agree(comm, derived->write_values(derived));
 }
 
 void shard_derived_destroy(shard_derived *derived) {

@@ -11,7 +11,7 @@ struct shard_derived {
     shard_dist_matrix *matrix;
     shard_dist_matrix *operands[2];
     /* Talks to neighbours only. */
-    shard_status (*write_values)(shard_derived *self, shard_status status);
+    shard_status (*write_values)(shard_derived *self);
     void (*release)(shard_derived *self);
 };
 

@@ -35,6 +35,19 @@ typedef struct {
     int64_t *columns;
 } candidates;
 
+/* In the order of its columns. */
+static void list_row(const shard_dist_matrix *b, const shard_host_blocks *blocks, int64_t row, int64_t *cursor,
+                     int rank, shard_manifest *manifest) {
+    const shard_csr_view *interior = &blocks->interior.view, *boundary = &blocks->boundary.view;
+    const shard_row_parts parts = shard_row_parts_of(blocks, row - b->rows->first, cursor);
+    for (int64_t k = parts.left; k < parts.right; k++)
+        shard_manifest_add(manifest, rank, row, b->ghosts[shard_column_of(boundary, k)], interior->entries + k);
+    for (int64_t k = parts.begin; k < parts.end; k++)
+        shard_manifest_add(manifest, rank, row, b->columns->first + shard_column_of(interior, k), k);
+    for (int64_t k = parts.right; k < parts.last; k++)
+        shard_manifest_add(manifest, rank, row, b->ghosts[shard_column_of(boundary, k)], interior->entries + k);
+}
+
 static shard_status list_rows(const shard_dist_matrix *b, const shard_route *requests, const int64_t *asked,
                               shard_manifest *manifest) {
     if (requests->from.items == 0) return SHARD_OK;
@@ -47,20 +60,9 @@ static shard_status list_rows(const shard_dist_matrix *b, const shard_route *req
         count += parts.end - parts.begin + parts.last - parts.left;
     }
     SHARD_TRY(shard_manifest_alloc(count, manifest));
-    for (int peer = 0; peer < requests->from.count; peer++) {
-        const int rank = requests->from.ranks[peer];
-        for (int64_t i = requests->from.starts[peer]; i < requests->from.starts[peer + 1]; i++) {
-            const shard_row_parts parts = shard_row_parts_of(&blocks, asked[i] - b->rows->first, &cursor);
-            for (int64_t k = parts.left; k <= parts.last; k++) {
-                for (int64_t j = parts.begin; k == parts.right && j < parts.end; j++)
-                    shard_manifest_add(manifest, rank, asked[i],
-                                       b->columns->first + shard_column_of(&blocks.interior.view, j), j);
-                if (k < parts.last)
-                    shard_manifest_add(manifest, rank, asked[i], b->ghosts[shard_column_of(&blocks.boundary.view, k)],
-                                       blocks.interior.view.entries + k);
-            }
-        }
-    }
+    for (int peer = 0; peer < requests->from.count; peer++)
+        for (int64_t i = requests->from.starts[peer]; i < requests->from.starts[peer + 1]; i++)
+            list_row(b, &blocks, asked[i], &cursor, requests->from.ranks[peer], manifest);
 done:
     shard_host_blocks_free(&blocks);
     return status;
@@ -165,12 +167,12 @@ static shard_status build_boundary(multiplication *plan, const candidates *ghost
     return shard_attach_block(result, plan->boundary, NULL, ghosts->columns);
 }
 
-static shard_status write_values(shard_derived *self, shard_status status) {
+static shard_status write_values(shard_derived *self) {
     const multiplication *plan = (multiplication *)self;
     shard_dist_matrix *c = self->matrix;
     shard_device *device = c->comm->device;
     const void *arrived = NULL;
-    SHARD_CHECK(shard_shipment_send(&plan->shipment, status, self->operands[1], &arrived));
+    SHARD_CHECK(shard_shipment_send(&plan->shipment, self->operands[1], &arrived));
     for (const fetched_rows *rows = plan->fetched; rows < plan->fetched + SIDES; rows++)
         SHARD_CHECK(
             shard_pick(device, rows->entries, shard_type_size(c->type), rows->source.ints, arrived, rows->values.data));

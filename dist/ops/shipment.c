@@ -53,10 +53,10 @@ done:
     return status;
 }
 
-shard_status shard_shipment_send(const shard_shipment *shipment, shard_status status, const shard_dist_matrix *a,
-                                 const void **arrived) {
+shard_status shard_shipment_send(const shard_shipment *shipment, const shard_dist_matrix *a, const void **arrived) {
     const size_t bytes = shard_type_size(a->type);
     const shard_matrix *blocks[] = {a->interior, a->boundary.matrix};
+    shard_status status = SHARD_OK;
     for (int i = 0; i < 2 && status == SHARD_OK; i++)
         status =
             shard_pick(a->comm->device, shipment->counts[i], bytes, shipment->picks[i].ints, blocks[i]->arrays.values,

@@ -44,8 +44,7 @@ shard_status shard_shipment_open(const shard_dist_matrix *a, shard_status status
                                  shard_shipment *shipment, shard_arrivals *arrivals);
 
 /* Sends the present values of `a`, and talks to neighbours only. `*arrived` is in the order of the arrivals. */
-shard_status shard_shipment_send(const shard_shipment *shipment, shard_status status, const shard_dist_matrix *a,
-                                 const void **arrived);
+shard_status shard_shipment_send(const shard_shipment *shipment, const shard_dist_matrix *a, const void **arrived);
 
 void shard_shipment_close(shard_shipment *shipment);
 

@@ -68,11 +68,11 @@ done:
     return status;
 }
 
-static shard_status write_values(shard_derived *self, shard_status status) {
+static shard_status write_values(shard_derived *self) {
     const transposition *plan = (transposition *)self;
     const shard_dist_matrix *a = self->operands[0];
     const void *arrived = NULL;
-    SHARD_CHECK(shard_shipment_send(&plan->shipment, status, a, &arrived));
+    SHARD_CHECK(shard_shipment_send(&plan->shipment, a, &arrived));
     SHARD_CHECK(shard_transposed_values(a->interior->arrays.values, &plan->sources[0], plan->conjugate,
                                         self->matrix->interior));
     return shard_transposed_values(arrived, &plan->sources[1], plan->conjugate, self->matrix->boundary.matrix);

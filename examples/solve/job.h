@@ -94,10 +94,6 @@ static inline const char *matrix_name(const job *run) {
     return run->options.matrix ? run->options.matrix : run->options.problem;
 }
 
-static inline const char *near_null_path(const job *run) {
-    return run->options.near_null ? run->options.near_null : run->options.coordinates;
-}
-
 static inline const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
 
 /* NULL on a rank that sits out. */

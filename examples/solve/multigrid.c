@@ -44,9 +44,9 @@ shard_status open_near_null(job *run) {
         return FAIL(SHARD_ERR_ARGUMENT, "--block-size %d does not divide the matrix's %" PRId64 " rows",
                     given->block_size, run->declared.rows);
     run->block_size = given->block_size ? given->block_size : run->problem.unknowns;
-    if (!near_null_path(run)) return SHARD_OK;
+    if (!near_null_path(&run->options)) return SHARD_OK;
     shard_input_info file;
-    CHECK(shard_input_open(run->host_comm, near_null_path(run), SHARD_INPUT_VECTORS, &run->near_null_input));
+    CHECK(shard_input_open(run->host_comm, near_null_path(&run->options), SHARD_INPUT_VECTORS, &run->near_null_input));
     CHECK(shard_input_describe(run->near_null_input, &file));
     if (given->near_null) return check_near_null(run, &file);
     CHECK(check_coordinates(run, &file));
@@ -77,9 +77,9 @@ shard_status write_coordinates(job *run) {
 
 /* The library's message names an argument, which the user knows as a file. */
 static shard_status blame_file(const job *run, shard_status status) {
-    if (status != SHARD_ERR_ARGUMENT || !near_null_path(run)) return status;
+    if (status != SHARD_ERR_ARGUMENT || !near_null_path(&run->options)) return status;
     const char *cause = strstr(shard_last_error(), "' ");
-    return FAIL(SHARD_ERR_INPUT, "%s: %s", near_null_path(run), cause ? cause + 2 : shard_last_error());
+    return FAIL(SHARD_ERR_INPUT, "%s: %s", near_null_path(&run->options), cause ? cause + 2 : shard_last_error());
 }
 
 static shard_status make_rigid_body_modes(job *run) {

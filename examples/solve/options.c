@@ -247,7 +247,7 @@ static bool reads_standard_input(const char *path) { return path && strcmp(path,
 
 /* NULL if there is none. */
 static const char *multigrid_fault(const options *given) {
-    const char *vectors = given->near_null ? given->near_null : given->coordinates;
+    const char *vectors = near_null_path(given);
     if (given->near_null && given->coordinates) return "give --near-null or --coordinates, and not both";
     if (vectors && !may_use_multigrid(given))
         return "--near-null and --coordinates need a solve with --precond amg or auto";

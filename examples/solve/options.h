@@ -42,6 +42,10 @@ typedef struct {
     bool share_gpu, info, quiet, trace, profile, help, version;
 } options;
 
+static inline const char *near_null_path(const options *given) {
+    return given->near_null ? given->near_null : given->coordinates;
+}
+
 static inline bool solves(const options *given) { return !given->info && given->op == OP_NONE; }
 
 static inline bool may_use_multigrid(const options *given) {

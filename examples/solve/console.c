@@ -95,6 +95,16 @@ void report(const char *label, const char *format, ...) {
     print_line(console.report, label, 9, text);
 }
 
+void warn(const char *format, ...) {
+    if (!console.speaks) return;
+    char text[LINE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    print_line(stderr, "warning", 9, text);
+}
+
 void show_progress(const char *text) {
     pthread_mutex_lock(&console.lock);
     snprintf(console.progress, sizeof console.progress, "%s", text);
@@ -114,7 +124,8 @@ static void log_line(void *user, shard_log_level level, const char *line) {
     (void)user;
     if (level == SHARD_LOG_PROGRESS) show_progress(line);
     else if (level == SHARD_LOG_INFO) report("step", "%s", line);
-    else print_line(stderr, level == SHARD_LOG_WARNING ? "warning" : "trace", 9, line);
+    else if (level == SHARD_LOG_WARNING) warn("%s", line);
+    else print_line(stderr, "trace", 9, line);
 }
 
 shard_logger console_logger(void) {

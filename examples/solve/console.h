@@ -16,6 +16,9 @@ shard_logger console_logger(void);
 /* A line of the report. */
 void report(const char *label, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* A line on standard error, which --quiet does not hide. */
+void warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* What the progress line shows until the library has something to say. */
 void show_progress(const char *text);
 

@@ -18,6 +18,7 @@ add_library(shard_cpu OBJECT
     runtime.c
     schedule.c
     sorting.c
+    spgemm_narrow.c
     spmv.c
     spmv_pack.c
     sweep.c

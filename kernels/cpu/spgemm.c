@@ -27,10 +27,9 @@ static int64_t longest_block_row(const shard_csr_view *c, shard_block_shape bloc
     return longest / blocks.columns;
 }
 
-static shard_status multiply(shard_device *device, const shard_spgemm_operands *operands, const shard_csr_view *c,
-                             void *values) {
+static shard_status multiply_narrow(shard_device *device, const shard_spgemm_operands *operands,
+                                    const shard_csr_view *c, void *values) {
     static shard_task *const tasks[] = BY_VALUE_TYPE(multiply_part);
-    if (c->entries == 0) return SHARD_OK;
     const shard_block_shape blocks = operands->blocks;
     const int parts = shard_product_parts(device, operands);
     product_job job = {.operands = operands,
@@ -43,12 +42,30 @@ static shard_status multiply(shard_device *device, const shard_spgemm_operands *
         SHARD_TRY(shard_host_alloc(sums, shard_type_size(c->type), (void *)&job.sums[part]));
         if (job.by_blocks) SHARD_TRY(SHARD_HOST_ALLOC(job.slots[part], c->cols));
     }
+    const int64_t slot_bytes = job.by_blocks ? c->cols * (int64_t)sizeof(int32_t) : 0;
+    shard_count_scratch(device, parts * (sums * (int64_t)shard_type_size(c->type) + slot_bytes));
     shard_run_parts(tasks[c->type], &job, parts);
 done:
     for (int part = 0; part < parts; part++) {
         free(job.sums[part]);
         free(job.slots[part]);
     }
+    return status;
+}
+
+static shard_status multiply(shard_device *device, const shard_spgemm_operands *operands, const shard_csr_view *c,
+                             void *values) {
+    if (c->entries == 0) return SHARD_OK;
+    shard_narrow_product narrow;
+    shard_csr_view pattern = *c;
+    shard_buffer columns = {0};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_narrow_operands(device, operands, &narrow));
+    SHARD_TRY(shard_narrow_pattern(device, &narrow, &pattern, &columns));
+    status = multiply_narrow(device, &narrow.operands, &pattern, values);
+done:
+    shard_buffer_free(&columns);
+    shard_narrow_product_free(&narrow);
     return status;
 }
 

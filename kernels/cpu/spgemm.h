@@ -5,6 +5,7 @@
 #include "buffer.h"
 #include "cpu.h"
 #include "parallel.h"
+#include "spgemm_narrow.h"
 
 #include <string.h>
 
@@ -40,6 +41,13 @@ SHARD_INLINE bool shard_has_blocks(shard_block_shape blocks) { return blocks.row
 SHARD_INLINE int shard_product_parts(const shard_device *device, const shard_spgemm_operands *operands) {
     const int64_t work = operands->a[0].entries + operands->b[0].entries;
     return (int)shard_min(shard_parts_for_entries(device, 4 * work), 1 + 16 * work / (operands->b[0].cols + 1));
+}
+
+/* The parts' scratch is no buffer: lists grow within threads, and a dense row from calloc() costs only the pages that
+ * its part reaches. This counts `bytes` of it, beside the buffers now held, in the device's peak. */
+SHARD_INLINE void shard_count_scratch(shard_device *device, int64_t bytes) {
+    const size_t held = device->bytes_in_use + (size_t)bytes;
+    if (held > device->peak_bytes) device->peak_bytes = held;
 }
 
 /* A part's rows, which split no block. */

@@ -12,6 +12,7 @@ enum { WORDS = VECTOR_BYTES / sizeof(int32_t), MOST_RANKED = 16 * WORDS, DENSE_S
 typedef struct {
     int32_t *columns;
     int64_t count, capacity;
+    int64_t most_held; /* the words of scratch that the part had at one time */
     int64_t first_entry;
     bool failed;
 } column_list;
@@ -80,6 +81,7 @@ static void sort_many(const column_set *set, int32_t *sorted) {
 static bool make_room(column_list *list, int64_t more) {
     if (list->count + more <= list->capacity) return true;
     int32_t *larger = NULL;
+    list->most_held = list->capacity + 4 * list->count + more;
     list->capacity = 4 * list->count + more;
     if (shard_bulk_alloc(list->capacity, sizeof *larger, (void *)&larger) != SHARD_OK) return false;
     if (list->count > 0) memcpy(larger, list->columns, (size_t)list->count * sizeof *larger);
@@ -122,12 +124,13 @@ static void list_part(void *argument, int part, int parts) {
     const int64_t cols = operands->b[0].cols;
     int64_t most_found = 0;
     for (int term = 0; term < operands->terms; term++) most_found += operands->b[term].entries;
+    const int64_t found_room = shard_min(cols, most_found) + WORDS;
     column_set set = {0};
     column_list list = {0};
-    list.failed = SHARD_HOST_ALLOC(set.seen, cols) != SHARD_OK ||
-                  SHARD_HOST_ALLOC(set.found, shard_min(cols, most_found) + WORDS) != SHARD_OK ||
+    list.failed = SHARD_HOST_ALLOC(set.seen, cols) != SHARD_OK || SHARD_HOST_ALLOC(set.found, found_room) != SHARD_OK ||
                   !make_room(&list, 1 + 2 * operands->a[0].entries / parts / operands->blocks.inner) ||
                   !list_rows(job, shard_product_rows(operands, part, parts), set, &list);
+    list.most_held += cols + found_room;
     job->lists[part] = list;
     free(set.seen);
     free(set.found);
@@ -158,9 +161,8 @@ static void write_part(void *argument, int part, int parts) {
     }
 }
 
-shard_status SHARD_JOIN(shard_find_product_pattern,
-                        SHARD_CPU_ISA)(shard_device *device, const shard_spgemm_operands *operands,
-                                       shard_buffer *offsets, shard_buffer *columns, int64_t *entries) {
+static shard_status find_narrow_pattern(shard_device *device, const shard_spgemm_operands *operands,
+                                        shard_buffer *offsets, shard_buffer *columns, int64_t *entries) {
     const shard_block_shape blocks = operands->blocks;
     const int64_t rows = operands->a[0].rows;
     const int parts = shard_product_parts(device, operands);
@@ -171,15 +173,20 @@ shard_status SHARD_JOIN(shard_find_product_pattern,
     job.lengths = lengths.data;
     shard_run_parts(list_part, &job, parts);
     *entries = 0;
+    int64_t most_held = 0, still_held = 0;
     for (int part = 0; part < parts; part++) {
         if (job.lists[part].failed)
             SHARD_TRY(SHARD_FAIL(SHARD_ERR_MEMORY, "out of host memory for the pattern of a sparse product"));
         job.lists[part].first_entry = *entries;
         *entries += job.lists[part].count * blocks.rows * blocks.columns;
+        most_held += job.lists[part].most_held;
+        still_held += job.lists[part].capacity;
     }
+    shard_count_scratch(device, most_held * (int64_t)sizeof(int32_t));
     job.offsets.wide = *entries > INT32_MAX;
     SHARD_TRY(shard_buffer_alloc(device, rows + 1, job.offsets.wide ? sizeof(int64_t) : sizeof(int32_t), offsets));
     SHARD_TRY(shard_buffer_alloc(device, *entries, sizeof *job.columns, columns));
+    shard_count_scratch(device, still_held * (int64_t)sizeof(int32_t));
     job.offsets.data = offsets->data;
     job.columns = columns->data;
     shard_ints_set(job.offsets, 0, 0);
@@ -187,5 +194,16 @@ shard_status SHARD_JOIN(shard_find_product_pattern,
 done:
     for (int part = 0; part < parts; part++) free(job.lists[part].columns);
     shard_buffer_free(&lengths);
+    return status;
+}
+
+shard_status SHARD_JOIN(shard_find_product_pattern,
+                        SHARD_CPU_ISA)(shard_device *device, const shard_spgemm_operands *operands,
+                                       shard_buffer *offsets, shard_buffer *columns, int64_t *entries) {
+    shard_narrow_product narrow;
+    shard_status status = shard_narrow_operands(device, operands, &narrow);
+    if (status == SHARD_OK) status = find_narrow_pattern(device, &narrow.operands, offsets, columns, entries);
+    if (status == SHARD_OK) shard_restore_columns(device, &narrow, *entries, columns->data);
+    shard_narrow_product_free(&narrow);
     return status;
 }

@@ -1,6 +1,8 @@
 /* The public matrix product and transpose. */
 #include "fixtures.h"
 
+#include "matrix.h"
+
 static void release_plan(void *plan) { shard_refresh_plan_destroy(plan); }
 
 typedef struct {
@@ -191,11 +193,58 @@ static ref_matrix with_last_column(int64_t cols) {
                              (ref_value[]){1, 2, 3});
 }
 
-/* The CPU would need scratch for each of them. */
-TEST_GPU(product_reaches_the_last_column_that_it_allows) {
+TEST_EACH_BACKEND(product_reaches_the_last_column_that_it_allows) {
     const ref_matrix a = ref_from_dense(1, 2, (ref_value[]){1, 2}), b = with_last_column(INT32_MAX);
     const storage how = {.type = SHARD_F32, .indices = I64_I64};
     expect_exact(env, multiply(place(env, &a, how), place(env, &b, how)).matrix, &a, &b, SHARD_F32);
+}
+
+static shard_context_info memory_of(const test_env *env) {
+    shard_context_info info;
+    MUST(shard_context_describe(env->context, &info));
+    return info;
+}
+
+/* Takes the peak from here on. Returns the bytes in use. */
+static size_t restart_peak(const test_env *env) {
+    return env->context->device.peak_bytes = env->context->device.bytes_in_use;
+}
+
+static ref_matrix spread_out(ref_matrix a, int64_t spacing) {
+    a.cols *= spacing;
+    for (int64_t k = 0; k < a.entries; k++) a.columns[k] *= spacing;
+    return a;
+}
+
+TEST_CPU(product_scratch_follows_the_entries_and_not_the_width) {
+    test_random random = {6};
+    ref_matrix a = ref_random(500, 1000, 2, &random), b = spread_out(ref_random(1000, 2000, 3, &random), 1000000);
+    const shard_format formats[] = {SHARD_CSR, SHARD_COO};
+    for (size_t i = 0; i < COUNT(formats); i++) {
+        ref_set_halves(&a, SHARD_F64, &random);
+        ref_set_halves(&b, SHARD_F64, &random);
+        const size_t before = restart_peak(env);
+        const placed_matrix left = place(env, &a, (storage){.type = SHARD_F64});
+        const placed_matrix right = place(env, &b, (storage){.type = SHARD_F64, .format = formats[i]});
+        const derived c = multiply(left, right);
+        expect_exact(env, c.matrix, &a, &b, SHARD_F64);
+        ref_set_halves(&b, SHARD_F64, &random);
+        change_values(env, &right, &b);
+        MUST(shard_refresh(c.plan));
+        expect_exact(env, c.matrix, &a, &b, SHARD_F64);
+        EXPECT("the peak is under a megabyte", memory_of(env).peak_bytes - before < 1 << 20);
+    }
+}
+
+TEST_CPU(product_scratch_counts_in_the_peak) {
+    const int64_t cols = 10000;
+    const ref_matrix a = ref_from_dense(1, 2, (ref_value[]){1, 2}), b = with_last_column(cols);
+    const storage how = {.type = SHARD_F64};
+    const derived c = multiply(place(env, &a, how), place(env, &b, how));
+    const size_t before = restart_peak(env);
+    MUST(shard_refresh(c.plan));
+    EXPECT_EQ("a dense row", memory_of(env).peak_bytes - before, cols * sizeof(double));
+    EXPECT_EQ("and none of it stays", memory_of(env).bytes_in_use, before);
 }
 
 TEST_EACH_BACKEND(product_and_transpose_refuse_bad_arguments) {

@@ -250,6 +250,36 @@ TEST(spgemm_kernels_take_long_rows_of_blocks) {
     expect_exact_product(env, in_blocks(many_factors, flat), SHARD_F64, 1, flat, &random);
 }
 
+static factors spread_out(factors pair, int64_t spacing) {
+    pair.b.cols *= spacing;
+    for (int64_t k = 0; k < pair.b.entries; k++) pair.b.columns[k] *= spacing;
+    return pair;
+}
+
+TEST_CPU(spgemm_kernels_take_few_entries_in_many_columns) {
+    static const shard_block_shape hints[] = {{1, 1, 1}, {3, 3, 6}, {2, 2, 3}};
+    test_random random = {7};
+    for (int turn = 0; turn < (int)COUNT(hints) * VALUE_TYPES * 2; turn++) {
+        const shard_block_shape blocks = hints[turn / 2 / VALUE_TYPES];
+        const shard_type type = turn / 2 % VALUE_TYPES;
+        const int64_t nodes = blocks.rows == 1 ? 3000 : 60;
+        const factors by_node = {ref_random(nodes, 40, 3, &random), ref_random(40, 70, 4, &random)};
+        test_describe("blocks of %d rows, %s, %d terms", blocks.rows, shard_type_name(type), 1 + turn % 2);
+        expect_exact_product(env, in_blocks(spread_out(by_node, 5000000), blocks), type, 1 + turn % 2, blocks, &random);
+    }
+}
+
+TEST_CPU(spgemm_kernels_count_the_scratch_of_a_pattern) {
+    test_random random = {8};
+    const factors pair = spread_out((factors){ref_diagonals(2, 0, 0), ref_diagonals(2, 0, 0)}, 5000);
+    const shard_spgemm_operands operands = operands_of(env, &pair, SHARD_F32, 1, no_blocks, &random);
+    shard_device *device = &env->context->device;
+    const size_t before = device->peak_bytes = device->bytes_in_use;
+    int64_t entries = 0;
+    MUST(device->kernels.spgemm.find_pattern(device, &operands, new_buffer(), new_buffer(), &entries));
+    EXPECT("a mark for each column", device->peak_bytes - before >= (size_t)pair.b.cols * sizeof(int32_t));
+}
+
 TEST(spgemm_kernels_take_empty_operands) {
     static const int64_t sizes[][5] = {/* rows, inner, columns, and entries a row in A and in B */
                                        {0, 0, 0, 0, 0}, {0, 6, 4, 0, 2}, {6, 0, 4, 0, 0},
@@ -288,14 +318,8 @@ TEST(spgemm_kernels_spread_nan_and_infinity_only_to_their_entries) {
     }
 }
 
-TEST_EACH_BACKEND(spgemm_kernels_survive_failed_allocations) {
-    test_random random = {6};
-    env = test_fallible(env);
-    const ref_matrix wide = ref_random(2, 17000, 2, &random);
-    ref_matrix b = ref_new(wide.cols, 3, 1);
-    b.offsets[b.rows] = 1;
-    const factors pair = {ref_with_full_rows(&wide, 1), b};
-    const shard_spgemm_operands operands = operands_of(env, &pair, SHARD_F32, 1, no_blocks, &random);
+static void fail_each_allocation(const test_env *env, factors pair, test_random *random) {
+    const shard_spgemm_operands operands = operands_of(env, &pair, SHARD_F32, 1, no_blocks, random);
     for (int64_t n = 0, failed = 1; failed; n++) {
         const size_t mark = test_mark();
         shard_csr_view c;
@@ -305,4 +329,15 @@ TEST_EACH_BACKEND(spgemm_kernels_survive_failed_allocations) {
         EXPECT_STATUS("status", status, failed ? SHARD_ERR_MEMORY : SHARD_OK);
         test_release(mark);
     }
+}
+
+TEST_EACH_BACKEND(spgemm_kernels_survive_failed_allocations) {
+    test_random random = {6};
+    env = test_fallible(env);
+    const ref_matrix wide = ref_random(2, 17000, 2, &random);
+    ref_matrix b = ref_new(wide.cols, 3, 1);
+    b.offsets[b.rows] = 1;
+    fail_each_allocation(env, (factors){ref_with_full_rows(&wide, 1), b}, &random);
+    const factors small = {ref_random(5, 9, 3, &random), ref_random(9, 20, 3, &random)};
+    fail_each_allocation(env, spread_out(small, 10000), &random);
 }

@@ -45,7 +45,7 @@ static shard_status open_everywhere(shard_input *input, shard_input_kind kind) {
     const shard_header *header = &opened.header;
     input->header = *header;
     SHARD_CHECK(shard_blame_file(open_others(input, opened.identity), input->path, 0));
-    if (header->storage == SHARD_STORED_LIST) return SHARD_OK;
+    if (header->rows < 0) return SHARD_OK;
     const double rows = (double)header->rows;
     const double entries = (double)header->entries * (header->symmetry == SHARD_GENERAL ? 1 : 2);
     const double dense_elements = kind == SHARD_INPUT_VECTORS ? rows * (double)header->cols : 0;

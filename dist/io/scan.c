@@ -139,6 +139,11 @@ static shard_status conclude(const scan *state) {
                   "%s: line %" PRId64 ": the banner says 'pattern', so the "
                   "values given are read as 1; change it to 'real' to use them",
                   state->input->path, state->tally.valued_line);
+    if (header->may_hold_indices)
+        shard_log(state->comm->context, SHARD_LOG_WARNING,
+                  "%s: line %" PRId64 ": the first column looks like row numbers, but is read as values; if it numbers "
+                  "the rows, remove it or head it 'index'; if not, give the file a Matrix Market banner",
+                  state->input->path, header->lines + 1);
     if (header->storage != SHARD_STORED_ARRAY || header->symmetry != SHARD_SKEW_SYMMETRIC) return SHARD_OK;
     state->out->blocks[state->out->rounds - 1].count += header->rows;
     return shard_entries_add_diagonal(&state->out->entries, header->rows);

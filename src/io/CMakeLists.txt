@@ -1,12 +1,16 @@
 # Parsing needs no MPI, so that it can be fuzzed alone.
 add_library(shard_parsers OBJECT
     entries.c
+    fields.c
     header.c
+    list.c
     number.cpp
+    octave.c
     parse.c
     petsc.c
     rows.c
     source.c
+    table.c
     words.c
 )
 target_link_libraries(shard_parsers PRIVATE shard_kernel_headers ZLIB::ZLIB)

@@ -1,6 +1,7 @@
 #include "header.h"
 
-#include "number.h"
+#include "list.h"
+#include "octave.h"
 #include "petsc.h"
 #include "words.h"
 
@@ -24,6 +25,9 @@ static const struct {
     {0, "\x28\xb5\x2f\xfd", "this is zstd data: unzip it, or pipe it in through zstdcat"},
     {0, "MATLAB 5.0 MAT", "this is a MATLAB file: save the matrix in Matrix Market format"},
     {0, "MATLAB 7.3 MAT", "this is a MATLAB file: save the matrix in Matrix Market format"},
+    {0, "Octave-1-", "this is Octave's binary format: write it again with save -text"},
+    {0, "\x93NUMPY", "this is a NumPy array: write it with numpy.savetxt or scipy.io.mmwrite"},
+    {0, "\x89HDF", "this is an HDF5 file: save the matrix in Matrix Market format"},
     {0, "\xff\xfe", "the text is UTF-16: save it as UTF-8 or ASCII"},
     {0, "\xfe\xff", "the text is UTF-16: save it as UTF-8 or ASCII"},
 };
@@ -47,10 +51,6 @@ static shard_status refuse_foreign(shard_text opening) {
     if (carriage_return && carriage_return < first_end)
         return SHARD_FAIL(SHARD_ERR_INPUT, "lines end in a bare CR: convert them with tr '\\r' '\\n'");
     return SHARD_OK;
-}
-
-static const char *next_line(const char *at, shard_text text) {
-    return (const char *)memchr(at, '\n', (size_t)(text.end - at)) + 1;
 }
 
 /* Where the words after %%MatrixMarket begin, or NULL if this line is no banner. */
@@ -137,7 +137,7 @@ static shard_status parse_size_line(const char *at, int dimensions, shard_header
     int64_t sizes[3] = {0};
     for (int i = 0; i < expected && i < words && i < (int)COUNT(roles); i++) {
         const char *word = shard_skip_blanks(at);
-        at = shard_parse_count(word, &sizes[i]);
+        at = shard_parse_whole(word, &sizes[i]);
         if (!at) return shard_fail_number(word, roles[i], true);
     }
     if (words != expected && dimensions + words != 2) /* a vector that stores every entry may give its length alone */
@@ -154,8 +154,7 @@ static shard_status parse_size_line(const char *at, int dimensions, shard_header
     return coordinate ? SHARD_OK : count_array_entries(header);
 }
 
-/* Shows the next line that is not blank or a comment, or none at the end. `lines` counts it. */
-static shard_status peek_data_line(shard_source *source, shard_header *header, shard_text *line) {
+shard_status shard_peek_data_line(shard_source *source, shard_header *header, shard_text *line) {
     for (;; shard_source_consume(source, line->end)) {
         header->lines++;
         SHARD_CHECK(shard_source_peek_lines(source, 1, line));
@@ -164,56 +163,33 @@ static shard_status peek_data_line(shard_source *source, shard_header *header, s
     }
 }
 
-static shard_status read_sizes(shard_source *source, int dimensions, shard_header *header) {
-    shard_text line;
-    SHARD_CHECK(peek_data_line(source, header, &line));
-    if (line.begin == line.end) return SHARD_FAIL(SHARD_ERR_INPUT, "the file ends before its size line");
-    SHARD_CHECK(parse_size_line(line.begin, dimensions, header));
-    shard_source_consume(source, line.end);
+/* A small file is read to its end instead, where the message can be more exact. */
+static shard_status start_entries(const shard_source *source, shard_header *header) {
     header->offset = shard_source_position(source);
-    /* A small file is read to its end instead, where the message can be more exact. */
     const int64_t bytes_left = shard_source_capacity(source) - header->offset;
     if (header->entries > SHARD_BLOCK_BYTES &&
         (header->entries - 1) > bytes_left / 2 / (header->indices + header->parts))
         return SHARD_FAIL(SHARD_ERR_INPUT,
-                          "the size line declares %" PRId64 " entries, more than the file can hold: "
+                          "%s declares %" PRId64 " entries, more than the file can hold: "
                           "it is truncated, or that line is wrong",
-                          header->entries);
+                          shard_header_declarer(header), header->entries);
     return SHARD_OK;
 }
 
-static bool is_title(shard_text line) {
-    const char *at = shard_skip_blanks(line.begin);
-    double value = 0;
-    const char *end = shard_parse_real(at, line.end, &value);
-    return !(end && shard_ends_word(*end)) && !shard_is_digit(*at) && !strchr("+-.,(", *at);
-}
-
-/* The first line of numbers tells how many columns there are, and whether they are complex, as in 1.5+2j. */
-static shard_status start_list(shard_source *source, shard_header *header) {
+static shard_status read_sizes(shard_source *source, int dimensions, shard_header *header) {
     shard_text line;
-    SHARD_CHECK(peek_data_line(source, header, &line));
-    while (line.begin != line.end && is_title(line)) {
-        shard_source_consume(source, line.end);
-        SHARD_CHECK(peek_data_line(source, header, &line));
-    }
-    if (line.begin == line.end) return SHARD_FAIL(SHARD_ERR_INPUT, "the file holds no numbers");
-    header->storage = SHARD_STORED_LIST;
-    header->rows = header->entries = -1;
-    header->cols = shard_count_words(line.begin);
-    header->parts = 1;
-    for (const char *at = line.begin; !shard_ends_data(*at); at++)
-        if ((*at == 'j' || *at == 'i') && (at[1] == ')' || shard_ends_word(at[1]))) header->parts = 2;
-    header->lines--;
-    header->offset = shard_source_position(source);
-    return SHARD_OK;
+    SHARD_CHECK(shard_peek_data_line(source, header, &line));
+    if (line.begin == line.end) return SHARD_FAIL(SHARD_ERR_INPUT, "the file ends before its size line");
+    SHARD_CHECK(parse_size_line(line.begin, dimensions, header));
+    shard_source_consume(source, line.end);
+    return start_entries(source, header);
 }
 
 /* Its third line begins with a type code, such as RUA, and its fourth with a Fortran format. */
 static bool is_harwell_boeing(shard_text opening) {
     const char *lines[4] = {opening.begin};
     for (int i = 1; i < 4; i++) {
-        lines[i] = next_line(lines[i - 1], opening);
+        lines[i] = shard_next_line(lines[i - 1], opening);
         if (lines[i] == opening.end) return false;
     }
     return *shard_skip_blanks(lines[3]) == '(' && shard_skip_word(lines[2]) == lines[2] + 3 &&
@@ -224,14 +200,18 @@ static shard_status read_text_header(shard_source *source, bool vectors, shard_h
     shard_text opening;
     SHARD_CHECK(shard_source_peek_lines(source, OPENING_BYTES, &opening));
     if (opening.begin == opening.end) return SHARD_FAIL(SHARD_ERR_INPUT, "the file is empty");
-    for (const char *line = opening.begin; line < opening.end; line = next_line(line, opening), header->lines++) {
+    for (const char *line = opening.begin; line < opening.end; line = shard_next_line(line, opening), header->lines++) {
         const char *words = banner_words(line);
         if (!words) continue;
         int dimensions = 0;
         SHARD_CHECK(parse_banner(words, header, &dimensions));
-        if (next_line(line, opening) - line > SHARD_LINE_LIMIT) return shard_fail_long_line();
-        shard_source_consume(source, next_line(line, opening));
+        if (shard_next_line(line, opening) - line > SHARD_LINE_LIMIT) return shard_fail_long_line();
+        shard_source_consume(source, shard_next_line(line, opening));
         return read_sizes(source, dimensions, header);
+    }
+    if (shard_is_octave(opening)) {
+        SHARD_CHECK(shard_octave_read_header(source, opening, header));
+        return start_entries(source, header);
     }
     header->lines = 1;
     if (is_harwell_boeing(opening))
@@ -240,8 +220,7 @@ static shard_status read_text_header(shard_source *source, bool vectors, shard_h
     if (!vectors)
         return SHARD_FAIL(SHARD_ERR_INPUT, "there is no Matrix Market banner, a first line such as "
                                            "'%%%%MatrixMarket matrix coordinate real general'");
-    header->lines = 0;
-    return start_list(source, header);
+    return shard_list_read_header(source, opening, header);
 }
 
 shard_status shard_header_read(shard_source *source, bool vectors, shard_header *header) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <string_view>
 
 namespace {
 
@@ -11,13 +12,31 @@ const char *skip_plus(const char *text, const char *end) {
     return end - text > 1 && text[0] == '+' && text[1] != '-' ? text + 1 : text;
 }
 
-bool is_fortran_exponent(char c) { return c == 'D' || c == 'd'; }
+bool is_fortran_exponent(char c) { return c == 'D' || c == 'd' || c == 'Q' || c == 'q'; }
 
-// from_chars knows no D exponent and refuses to round to zero, so these numbers go through a copy and a wider type.
-__attribute__((noinline)) std::from_chars_result parse_unusual(const char *text, const char *end, double &value) {
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+// Fortran drops the letter to make room for an exponent's third digit, as in 0.1234567-100. In 1.5-100j there is none.
+bool is_bare_exponent(const char *text, const char *sign, const char *end) {
+    if (end - sign < 4 || (*sign != '+' && *sign != '-') || sign[1] == '0') return false;
+    const std::string_view mantissa(text, sign - text), endings(" \t\r\n,;)");
+    return std::all_of(sign + 1, sign + 4, is_digit) &&
+           (sign + 4 == end || endings.find(sign[4]) != std::string_view::npos) &&
+           mantissa.find('.') != std::string_view::npos && mantissa.find_first_of("eE") == std::string_view::npos;
+}
+
+// from_chars knows only the E exponent and refuses to round to zero, so these go through a copy and a wider type.
+// `stop` is where it stopped.
+__attribute__((noinline)) std::from_chars_result parse_unusual(const char *text, const char *stop, const char *end,
+                                                               double &value) {
     std::array<char, 128> copy;
-    const auto length = std::min<std::ptrdiff_t>(end - text, copy.size());
+    auto length = std::min<std::ptrdiff_t>(end - text, copy.size());
     std::replace_copy_if(text, text + length, copy.data(), is_fortran_exponent, 'e');
+    const bool bare = stop - text + 5 < static_cast<std::ptrdiff_t>(copy.size()) && is_bare_exponent(text, stop, end);
+    if (bare) {
+        copy[stop - text] = 'e';
+        length = std::copy_n(stop, 4, copy.data() + (stop - text) + 1) - copy.data();
+    }
     auto result = std::from_chars(copy.data(), copy.data() + length, value);
     long double wide = 0;
     if (result.ec == std::errc::result_out_of_range &&
@@ -26,15 +45,16 @@ __attribute__((noinline)) std::from_chars_result parse_unusual(const char *text,
         result.ec = std::errc();
     }
     if (result.ptr == copy.data() + copy.size()) result.ec = std::errc::invalid_argument; // it may go on
-    return {text + (result.ptr - copy.data()), result.ec};
+    return {text + (result.ptr - copy.data()) - bare, result.ec};
 }
 
 std::from_chars_result parse(const char *text, const char *end, double &value) {
     text = skip_plus(text, end);
     const auto result = std::from_chars(text, end, value);
+    const bool goes_on = result.ec == std::errc() && result.ptr != end && *result.ptr > ' ';
     const bool unusual = result.ec == std::errc::result_out_of_range ||
-                         (result.ec == std::errc() && result.ptr != end && is_fortran_exponent(*result.ptr));
-    return unusual ? parse_unusual(text, end, value) : result;
+                         (goes_on && (is_fortran_exponent(*result.ptr) || is_bare_exponent(text, result.ptr, end)));
+    return unusual ? parse_unusual(text, result.ptr, end, value) : result;
 }
 
 } // namespace

@@ -11,8 +11,8 @@ extern "C" {
 
 enum { SHARD_NUMBER_BYTES = 32 }; /* the most that a number takes when written */
 
-/* Reads the number at `text`, which may have a leading + or a D exponent, and returns where it ends. Returns NULL if
- * there is none, or if it is too large for a double; one that is too small becomes zero. */
+/* Reads the number at `text`, which may have a leading + or any of Fortran's exponents, and returns where it ends.
+ * Returns NULL if there is none, or if it is too large for a double; one that is too small becomes zero. */
 const char *shard_parse_real(const char *text, const char *end, double *value);
 
 /* Whether shard_parse_real() failed on a number for its size alone. */

@@ -1,6 +1,8 @@
 #include "parse.h"
 
+#include "fields.h"
 #include "number.h"
+#include "octave.h"
 #include "words.h"
 
 #include <inttypes.h>
@@ -10,7 +12,7 @@
 
 static __attribute__((cold)) shard_status fail_index(const char *word, const char *role, int64_t size) {
     int64_t index = 0;
-    if (!shard_parse_count(word, &index)) return shard_fail_number(word, role, true);
+    if (!shard_parse_whole(word, &index)) return shard_fail_number(word, role, true);
     if (index == 0)
         return SHARD_FAIL(SHARD_ERR_INPUT, "the %s is 0, but Matrix Market counts from 1: add 1 to 0-based indices",
                           role);
@@ -19,6 +21,11 @@ static __attribute__((cold)) shard_status fail_index(const char *word, const cha
 
 static inline shard_status take_index(const char **at, const char *role, int64_t size, int64_t *index) {
     const char *end = shard_parse_count(*at, index);
+    if (__builtin_expect(!end, 0)) {
+        int64_t spelled = 0; /* so that `index` can stay in a register */
+        end = shard_parse_whole(*at, &spelled);
+        *index = spelled;
+    }
     if (!end || (uint64_t)--*index >= (uint64_t)size) return fail_index(*at, role, size);
     *at = shard_skip_blanks(end);
     return SHARD_OK;
@@ -31,25 +38,80 @@ static inline shard_status take_real(const char **at, const char *text_end, cons
     return SHARD_OK;
 }
 
-/* As NumPy and MATLAB print them: 1.5, 2j, 1.5+2i or (1.5+2j). */
-static shard_status take_complex(const char **at, const char *text_end, shard_word *value) {
-    const bool bracket = **at == '(';
+static const char *parse_pair(const char *at, const char *text_end, shard_word *value) {
+    double parts[2] = {0};
+    const char *end = shard_parse_pair(at, text_end, parts);
+    value[0].number = parts[0];
+    value[1].number = parts[1];
+    return end;
+}
+
+/* As NumPy and MATLAB print them: 1.5, 2j, 1.5+2i or (1.5+2j); or else as a pair. Returns its end, or NULL. */
+static const char *parse_complex(const char *at, const char *text_end, shard_word *value) {
+    const bool bracket = *at == '(';
     double first = 0, second = 0;
-    const char *end = shard_parse_real(*at + bracket, text_end, &first);
+    const char *end = shard_parse_real(at + bracket, text_end, &first);
     const bool two = end && (*end == '+' || *end == '-');
     if (two) end = shard_parse_real(end, text_end, &second);
     const bool imaginary = end && (*end == 'j' || *end == 'i');
     if (imaginary) end++;
-    if (!end || (two && !imaginary) || (bracket && *end != ')') || !shard_ends_word(end[bracket]))
-        return shard_fail_number(*at, "value", false);
+    if (!end || (two && !imaginary) || (bracket && *end != ')')) return parse_pair(at, text_end, value);
     value[0].number = imaginary && !two ? 0 : first;
     value[1].number = imaginary && !two ? first : second;
-    *at = shard_skip_blanks(end + bracket);
+    return end + bracket;
+}
+
+static shard_status take_complex(const char **at, const char *text_end, shard_word *value) {
+    const char *end = parse_complex(*at, text_end, value);
+    if (!end || !shard_ends_word(*end)) return shard_fail_number(*at, "value", false);
+    *at = shard_skip_blanks(end);
     return SHARD_OK;
 }
 
+/* Two numbers, or one in brackets. */
+static inline shard_status take_parts(const char **at, const char *text_end, shard_word *value) {
+    if (**at == '(') return take_complex(at, text_end, value);
+    SHARD_CHECK(take_real(at, text_end, "value", &value[0].number));
+    return take_real(at, text_end, "imaginary part", &value[1].number);
+}
+
+static __attribute__((cold)) shard_status fail_row_length(const shard_header *header, int64_t values) {
+    if (header->octave)
+        return SHARD_FAIL(SHARD_ERR_INPUT,
+                          "the line has %" PRId64 " values, and the header declares %" PRId64 " columns", values,
+                          header->cols);
+    return SHARD_FAIL(SHARD_ERR_INPUT,
+                      "a list without a banner needs as many numbers on each line, but this has %" PRId64
+                      "%s and the first has %" PRId64,
+                      values, header->named_rows ? " after its row's name" : "", header->cols);
+}
+
+static __attribute__((cold)) shard_status fail_extra_entries(const shard_header *header) {
+    return SHARD_FAIL(SHARD_ERR_INPUT, "there are more entries than the %" PRId64 " that %s declares", header->entries,
+                      shard_header_declarer(header));
+}
+
+static __attribute__((noinline)) shard_status take_named_row(const char *at, const char *text_end,
+                                                             const shard_header *header, shard_entry_shape shape,
+                                                             shard_word *entry) {
+    const char separator = header->separator;
+    int64_t taken = 0;
+    for (; (at = shard_next_field(at, separator)); taken++) {
+        if (taken >= header->cols) continue;
+        shard_word value[2];
+        const char *end =
+            shape.is_complex ? parse_complex(at, text_end, value) : shard_parse_real(at, text_end, &value->number);
+        if (end != shard_field_end(at, separator)) return shard_fail_field(at, separator);
+        memcpy(entry + taken * shard_entry_words(shape) + shard_entry_value_word(shape), value,
+               (size_t)header->parts * sizeof *value);
+    }
+    return taken == header->cols ? SHARD_OK : fail_row_length(header, taken);
+}
+
 static shard_status take_list_row(const char **at, const char *text_end, const shard_header *header,
-                                  shard_entry_shape shape, shard_word *entry) {
+                                  shard_entry_shape shape, shard_word *entry, const shard_tally *tally) {
+    if (tally->entries == header->entries) return fail_extra_entries(header);
+    if (header->named_rows) return take_named_row(*at, text_end, header, shape, entry);
     int64_t taken = 0;
     for (; taken < header->cols && !shard_ends_data(**at); taken++, entry += shard_entry_words(shape)) {
         shard_word *value = entry + shard_entry_value_word(shape);
@@ -57,10 +119,7 @@ static shard_status take_list_row(const char **at, const char *text_end, const s
                                      : take_real(at, text_end, "value", &value->number));
     }
     if (taken == header->cols && shard_ends_data(**at)) return SHARD_OK;
-    return SHARD_FAIL(SHARD_ERR_INPUT,
-                      "a list without a banner needs as many numbers on each line, but this has %" PRId64
-                      " and the first has %" PRId64,
-                      taken + shard_count_words(*at), header->cols);
+    return fail_row_length(header, taken + shard_count_fields(*at, 0));
 }
 
 static inline shard_status check_triangle(const shard_header *header, int64_t row, int64_t col, const shard_word *value,
@@ -82,26 +141,27 @@ static inline shard_status check_triangle(const shard_header *header, int64_t ro
 static __attribute__((cold)) shard_status fail_extra_words(const shard_header *header, const char *at) {
     const int expected = header->indices + header->parts;
     const shard_quote word = shard_quote_word(at);
-    return SHARD_FAIL(SHARD_ERR_INPUT, "the banner calls for %d number%s a line, but '%s' follows", expected,
-                      expected == 1 ? "" : "s", word.text);
+    return SHARD_FAIL(SHARD_ERR_INPUT, "the %s calls for %d number%s a line, but '%s' follows",
+                      header->octave ? "header" : "banner", expected, expected == 1 ? "" : "s", word.text);
 }
 
 static inline shard_status take_entry(const char **at, const char *text_end, const shard_header *header,
                                       shard_entry_shape shape, shard_word *entry, shard_tally *tally) {
-    if (tally->entries == header->entries)
-        return SHARD_FAIL(SHARD_ERR_INPUT, "there are more entries than the %" PRId64 " that the size line declares",
-                          header->entries);
+    if (tally->entries == header->entries) return fail_extra_entries(header);
     int64_t row = 0, col = 0;
     shard_word *value = entry + shard_entry_value_word(shape);
     if (header->indices > 0) SHARD_CHECK(take_index(at, "row index", header->rows, &row));
     if (header->indices > 1) SHARD_CHECK(take_index(at, "column index", header->cols, &col));
     shard_entry_move_to(shape, entry, row, col);
-    if (header->parts > 0 || !shard_ends_data(**at)) {
-        SHARD_CHECK(take_real(at, text_end, "value", &value[0].number));
-        if (header->parts == 0 && !tally->valued_line) tally->valued_line = tally->lines;
+    if (shape.is_complex) {
+        SHARD_CHECK(take_parts(at, text_end, value));
+    } else {
+        if (header->parts > 0 || !shard_ends_data(**at)) {
+            SHARD_CHECK(take_real(at, text_end, "value", &value->number));
+            if (header->parts == 0 && !tally->valued_line) tally->valued_line = tally->lines;
+        }
+        if (header->parts == 0) value->number = 1;
     }
-    if (header->parts == 0) value->number = 1;
-    if (shape.is_complex) SHARD_CHECK(take_real(at, text_end, "imaginary part", &value[1].number));
     if (!shard_ends_data(**at)) return fail_extra_words(header, *at);
     if (header->symmetry == SHARD_GENERAL || header->indices == 0) return SHARD_OK;
     return check_triangle(header, row, col, value, tally);
@@ -126,12 +186,14 @@ shard_status shard_parse_block(const shard_header *header, shard_text text, shar
         seen.lines++;
         const char *at = shard_skip_blanks(line);
         if (!shard_ends_data(*at)) {
-            status = list ? take_list_row(&at, text.end, &file, shape, entry)
+            status = list ? take_list_row(&at, text.end, &file, shape, entry, &seen)
                           : take_entry(&at, text.end, &file, shape, entry, &seen);
             if (status == SHARD_OK) {
                 entry += per_line * shard_entry_words(shape);
                 seen.entries += per_line;
             }
+        } else if (file.octave && shard_octave_names_variable(at)) {
+            status = SHARD_FAIL(SHARD_ERR_INPUT, "a second Octave variable begins here: save one in each file");
         }
         const char *next = end_of_line(at, text) + 1;
         if (next - line > SHARD_LINE_LIMIT) status = shard_fail_long_line();
@@ -158,12 +220,11 @@ bool shard_tally_join(const shard_header *header, shard_tally *tally, const shar
 }
 
 shard_status shard_parse_finish(shard_header *header, const shard_tally *tally) {
-    if (header->storage == SHARD_STORED_LIST) {
+    if (header->rows < 0) {
         header->entries = tally->entries;
         header->rows = tally->entries / header->cols;
     }
     if (tally->entries == header->entries) return SHARD_OK;
-    return SHARD_FAIL(SHARD_ERR_INPUT,
-                      "the file ends after %" PRId64 " of the %" PRId64 " entries that the size line declares",
-                      tally->entries, header->entries);
+    return SHARD_FAIL(SHARD_ERR_INPUT, "the file ends after %" PRId64 " of the %" PRId64 " entries that %s declares",
+                      tally->entries, header->entries, shard_header_declarer(header));
 }

@@ -4,6 +4,8 @@
 
 #include "source.h"
 
+#include <string.h>
+
 static inline bool shard_is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 
 static inline bool shard_is_digit(char c) { return (unsigned char)(c - '0') <= 9; }
@@ -36,6 +38,24 @@ static inline const char *shard_parse_count(const char *at, int64_t *count) {
     *count = value;
     return shard_ends_word(*at) ? at : NULL;
 }
+
+/* The same in any spelling, such as 1.0000000e+00, and whatever follows it. */
+const char *shard_parse_leading_whole(const char *at, int64_t *count);
+
+/* The same for a word, where speed does not matter. */
+const char *shard_parse_whole(const char *at, int64_t *count);
+
+/* Reads a complex number as Fortran, C++ and Octave write it, (1.5,2), and returns its end; NULL if there is none. */
+const char *shard_parse_pair(const char *at, const char *text_end, double parts[2]);
+
+/* Whether the word at `at` is neither a number nor an attempt at one. */
+bool shard_is_text(const char *at, const char *text_end);
+
+static inline const char *shard_next_line(const char *at, shard_text text) {
+    return (const char *)memchr(at, '\n', (size_t)(text.end - at)) + 1;
+}
+
+int64_t shard_lines_before(const char *line, shard_text text);
 
 /* The words from `at` to the end of the line's data. */
 int64_t shard_count_words(const char *at);

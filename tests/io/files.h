@@ -8,6 +8,7 @@
 
 #define BANNER "%%MatrixMarket matrix "
 #define GENERAL BANNER "coordinate real general\n"
+#define OCTAVE "# Created by Octave 9.2.0, Mon Mar 03 10:00:00 2025 UTC <me@here>\n# name: b\n# type: "
 
 typedef struct {
     const test_env *env;

@@ -23,6 +23,12 @@ static const struct {
     {"no final newline", GENERAL "2 3 4\n1 1 1.5\n1 3 -2\n2 2 300\n2 3 0.25"},
     {"leading plus signs", GENERAL "+2 +3 +4\n+1 +1 +1.5\n1 3 -2.\n2 2 +3e+002\n002 3 +.25\n"},
     {"D exponents", GENERAL "2 3 4\n1 1 1.5D0\n1 3 -0.2d+01\n2 2 3D2\n2 3 25.0D-2"},
+    {"Q exponents", GENERAL "2 3 4\n1 1 1.5Q0\n1 3 -0.2q+01\n2 2 3Q2\n2 3 0.25\n"},
+    {"indices and sizes as reals",
+     GENERAL "2.0 3.0000000e+00 4.\n1.0000000e+00 0.1D1 1.5\n1.0 3. -2\n2e0 20e-1 300\n2 3.000 0.25\n"},
+    {"Octave's sparse matrix", OCTAVE "sparse matrix\n# nnz: 4\n# rows: 2\n# columns: 3\n"
+                                      "1 1 1.5\n2 2 300\n1 3 -2\n2 3 0.25\n\n\n"},
+    {"Octave's full matrix", OCTAVE "matrix\n# rows: 2\n# columns: 3\n 1.5 0 -2\n 0 300 0.25\n\n\n"},
     {"one percent sign", "%MatrixMarket matrix coordinate double general\n2 3 4\n1 1 1.5\n1 3 -2\n2 2 300\n2 3 0.25\n"},
     {"any order, with duplicates", GENERAL "2 3 6\n2 3 0.25\n2 2 100\n1 3 -2\n1 1 1.5\n2 2 200\n2 1 0\n"},
     {"a value below the range", GENERAL "2 3 5\n1 1 1.5\n1 2 1e-400\n1 3 -2\n2 2 300\n2 3 0.25\n"},
@@ -58,6 +64,12 @@ static const struct {
      9,
      {1, 0, 2, -1, 3, -2, 2, 1, 4, 0, 5, -3, 3, 2, 5, 3, 6, 0}},
     {GENERAL "3 3 3\n1 1 -Inf\n1 2 NaN\n1 3 5e-324\n", 3, {-INFINITY, NAN, 5e-324}},
+    {GENERAL "3 3 4\n1 1 0.1234567-100\n1 2 -0.25+101\r\n1 3 1.0-400\n2 1 1.-300",
+     4,
+     {0.1234567e-100, -0.25e101, 0, 1e-300}},
+    {BANNER "coordinate complex general\n3 3 3\n1 1 (4,-1)\n1 2 (  5.0    , 0.5-100 )\n1 3 0.5+100 0.5-100\n",
+     3,
+     {4, -1, 5, 0.5e-100, 0.5e100, 0.5e-100}},
     {GENERAL "3 3 0\n", 0, {0}},
 };
 
@@ -98,7 +110,19 @@ static const struct {
     {GENERAL "2 2 1\n1 1\n", 3, "value is missing"},
     {GENERAL "2 2 1\n1 1 1e999\n", 3, "out of the range"},
     {GENERAL "2 2 1\n1 1 +-1\n", 3, "not a number"},
-    {GENERAL "2 2 1\n1 1 1.0-300\n", 3, "not a number"},
+    {GENERAL "2 2 1\n1 1 1.0-30\n", 3, "not a number"},
+    {GENERAL "2 2 1\n1 1 1.0-030\n", 3, "not a number"},
+    {GENERAL "2 2 1\n1 1 1-300\n", 3, "not a number"},
+    {GENERAL "2 2 1\n1 1 1.0-300.5\n", 3, "not a number"},
+    {GENERAL "2 2 1\n1 1 1.0e1-300\n", 3, "not a number"},
+    {GENERAL "2 2 1\n1 1 1.0+400\n", 3, "out of the range"},
+    {GENERAL "2 2 1\n1 1 (2,1)\n", 3, "'(2,1)' is complex"},
+    {GENERAL "2 2 1\n1 1 2+1j\n", 3, "'2+1j' is complex"},
+    {GENERAL "2 2 1\n1.5e+00 1 1\n", 3, "not a whole number"},
+    {GENERAL "2 2 1\n0.0e+00 1 1\n", 3, "0-based"},
+    {GENERAL "2 2 1\n-1.0 1 1\n", 3, "is negative"},
+    {GENERAL "2 2 1\n1 3.0e+00 1\n", 3, "column index 3 is beyond"},
+    {GENERAL "2 2000000 1\n1 1.23457e+06 1\n", 3, "'1.23457e+06' may have been rounded"},
     {GENERAL "2 2 1\n1 1 1.#INF\n", 3, "'1.#INF' is not a number"},
     {GENERAL "2 2 1\n1 1 15%\n", 3, "'15%' is not a number"},
     {GENERAL "2 2 1\n1 1 \xe2\x88\x92"
@@ -116,6 +140,9 @@ static const struct {
     {"Title   Key\n 4 1 1 1 0\nRUA      1 1 1 0\n(16I5) (16I5) (5E16.8)\n 1 2\n 1\n 1.0\n", 1, "Harwell-Boeing"},
     {"\xff\xfe%", 1, "UTF-16"},
     {"BZh91AY", 1, "bzip2"},
+    {"Octave-1-L", 1, "save -text"},
+    {"\x93NUMPY\1", 1, "NumPy array"},
+    {"\x89HDF\r\n", 1, "HDF5"},
 };
 
 TEST_CPU(a_fault_is_named_with_its_line) {
@@ -154,4 +181,12 @@ TEST_EACH_BACKEND(columns_beyond_32_bits_are_kept) {
     if (!EXPECT_EQ("entries", rows.info.entries, 2) || rows.info.local_rows == 0) return;
     EXPECT_BYTES("columns", rows.columns, ((int64_t[]){6, 4999999998}), 2 * sizeof(int64_t));
     EXPECT_BYTES("values", rows.values, ((double[]){2, 5}), 2 * sizeof(double));
+}
+
+TEST_CPU(indices_that_r_shortens_are_exact) {
+    const workspace space = workspace_for(env);
+    const char *path = put_text(&space, "a.mtx", GENERAL "1 2e+07 2\n1 1e+05 1\n1 1.2e+07 2\n");
+    const own_rows rows = rows_of(must_read(&space, path, SHARD_F64));
+    if (!EXPECT_EQ("entries", rows.info.entries, 2) || rows.info.local_rows == 0) return;
+    EXPECT_BYTES("columns", rows.columns, ((int64_t[]){99999, 11999999}), 2 * sizeof(int64_t));
 }

@@ -1,10 +1,15 @@
 #define _GNU_SOURCE
 #include "console.h"
 
+#include "failure.h"
+
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -13,6 +18,7 @@ enum { LINE_BYTES = 2048, TERMINAL_COLUMNS = 79, SECONDS_BETWEEN_LINES = 3 };
 static struct {
     bool speaks, quiet, trace;
     FILE *report;
+    int report_error; /* errno of the first line that could not be written */
     pthread_t ticker;
     pthread_mutex_t lock;
     pthread_cond_t closing;
@@ -20,6 +26,13 @@ static struct {
     bool line_showing; /* on a terminal, where the next line must replace it */
     char progress[LINE_BYTES];
 } console = {.lock = PTHREAD_MUTEX_INITIALIZER, .closing = PTHREAD_COND_INITIALIZER};
+
+/* MPI opens files, and the first would take the number of a closed stream and get its text. Writes to a folder fail
+ * as they would on the closed stream. */
+__attribute__((constructor)) static void hold_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        if (fcntl(stream, F_GETFD) < 0) (void)open(stream == STDIN_FILENO ? "/dev/null" : "/", O_RDONLY);
+}
 
 /* A file's name may hold characters that a terminal would obey. */
 static void make_printable(char *text) {
@@ -32,15 +45,17 @@ static void clear_progress(void) {
     console.line_showing = false;
 }
 
-static void print_line(FILE *stream, const char *prefix, int prefix_width, const char *text) {
+/* Returns errno after a failure, and otherwise 0. */
+static int print_line(FILE *stream, const char *prefix, int prefix_width, const char *text) {
     char line[LINE_BYTES];
     snprintf(line, sizeof line, "%s", text);
     make_printable(line);
     pthread_mutex_lock(&console.lock);
     clear_progress();
-    fprintf(stream, "%-*s %s\n", prefix_width, prefix, line);
-    fflush(stream);
+    const bool written = fprintf(stream, "%-*s %s\n", prefix_width, prefix, line) >= 0 && fflush(stream) == 0;
+    const int error = written ? 0 : errno;
     pthread_mutex_unlock(&console.lock);
+    return error;
 }
 
 /* A thread, so that steps which report nothing still show that time passes. */
@@ -69,6 +84,9 @@ void console_open(bool speaks, bool quiet, bool trace) {
     console.quiet = quiet;
     console.trace = trace;
     console.report = stdout;
+    /* These become errors of the write, which are reported and cleaned up. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     show_progress("starting");
     console.ticking = speaks && !quiet;
     if (console.ticking && pthread_create(&console.ticker, NULL, tick, NULL) != 0) console.ticking = false;
@@ -83,6 +101,14 @@ void console_close(void) {
     pthread_join(console.ticker, NULL);
 }
 
+shard_status console_flush(void) {
+    int error = console.report_error;
+    if (!error && (fflush(stdout) != 0 || ferror(stdout))) error = errno ? errno : EIO;
+    if (!error) return SHARD_OK;
+    return FAIL(SHARD_ERR_OUTPUT, "standard %s: cannot be written: %s", console.report == stdout ? "output" : "error",
+                strerror(error));
+}
+
 void console_report_to_standard_error(void) { console.report = stderr; }
 
 void report(const char *label, const char *format, ...) {
@@ -92,7 +118,8 @@ void report(const char *label, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
-    print_line(console.report, label, 9, text);
+    const int error = print_line(console.report, label, 9, text);
+    if (!console.report_error) console.report_error = error;
 }
 
 void warn(const char *format, ...) {

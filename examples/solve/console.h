@@ -8,6 +8,9 @@
 void console_open(bool speaks, bool quiet, bool trace);
 void console_close(void);
 
+/* Fails if any of the report, or of what else went to standard output, was lost. */
+shard_status console_flush(void);
+
 /* Leaves standard output to data. */
 void console_report_to_standard_error(void);
 

@@ -60,12 +60,12 @@ static void report_map(const job *run) {
     if (working < run->ranks)
         report("note", "all %d ranks read, and one for each GPU solves; --share-gpu would keep them all", run->ranks);
     else if (run->most_on_a_gpu > 1)
-        report("note", "up to %d ranks share a GPU and take turns on it; one for each is faster", run->most_on_a_gpu);
+        warn("up to %d ranks share a GPU and take turns on it; one for each is faster", run->most_on_a_gpu);
 }
 
 void report_gpus(const job *run) {
     if (run->seats) report_map(run);
     else if (run->most_on_a_gpu > 1)
-        report("note", "%d ranks would take turns on one GPU; start one for each, or give --share-gpu",
-               run->most_on_a_gpu);
+        warn("the CPU is used, since %d ranks would take turns on one GPU; start one for each, or give --share-gpu",
+             run->most_on_a_gpu);
 }

@@ -84,9 +84,9 @@ int main(int count, char **arguments) {
     if (status == SHARD_OK && !run.options.help && !run.options.version) status = work(&run);
     else if (status == SHARD_OK && run.rank == 0 && run.options.help) print_help();
     else if (status == SHARD_OK && run.rank == 0) printf("%s (Shard) %s\n", command_name(), shard_version());
+    if (status == SHARD_OK) status = together(console_flush());
     console_close();
     if (status != SHARD_OK) print_error(failure_message());
-    fflush(stdout); /* before any rank can exit, and have mpirun end this one */
 
     release(&run);
     MPI_Finalize();

@@ -9,23 +9,49 @@
 
 static const char *volatile temporaries[OUTPUT_COUNT];
 
+static struct sigaction earlier_actions[NSIG];
+
+static bool is_handler(const struct sigaction *action) {
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+static bool is_crash(int number) {
+    return number == SIGABRT || number == SIGBUS || number == SIGFPE || number == SIGILL || number == SIGSEGV;
+}
+
 /* Every rank does this, since mpirun kills the rest as soon as one has ended. */
-static void remove_temporaries(int signal_number) {
+static void remove_temporaries(int number, siginfo_t *details, void *context) {
     for (int role = 0; role < OUTPUT_COUNT; role++) {
         const char *path = temporaries[role];
         if (path) unlink(path);
     }
-    signal(signal_number, SIG_DFL);
-    raise(signal_number);
+    const struct sigaction *earlier = &earlier_actions[number];
+    if (is_crash(number) && is_handler(earlier)) { /* MPI's or a sanitizer's, which prints the stack */
+        if (earlier->sa_flags & SA_SIGINFO) earlier->sa_sigaction(number, details, context);
+        else earlier->sa_handler(number);
+    }
+    signal(number, SIG_DFL);
+    raise(number);
 }
 
+static bool ends_by_default(int number) {
+    static const int others[] = {SIGCHLD, SIGCONT, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU, SIGURG, SIGWINCH};
+    for (size_t i = 0; i < sizeof others / sizeof *others; i++)
+        if (number == others[i]) return false;
+    return true;
+}
+
+/* A signal that is ignored, as under nohup, or that a profiler or MPI has a use for, ends nothing and is left alone. */
 static void handle_signals(void) {
-    const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++)
-        if (signal(endings[i], remove_temporaries) == SIG_IGN) signal(endings[i], SIG_IGN);
-    /* These become errors of the write, which are reported and cleaned up. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    struct sigaction cleanup = {.sa_sigaction = remove_temporaries, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    sigemptyset(&cleanup.sa_mask);
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction *earlier = &earlier_actions[number];
+        if (!ends_by_default(number) || sigaction(number, NULL, earlier) != 0 || earlier->sa_handler == SIG_IGN)
+            continue;
+        const bool always_ends = number == SIGINT || number == SIGTERM || number == SIGHUP || is_crash(number);
+        if (always_ends || !is_handler(earlier)) sigaction(number, &cleanup, NULL);
+    }
 }
 
 static bool same_file(const struct stat *a, const struct stat *b) {
@@ -92,7 +118,7 @@ shard_status write_result(job *run, bool converged) {
     if (!converged) {
         const shard_output_info asked = describe(run->outputs[OUTPUT_SOLUTION]);
         if (!asked.target) {
-            report("note", "nothing is written to %s, which is no regular file, since x did not converge", path);
+            warn("nothing is written to %s, which is no regular file, since x did not converge", path);
             return SHARD_OK;
         }
         snprintf(unconverged, sizeof unconverged, "%s.unconverged", path);

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import resource
 import signal
 import subprocess
 import tarfile
@@ -102,6 +103,45 @@ class Failures(CommandTest):
         for output in ("--out", "--write-matrix", "--json"):
             self.refused(3, "No space left", *SMALL, output, "/dev/full", ranks=2)
 
+    def test_report_that_cannot_be_written(self) -> None:
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        losses = {">/dev/full": "No space left", ">&-": "Bad file descriptor", "": "Broken pipe"}
+        runs = (["--help"], ["--version"], [*SMALL, "--out", "x"])
+        for (redirection, cause), arguments in itertools.product(losses.items(), runs):
+            with self.subTest(redirection=redirection, arguments=arguments):
+                line = ["sh", "-c", f'exec "$@" {redirection}', "sh", *self.command.line(arguments)]
+                done = subprocess.run(line, stdout=writer, stderr=subprocess.PIPE, text=True, check=False)
+                self.assertEqual(done.returncode, 3)
+                self.assertIn(f"solve: standard output: cannot be written: {cause}", done.stderr)
+        self.assertEqual(read_dense(Path("x")).shape, (64, 1))
+
+    def test_quiet_run_needs_no_standard_streams(self) -> None:
+        line = self.command.line([*SMALL, "--quiet", "--out", "/dev/null", "--write-matrix", "a"])
+        subprocess.run(["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh", *line], check=True)
+        self.assertEqual(read_dense(Path("a")).shape, (64, 64))
+
+    def test_quiet_keeps_warnings(self) -> None:
+        done = self.command.run(*SMALL, "--quiet", "--max-iterations", 1, "--out", "/dev/null", ranks=2)
+        self.assertEqual((done.returncode, done.stdout), (1, ""))
+        self.assertEqual(done.stderr.count("warning   nothing is written to /dev/null"), 1)
+
+    def test_first_column_that_may_be_an_index(self) -> None:
+        twice = matrix("a.mtx", "3 3 3\n1 1 2\n2 2 2\n3 3 2\n")
+        lists = {
+            "1 2\n2 4\n3 8\n": (1, [[0.5, 1], [1, 2], [1.5, 4]]),
+            "b\n3 2\n1 4\n2 8\n": (1, [[1.5, 1], [0.5, 2], [1, 4]]),
+            "b\n1 2\n2 4\n3 8\n": (0, [[1], [2], [4]]),
+            "1 2\n1 4\n3 8\n": (0, [[0.5, 1], [0.5, 2], [1.5, 4]]),
+        }
+        for text, (warnings, x) in lists.items():
+            with self.subTest(text=text):
+                Path("b.txt").write_text(text)
+                done = self.command.run(twice, "--rhs", "b.txt", "--quiet", "--out", "x", ranks=2)
+                self.assertEqual((done.returncode, done.stderr.count("looks like row numbers")), (0, warnings))
+                np.testing.assert_allclose(read_dense(Path("x")), x)
+
     def test_no_gpu(self) -> None:
         hidden = {"CUDA_VISIBLE_DEVICES": "-1", "HIP_VISIBLE_DEVICES": "-1"}
         with mock.patch.dict(os.environ, hidden):
@@ -138,19 +178,33 @@ class Failures(CommandTest):
         with subprocess.Popen(["timeout", "60", "head", "-c1", "pipe"], stdout=subprocess.DEVNULL):
             self.refused(3, "Broken pipe", "--problem", "poisson7:30", "--write-matrix", "pipe", ranks=2)
 
+    def interrupt(self, sent: int, ranks: int) -> int:
+        """Sends a signal during the write of a.gz, and returns the exit status."""
+        line = self.command.line(["--problem", "elasticity:24", "--info", "--write-matrix", "a.gz"], ranks)
+        with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+            while not (begun := partial_file()) and process.poll() is None:
+                time.sleep(0.005)
+            # The name holds the writer's process id. Passed on by mpiexec, the signal would come a second late.
+            os.kill(int(begun.split("-")[1]), sent)
+        return process.returncode
+
     def test_interruption_leaves_no_partial_file(self) -> None:
         Path("a.gz").write_text("precious")
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job would pass on ignoring it
-        for ending, ranks in itertools.product((signal.SIGINT, signal.SIGTERM), (0, 3)):
-            line = self.command.line(["--problem", "elasticity:24", "--info", "--write-matrix", "a.gz"], ranks)
-            with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-                while not (begun := partial_file()) and process.poll() is None:
-                    time.sleep(0.005)
-                # The name holds the writer's process id. Passed on by mpiexec, the signal would come a second late.
-                os.kill(int(begun.split("-")[1]), ending)
-            self.assertEqual((os.listdir(), Path("a.gz").read_bytes()), (["a.gz"], b"precious"))
-            if not ranks:
-                self.assertEqual(process.returncode, -ending)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        for inherited in (signal.SIGINT, signal.SIGQUIT):  # a background job would pass on ignoring them
+            signal.signal(inherited, signal.default_int_handler)
+        common = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)
+        others = (signal.SIGQUIT, signal.SIGUSR2, signal.SIGXCPU, signal.SIGALRM, signal.SIGRTMIN, signal.SIGABRT)
+        for ending, ranks in (*itertools.product(common, (0, 3)), *itertools.product(others, (0,))):
+            with self.subTest(ending=ending, ranks=ranks):
+                status = self.interrupt(ending, ranks)
+                self.assertEqual((os.listdir(), Path("a.gz").read_bytes()), (["a.gz"], b"precious"))
+                if not ranks:
+                    self.assertEqual(status, -ending)
+
+    def test_ignored_signal_stays_ignored(self) -> None:
+        self.addCleanup(signal.signal, signal.SIGUSR2, signal.signal(signal.SIGUSR2, signal.SIG_IGN))
+        self.assertEqual((self.interrupt(signal.SIGUSR2, 0), os.listdir()), (0, ["a.gz"]))
 
     def test_progress_is_shown_while_input_is_slow(self) -> None:
         line = self.command.line(["-", "--info"])

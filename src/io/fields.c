@@ -21,10 +21,15 @@ const char *shard_field_end(const char *at, char separator) {
     return end;
 }
 
+bool shard_only_empty_fields(const char *at) {
+    while (shard_is_blank(*at) || *at == ',' || *at == ';') at++;
+    return *at == '\n';
+}
+
 const char *shard_next_field(const char *at, char separator) {
     at = shard_skip_blanks(shard_field_end(at, separator));
     if (!separator) return shard_ends_data(*at) ? NULL : at;
-    return *at == separator ? shard_skip_blanks(at + 1) : NULL;
+    return *at == separator && !shard_only_empty_fields(at) ? shard_skip_blanks(at + 1) : NULL;
 }
 
 int64_t shard_count_fields(const char *at, char separator) {
@@ -41,5 +46,7 @@ shard_status shard_fail_field(const char *at, char separator) {
     if (length >= sizeof line) length = sizeof line - 1;
     memcpy(line, at, length);
     line[length] = '\n';
+    if (*at == '#' || *at == '%')
+        return SHARD_FAIL(SHARD_ERR_INPUT, "the value '%s' is not a number", shard_quote_word(line).text);
     return shard_fail_number(line, "value", false);
 }

@@ -8,7 +8,10 @@
 /* The end of the field at `at`, without the blanks after it. */
 const char *shard_field_end(const char *at, char separator);
 
-/* The start of the field after the one at `at`, or NULL. */
+/* Whether the rest of the line is blanks, commas and semicolons, as a spreadsheet leaves for empty cells. */
+bool shard_only_empty_fields(const char *at);
+
+/* The start of the field after the one at `at`, or NULL if only empty ones follow. */
 const char *shard_next_field(const char *at, char separator);
 
 int64_t shard_count_fields(const char *at, char separator);

@@ -11,7 +11,7 @@ static bool is_pair(const char *at, const char *text_end) {
 
 /* As in 1.5+2j and (1.5+2i). */
 static bool is_imaginary(const char *at, const char *end) {
-    if (end > at && end[-1] == ')') end--;
+    while (end > at && (end[-1] == ')' || end[-1] == '"')) end--;
     return end > at && (end[-1] == 'j' || end[-1] == 'i');
 }
 
@@ -22,9 +22,10 @@ static shard_status measure_row(shard_text line, shard_header *header) {
     int64_t pairs = 0;
     header->parts = 1;
     for (; at; at = shard_next_field(at, header->separator), header->cols++) {
-        pairs += is_pair(at, line.end);
+        pairs += is_pair(at + (*at == '"'), line.end);
         if (pairs || is_imaginary(at, shard_field_end(at, header->separator))) header->parts = 2;
     }
+    if (header->cols == 0) return SHARD_FAIL(SHARD_ERR_INPUT, "the value is missing");
     if (pairs == 0 || pairs == header->cols) return SHARD_OK;
     return SHARD_FAIL(SHARD_ERR_INPUT, "the line has a position in brackets beside its value, as a sparse matrix is "
                                        "printed: save the matrix in Matrix Market format, or the values alone");
@@ -47,11 +48,15 @@ shard_status shard_list_read_header(shard_source *source, shard_text opening, sh
     if (table.first_row) shard_source_consume(source, table.first_row);
     shard_text line;
     SHARD_CHECK(shard_peek_data_line(source, header, &line));
+    bool quoted = false;
     while (!table.first_row && line.begin != line.end && shard_is_text(shard_skip_blanks(line.begin), line.end)) {
+        quoted = line.begin[0] == '"' && !shard_is_text(line.begin + 1, line.end);
         shard_source_consume(source, line.end);
         SHARD_CHECK(shard_peek_data_line(source, header, &line));
     }
-    if (line.begin == line.end) return SHARD_FAIL(SHARD_ERR_INPUT, "the file holds no numbers");
+    if (line.begin == line.end)
+        return SHARD_FAIL(SHARD_ERR_INPUT, "the file holds no numbers%s",
+                          quoted ? " but in quotes: save them without" : "");
     SHARD_CHECK(measure_row(line, header));
     header->lines--;
     header->offset = shard_source_position(source);

@@ -99,12 +99,15 @@ static __attribute__((noinline)) shard_status take_named_row(const char *at, con
     for (; (at = shard_next_field(at, separator)); taken++) {
         if (taken >= header->cols) continue;
         shard_word value[2];
-        const char *end =
-            shape.is_complex ? parse_complex(at, text_end, value) : shard_parse_real(at, text_end, &value->number);
-        if (end != shard_field_end(at, separator)) return shard_fail_field(at, separator);
+        const bool quoted = *at == '"';
+        const char *end = shape.is_complex ? parse_complex(at + quoted, text_end, value)
+                                           : shard_parse_real(at + quoted, text_end, &value->number);
+        if (!end || (quoted && *end != '"') || end + quoted != shard_field_end(at, separator))
+            return shard_fail_field(at, separator);
         memcpy(entry + taken * shard_entry_words(shape) + shard_entry_value_word(shape), value,
                (size_t)header->parts * sizeof *value);
     }
+    if (taken < header->cols && separator) return SHARD_FAIL(SHARD_ERR_INPUT, "a value is missing");
     return taken == header->cols ? SHARD_OK : fail_row_length(header, taken);
 }
 
@@ -185,7 +188,7 @@ shard_status shard_parse_block(const shard_header *header, shard_text text, shar
     for (const char *line = text.begin; line < text.end && status == SHARD_OK;) {
         seen.lines++;
         const char *at = shard_skip_blanks(line);
-        if (!shard_ends_data(*at)) {
+        if (!shard_ends_data(*at) && !(file.separator && shard_only_empty_fields(at))) {
             status = list ? take_list_row(&at, text.end, &file, shape, entry, &seen)
                           : take_entry(&at, text.end, &file, shape, entry, &seen);
             if (status == SHARD_OK) {

@@ -10,7 +10,8 @@ static const char separators[] = {0, ',', ';'};
 /* The first word of the next line that is not blank or a comment, from `line` on; NULL at the end. */
 static const char *data_from(const char *line, shard_text text) {
     for (; line < text.end; line = shard_next_line(line, text))
-        if (!shard_ends_data(*shard_skip_blanks(line))) return shard_skip_blanks(line);
+        if (!shard_ends_data(*shard_skip_blanks(line)) && !shard_only_empty_fields(line))
+            return shard_skip_blanks(line);
     return NULL;
 }
 
@@ -37,17 +38,21 @@ static bool is_name(const char *at, char separator) {
 static bool is_named_row(const char *at, char separator, shard_text text) {
     if (!is_name(at, separator) || !shard_next_field(at, separator)) return false;
     while ((at = shard_next_field(at, separator)))
-        if (shard_is_text(at, text.end) && *at != '\n' && !field_is(at, separator, "na")) return false;
+        if (shard_is_text(at, text.end) && *at != separator && !field_is(at, separator, "na")) return false;
     return true;
 }
 
-/* A title such as "Run 7" looks like one of them, so a row counts only if it is the last or another follows. */
+/* An empty heading leaves no doubt. But a title such as "Run 7" looks like a row, so without one a row counts only if
+ * it is the last or another follows. */
 static void find_named_rows(shard_text text, shard_table *table) {
     for (const char *at = data_from(text.begin, text), *next; at; at = next) {
         next = data_after(at, text);
         for (size_t i = 0; i < sizeof separators; i++) {
-            if (!is_named_row(at, separators[i], text) || (next && !is_named_row(next, separators[i], text))) continue;
-            *table = (shard_table){line_of(at, text), separators[i], .named_rows = true};
+            const char separator = separators[i];
+            const bool heading = next && field_is(at, separator, "\"\"") && shard_next_field(at, separator);
+            if (!heading && (!is_named_row(at, separator, text) || (next && !is_named_row(next, separator, text))))
+                continue;
+            *table = (shard_table){line_of(heading ? next : at, text), separator, .named_rows = true};
             return;
         }
     }
@@ -79,9 +84,11 @@ static bool numbers_the_rows(first_column column) { return column.counting && co
 /* pandas leaves the index's own heading empty, and numbers the columns from 0 unless they have names. */
 static bool is_pandas_heading(const char *at, const char *row, shard_text text, char *separator) {
     *separator = *at == ',' || *at == ';' ? *at : '\0';
-    if (!row || shard_count_fields(row, *separator) != shard_count_fields(at, *separator) + !*separator) return false;
-    if (*separator) return !shard_is_digit(at[1]) || field_is(at + 1, *separator, "0");
-    if (at == line_of(at, text)) return false;
+    if (!row) return false;
+    if (*separator)
+        return *shard_skip_blanks(shard_field_end(row, *separator)) == *separator &&
+               (!shard_is_digit(at[1]) || field_is(at + 1, *separator, "0"));
+    if (at == line_of(at, text) || shard_count_fields(row, 0) != shard_count_fields(at, 0) + 1) return false;
     for (int64_t column = 0, number = 0; at; at = shard_next_field(at, 0), column++)
         if (!shard_parse_count(at, &number) || number != column) return false;
     return true;
@@ -124,7 +131,7 @@ static shard_status judge_heading(const char *heading, char separator, shard_tex
 static const char *line_above(const char *line, shard_text text) {
     while (line > text.begin) {
         line = line_of(line - 1, text);
-        if (*shard_skip_blanks(line) != '\n') return line;
+        if (!shard_only_empty_fields(line)) return line;
     }
     return NULL;
 }

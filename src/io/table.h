@@ -7,7 +7,7 @@
 typedef struct {
     const char *first_row; /* NULL if the opening has none */
     char separator;        /* 0 for blanks */
-    bool named_rows;       /* the first row then has a value after its name */
+    bool named_rows;       /* the first column holds no values */
     bool may_hold_indices; /* the first column looks like indices, but nothing says that it is */
 } shard_table;
 

@@ -93,9 +93,12 @@ static bool is_complex(const char *at, const char *end) {
     double parts[2];
     const char *line_end = end;
     while (*line_end != '\n') line_end++;
-    if (shard_parse_pair(at, line_end, parts)) return true;
+    const char *stop = shard_parse_pair(at, line_end, parts);
+    if (stop) return shard_ends_word(*stop);
     if (*at == '(' && end[-1] == ')') at++, end--;
-    return end - at > 1 && (end[-1] == 'j' || end[-1] == 'i') && shard_parse_real(at, end, parts);
+    stop = shard_parse_real(at, end, parts);
+    if (stop && (*stop == '+' || *stop == '-')) stop = shard_parse_real(stop, end, parts);
+    return stop && stop + 1 == end && (*stop == 'j' || *stop == 'i');
 }
 
 static const char *why_no_number(const char *at, bool whole) {

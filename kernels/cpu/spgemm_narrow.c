@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Up to this width, clearing a dense row costs less than sorting B's columns. */
-enum { FREE_COLUMNS = 1 << 14, COLUMNS_AN_ENTRY = 8 };
+enum { FREE_COLUMNS = 1 << 14, COLUMNS_AN_ENTRY = 32 };
 
 /* `sorted` is left with each column once. */
 static int32_t number_columns(int64_t count, int32_t *sorted, shard_ints order, int32_t *numbers) {

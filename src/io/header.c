@@ -209,8 +209,9 @@ static shard_status read_text_header(shard_source *source, bool vectors, shard_h
         shard_source_consume(source, shard_next_line(line, opening));
         return read_sizes(source, dimensions, header);
     }
-    if (shard_is_octave(opening)) {
-        SHARD_CHECK(shard_octave_read_header(source, opening, header));
+    const char *octave_type = shard_octave_find_type(opening);
+    if (octave_type) {
+        SHARD_CHECK(shard_octave_read_header(source, opening, octave_type, header));
         return start_entries(source, header);
     }
     header->lines = 1;

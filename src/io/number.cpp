@@ -26,9 +26,11 @@ bool is_bare_exponent(const char *text, const char *sign, const char *end) {
 }
 
 // from_chars knows only the E exponent and refuses to round to zero, so these go through a copy and a wider type.
-// `stop` is where it stopped.
-__attribute__((noinline)) std::from_chars_result parse_unusual(const char *text, const char *stop, const char *end,
-                                                               double &value) {
+// `plain` is what it made of the number.
+__attribute__((noinline)) std::from_chars_result parse_unusual(const char *text, std::from_chars_result plain,
+                                                               const char *end, double &value) {
+    const char *stop = plain.ptr;
+    if (plain.ec == std::errc() && !is_fortran_exponent(*stop) && !is_bare_exponent(text, stop, end)) return plain;
     std::array<char, 128> copy;
     auto length = std::min<std::ptrdiff_t>(end - text, copy.size());
     std::replace_copy_if(text, text + length, copy.data(), is_fortran_exponent, 'e');
@@ -48,13 +50,17 @@ __attribute__((noinline)) std::from_chars_result parse_unusual(const char *text,
     return {text + (result.ptr - copy.data()) - bare, result.ec};
 }
 
-std::from_chars_result parse(const char *text, const char *end, double &value) {
+// A number is mostly followed by a blank, or by the imaginary part of a complex one, whose third byte is its point.
+bool may_go_on(const char *stop, const char *end) {
+    return stop != end && *stop > ' ' && (is_fortran_exponent(*stop) || (end - stop > 3 && is_digit(stop[2])));
+}
+
+inline __attribute__((always_inline)) std::from_chars_result parse(const char *text, const char *end, double &value) {
     text = skip_plus(text, end);
     const auto result = std::from_chars(text, end, value);
-    const bool goes_on = result.ec == std::errc() && result.ptr != end && *result.ptr > ' ';
-    const bool unusual = result.ec == std::errc::result_out_of_range ||
-                         (goes_on && (is_fortran_exponent(*result.ptr) || is_bare_exponent(text, result.ptr, end)));
-    return unusual ? parse_unusual(text, result.ptr, end, value) : result;
+    const bool unusual =
+        result.ec == std::errc() ? may_go_on(result.ptr, end) : result.ec == std::errc::result_out_of_range;
+    return __builtin_expect(unusual, 0) ? parse_unusual(text, result, end, value) : result;
 }
 
 } // namespace

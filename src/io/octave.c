@@ -43,9 +43,9 @@ static int traits_of(const char *type) {
     return traits | (traits & TRUTH ? SCALAR : UNREADABLE);
 }
 
-/* The line that gives the first variable's type, or NULL. People's own comments may give a name and a type too, so
- * one that is not Octave's for a matrix counts only under Octave's signature. */
-static const char *find_type(shard_text opening) {
+/* People's own comments may give a name and a type too, so one that is not Octave's for a matrix counts only under
+ * Octave's signature. */
+const char *shard_octave_find_type(shard_text opening) {
     bool is_signed = false;
     for (const char *line = opening.begin, *next; line < opening.end; line = next) {
         next = shard_next_line(line, opening);
@@ -53,12 +53,10 @@ static const char *find_type(shard_text opening) {
         if (value_of(line, "created by octave")) is_signed = true;
         if (!shard_octave_names_variable(line) || next == opening.end) continue;
         const char *type = value_of(next, "type:");
-        return type && (is_signed || (traits_of(type) & MATRIX)) ? next : NULL;
+        return type && (is_signed || (traits_of(type) & MATRIX)) ? type : NULL;
     }
     return NULL;
 }
-
-bool shard_is_octave(shard_text opening) { return find_type(opening) != NULL; }
 
 static shard_status take_size(const char **at, const char *role, int64_t *size) {
     const char *end = shard_parse_whole(*at, size);
@@ -104,8 +102,9 @@ static shard_status take_sizes(const char **line, shard_text opening, shard_head
     return SHARD_OK;
 }
 
-shard_status shard_octave_read_header(shard_source *source, shard_text opening, shard_header *header) {
-    const char *line = find_type(opening), *type = value_of(line, "type:");
+shard_status shard_octave_read_header(shard_source *source, shard_text opening, const char *type,
+                                      shard_header *header) {
+    const char *line = type;
     const int traits = traits_of(type);
     const int64_t size = traits & SCALAR ? 1 : -1;
     *header = (shard_header){.storage = traits & SPARSE ? SHARD_STORED_COORDINATE : SHARD_STORED_LIST,
@@ -114,7 +113,7 @@ shard_status shard_octave_read_header(shard_source *source, shard_text opening, 
                              .rows = size,
                              .cols = size,
                              .entries = -1,
-                             .lines = shard_lines_before(line, opening) + 1,
+                             .lines = shard_lines_before(shard_next_line(type, opening), opening),
                              .octave = true};
     if (traits & UNREADABLE) {
         int length = 0;

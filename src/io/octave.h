@@ -4,11 +4,11 @@
 
 #include "header.h"
 
-/* Whether the text begins with comments that declare a variable. */
-bool shard_is_octave(shard_text opening);
+/* Where the text gives the type of its first variable, or NULL if it is not Octave's. */
+const char *shard_octave_find_type(shard_text opening);
 
-/* Reads and consumes the declaration. */
-shard_status shard_octave_read_header(shard_source *source, shard_text opening, shard_header *header);
+/* Reads and consumes the declaration of that variable. */
+shard_status shard_octave_read_header(shard_source *source, shard_text opening, const char *type, shard_header *header);
 
 /* Whether the line at `at` begins the declaration of a variable. */
 bool shard_octave_names_variable(const char *at);

@@ -1,5 +1,6 @@
 #include "parse.h"
 
+#include "data.h"
 #include "fields.h"
 #include "number.h"
 #include "octave.h"
@@ -10,23 +11,25 @@
 
 /* These read from *at, which is on a word or at the end of the line's data, and leave it likewise. */
 
-static __attribute__((cold)) shard_status fail_index(const char *word, const char *role, int64_t size) {
-    int64_t index = 0;
-    if (!shard_parse_whole(word, &index)) return shard_fail_number(word, role, true);
-    if (index == 0)
+/* For an index that is not in range, or not in plain digits. */
+static __attribute__((cold, noinline)) shard_status check_odd_index(const char *word, const char *role, int64_t size,
+                                                                    int64_t *index) {
+    if (!shard_parse_whole(word, index)) return shard_fail_number(word, role, true);
+    if (*index == 0)
         return SHARD_FAIL(SHARD_ERR_INPUT, "the %s is 0, but Matrix Market counts from 1: add 1 to 0-based indices",
                           role);
-    return SHARD_FAIL(SHARD_ERR_INPUT, "the %s %" PRId64 " is beyond the declared size, %" PRId64, role, index, size);
+    if (*index <= size) return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_INPUT, "the %s %" PRId64 " is beyond the declared size, %" PRId64, role, *index, size);
 }
 
-static inline shard_status take_index(const char **at, const char *role, int64_t size, int64_t *index) {
+SHARD_INLINE shard_status take_index(const char **at, const char *role, int64_t size, int64_t *index) {
     const char *end = shard_parse_count(*at, index);
-    if (__builtin_expect(!end, 0)) {
-        int64_t spelled = 0; /* so that `index` can stay in a register */
-        end = shard_parse_whole(*at, &spelled);
-        *index = spelled;
+    if (!end || (uint64_t)--*index >= (uint64_t)size) {
+        int64_t odd = 0; /* so that `index` can stay in a register */
+        SHARD_CHECK(check_odd_index(*at, role, size, &odd));
+        *index = odd - 1;
+        end = shard_skip_word(*at);
     }
-    if (!end || (uint64_t)--*index >= (uint64_t)size) return fail_index(*at, role, size);
     *at = shard_skip_blanks(end);
     return SHARD_OK;
 }
@@ -38,7 +41,7 @@ static inline shard_status take_real(const char **at, const char *text_end, cons
     return SHARD_OK;
 }
 
-static const char *parse_pair(const char *at, const char *text_end, shard_word *value) {
+static __attribute__((noinline)) const char *parse_pair(const char *at, const char *text_end, shard_word *value) {
     double parts[2] = {0};
     const char *end = shard_parse_pair(at, text_end, parts);
     value[0].number = parts[0];
@@ -47,7 +50,7 @@ static const char *parse_pair(const char *at, const char *text_end, shard_word *
 }
 
 /* As NumPy and MATLAB print them: 1.5, 2j, 1.5+2i or (1.5+2j); or else as a pair. Returns its end, or NULL. */
-static const char *parse_complex(const char *at, const char *text_end, shard_word *value) {
+SHARD_INLINE const char *parse_complex(const char *at, const char *text_end, shard_word *value) {
     const bool bracket = *at == '(';
     double first = 0, second = 0;
     const char *end = shard_parse_real(at + bracket, text_end, &first);
@@ -61,7 +64,7 @@ static const char *parse_complex(const char *at, const char *text_end, shard_wor
     return end + bracket;
 }
 
-static shard_status take_complex(const char **at, const char *text_end, shard_word *value) {
+SHARD_INLINE shard_status take_complex(const char **at, const char *text_end, shard_word *value) {
     const char *end = parse_complex(*at, text_end, value);
     if (!end || !shard_ends_word(*end)) return shard_fail_number(*at, "value", false);
     *at = shard_skip_blanks(end);
@@ -188,7 +191,7 @@ shard_status shard_parse_block(const shard_header *header, shard_text text, shar
     for (const char *line = text.begin; line < text.end && status == SHARD_OK;) {
         seen.lines++;
         const char *at = shard_skip_blanks(line);
-        if (!shard_ends_data(*at) && !(file.separator && shard_only_empty_fields(at))) {
+        if (!shard_ends_data(*at) && !(list && file.separator && shard_only_empty_fields(at))) {
             status = list ? take_list_row(&at, text.end, &file, shape, entry, &seen)
                           : take_entry(&at, text.end, &file, shape, entry, &seen);
             if (status == SHARD_OK) {

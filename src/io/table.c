@@ -81,9 +81,10 @@ static first_column survey(const char *row, char separator, bool named, shard_te
 
 static bool numbers_the_rows(first_column column) { return column.counting && column.first <= 1 && column.rows > 2; }
 
-/* pandas leaves the index's own heading empty, and numbers the columns from 0 unless they have names. */
+/* pandas leaves the index's own heading empty, and numbers the columns from 0 unless they have names.
+ * `*separator` starts as 0. */
 static bool is_pandas_heading(const char *at, const char *row, shard_text text, char *separator) {
-    *separator = *at == ',' || *at == ';' ? *at : '\0';
+    if (*at == ',' || *at == ';') *separator = *at;
     if (!row) return false;
     if (*separator)
         return *shard_skip_blanks(shard_field_end(row, *separator)) == *separator &&

@@ -129,7 +129,7 @@ class Failures(CommandTest):
 
     def test_first_column_that_may_be_an_index(self) -> None:
         twice = matrix("a.mtx", "3 3 3\n1 1 2\n2 2 2\n3 3 2\n")
-        lists = {
+        lists: dict[str, tuple[int, list[list[float]]]] = {
             "1 2\n2 4\n3 8\n": (1, [[0.5, 1], [1, 2], [1.5, 4]]),
             "b\n3 2\n1 4\n2 8\n": (1, [[1.5, 1], [0.5, 2], [1, 4]]),
             "b\n1 2\n2 4\n3 8\n": (0, [[1], [2], [4]]),

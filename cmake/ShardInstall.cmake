@@ -111,6 +111,15 @@ install(FILES CHANGELOG.md LICENSE README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY examples TYPE DOC PATTERN solve EXCLUDE PATTERN CMakeLists.txt EXCLUDE)
 
+# All that an install needs, without the tests.
+if(PROJECT_IS_TOP_LEVEL)
+    add_custom_target(installable)
+    add_dependencies(installable shard-solve shard_shared shard_local_shared)
+    if(TARGET shard_fortran)
+        add_dependencies(installable shard_fortran_shared)
+    endif()
+endif()
+
 # Packages: `cpack` in the build folder.
 
 if(PROJECT_IS_TOP_LEVEL)

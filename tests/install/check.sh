@@ -2,6 +2,7 @@
 # Uses Shard as another project would, in a scratch folder. MPIEXEC names the launcher.
 # Usage: check.sh build FOLDER         installs that build, moves the install, and goes on as for a prefix
 #        check.sh prefix FOLDER        the exported names, the commands, the man page, CMake and pkg-config
+#        check.sh run [CMAKE OPTION]...      installs what scripts/run builds in a new folder, and runs the commands
 #        check.sh fetch URL REVISION [CMAKE OPTION]...      builds Shard inside another project, through FetchContent
 set -euo pipefail
 shopt -s nullglob
@@ -80,7 +81,13 @@ build)
     mv "$scratch/installed" "$scratch/moved"
     check_prefix "$scratch/moved"
     ;;
+run)
+    cmake -S "$here/../.." -B "$scratch/build" "${@:2}"
+    env -u SHARD_GPU -u SHARD_CMAKE_OPTIONS SHARD_BUILD_DIR="$scratch/build" "$here/../../scripts/run" -n 1
+    cmake --install "$scratch/build" --prefix "$scratch/installed" >/dev/null
+    check_commands "$scratch/installed"
+    ;;
 prefix) check_prefix "$(realpath "$2")" ;;
 fetch) build_consumer_and_run "-DREPOSITORY=$2" "-DREVISION=$3" "${@:4}" ;;
-*) sed -n '2,5s/^# //p' "$0" && exit 2 ;;
+*) sed -n '2,6s/^# //p' "$0" && exit 2 ;;
 esac

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 void shard_ask_for_huge_pages(void *memory, size_t bytes) {
@@ -26,28 +27,57 @@ shard_status shard_bulk_alloc(int64_t count, size_t element_bytes, void *out) {
     return SHARD_OK;
 }
 
-/* Where a version of control groups keeps a group's limit, and the part of its use that is not file cache. */
+/* A number in a file: the one after `key`, or the first if that is empty. */
 typedef struct {
-    const char *controller, *mount, *limit_file, *used_key;
+    const char *file, *key;
+} figure;
+
+/* Where a version of control groups keeps a group's limits, and the parts of its use that are not file cache. */
+typedef struct {
+    const char *controller, *mount;
+    figure limits[2], uses[2];
 } hierarchy;
 
-static const hierarchy hierarchies[] = {{"::", "sys/fs/cgroup", "memory.max", "anon "},
-                                        {":memory:", "sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss "}};
+static const hierarchy hierarchies[] = {
+    /* Above memory.high a process is not ended, but all but stopped. */
+    {"",
+     "sys/fs/cgroup",
+     {{"memory.max", ""}, {"memory.high", ""}},
+     {{"memory.stat", "anon "}, {"memory.stat", "shmem "}}},
+    /* The second limit is the least of the groups above, which a container cannot see. */
+    {"memory",
+     "sys/fs/cgroup/memory",
+     {{"memory.limit_in_bytes", ""}, {"memory.stat", "hierarchical_memory_limit "}},
+     {{"memory.stat", "total_rss "}, {"memory.stat", "total_shmem "}}}};
 
 typedef struct {
     char text[PATH_MAX];
 } line;
 
-/* What follows `key` on the first line that starts with it, after any leading number; NULL if there is none. */
-static char *find_line(const char *folder, const char *name, const char *key, line *buffer) {
+/* Gives what follows `key` in a line, or NULL if the line is not the one sought. */
+typedef char *line_test(char *text, const char *key);
+
+static char *after_prefix(char *text, const char *key) {
+    return strncmp(text, key, strlen(key)) == 0 ? text + strlen(key) : NULL;
+}
+
+/* The line is "number:controller,controller:group". */
+static char *group_of_controller(char *text, const char *key) {
+    char *list = strchr(text, ':'), *end = list ? strchr(list + 1, ':') : NULL;
+    for (; end && list < end; list += 1 + strcspn(list + 1, ",:")) {
+        const char *rest = after_prefix(list + 1, key);
+        if (rest && (*rest == ',' || *rest == ':')) return end + 1;
+    }
+    return NULL;
+}
+
+/* What `test` gives for the first line that passes it; NULL if none does. */
+static char *find_line(const char *folder, const char *name, line_test *test, const char *key, line *buffer) {
     if (snprintf(buffer->text, sizeof buffer->text, "%s/%s", folder, name) >= (int)sizeof buffer->text) return NULL;
     FILE *file = fopen(buffer->text, "re");
     if (!file) return NULL;
     char *found = NULL;
-    while (!found && fgets(buffer->text, sizeof buffer->text, file)) {
-        char *start = buffer->text + (*key ? strspn(buffer->text, "0123456789") : 0);
-        if (strncmp(start, key, strlen(key)) == 0) found = start + strlen(key);
-    }
+    while (!found && fgets(buffer->text, sizeof buffer->text, file)) found = test(buffer->text, key);
     (void)fclose(file);
     if (found) found[strcspn(found, "\n")] = '\0';
     return found;
@@ -55,22 +85,29 @@ static char *find_line(const char *folder, const char *name, const char *key, li
 
 static size_t number_after(const char *folder, const char *name, const char *key, size_t otherwise) {
     line buffer;
-    char *text = find_line(folder, name, key, &buffer), *end = NULL;
+    char *text = find_line(folder, name, after_prefix, key, &buffer), *end = NULL;
     const size_t number = text ? strtoull(text, &end, 10) : 0;
     return end != text ? number : otherwise;
+}
+
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+static size_t left_in_group(const hierarchy *groups, const char *folder) {
+    size_t left = SIZE_MAX;
+    for (int i = 0; i < 2; i++)
+        left = least(left, number_after(folder, groups->limits[i].file, groups->limits[i].key, SIZE_MAX));
+    if (left >= SIZE_MAX / 4) return SIZE_MAX; /* version 1 writes no limit as a huge one */
+    for (int i = 0; i < 2; i++) left -= least(left, number_after(folder, groups->uses[i].file, groups->uses[i].key, 0));
+    return left;
 }
 
 /* The limit may be on the process's own group, or on any above it. */
 static size_t allowed_by(const hierarchy *groups, const char *root, size_t bytes) {
     line buffer, folder;
-    char *group = find_line(root, "proc/self/cgroup", groups->controller, &buffer);
+    char *group = find_line(root, "proc/self/cgroup", group_of_controller, groups->controller, &buffer);
     while (group) {
         if (snprintf(folder.text, sizeof folder.text, "%s/%s%s", root, groups->mount, group) >= PATH_MAX) break;
-        const size_t limit = number_after(folder.text, groups->limit_file, "", SIZE_MAX);
-        const bool limited = limit < SIZE_MAX / 4; /* version 1 writes no limit as a huge one */
-        const size_t used = limited ? number_after(folder.text, "memory.stat", groups->used_key, 0) : 0;
-        const size_t left = limit > used ? limit - used : 0;
-        if (left < bytes) bytes = left;
+        bytes = least(bytes, left_in_group(groups, folder.text));
         char *slash = strrchr(group, '/');
         if (!slash) break;
         *slash = '\0';
@@ -88,3 +125,27 @@ size_t shard_host_available_under(const char *root) {
 }
 
 size_t shard_host_available(void) { return shard_host_available_under(""); }
+
+bool shard_can_map(size_t bytes) {
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return memory != MAP_FAILED && munmap(memory, bytes) == 0;
+}
+
+/* For when the use cannot be read, which may be for the very lack of memory. */
+static size_t largest_mapping(size_t limit) {
+    size_t fits = 0;
+    for (size_t step = limit / 2; step >= SHARD_HUGE_PAGE_BYTES; step /= 2)
+        if (shard_can_map(fits + step)) fits += step;
+    return fits;
+}
+
+static size_t left_under(int resource, const char *use_key) {
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return SIZE_MAX;
+    const size_t kilobytes = number_after("", "proc/self/status", use_key, 0);
+    return kilobytes > 0 ? limit.rlim_cur - least(limit.rlim_cur, 1024 * kilobytes) : largest_mapping(limit.rlim_cur);
+}
+
+size_t shard_address_space_left(void) {
+    return least(left_under(RLIMIT_AS, "VmSize:"), left_under(RLIMIT_DATA, "VmData:"));
+}

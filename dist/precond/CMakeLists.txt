@@ -2,6 +2,7 @@ target_sources(shard PRIVATE
     block.c
     block_factor.c
     diagonal.c
+    exclusive.c
     ilut.c
     matching.c
     ordering.c
@@ -26,7 +27,7 @@ if(other_mpi)
     target_sources(shard PRIVATE no_mumps.c)
 elseif(SHARD_MUMPS AND SHARD_MUMPS_INCLUDE_DIR AND SHARD_MUMPS_REAL_LIBRARY AND SHARD_MUMPS_COMPLEX_LIBRARY)
     message(STATUS "Direct solves: MUMPS (${SHARD_MUMPS_REAL_LIBRARY})")
-    target_sources(shard PRIVATE mumps.c)
+    target_sources(shard PRIVATE blas_buffer.c mumps.c)
     target_include_directories(shard SYSTEM PRIVATE ${SHARD_MUMPS_INCLUDE_DIR})
     target_link_libraries(shard PRIVATE ${SHARD_MUMPS_REAL_LIBRARY} ${SHARD_MUMPS_COMPLEX_LIBRARY})
 elseif(SHARD_MUMPS AND NOT SHARD_MUMPS STREQUAL "auto")

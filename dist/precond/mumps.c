@@ -3,7 +3,8 @@
  * A matrix within the matching limit reaches MUMPS through the first rank, since only then does MUMPS match it; without
  * that, a weak diagonal can multiply the work a thousandfold. A small one is also factorised by that rank alone, which
  * is quicker, and repeats bit for bit. Vectors always pass through it. */
-#include "host_memory.h"
+#include "blas_buffer.h"
+#include "exclusive.h"
 #include "preconditioner.h"
 #include "subdomain.h"
 
@@ -20,6 +21,9 @@ const bool shard_has_direct = true;
 
 enum { START = -1, END = -2, ANALYSE = 1, FACTORISE = 2, SOLVE = 3 };
 
+/* Among MUMPS's error codes, which are small and negative. */
+enum { NO_TURN = -1000 };
+
 /* The two differ only in what their value pointers point to, so `real` serves to read and write both. */
 typedef union {
     DMUMPS_STRUC_C real;
@@ -31,7 +35,8 @@ typedef struct {
     shard_preconditioner base;
     const shard_dist_matrix *matrix;
     shard_type wide; /* f64 or c64 */
-    bool gathered, alone, started;
+    bool gathered, alone, started, factorised;
+    MPI_Comm mpi; /* of the ranks that take part in MUMPS, and null on the others */
     instance mumps;
     MUMPS_INT *rows, *columns;
     void *values;
@@ -43,18 +48,26 @@ typedef struct {
 /* Ranks that take no part in MUMPS return 0. */
 static int run(direct_precond *self, int job) {
     if (!self->started) return 0;
+    if (shard_exclusive_begin(self->mpi) != SHARD_OK) return NO_TURN;
     self->mumps.real.job = job;
     if (self->wide == SHARD_C64) zmumps_c(&self->mumps.with_complex);
     else dmumps_c(&self->mumps.real);
+    shard_exclusive_end();
     return self->mumps.real.INFOG(1);
 }
 
 static shard_status status_of(const direct_precond *self, int code) {
     if (code >= 0) return SHARD_OK;
+    if (code == NO_TURN) return SHARD_FAIL(SHARD_ERR_MPI, "MPI failed while the ranks waited for MUMPS");
     if (code == -6 || code == -10) return SHARD_FAIL(SHARD_ERR_SINGULAR, "MUMPS found the matrix singular");
     if (code == -5 || code == -7 || code == -13) return SHARD_FAIL(SHARD_ERR_MEMORY, "MUMPS ran out of host memory");
     return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "MUMPS failed with error %d, detail %d", code,
                       (int)self->mumps.real.INFOG(2));
+}
+
+/* For a set-up that does not fit. The message stays. */
+static shard_status excuse(const shard_precond_request *request, shard_status status) {
+    return status == SHARD_ERR_MEMORY && request->optional ? SHARD_ERR_UNSUPPORTED : status;
 }
 
 static void convert(int64_t count, shard_type from, const void *in, shard_type to, void *out) {
@@ -121,29 +134,77 @@ static shard_status load_matrix(direct_precond *self) {
     return shard_agree(a->comm, status);
 }
 
-/* Collective. Refuses a factorisation that MUMPS expects not to fit. */
-static shard_status check_memory(const direct_precond *self, const shard_precond_request *request, double growth) {
+/* Collective. Refuses a step for which the rank needs `bytes` more, unless they fit with room to spare. MUMPS reports
+ * most allocations that fail, but MPI, the Fortran library and the stack end the process. */
+static shard_status require_room(const direct_precond *self, double bytes, double unfilled) {
+    enum { SPARE_BYTES = 16 << 20 };
     shard_comm *comm = self->matrix->comm;
-    double megabytes = self->started ? growth * self->mumps.real.INFO(15) : 0, load = 0;
-    SHARD_CHECK(shard_memory_load(comm, 1e6 * megabytes, shard_host_available(), &load));
-    SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &megabytes, 1, MPI_DOUBLE, MPI_SUM));
+    double load = 0;
+    SHARD_CHECK(shard_host_load(comm, bytes, unfilled + SPARE_BYTES, &load));
     if (load <= 0.9) return SHARD_OK;
-    return SHARD_FAIL(request->optional ? SHARD_ERR_UNSUPPORTED : SHARD_ERR_MEMORY,
-                      "a direct solve needs about %.0f MB in all, and %.0f %% of a node's free memory", megabytes,
-                      100 * load);
+    bytes += unfilled + SPARE_BYTES;
+    SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &bytes, 1, MPI_DOUBLE, MPI_SUM));
+    return SHARD_FAIL(SHARD_ERR_MEMORY,
+                      "a direct solve needs about %.0f MB in all, and %.0f %% of the memory that a node has free or "
+                      "that a rank may take",
+                      bytes / 1e6, 100 * load);
+}
+
+static bool takes_part(const direct_precond *self) { return !self->alone || self->matrix->comm->rank == 0; }
+
+static double blas_bytes(const direct_precond *self) { return takes_part(self) ? (double)shard_blas_buffer_due() : 0; }
+
+/* Of the copies that load_matrix() makes of the entries, and frees again. */
+static double loading_bytes(const direct_precond *self) {
+    const shard_dist_matrix *a = self->matrix;
+    const int64_t sent = self->gathered ? a->local_entries : 0;
+    const int64_t received = self->gathered && a->comm->rank == 0 ? a->entries : 0;
+    const size_t entry_bytes = sizeof(int64_t) + shard_type_size(a->type);
+    return (double)entry_bytes * (double)(a->local_entries + 2 * sent + 2 * received);
+}
+
+/* Collective. MUMPS has no estimate yet. It analyses the whole pattern on the first rank. */
+static shard_status require_room_to_analyse(const direct_precond *self) {
+    enum { BYTES_AN_ENTRY = 32, BYTES_A_ROW = 200 };
+    const shard_dist_matrix *a = self->matrix;
+    const bool first = a->comm->rank == 0;
+    const int64_t listed = !self->gathered ? a->local_entries : first ? a->entries : 0;
+    const double list = (double)listed * (double)(2 * sizeof(MUMPS_INT) + shard_type_size(self->wide));
+    const double analysis = (first ? BYTES_AN_ENTRY * (double)a->entries : 0) +
+                            (takes_part(self) ? BYTES_A_ROW * (double)a->rows->global : 0);
+    return require_room(self, list + fmax(loading_bytes(self), analysis), blas_bytes(self));
+}
+
+/* Collective. The factors are of no use without room for MUMPS's solves and for the shortest basis of GMRES. Those that
+ * it holds already make way for the new ones. */
+static shard_status require_room_to_factorise(const direct_precond *self, double growth) {
+    enum { SOLVE_VECTORS = 4, KRYLOV_VECTORS = 24 };
+    const shard_dist_matrix *a = self->matrix;
+    const DMUMPS_STRUC_C *mumps = &self->mumps.real;
+    const double value_bytes = (double)shard_type_size(self->wide);
+    double bytes = KRYLOV_VECTORS * value_bytes * (double)a->rows->count;
+    if (self->started) {
+        const double held = mumps->INFO(9) < 0 ? -1e6 * mumps->INFO(9) : mumps->INFO(9);
+        bytes += fmax(0, growth * 1e6 * mumps->INFO(15) - (self->factorised ? held * value_bytes : 0));
+        bytes += SOLVE_VECTORS * value_bytes * (double)a->rows->global;
+    }
+    SHARD_CHECK(require_room(self, bytes, blas_bytes(self)));
+    /* Only now, since the buffer is never given back, and another method may need its room. */
+    return shard_agree(a->comm, self->started ? shard_claim_blas_buffer() : SHARD_OK);
 }
 
 /* Collective. Pivoting can need more workspace than the analysis foresaw. */
-static shard_status factorise(direct_precond *self, const shard_precond_request *request) {
+static shard_status factorise(direct_precond *self) {
     enum { USUAL_EXTRA_PERCENT = 50, MOST_TRIES = 8 };
     shard_comm *comm = self->matrix->comm;
     DMUMPS_STRUC_C *mumps = &self->mumps.real;
     int code = 0;
     for (int try = 0, extra = USUAL_EXTRA_PERCENT; try < MOST_TRIES; try++, extra *= 3) {
-        SHARD_CHECK(check_memory(self, request, 1 + extra / 100.0));
+        SHARD_CHECK(require_room_to_factorise(self, 1 + extra / 100.0));
         mumps->ICNTL(14) = extra;
         code = run(self, FACTORISE);
         SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &code, 1, MPI_INT, MPI_MIN));
+        self->factorised = code >= 0;
         if (code != -8 && code != -9 && code != -17 && code != -20) break;
         SHARD_LOG_ONCE(comm, SHARD_LOG_INFO, "direct: %d %% of extra workspace was not enough", extra);
     }
@@ -152,13 +213,16 @@ static shard_status factorise(direct_precond *self, const shard_precond_request 
 }
 
 static shard_status refresh(shard_preconditioner *base, const shard_precond_request *request) {
-    SHARD_CHECK(load_matrix((direct_precond *)base));
-    return factorise((direct_precond *)base, request);
+    direct_precond *self = (direct_precond *)base;
+    SHARD_CHECK(excuse(request, require_room(self, loading_bytes(self), 0)));
+    SHARD_CHECK(load_matrix(self));
+    return excuse(request, factorise(self));
 }
 
 static void release(shard_preconditioner *base) {
     direct_precond *self = (direct_precond *)base;
     run(self, END);
+    if (self->mpi != MPI_COMM_NULL) MPI_Comm_free(&self->mpi);
     free(self->rows);
     free(self->columns);
     free(self->values);
@@ -185,12 +249,14 @@ static shard_status allocate_vectors(direct_precond *self) {
                                  &self->staged);
 }
 
+/* Collective. Even a rank that works alone gets a communicator, since other threads may be using MPI_COMM_SELF. */
 static shard_status start(direct_precond *self) {
     const shard_comm *comm = self->matrix->comm;
     DMUMPS_STRUC_C *mumps = &self->mumps.real;
-    self->started = !self->alone || comm->rank == 0;
+    SHARD_CHECK(shard_mpi(MPI_Comm_split(comm->mpi, takes_part(self) ? 0 : MPI_UNDEFINED, 0, &self->mpi)));
+    self->started = takes_part(self);
     mumps->par = 1;
-    mumps->comm_fortran = (MUMPS_INT)MPI_Comm_c2f(self->alone ? MPI_COMM_SELF : comm->mpi);
+    mumps->comm_fortran = (MUMPS_INT)MPI_Comm_c2f(self->mpi);
     const int code = run(self, START);
     self->started &= code >= 0;
     mumps->ICNTL(1) = mumps->ICNTL(2) = mumps->ICNTL(3) = mumps->ICNTL(4) = 0; /* no output */
@@ -225,14 +291,16 @@ shard_status shard_make_direct(const shard_precond_request *request, shard_preco
     SHARD_CHECK(shard_preconditioner_create(a->comm, sizeof(direct_precond), base, out));
     direct_precond *self = (direct_precond *)*out;
     self->matrix = a;
+    self->mpi = MPI_COMM_NULL;
     self->wide = shard_is_complex(a->type) ? SHARD_C64 : SHARD_F64;
     self->alone = a->comm->size == 1 || a->entries <= request->options->serial_direct_limit;
     self->gathered = self->alone || a->entries <= request->options->matching_limit;
+    SHARD_CHECK(excuse(request, require_room_to_analyse(self)));
     SHARD_CHECK(shard_agree(a->comm, allocate_vectors(self)));
-    SHARD_CHECK(shard_agree(a->comm, start(self)));
+    SHARD_CHECK(excuse(request, shard_agree(a->comm, start(self))));
     SHARD_CHECK(load_matrix(self));
-    SHARD_CHECK(shard_agree(a->comm, analyse(self)));
+    SHARD_CHECK(excuse(request, shard_agree(a->comm, analyse(self))));
     SHARD_LOG_ONCE(a->comm, SHARD_LOG_PROGRESS, "direct: factorising, with about %.2g operations in %d MB",
                    self->mumps.real.rinfog[0], (int)self->mumps.real.INFOG(17));
-    return factorise(self, request);
+    return excuse(request, factorise(self));
 }

@@ -64,12 +64,16 @@ void shard_preconditioner_destroy(shard_preconditioner *precond);
 shard_status shard_call_operator(const shard_operator *callback, shard_status status, const char *name, const void *x,
                                  void *y);
 
-/* Collective. Ranks on a node are taken to share the `available` bytes. Gives the largest part of them
- * that any node would need, if each rank took its own `bytes`; or a larger number that is still at most a half. */
+/* Collective. Ranks on a node are taken to share the `available` bytes of back-end memory. Gives the largest part of
+ * them that any node would need, if each rank took its own `bytes`; or a larger number that is still at most a half.
+ * On the CPU it is at least the part that any rank would need of the address space that is left to it. */
 shard_status shard_memory_load(shard_comm *comm, double bytes, size_t available, double *load);
 
 /* Collective. The same for back-end memory, which on a GPU is not the node's to share. */
 shard_status shard_backend_load(shard_comm *comm, double bytes, double *load);
+
+/* Collective. The same for host memory, on any back end. `unfilled` more bytes take address space, but no memory. */
+shard_status shard_host_load(shard_comm *comm, double bytes, double unfilled, double *load);
 
 /* Logs on the first rank only. */
 #define SHARD_LOG_ONCE(comm, level, ...) ((comm)->rank == 0 ? shard_log((comm)->context, level, __VA_ARGS__) : (void)0)

@@ -71,9 +71,13 @@ TEST_CPU(available_memory_is_the_least_that_the_machine_and_the_control_groups_l
         {"sys/fs/cgroup/job/step/memory.max", "max\n", 8192000},
         {"sys/fs/cgroup/job/memory.max", "7000000\n", 7000000},
         {"sys/fs/cgroup/job/memory.stat", "anon_thp 5\nfile 4000000\nanon 1000000\n", 6000000},
+        {"sys/fs/cgroup/job/memory.stat", "anon 1000000\nshmem_thp 7\nshmem 200000\n", 5800000},
+        {"sys/fs/cgroup/job/memory.high", "6500000\n", 5300000},
         {"sys/fs/cgroup/memory.max", "5000000\n", 5000000},
         {"sys/fs/cgroup/memory/old/memory.limit_in_bytes", "9223372036854771712\n", 5000000},
         {"sys/fs/cgroup/memory/old/memory.limit_in_bytes", "3000000\n", 3000000},
+        {"proc/self/cgroup", "6:name=memory:/other\n4:cpu,memory,pids:/old/hidden\n", 3000000},
+        {"sys/fs/cgroup/memory/old/memory.stat", "hierarchical_memory_limit 2000000\ntotal_shmem 500000\n", 1500000},
         {"sys/fs/cgroup/memory/old/memory.stat", "rss 1\ntotal_rss 3000001\n", 0},
     };
     const workspace space = workspace_for(env);

@@ -2,6 +2,8 @@ target_sources(shard PRIVATE
     arrange.c
     geometric.c
     graph.c
+    growth.c
+    hubs.c
     move.c
     nodes.c
     pack.c

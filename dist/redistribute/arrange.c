@@ -74,16 +74,33 @@ static shard_status move_into_order(const arrangement *work, const shard_dist_ma
     return status;
 }
 
-/* Leaves the plan without moves if the parts have more than `most_ghosts`. */
+/* Collective. The ghosts that a partition could save, in all, if `a` were in that many blocks. */
+static shard_status count_halo(const shard_dist_matrix *a, int parts, int64_t *ghosts) {
+    int64_t first = 0, end = 0;
+    shard_block_of_rank(a->rows, parts, &first, &end);
+    return shard_allreduce(a->comm, shard_count_plain_ghosts(a, first, end, ghosts), ghosts, 1, MPI_INT64_T, MPI_SUM);
+}
+
+/* Collective. Unless `*wanted` already, it is set to whether parts can repay themselves, and only then are they found.
+ */
+static shard_status find_parts(const arrangement *work, bool *wanted) {
+    shard_host_rows graph = {0};
+    shard_status status = shard_graph_of(work->a, &graph);
+    if (status == SHARD_OK && !*wanted) status = shard_grows_like_a_mesh(work->a, &graph, wanted);
+    if (status == SHARD_OK && *wanted) status = shard_partition_graph(work->a, &graph, work->parts, work->owners);
+    shard_host_rows_free(&graph);
+    return status;
+}
+
+/* Leaves the plan without moves if the parts have a halo of more than `most_ghosts`. */
 static shard_status move_by_graph(const arrangement *work, double most_ghosts) {
     shard_dist_matrix *a = work->a, *parted = NULL;
     shard_status status = SHARD_OK;
     int64_t ghosts = 0;
     work->plan->info.partition = SHARD_PARTITION_GRAPH;
-    if (work->parts > 1 && a->rows->global > 0) SHARD_TRY(shard_partition_graph(a, work->parts, work->owners));
     SHARD_TRY(parts_to_ranks(work));
     SHARD_TRY(add_move(work, a, SHARD_OK, NULL, a->comm, &parted));
-    SHARD_TRY(count_ghosts(a->comm, parted, &ghosts));
+    if (isfinite(most_ghosts)) SHARD_TRY(count_halo(parted, a->comm->size, &ghosts));
     if ((double)ghosts <= most_ghosts) status = move_into_order(work, parted);
     else shard_move_free(&work->plan->moves[--work->plan->move_count]);
 done:
@@ -91,35 +108,47 @@ done:
     return status;
 }
 
+static shard_status keep_halo(const shard_comm *comm, const char *cause) {
+    if (comm->rank == 0) shard_log(comm->context, SHARD_LOG_INFO, "the halo is large, and stays so, since %s", cause);
+    return SHARD_OK;
+}
+
 /* A halo is large at half the rows, if that is also twice the surface of a cube of them. */
 static shard_status try_graph(const arrangement *work) {
     shard_dist_matrix *a = work->a;
     const double rows = (double)a->rows->global / work->parts;
     if (work->parts == 1 || rows < least_rows_to_partition) return SHARD_OK;
-    double ghosts = (double)shard_ghosts_in_blocks(a, work->parts);
-    SHARD_CHECK(shard_allreduce(a->comm, SHARD_OK, &ghosts, 1, MPI_DOUBLE, MPI_SUM));
-    if (ghosts / work->parts <= fmax(rows / 2, 12 * cbrt(rows * rows))) return SHARD_OK;
-    shard_dist_properties found = {0};
+    int64_t ghosts = 0;
+    SHARD_CHECK(count_halo(a, work->parts, &ghosts));
+    if ((double)ghosts / work->parts <= fmax(rows / 2, 12 * cbrt(rows * rows))) return SHARD_OK;
     const char *obstacle = shard_scotch_obstacle(a);
-    if (obstacle) {
-        if (a->comm->rank == 0)
-            shard_log(a->comm->context, SHARD_LOG_INFO, "the halo is large, and stays so, since %s", obstacle);
-        return SHARD_OK;
-    }
+    if (obstacle) return keep_halo(a->comm, obstacle);
+    shard_dist_properties found = {0};
     SHARD_CHECK(shard_dist_matrix_properties(a, &found));
     const bool one_sign = found.positive_diagonal || found.negative_diagonal;
     if (found.lower || found.upper || (!one_sign && (double)a->entries < least_indefinite_entries)) return SHARD_OK;
-    return move_by_graph(work, most_halo_kept * ghosts);
+    const shard_status room = shard_require_room_to_partition(a);
+    if (room == SHARD_ERR_MEMORY) return keep_halo(a->comm, "there is too little memory to partition the graph");
+    SHARD_CHECK(room);
+    bool repays = false;
+    SHARD_CHECK(find_parts(work, &repays));
+    return repays ? move_by_graph(work, most_halo_kept * (double)ghosts) : SHARD_OK;
+}
+
+static shard_status insist_on_graph(const arrangement *work) {
+    const char *obstacle = work->parts > 1 ? shard_scotch_obstacle(work->a) : NULL;
+    if (obstacle) return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "the graph cannot be partitioned: %s", obstacle);
+    if (work->parts > 1 && work->a->rows->global > 0) {
+        SHARD_CHECK(shard_require_room_to_partition(work->a));
+        SHARD_CHECK(find_parts(work, &(bool){true}));
+    }
+    return move_by_graph(work, INFINITY);
 }
 
 static shard_status arrange(const arrangement *work, shard_partition partition) {
     const shard_dist_matrix *a = work->a;
     const bool has_grid = a->problem.unknowns > 0;
-    if (partition == SHARD_PARTITION_GRAPH) {
-        const char *obstacle = work->parts > 1 ? shard_scotch_obstacle(a) : NULL;
-        if (obstacle) return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "the graph cannot be partitioned: %s", obstacle);
-        return move_by_graph(work, INFINITY);
-    }
+    if (partition == SHARD_PARTITION_GRAPH) return insist_on_graph(work);
     if (partition == SHARD_PARTITION_BOXES && !has_grid)
         return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "only a generated problem, as it was made, can be split into boxes");
     if (partition == SHARD_PARTITION_AUTO && !has_grid) SHARD_CHECK(try_graph(work));

@@ -28,12 +28,10 @@ void shard_partition_blocks(const shard_layout *rows, int parts, int *part_of) {
     }
 }
 
-int64_t shard_ghosts_in_blocks(const shard_dist_matrix *a, int parts) {
-    const int part = block_with(a->rows, a->rows->first + a->rows->count / 2, 0, parts);
-    const int64_t first = block_start(a->rows, part, parts), end = block_start(a->rows, part + 1, parts);
-    int64_t outside = 0;
-    for (int64_t i = 0; i < a->ghost_count; i++) outside += a->ghosts[i] < first || a->ghosts[i] >= end;
-    return outside;
+void shard_block_of_rank(const shard_layout *rows, int parts, int64_t *first, int64_t *end) {
+    const int part = block_with(rows, rows->first + rows->count / 2, 0, parts);
+    *first = block_start(rows, part, parts);
+    *end = block_start(rows, part + 1, parts);
 }
 
 /* Recursive bisection, which suits any number of parts. Of equal sides z is cut first and x last, since long lines in x

@@ -3,6 +3,7 @@
 #include "partition.h"
 
 #include "precond/block.h"
+#include "precond/preconditioner.h"
 
 #include <stdlib.h>
 
@@ -23,8 +24,7 @@ static shard_status merge(const shard_host_rows *a, const shard_host_rows *b, in
     return SHARD_OK;
 }
 
-/* Collective, but a failure may be this rank's alone. */
-static shard_status symmetrise(shard_dist_matrix *a, shard_host_rows *graph) {
+shard_status shard_graph_of(shard_dist_matrix *a, shard_host_rows *graph) {
     shard_derived *transposed = NULL;
     shard_host_rows rows = {0}, columns = {0};
     shard_status status = shard_derive_transpose(a, SHARD_OK, false, &transposed);
@@ -34,14 +34,29 @@ static shard_status symmetrise(shard_dist_matrix *a, shard_host_rows *graph) {
     if (status == SHARD_OK) status = merge(&rows, &columns, a->rows->first, graph);
     shard_host_rows_free(&rows);
     shard_host_rows_free(&columns);
-    return status;
+    return shard_agree(a->comm, status);
 }
 
-shard_status shard_partition_graph(shard_dist_matrix *a, int parts, int *part_of) {
-    shard_host_rows graph = {0};
-    shard_status status = symmetrise(a, &graph);
-    status = shard_scotch_partition(a->rows, status, &graph, parts, part_of);
-    shard_host_rows_free(&graph);
+shard_status shard_require_room_to_partition(const shard_dist_matrix *a) {
+    enum { BYTES_AN_ENTRY = 64, BYTES_A_ROW = 256, SPARE_BYTES = 16 << 20 };
+    const double entries = fmax((double)a->local_entries, (double)a->entries / a->comm->size);
+    const double rows = fmax((double)a->rows->count, (double)a->rows->global / a->comm->size);
+    double load = 0;
+    SHARD_CHECK(shard_host_load(a->comm, BYTES_AN_ENTRY * entries + BYTES_A_ROW * rows, SPARE_BYTES, &load));
+    if (load <= 1) return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_MEMORY, "partitioning the graph needs about %.0f %% of the memory that is available",
+                      100 * load);
+}
+
+shard_status shard_partition_graph(const shard_dist_matrix *a, shard_host_rows *graph, int parts, int *part_of) {
+    const int64_t share = a->entries / parts; /* no row can do more than fill a part */
+    int64_t *weights = NULL;
+    shard_status status = SHARD_HOST_ALLOC(weights, graph->rows);
+    for (int64_t i = 0; status == SHARD_OK && i < graph->rows; i++)
+        weights[i] = 1 + (shard_degree(graph, i) < share ? shard_degree(graph, i) : share);
+    status = shard_thin_hubs(a, status, graph);
+    status = shard_scotch_partition(a->rows, status, graph, weights, parts, part_of);
+    free(weights);
     return shard_agree(a->comm, status);
 }
 

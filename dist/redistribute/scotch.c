@@ -21,7 +21,7 @@ const char *shard_scotch_obstacle(const shard_dist_matrix *a) {
     return 2 * weight < (double)SCOTCH_NUMMAX ? NULL : "the matrix needs a PT-Scotch with 64-bit integers";
 }
 
-static shard_status convert(const shard_host_rows *graph, scotch_arrays *out) {
+static shard_status convert(const shard_host_rows *graph, const int64_t *weights, scotch_arrays *out) {
     out->vertices = (SCOTCH_Num)graph->rows;
     out->edges = (SCOTCH_Num)graph->offsets[graph->rows];
     SHARD_CHECK(SHARD_HOST_ALLOC(out->offsets, graph->rows + 1));
@@ -30,7 +30,7 @@ static shard_status convert(const shard_host_rows *graph, scotch_arrays *out) {
     SHARD_CHECK(SHARD_HOST_ALLOC(out->parts, graph->rows));
     for (int64_t i = 0; i < graph->rows; i++) {
         out->offsets[i + 1] = (SCOTCH_Num)graph->offsets[i + 1];
-        out->weights[i] = out->offsets[i + 1] - out->offsets[i] + 1;
+        out->weights[i] = (SCOTCH_Num)weights[i];
     }
     for (SCOTCH_Num k = 0; k < out->edges; k++) out->neighbours[k] = (SCOTCH_Num)graph->columns[k];
     return SHARD_OK;
@@ -73,10 +73,10 @@ done:
 }
 
 shard_status shard_scotch_partition(const shard_layout *rows, shard_status status, const shard_host_rows *graph,
-                                    int parts, int *part_of) {
+                                    const int64_t *weights, int parts, int *part_of) {
     scotch_arrays arrays = {0};
     MPI_Comm mpi = MPI_COMM_NULL; /* its own, since it chooses tags as it likes */
-    if (status == SHARD_OK) status = convert(graph, &arrays);
+    if (status == SHARD_OK) status = convert(graph, weights, &arrays);
     SHARD_TRY(shard_agree(rows->comm, status));
     SHARD_TRY(shard_mpi(MPI_Comm_dup(rows->comm->mpi, &mpi)));
     SHARD_TRY(run(rows->comm, mpi, &arrays, parts));

@@ -274,6 +274,113 @@ TEST_CPU(redistribution_leaves_alone_what_it_cannot_improve) {
     }
 }
 
+/* A with `count` more rows and columns, each joined to every `step`-th row of A, from a different one. */
+static ref_matrix bordered(const ref_matrix *a, int64_t count, int64_t step) {
+    const int64_t room = a->entries + 2 * count * (a->rows / step + 1), *own_rows = ref_row_indices(a);
+    int64_t *rows = test_alloc(room, sizeof *rows), *columns = test_alloc(room, sizeof *columns), k = 0;
+    for (; k < a->entries; k++) rows[k] = own_rows[k], columns[k] = a->columns[k];
+    for (int64_t hub = 0; hub < count; hub++)
+        for (int64_t i = hub % step; i < a->rows; i += step, k += 2)
+            rows[k] = columns[k + 1] = i, rows[k + 1] = columns[k] = a->rows + hub;
+    const ref_matrix whole =
+        ref_from_triplets(a->rows + count, a->rows + count, k, rows, columns, test_alloc(k, sizeof(ref_value)));
+    const ref_matrix sorted = ref_sorted(&whole);
+    return ref_with_diagonal(&sorted);
+}
+
+/* Row i is joined to row i / `children`. */
+static ref_matrix tree(int64_t rows, int64_t children) {
+    ref_matrix a = ref_new(rows, rows, rows);
+    for (int64_t i = 0; i < rows; i++) a.offsets[i + 1] = i + 1, a.columns[i] = i / children;
+    const ref_matrix transposed = ref_apply(&a, SHARD_OP_TRANSPOSE), both = ref_union(&a, &transposed);
+    return ref_with_diagonal(&both);
+}
+
+static shard_dist_matrix *partitionable(test_team *team, ref_matrix *a) {
+    ref_set_constant(a, SHARD_F64, 6, -1);
+    shard_dist_matrix *matrix = distribute(team, a, SHARD_F64, SPLIT_EVEN).matrix;
+    if (shard_scotch_obstacle(matrix)) test_skip("this build has no PT-Scotch");
+    return matrix;
+}
+
+TEST_CPU(redistribution_partitions_meshes_and_no_other_graphs) {
+    test_team team = team_of(env);
+    if (team.size != 3) test_skip("it is for 3 ranks");
+    const ref_matrix cube = ref_stencil(18, 18, 18, 7), nodes = ref_stencil(14, 14, 14, 27);
+    const ref_matrix few = ref_random(9000, 9000, 1, &team.random), many = ref_random(9000, 9000, 4, &team.random);
+    const ref_matrix pieces = ref_diagonals(2000, 0, 0), clusters = ref_blocks(&pieces, 4);
+    const ref_matrix skewed = ref_power_law(9000, 9000, &team.random);
+    const struct {
+        const char *name;
+        ref_matrix a;
+        shard_partition partition;
+    } cases[] = {
+        {"a line", ref_diagonals(9000, -1, 1), SHARD_PARTITION_GRAPH},
+        {"a plane", ref_stencil(90, 90, 1, 7), SHARD_PARTITION_GRAPH},
+        {"a solid with two unknowns a node", ref_blocks(&nodes, 2), SHARD_PARTITION_GRAPH},
+        {"a cube with six constraints on all rows", bordered(&cube, 6, 1), SHARD_PARTITION_GRAPH},
+        {"a cube with twenty nets", bordered(&cube, 20, 20), SHARD_PARTITION_GRAPH},
+        {"a star over small clusters", bordered(&clusters, 1, 1), SHARD_PARTITION_BLOCKS},
+        {"a star over a random graph", bordered(&few, 1, 1), SHARD_PARTITION_BLOCKS},
+        {"an expander", ref_with_diagonal(&many), SHARD_PARTITION_BLOCKS},
+        {"a power law", ref_with_diagonal(&skewed), SHARD_PARTITION_BLOCKS},
+        {"a shallow tree", tree(9000, 6), SHARD_PARTITION_BLOCKS},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        ref_matrix a = scrambled(&cases[i].a, &team.random);
+        shard_dist_matrix *matrix = partitionable(&team, &a);
+        shard_redistribution_info info;
+        plan_for(matrix, team.comm, SHARD_PARTITION_AUTO, &info);
+        EXPECT_EQ(cases[i].name, info.partition, cases[i].partition);
+        shard_host_rows graph = {0};
+        bool mesh = false;
+        MUST(shard_graph_of(matrix, &graph));
+        EXPECT_OK(shard_grows_like_a_mesh(matrix, &graph, &mesh));
+        EXPECT_EQ("known before any partition is made", mesh, cases[i].partition == SHARD_PARTITION_GRAPH);
+        shard_host_rows_free(&graph);
+    }
+}
+
+TEST_CPU(redistribution_does_not_count_the_ghosts_of_a_dense_row) {
+    test_team team = team_of(env);
+    if (team.size != 3) test_skip("it is for 3 ranks");
+    const ref_matrix line = ref_diagonals(8999, -1, 1);
+    ref_matrix a = bordered(&line, 1, 1);
+    shard_dist_matrix *matrix = partitionable(&team, &a);
+    int64_t ghosts = 0;
+    MUST(shard_count_plain_ghosts(matrix, 3000 * team.rank, 3000 * (team.rank + 1), &ghosts));
+    EXPECT_EQ("its neighbours in the line, and the dense row", ghosts, ((int[]){2, 3, 1})[team.rank]);
+    shard_redistribution_info info;
+    plan_for(matrix, team.comm, SHARD_PARTITION_AUTO, &info);
+    EXPECT("not moved", !info.moved);
+}
+
+/* The partitioner's time grows with the square of a hub's length, so it must see none. */
+TEST_CPU(redistribution_thins_hubs_from_both_ends) {
+    test_team team = team_of(env);
+    const ref_matrix line = ref_diagonals(2000, -1, 1), hubs = bordered(&line, 3, 2);
+    ref_matrix a = scrambled(&hubs, &team.random);
+    shard_dist_matrix *matrix = partitionable(&team, &a);
+    shard_host_rows graph = {0};
+    MUST(shard_graph_of(matrix, &graph));
+    MUST(shard_thin_hubs(matrix, SHARD_OK, &graph));
+    int64_t totals[2] = {graph.offsets[graph.rows], 0}; /* the second cancels between the two ends of an edge */
+    for (int64_t i = 0, row = matrix->rows->first; i < graph.rows; i++, row++) {
+        EXPECT("no hub is left", shard_degree(&graph, i) <= 100);
+        for (int64_t k = graph.offsets[i]; k < graph.offsets[i + 1]; k++)
+            totals[1] += (row - graph.columns[k]) * row * graph.columns[k];
+    }
+    shard_host_rows_free(&graph);
+    MPI_Allreduce(MPI_IN_PLACE, totals, 2, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT_EQ("the line's edges, and 100 for each hub", totals[0], 2 * (1999 + 3 * 100));
+    EXPECT_EQ("symmetric", totals[1], 0);
+
+    shard_redistribution_info info;
+    plan_for(matrix, team.comm, SHARD_PARTITION_GRAPH, &info);
+    expect_copy(&info, &a, SHARD_F64);
+    EXPECT("every rank has rows", copy_of(&info, SHARD_F64).rows.count > 0);
+}
+
 TEST_CPU(redistribution_shares_results_and_names_the_original_rows) {
     test_team all = team_of(env);
     const test_team workers = workers_of(env, &all, all.size);

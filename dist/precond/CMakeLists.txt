@@ -11,6 +11,7 @@ target_sources(shard PRIVATE
     subdomain.c
     triangular.c
 )
+target_link_libraries(shard PRIVATE Threads::Threads)
 
 set(SHARD_MUMPS auto CACHE STRING "Direct solves through MUMPS, which must use the same MPI: auto, on or off")
 set_property(CACHE SHARD_MUMPS PROPERTY STRINGS auto on off)
@@ -27,7 +28,7 @@ if(other_mpi)
     target_sources(shard PRIVATE no_mumps.c)
 elseif(SHARD_MUMPS AND SHARD_MUMPS_INCLUDE_DIR AND SHARD_MUMPS_REAL_LIBRARY AND SHARD_MUMPS_COMPLEX_LIBRARY)
     message(STATUS "Direct solves: MUMPS (${SHARD_MUMPS_REAL_LIBRARY})")
-    target_sources(shard PRIVATE blas_buffer.c mumps.c)
+    target_sources(shard PRIVATE blas_buffer.c deep_stack.c mumps.c)
     target_include_directories(shard SYSTEM PRIVATE ${SHARD_MUMPS_INCLUDE_DIR})
     target_link_libraries(shard PRIVATE ${SHARD_MUMPS_REAL_LIBRARY} ${SHARD_MUMPS_COMPLEX_LIBRARY})
 elseif(SHARD_MUMPS AND NOT SHARD_MUMPS STREQUAL "auto")

@@ -4,6 +4,7 @@
  * that, a weak diagonal can multiply the work a thousandfold. A small one is also factorised by that rank alone, which
  * is quicker, and repeats bit for bit. Vectors always pass through it. */
 #include "blas_buffer.h"
+#include "deep_stack.h"
 #include "exclusive.h"
 #include "preconditioner.h"
 #include "subdomain.h"
@@ -35,8 +36,10 @@ typedef struct {
     shard_preconditioner base;
     const shard_dist_matrix *matrix;
     shard_type wide; /* f64 or c64 */
-    bool gathered, alone, started, factorised;
-    MPI_Comm mpi; /* of the ranks that take part in MUMPS, and null on the others */
+    bool gathered, alone, started;
+    double growth;     /* of the workspace that holds the factors, over the estimate; 0 while there are none */
+    MPI_Comm mpi;      /* of the ranks that take part in MUMPS, and null on the others */
+    shard_stack stack; /* during the analysis */
     instance mumps;
     MUMPS_INT *rows, *columns;
     void *values;
@@ -45,13 +48,18 @@ typedef struct {
     int *counts, *starts; /* of the ranks' shares */
 } direct_precond;
 
+static void call_mumps(void *argument) {
+    direct_precond *self = argument;
+    if (self->wide == SHARD_C64) zmumps_c(&self->mumps.with_complex);
+    else dmumps_c(&self->mumps.real);
+}
+
 /* Ranks that take no part in MUMPS return 0. */
 static int run(direct_precond *self, int job) {
     if (!self->started) return 0;
     if (shard_exclusive_begin(self->mpi) != SHARD_OK) return NO_TURN;
     self->mumps.real.job = job;
-    if (self->wide == SHARD_C64) zmumps_c(&self->mumps.with_complex);
-    else dmumps_c(&self->mumps.real);
+    shard_call_on_stack(&self->stack, call_mumps, self);
     shard_exclusive_end();
     return self->mumps.real.INFOG(1);
 }
@@ -121,14 +129,16 @@ static shard_status list_entries(direct_precond *self, const shard_host_rows *ro
     return SHARD_OK;
 }
 
+static bool entries_travel(const direct_precond *self) { return self->gathered && self->matrix->comm->size > 1; }
+
 /* Collective. */
 static shard_status load_matrix(direct_precond *self) {
     const shard_dist_matrix *a = self->matrix;
     shard_host_rows mine = {0}, all = {0};
     shard_status status = shard_dist_host_rows(a, &mine);
-    if (self->gathered) status = shard_gather_rows(a, status, &mine, &all);
-    if (status == SHARD_OK)
-        status = list_entries(self, self->gathered ? &all : &mine, self->gathered ? 0 : a->rows->first);
+    const bool travel = entries_travel(self);
+    if (travel) status = shard_gather_rows(a, status, &mine, &all);
+    if (status == SHARD_OK) status = list_entries(self, travel ? &all : &mine, travel ? 0 : a->rows->first);
     shard_host_rows_free(&mine);
     shard_host_rows_free(&all);
     return shard_agree(a->comm, status);
@@ -154,11 +164,19 @@ static bool takes_part(const direct_precond *self) { return !self->alone || self
 
 static double blas_bytes(const direct_precond *self) { return takes_part(self) ? (double)shard_blas_buffer_due() : 0; }
 
+/* To share work among ranks, the first one recurses down the elimination tree, which may be as deep as there are rows.
+ */
+static size_t recursion_bytes(const direct_precond *self) {
+    enum { BYTES_A_LEVEL = 512 };
+    const shard_dist_matrix *a = self->matrix;
+    return self->alone || a->comm->rank > 0 ? 0 : BYTES_A_LEVEL * (size_t)a->rows->global;
+}
+
 /* Of the copies that load_matrix() makes of the entries, and frees again. */
 static double loading_bytes(const direct_precond *self) {
     const shard_dist_matrix *a = self->matrix;
-    const int64_t sent = self->gathered ? a->local_entries : 0;
-    const int64_t received = self->gathered && a->comm->rank == 0 ? a->entries : 0;
+    const int64_t sent = entries_travel(self) ? a->local_entries : 0;
+    const int64_t received = entries_travel(self) && a->comm->rank == 0 ? a->entries : 0;
     const size_t entry_bytes = sizeof(int64_t) + shard_type_size(a->type);
     return (double)entry_bytes * (double)(a->local_entries + 2 * sent + 2 * received);
 }
@@ -172,20 +190,21 @@ static shard_status require_room_to_analyse(const direct_precond *self) {
     const double list = (double)listed * (double)(2 * sizeof(MUMPS_INT) + shard_type_size(self->wide));
     const double analysis = (first ? BYTES_AN_ENTRY * (double)a->entries : 0) +
                             (takes_part(self) ? BYTES_A_ROW * (double)a->rows->global : 0);
-    return require_room(self, list + fmax(loading_bytes(self), analysis), blas_bytes(self));
+    const double stack = (double)shard_stack_bytes(recursion_bytes(self));
+    return require_room(self, list + fmax(loading_bytes(self), analysis), fmax(blas_bytes(self), stack));
 }
 
-/* Collective. The factors are of no use without room for MUMPS's solves and for the shortest basis of GMRES. Those that
- * it holds already make way for the new ones. */
+/* Collective. The first factors are of no use without room for MUMPS's solves and for the shortest basis of GMRES.
+ * Later ones take the place of those before. */
 static shard_status require_room_to_factorise(const direct_precond *self, double growth) {
     enum { SOLVE_VECTORS = 4, KRYLOV_VECTORS = 24 };
     const shard_dist_matrix *a = self->matrix;
     const DMUMPS_STRUC_C *mumps = &self->mumps.real;
     const double value_bytes = (double)shard_type_size(self->wide);
-    double bytes = KRYLOV_VECTORS * value_bytes * (double)a->rows->count;
+    double bytes = self->growth > 0 ? 0 : KRYLOV_VECTORS * value_bytes * (double)a->rows->count;
     if (self->started) {
-        const double held = mumps->INFO(9) < 0 ? -1e6 * mumps->INFO(9) : mumps->INFO(9);
-        bytes += fmax(0, growth * 1e6 * mumps->INFO(15) - (self->factorised ? held * value_bytes : 0));
+        const double workspace = value_bytes * (mumps->INFO(8) < 0 ? -1e6 * mumps->INFO(8) : mumps->INFO(8));
+        bytes += fmax(0, growth * 1e6 * mumps->INFO(15) - self->growth * workspace);
         bytes += SOLVE_VECTORS * value_bytes * (double)a->rows->global;
     }
     SHARD_CHECK(require_room(self, bytes, blas_bytes(self)));
@@ -204,7 +223,7 @@ static shard_status factorise(direct_precond *self) {
         mumps->ICNTL(14) = extra;
         code = run(self, FACTORISE);
         SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &code, 1, MPI_INT, MPI_MIN));
-        self->factorised = code >= 0;
+        self->growth = code >= 0 ? 1 + extra / 100.0 : 0;
         if (code != -8 && code != -9 && code != -17 && code != -20) break;
         SHARD_LOG_ONCE(comm, SHARD_LOG_INFO, "direct: %d %% of extra workspace was not enough", extra);
     }
@@ -222,6 +241,7 @@ static shard_status refresh(shard_preconditioner *base, const shard_precond_requ
 static void release(shard_preconditioner *base) {
     direct_precond *self = (direct_precond *)base;
     run(self, END);
+    shard_stack_free(&self->stack);
     if (self->mpi != MPI_COMM_NULL) MPI_Comm_free(&self->mpi);
     free(self->rows);
     free(self->columns);
@@ -271,14 +291,17 @@ static shard_status start(direct_precond *self) {
     return status_of(self, code);
 }
 
-/* A matrix that is singular by its pattern stops MUMPS's own matching, but may still fit b. */
+/* Collective. A matrix that is singular by its pattern stops MUMPS's own matching, but may still fit b. */
 static shard_status analyse(direct_precond *self) {
+    shard_comm *comm = self->matrix->comm;
+    SHARD_CHECK(shard_agree(comm, shard_stack_create(recursion_bytes(self), &self->stack)));
     int code = run(self, ANALYSE);
     if (code == -6) {
         self->mumps.real.ICNTL(6) = 0;
         code = run(self, ANALYSE);
     }
-    return status_of(self, code);
+    shard_stack_free(&self->stack);
+    return shard_agree(comm, status_of(self, code));
 }
 
 shard_status shard_make_direct(const shard_precond_request *request, shard_preconditioner **out) {
@@ -299,7 +322,7 @@ shard_status shard_make_direct(const shard_precond_request *request, shard_preco
     SHARD_CHECK(shard_agree(a->comm, allocate_vectors(self)));
     SHARD_CHECK(excuse(request, shard_agree(a->comm, start(self))));
     SHARD_CHECK(load_matrix(self));
-    SHARD_CHECK(excuse(request, shard_agree(a->comm, analyse(self))));
+    SHARD_CHECK(excuse(request, analyse(self)));
     SHARD_LOG_ONCE(a->comm, SHARD_LOG_PROGRESS, "direct: factorising, with about %.2g operations in %d MB",
                    self->mumps.real.rinfog[0], (int)self->mumps.real.INFOG(17));
     return excuse(request, factorise(self));

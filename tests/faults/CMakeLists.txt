@@ -17,6 +17,7 @@ shard_test_program(test_address_space MPI LIBRARIES shard_dist_headers SOURCES a
 # A process for each limit, since the BLAS takes its buffer only once.
 shard_add_test(ulimit_v COMMAND test_address_space "ulimit_v_*" RANKS 1 3 BACKENDS cpu)
 shard_add_test(ulimit_d COMMAND test_address_space "ulimit_d_*" RANKS 2 BACKENDS cpu)
+shard_add_test(ulimit_s COMMAND test_address_space "ulimit_s_*" RANKS 2 BACKENDS cpu)
 
 get_target_property(library_sources shard SOURCES)
 if(library_sources MATCHES "/mumps\\.c")

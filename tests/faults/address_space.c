@@ -108,6 +108,18 @@ static void sweep_direct_solves(const test_env *env, int resource) {
 TEST_CPU(ulimit_v_refuses_a_direct_solve_or_lets_it_finish) { sweep_direct_solves(env, RLIMIT_AS); }
 TEST_CPU(ulimit_d_refuses_a_direct_solve_or_lets_it_finish) { sweep_direct_solves(env, RLIMIT_DATA); }
 
+/* MUMPS's analysis recurses once for each row of a line. */
+TEST_CPU(ulimit_s_does_not_end_a_direct_solve_on_a_deep_tree) {
+    if (!shard_has_direct) test_skip("this build has no direct solver");
+    shard_comm *comm = limitable_comm(env);
+    shard_solver_options options = shard_solver_defaults();
+    options.serial_direct_limit = 0;
+    const shard_precond_request request = {
+        .comm = comm, .matrix = problem(comm, "poisson7:60000x1x1", SHARD_F64), .options = &options};
+    set_limit(RLIMIT_STACK, 2 * (rlim_t)MEGABYTE);
+    EXPECT("it is made", factorises_within(&request, RLIMIT_AS, 1000));
+}
+
 static void expect_own_limit(const test_env *env, int resource) {
     shard_comm *comm = limitable_comm(env);
     if (shard_host_available() / (size_t)comm->size < 200 * (size_t)MEGABYTE)

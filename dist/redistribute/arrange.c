@@ -81,13 +81,16 @@ static shard_status count_halo(const shard_dist_matrix *a, int parts, int64_t *g
     return shard_allreduce(a->comm, shard_count_plain_ghosts(a, first, end, ghosts), ghosts, 1, MPI_INT64_T, MPI_SUM);
 }
 
-/* Collective. Unless `*wanted` already, it is set to whether parts can repay themselves, and only then are they found.
- */
-static shard_status find_parts(const arrangement *work, bool *wanted) {
+/* Collective. The parts of a graph that is no `mesh` cannot repay themselves, and are found only if they were `asked`
+ * for. */
+static shard_status find_parts(const arrangement *work, bool asked, bool *mesh) {
+    shard_status status = SHARD_OK;
     shard_host_rows graph = {0};
-    shard_status status = shard_graph_of(work->a, &graph);
-    if (status == SHARD_OK && !*wanted) status = shard_grows_like_a_mesh(work->a, &graph, wanted);
-    if (status == SHARD_OK && *wanted) status = shard_partition_graph(work->a, &graph, work->parts, work->owners);
+    SHARD_TRY(shard_graph_of(work->a, &graph));
+    SHARD_TRY(shard_grows_like_a_mesh(work->a, &graph, mesh));
+    if (asked && !*mesh) SHARD_TRY(shard_require_room_to_partition(work->a, false));
+    if (asked || *mesh) status = shard_partition_graph(work->a, &graph, work->parts, work->owners);
+done:
     shard_host_rows_free(&graph);
     return status;
 }
@@ -127,11 +130,11 @@ static shard_status try_graph(const arrangement *work) {
     SHARD_CHECK(shard_dist_matrix_properties(a, &found));
     const bool one_sign = found.positive_diagonal || found.negative_diagonal;
     if (found.lower || found.upper || (!one_sign && (double)a->entries < least_indefinite_entries)) return SHARD_OK;
-    const shard_status room = shard_require_room_to_partition(a);
+    const shard_status room = shard_require_room_to_partition(a, true);
     if (room == SHARD_ERR_MEMORY) return keep_halo(a->comm, "there is too little memory to partition the graph");
     SHARD_CHECK(room);
     bool repays = false;
-    SHARD_CHECK(find_parts(work, &repays));
+    SHARD_CHECK(find_parts(work, false, &repays));
     return repays ? move_by_graph(work, most_halo_kept * (double)ghosts) : SHARD_OK;
 }
 
@@ -139,8 +142,8 @@ static shard_status insist_on_graph(const arrangement *work) {
     const char *obstacle = work->parts > 1 ? shard_scotch_obstacle(work->a) : NULL;
     if (obstacle) return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "the graph cannot be partitioned: %s", obstacle);
     if (work->parts > 1 && work->a->rows->global > 0) {
-        SHARD_CHECK(shard_require_room_to_partition(work->a));
-        SHARD_CHECK(find_parts(work, &(bool){true}));
+        SHARD_CHECK(shard_require_room_to_partition(work->a, true));
+        SHARD_CHECK(find_parts(work, true, &(bool){false}));
     }
     return move_by_graph(work, INFINITY);
 }

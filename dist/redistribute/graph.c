@@ -37,12 +37,15 @@ shard_status shard_graph_of(shard_dist_matrix *a, shard_host_rows *graph) {
     return shard_agree(a->comm, status);
 }
 
-shard_status shard_require_room_to_partition(const shard_dist_matrix *a) {
-    enum { BYTES_AN_ENTRY = 64, BYTES_A_ROW = 256, SPARE_BYTES = 16 << 20 };
-    const double entries = fmax((double)a->local_entries, (double)a->entries / a->comm->size);
-    const double rows = fmax((double)a->rows->count, (double)a->rows->global / a->comm->size);
+/* Where no cut is small, PT-Scotch copies most of the graph to some ranks. Those copies count only against a rank's own
+ * limit, since it is not known how many ranks of a node get one. */
+shard_status shard_require_room_to_partition(const shard_dist_matrix *a, bool mesh) {
+    enum { BYTES_AN_ENTRY = 80, BYTES_A_ROW = 320, SPARE_BYTES = 16 << 20 };
+    const double whole = BYTES_AN_ENTRY * (double)a->entries + BYTES_A_ROW * (double)a->rows->global;
+    const double own = BYTES_AN_ENTRY * (double)a->local_entries + BYTES_A_ROW * (double)a->rows->count;
     double load = 0;
-    SHARD_CHECK(shard_host_load(a->comm, BYTES_AN_ENTRY * entries + BYTES_A_ROW * rows, SPARE_BYTES, &load));
+    SHARD_CHECK(
+        shard_host_load(a->comm, fmax(own, whole / a->comm->size), SPARE_BYTES + (mesh ? 0 : whole / 2), &load));
     if (load <= 1) return SHARD_OK;
     return SHARD_FAIL(SHARD_ERR_MEMORY, "partitioning the graph needs about %.0f %% of the memory that is available",
                       100 * load);

@@ -4,7 +4,7 @@
  * many steps, and parts with small surfaces. Both follow from how fast the rows within r edges of a row grow with r.
  * In a mesh of d dimensions, doubling r multiplies them by at most 2^d; surfaces are small, and a solve takes a
  * multiple of the mesh's width in steps. In a random or power-law graph they grow exponentially; any part is mostly
- * surface, and a few steps carry information everywhere. So they do in a graph that ends within a few edges. */
+ * surface, and a few steps carry information everywhere, as they also do in a graph that ends within a few edges. */
 #include "partition.h"
 
 #include <math.h>

@@ -27,7 +27,7 @@ static inline int64_t shard_degree(const shard_host_rows *graph, int64_t i) {
 shard_status shard_partition_graph(const shard_dist_matrix *a, shard_host_rows *graph, int parts, int *part_of);
 
 /* Collective. SHARD_ERR_MEMORY unless there is room for that, since PT-Scotch may hang or crash if it runs out. */
-shard_status shard_require_room_to_partition(const shard_dist_matrix *a);
+shard_status shard_require_room_to_partition(const shard_dist_matrix *a, bool mesh);
 
 /* Collective. Whether the graph, without its hubs, is of the kind on which a partition can repay itself. */
 shard_status shard_grows_like_a_mesh(const shard_dist_matrix *a, const shard_host_rows *graph, bool *answer);

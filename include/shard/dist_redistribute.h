@@ -13,8 +13,8 @@ typedef struct shard_redistribution shard_redistribution;
 
 /** How rows are shared out. Boxes and graph parts renumber rows and columns alike, which changes the triangles. */
 typedef enum {
-    /** Boxes for a generated problem, unless they would be slabs; graph parts if the halo is large and they shrink it,
-     *  but not for a triangular matrix or a small indefinite one; otherwise blocks. */
+    /** Boxes for a generated problem, unless they would be slabs; graph parts if the halo is large, the graph is like
+     *  a mesh and they shrink the halo, but not for a triangular matrix or a small indefinite one; otherwise blocks. */
     SHARD_PARTITION_AUTO,
     SHARD_PARTITION_BLOCKS, /**< Consecutive rows, in their order. */
     SHARD_PARTITION_BOXES,  /**< Of the grid of a matrix from shard_problem_create(). */
@@ -54,7 +54,7 @@ static inline shard_redistribution_options shard_redistribution_defaults(void) {
  *                      end, such as shard_comm_create_per_gpu() makes. NULL on the ranks that sit out.
  *  @param[in]  options NULL for the defaults.
  *  @param[out] out     Release with shard_redistribution_destroy(). NULL after any failure.
- *  @return SHARD_ERR_UNSUPPORTED if the partition asked for cannot be had. */
+ *  @return SHARD_ERR_UNSUPPORTED if the partition asked for cannot be had, and SHARD_ERR_MEMORY if it would not fit. */
 SHARD_API shard_status shard_redistribution_create(shard_dist_matrix *a, shard_comm *target,
                                                    const shard_redistribution_options *options,
                                                    shard_redistribution **out);

@@ -13,7 +13,8 @@ if(SHARD_GPU STREQUAL "emulator") # the build that has the sanitizers
     shard_add_test(faults-small COMMAND test_faults --small RANKS 3 BACKENDS cpu CPU_BESIDE_EMULATOR TIMEOUT 600)
 endif()
 
-shard_test_program(test_address_space MPI LIBRARIES shard_dist_headers SOURCES address_space.c)
+shard_test_program(test_address_space MPI LIBRARIES shard_dist_headers SOURCES ../dist/ranks.c address_space.c)
+target_include_directories(test_address_space PRIVATE ../dist)
 # A process for each limit, since the BLAS takes its buffer only once.
 shard_add_test(ulimit_v COMMAND test_address_space "ulimit_v_*" RANKS 1 3 BACKENDS cpu)
 shard_add_test(ulimit_d COMMAND test_address_space "ulimit_d_*" RANKS 2 BACKENDS cpu)

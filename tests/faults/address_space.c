@@ -1,11 +1,10 @@
 /* Under `ulimit -v` and `ulimit -d`, work is done or cleanly refused, whatever the limit. */
 #include "host_memory.h"
 #include "precond/preconditioner.h"
+#include "ranks.h"
 #include "redistribute/partition.h"
-#include "test.h"
 
 #include <malloc.h>
-#include <shard/dist.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -141,20 +140,39 @@ static void expect_own_limit(const test_env *env, int resource) {
 TEST_CPU(ulimit_v_is_for_each_rank) { expect_own_limit(env, RLIMIT_AS); }
 TEST_CPU(ulimit_d_is_for_each_rank) { expect_own_limit(env, RLIMIT_DATA); }
 
-TEST_CPU(ulimit_v_refuses_a_graph_partition_or_lets_it_finish) {
-    shard_comm *comm = limitable_comm(env);
-    shard_dist_matrix *a = problem(comm, "poisson7:36", SHARD_F64);
-    if (comm->size == 1 || shard_scotch_obstacle(a)) test_skip("it needs PT-Scotch and several ranks");
-    const shard_redistribution_options options = {sizeof options, SHARD_PARTITION_GRAPH, false, 1};
-    shard_redistribution *plan = NULL;
-    int megabytes = 1;
-    for (; !plan && megabytes < 100; megabytes++) {
-        test_describe("%d MB left", megabytes);
+/* Raises the limit until the graph is partitioned. Below that, `graph` is refused and `auto` keeps blocks. */
+static void sweep_partitions(shard_dist_matrix *a, shard_partition partition) {
+    const shard_redistribution_options options = {sizeof options, partition, false, 1};
+    shard_redistribution_info info = {.partition = SHARD_PARTITION_BLOCKS};
+    int megabytes = 8;
+    for (; info.partition != SHARD_PARTITION_GRAPH && megabytes < 100; megabytes++) {
+        shard_redistribution *plan = NULL;
+        test_describe("partition %d, %d MB left", partition, megabytes);
         leave(RLIMIT_AS, megabytes);
-        const shard_status status = shard_redistribution_create(a, comm, &options, &plan);
+        const shard_status status = shard_redistribution_create(a, a->comm, &options, &plan);
         lift(RLIMIT_AS);
-        if (!plan) expect_same_error("refused", status, SHARD_ERR_MEMORY, "partitioning the graph needs");
+        if (plan || partition == SHARD_PARTITION_AUTO) MUST(status);
+        else expect_same_error("refused", status, SHARD_ERR_MEMORY, "partitioning the graph needs");
+        if (plan) MUST(shard_redistribution_describe(plan, &info));
+        shard_redistribution_destroy(plan);
     }
-    EXPECT("a tight limit is refused, and an ample one is not", plan && megabytes > 2);
-    shard_redistribution_destroy(plan);
+    EXPECT("a tight limit is too little, and an ample one is not", megabytes > 9 && megabytes < 100);
+}
+
+TEST_CPU(ulimit_v_refuses_a_graph_partition_or_lets_it_finish) {
+    enum { ROWS = 40000, STRIDE = 15277 };
+    shard_comm *comm = limitable_comm(env);
+    shard_dist_matrix *mesh = problem(comm, "poisson7:36", SHARD_F64);
+    if (comm->size == 1 || shard_scotch_obstacle(mesh)) test_skip("it needs PT-Scotch and several ranks");
+    sweep_partitions(mesh, SHARD_PARTITION_GRAPH);
+
+    test_team team = team_of(env);
+    const ref_matrix expander = ref_random(ROWS, ROWS, 4, &team.random);
+    sweep_partitions(distribute(&team, &expander, SHARD_F64, SPLIT_EVEN).matrix, SHARD_PARTITION_GRAPH);
+
+    ref_matrix steps = ref_diagonals(ROWS, 0, 0);
+    for (int64_t i = 0; i < ROWS; i++) steps.columns[i] = (i + STRIDE) % ROWS;
+    ref_matrix scattered_ring = ref_with_diagonal(&steps);
+    ref_set_constant(&scattered_ring, SHARD_F64, 2, -1);
+    sweep_partitions(distribute(&team, &scattered_ring, SHARD_F64, SPLIT_EVEN).matrix, SHARD_PARTITION_AUTO);
 }

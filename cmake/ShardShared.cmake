@@ -2,7 +2,7 @@
 #
 # libshard holds all of libshard_local too. Linking to it instead would need its internal calls to be exported.
 
-set(shard_soversion ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}) # before 1.0, a minor version may change the ABI
+set(shard_soversion 0.2) # rises whenever programs must be compiled again, as when a struct that they hold grows
 file(CONFIGURE OUTPUT shared/empty.c CONTENT "")
 file(CONFIGURE OUTPUT shared/exports.map CONTENT "{ global: shard_*; local: *; };\n")
 
@@ -10,7 +10,7 @@ file(CONFIGURE OUTPUT shared/exports.map CONTENT "{ global: shard_*; local: *; }
 function(shard_add_shared archive name)
     add_library(${archive}_shared SHARED ${ARGN})
     set_target_properties(${archive}_shared PROPERTIES
-        OUTPUT_NAME ${archive} EXPORT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION ${shard_soversion}
+        OUTPUT_NAME ${archive} EXPORT_NAME ${name} SOVERSION ${shard_soversion}
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/shared INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
     target_include_directories(${archive}_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 endfunction()

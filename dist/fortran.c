@@ -147,11 +147,11 @@ shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortra
                                      .condition = found.condition,
                                      .setup_seconds = found.setup_seconds,
                                      .solve_seconds = found.solve_seconds,
-                                     .reason = shard_stop_reason_name(found.reason),
+                                     .estimated_error = found.estimated_error, .excess = found.excess, .reason = shard_stop_reason_name(found.reason),
                                      .method = found.method,
                                      .precond = found.precond,
                                      .converged = found.reason == SHARD_STOP_CONVERGED,
-                                     .ill_conditioned = found.ill_conditioned};
+                                     .ill_conditioned = found.ill_conditioned, .one_of_many = found.one_of_many};
 done:
     shard_buffer_free(&b_copy);
     shard_buffer_free(&x_copy);

@@ -42,6 +42,8 @@ module shard
         character(16) :: reason = '', method = '', precond = '' !< Such as 'stagnated', 'cg' and 'ic0'.
         integer(c_int64_t) :: iterations = 0
         real(c_double) :: residual = 0, scaled_residual = 0, condition = 0, setup_seconds = 0, solve_seconds = 0
+        real(c_double) :: estimated_error = 0, excess = 0
+        logical :: one_of_many = .false.
     end type
 
     !> status = shard_layout_create(comm, local_rows, layout): this rank has `local_rows` rows, after the lower ranks'.
@@ -66,9 +68,9 @@ module shard
 
     type, bind(c) :: c_result
         integer(c_int64_t) :: iterations
-        real(c_double) :: residual, scaled_residual, condition, setup_seconds, solve_seconds
+        real(c_double) :: residual, scaled_residual, condition, setup_seconds, solve_seconds, estimated_error, excess
         type(c_ptr) :: reason, method, precond
-        logical(c_bool) :: converged, ill_conditioned
+        logical(c_bool) :: converged, ill_conditioned, one_of_many
     end type
 
     type, bind(c) :: c_layout_info
@@ -357,7 +359,8 @@ contains
         if (status /= shard_ok) return
         result = shard_solver_result(found%converged, found%ill_conditioned, '', '', '', found%iterations, &
                                      found%residual, found%scaled_residual, found%condition, &
-                                     found%setup_seconds, found%solve_seconds)
+                                     found%setup_seconds, found%solve_seconds, found%estimated_error, &
+                                     found%excess, found%one_of_many)
         result%reason = text_at(found%reason)
         result%method = text_at(found%method)
         result%precond = text_at(found%precond)

@@ -80,9 +80,12 @@ SHARD_INLINE int64_t shard_do_coarsen_item(shard_coarsen_kind kind, shard_type t
                                            int64_t item) {
     switch (kind) {
     case SHARD_COUNT_BALANCED_ROWS: return shard_is_balanced(type, job, item * job->stride);
+    case SHARD_SCORE_ROW_SUMS: return shard_score_row_sum(type, job, item * job->stride);
+    case SHARD_COUNT_BALANCED_UNKNOWNS: return shard_balances_own_unknown(type, job, item * job->stride);
     case SHARD_COUNT_BROKEN_NODES:
         return !shard_has_whole_blocks(&job->a, job->block, item) ||
                !shard_has_whole_blocks(&job->boundary, job->block, item);
+    case SHARD_COUNT_FAINT_ENTRIES: return shard_count_faint_entries(type, job, item);
     case SHARD_WEIGH_ROWS: return shard_weigh_row(type, job, item);
     case SHARD_RESTRICT_SIZES: shard_restrict_size(type, job, item); break;
     case SHARD_SCALE_NODES: return shard_scale_node(type, job, item);

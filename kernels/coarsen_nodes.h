@@ -108,17 +108,22 @@ SHARD_INLINE void shard_mirror_couplings(const shard_coarsen_job *job, int64_t n
     }
 }
 
+/* A node that is bound far more tightly elsewhere, as to another rank, would tie its stiff region to the aggregate. The
+ * coarse levels could then not move that region alone, and its error would hardly show in any residual. */
 SHARD_INLINE void shard_join_aggregate(const shard_coarsen_job *job, int64_t node) {
+    const double least_share = 1e-3;
     int32_t label = job->labels[node];
     if (label < 0) {
         const shard_span row = shard_span_of(&job->graph, node);
         float strongest = 0;
+        int32_t partner = (int32_t)node;
         for (int64_t k = row.begin; k < row.end; k++) {
-            const int32_t theirs = job->labels[shard_columns_of(&job->graph)[k]];
-            const float strength = ((const float *)job->graph.values)[k] * (float)(theirs >= 0);
-            label ^= (label ^ theirs) & -(int32_t)(strength > strongest); /* a branch here could not be predicted */
+            const int32_t other = shard_columns_of(&job->graph)[k];
+            const float strength = ((const float *)job->graph.values)[k] * (float)(job->labels[other] >= 0);
+            partner ^= (partner ^ other) & -(int32_t)(strength > strongest); /* a branch here could not be predicted */
             strongest = strength > strongest ? strength : strongest;
         }
+        if (strongest * job->scales[node] >= least_share * job->scales[partner]) label = job->labels[partner];
     }
     job->new_labels[node] = label;
 }

@@ -2,59 +2,44 @@
 #ifndef SHARD_COARSEN_ROWS_H
 #define SHARD_COARSEN_ROWS_H
 
-#include "any_value.h"
-#include "kernels.h"
-
-typedef struct {
-    int64_t begin, end;
-} shard_span;
-
-SHARD_INLINE shard_span shard_span_of(const shard_csr_view *a, int64_t row) {
-    shard_span span = {0, 0};
-    if (a->entries > 0) span.begin = shard_ints_get(a->offsets, row), span.end = shard_ints_get(a->offsets, row + 1);
-    return span;
-}
-
-SHARD_INLINE int32_t *shard_columns_of(const shard_csr_view *a) { return (int32_t *)a->columns.data; }
-
-SHARD_INLINE shard_scalar shard_get(shard_type type, const shard_csr_view *a, int64_t entry) {
-    return shard_value_at(type, a->values, entry);
-}
-
-SHARD_INLINE void shard_put(shard_type type, const shard_csr_view *a, int64_t entry, shard_scalar value) {
-    shard_set_value(type, (void *)a->values, entry, value);
-}
-
-typedef struct {
-    shard_scalar sum, diagonal;
-    double moduli;
-} shard_row_totals;
-
-SHARD_INLINE shard_row_totals shard_total_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    shard_row_totals totals = {{0, 0}, {0, 0}, 0};
-    const shard_span own = shard_span_of(&job->a, row), other = shard_span_of(&job->boundary, row);
-    int64_t middle = own.begin;
-    for (int64_t k = own.begin; k < own.end; k++) {
-        const shard_scalar value = shard_get(type, &job->a, k);
-        totals.sum = shard_scalar_add(totals.sum, value);
-        totals.moduli += shard_modulus(type, value);
-        middle += shard_columns_of(&job->a)[k] < row;
-    }
-    if (middle < own.end && shard_columns_of(&job->a)[middle] == row)
-        totals.diagonal = shard_get(type, &job->a, middle);
-    for (int64_t k = other.begin; k < other.end; k++) {
-        const shard_scalar value = shard_get(type, &job->boundary, k);
-        totals.sum = shard_scalar_add(totals.sum, value);
-        totals.moduli += shard_modulus(type, value);
-    }
-    return totals;
-}
+#include "owned_rows.h"
 
 SHARD_INLINE bool shard_is_balanced(shard_type type, const shard_coarsen_job *job, int64_t row) {
     const double nearly_zero = 0.002;
-    const shard_row_totals totals = shard_total_row(type, job, row);
+    const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
     const double diagonal = shard_modulus(type, totals.diagonal);
     return shard_modulus(type, totals.sum) <= nearly_zero * diagonal && totals.moduli <= (1 + job->limit) * diagonal;
+}
+
+SHARD_INLINE int64_t shard_score_row_sum(shard_type type, const shard_coarsen_job *job, int64_t row) {
+    const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
+    const double sum = shard_sum_along_diagonal(type, totals), rounding = 4 * shard_epsilon(type) * totals.moduli;
+    return (sum < -rounding) + (sum <= rounding);
+}
+
+SHARD_INLINE bool shard_balances_own_unknown(shard_type type, const shard_coarsen_job *job, int64_t row) {
+    const double nearly_zero = 0.002;
+    const shard_span span = shard_span_of(&job->a, row);
+    shard_scalar sum = {0, 0};
+    double moduli = 0;
+    for (int64_t k = span.begin; k < span.end; k++) {
+        if (shard_columns_of(&job->a)[k] % job->block != row % job->block) continue;
+        sum = shard_scalar_add(sum, shard_get(type, &job->a, k));
+        moduli += shard_modulus(type, shard_get(type, &job->a, k));
+    }
+    return shard_modulus(type, sum) <= nearly_zero * moduli;
+}
+
+/* Fainter ones than these are what rounding leaves of a zero. */
+SHARD_INLINE int64_t shard_count_faint_entries(shard_type type, const shard_coarsen_job *job, int64_t row) {
+    const double faint = 1e-4, faintest = 1e-15, weight = shard_modulus(type, shard_value_at(type, job->weights, row));
+    const shard_span span = shard_span_of(&job->a, row);
+    int64_t count = 0;
+    for (int64_t k = span.begin; k < span.end; k++) {
+        const double share = weight * shard_modulus(type, shard_get(type, &job->a, k));
+        count += share < faint && share > faintest;
+    }
+    return count;
 }
 
 /* `size` times the phase of `value`, which is 1 for zero. */
@@ -75,7 +60,7 @@ SHARD_INLINE bool shard_is_rounding(shard_type type, double modulus, double size
 }
 
 SHARD_INLINE bool shard_weigh_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    const shard_row_totals totals = shard_total_row(type, job, row);
+    const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
     if (job->limit > 0) shard_set_value(type, job->sizes, row, shard_scalar_of(totals.moduli, 0));
     const bool lost = shard_is_rounding(type, totals.moduli, shard_value_at(type, job->sizes, row).re);
     const double inverse = lost ? 0 : shard_safe_inverse(type, totals.moduli);

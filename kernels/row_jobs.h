@@ -2,8 +2,7 @@
 #ifndef SHARD_ROW_JOBS_H
 #define SHARD_ROW_JOBS_H
 
-#include "any_value.h"
-#include "kernels.h"
+#include "coupling_jobs.h"
 
 SHARD_INLINE shard_scalar shard_entry(shard_type type, const shard_csr_view *a, int64_t entry) {
     const shard_scalar value = shard_value_at(type, a->values, shard_value_position(a, entry));
@@ -129,6 +128,11 @@ SHARD_INLINE void shard_conjugate_row(shard_type type, const shard_row_job *job,
     }
 }
 
+SHARD_INLINE void shard_square_element(shard_type type, const shard_row_job *job, int64_t row) {
+    const shard_scalar x = shard_value_at(type, job->x, row);
+    shard_set_value(type, job->out, row, shard_scalar_of(x.re * x.re + x.im * x.im, 0));
+}
+
 /* Several lanes may share the copy of a row; every other job takes one. Returns what it found. */
 SHARD_INLINE uint32_t shard_do_row(shard_type type, const shard_row_job *job, int64_t row, int lane, int lanes) {
     switch (job->kind) {
@@ -139,6 +143,12 @@ SHARD_INLINE uint32_t shard_do_row(shard_type type, const shard_row_job *job, in
     case SHARD_ROWS_COUNT: shard_ints_set(job->offsets, row, shard_copy_length(shard_split_for_copy(job, row))); break;
     case SHARD_ROWS_COPY: shard_copy_row(type, job, row, lane, lanes); break;
     case SHARD_ROWS_CONJUGATE: shard_conjugate_row(type, job, row); break;
+    case SHARD_ROWS_SQUARE: shard_square_element(type, job, row); break;
+    case SHARD_ROWS_DOMINANCE: shard_find_dominance(type, job, row); break;
+    case SHARD_ROWS_WEIGH_AS_NEIGHBOURS: shard_weigh_as_neighbours(type, job, row); break;
+    case SHARD_ROWS_CLEAR_FIXED: shard_clear_if_fixed(type, job, row); break;
+    case SHARD_ROWS_START_PARTS: return shard_start_part(type, job, row);
+    case SHARD_ROWS_JOIN_PARTS: return shard_join_parts(type, job, row);
     }
     return 0;
 }

@@ -13,7 +13,7 @@ shard_status shard_check_array(const char *caller, const char *name, const shard
     return SHARD_OK;
 }
 
-bool shard_span(int64_t length, int64_t count, int64_t stride, shard_type type, int64_t *span) {
+bool shard_find_span(int64_t length, int64_t count, int64_t stride, shard_type type, int64_t *span) {
     *span = 0;
     if (length == 0 || count == 0) return true;
     return !__builtin_mul_overflow(count - 1, stride, span) && !__builtin_add_overflow(*span, length, span) &&
@@ -31,7 +31,7 @@ static shard_status check_layout(const char *caller, const char *name, const sha
                                   a->ld, least_ld);
     int64_t span = 0;
     if (a->rows > SHARD_MAX_SIZE || a->cols > SHARD_MAX_SIZE ||
-        !shard_span(shard_line_length(a), shard_line_count(a), a->ld, a->type, &span))
+        !shard_find_span(shard_line_length(a), shard_line_count(a), a->ld, a->type, &span))
         return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "is larger than any memory");
     return shard_check_array(caller, name, context, a->values, span, a->type);
 }

@@ -18,7 +18,7 @@ shard_status shard_check_array(const char *caller, const char *name, const shard
                                int64_t count, shard_type type);
 
 /* The elements that `count` runs of `length`, `stride` apart, reach over. False if no memory could hold them. */
-bool shard_span(int64_t length, int64_t count, int64_t stride, shard_type type, int64_t *span);
+bool shard_find_span(int64_t length, int64_t count, int64_t stride, shard_type type, int64_t *span);
 
 shard_status shard_check_value_type(const char *caller, const char *name, shard_type type);
 

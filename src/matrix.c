@@ -181,7 +181,7 @@ static shard_status copy_arrays(shard_device *device, const shard_sparse *a, sha
                                        shard_type_size(a->offset_type), &to->outer));
     SHARD_CHECK(shard_buffer_clone(device, where, a->indices, a->entries, index_bytes, &to->indices));
     int64_t span = 0;
-    (void)shard_span(a->entries, a->batch_count, a->batch_stride, a->type, &span);
+    (void)shard_find_span(a->entries, a->batch_count, a->batch_stride, a->type, &span);
     return shard_buffer_clone(device, where, a->values, span, shard_type_size(a->type), &to->values);
 }
 

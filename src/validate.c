@@ -51,7 +51,7 @@ shard_status shard_check_sparse(const char *caller, const shard_context *context
     SHARD_CHECK(check_types(caller, arrays));
     int64_t span = 0;
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, arrays->batch_stride,
-                     shard_span(arrays->entries, arrays->batch_count, arrays->batch_stride, arrays->type, &span),
+                     shard_find_span(arrays->entries, arrays->batch_count, arrays->batch_stride, arrays->type, &span),
                      "makes the batch larger than any memory");
 
     const shard_context *reader = where == SHARD_MEMORY_BACKEND ? context : NULL;

@@ -4,18 +4,12 @@
 _Static_assert((int)SHARD_MAX_NEAR_NULL <= (int)SHARD_MAX_BLOCK, "a coarse node has a row for each vector");
 
 /* Where constants are not nearly null vectors, a matrix is either easy for a cheaper preconditioner, or not a PDE's. */
-static shard_status require_balanced_rows(const shard_amg *amg) {
-    enum { STRIDE = 17 }; /* a sample is enough, and a prime keeps out of step with grids and nodes */
-    shard_coarsen_job job;
-    shard_status status = shard_job_on(amg->original, 1, &job);
-    job.stride = STRIDE;
-    job.count = (job.count + STRIDE - 1) / STRIDE;
-    job.limit = amg->hermitian ? DBL_MAX : 1.25; /* beyond diagonal dominance, Jacobi steps may diverge */
-    int64_t counts[] = {0, job.count};
-    if (status == SHARD_OK) status = shard_run_job(amg->comm->device, &job, SHARD_COUNT_BALANCED_ROWS, &counts[0]);
-    SHARD_CHECK(shard_allreduce(amg->comm, status, counts, 2, MPI_INT64_T, MPI_SUM));
-    return 2 * counts[0] >= counts[1] ? SHARD_OK
-                                      : SHARD_UNSUITED("most rows are not those of a diffusion or a structure");
+static shard_status require_balanced_rows(const shard_amg *amg, const shard_precond_request *request) {
+    const double limit =
+        request->self_adjoint ? DBL_MAX : 1.25; /* beyond diagonal dominance, Jacobi steps may diverge */
+    double share = 0;
+    SHARD_CHECK(shard_sample_rows(amg, SHARD_COUNT_BALANCED_ROWS, limit, &share));
+    return share >= 0.5 ? SHARD_OK : SHARD_UNSUITED("most rows are not those of a diffusion or a structure");
 }
 
 static shard_status require_room(const shard_amg *amg) {
@@ -46,9 +40,11 @@ static shard_status build(shard_amg *amg, const shard_precond_request *request, 
     may_narrow &= request->options->single_levels && !request->linear &&
                   amg->original->rows->global > shard_coarsest_rows(amg->block);
     SHARD_CHECK(shard_amg_build(amg, request, may_narrow ? narrow : type));
-    if (!amg->imprecise) return SHARD_OK;
-    shard_amg_clear(amg);
-    return shard_amg_build(amg, request, type);
+    if (amg->imprecise) {
+        shard_amg_clear(amg);
+        SHARD_CHECK(shard_amg_build(amg, request, type));
+    }
+    return shard_judge_levels(amg, request);
 }
 
 static shard_status refresh(shard_preconditioner *self, const shard_precond_request *request) {
@@ -57,8 +53,9 @@ static shard_status refresh(shard_preconditioner *self, const shard_precond_requ
     SHARD_CHECK(take_request(amg, request));
     const bool may_coarsen_now = amg->levels[amg->count - 1].role == SHARD_LEVEL_RELAXES && amg->count <= 2;
     if (amg->hermitian != was_hermitian || may_coarsen_now) return build(amg, request, true);
+    SHARD_CHECK(shard_recall_faint_entries(amg));
     SHARD_CHECK(shard_amg_update(amg));
-    return amg->imprecise ? build(amg, request, false) : SHARD_OK;
+    return amg->imprecise ? build(amg, request, false) : shard_judge_kept_levels(amg, request);
 }
 
 static void release(shard_preconditioner *self) { shard_amg_clear((shard_amg *)self); }
@@ -70,7 +67,8 @@ shard_status shard_make_amg(const shard_precond_request *request, shard_precondi
     amg->comm = request->comm;
     amg->original = request->matrix;
     SHARD_CHECK(take_request(amg, request));
-    if (amg->automatic && request->near_null.cols == 0) SHARD_CHECK(require_balanced_rows(amg));
+    if (amg->automatic && !request->needed && request->near_null.cols == 0)
+        SHARD_CHECK(require_balanced_rows(amg, request));
     if (amg->automatic) SHARD_CHECK(require_room(amg));
     SHARD_CHECK(shard_find_nodes(amg, request));
     const shard_status status = build(amg, request, true);

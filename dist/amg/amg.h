@@ -43,11 +43,13 @@ typedef struct {
     bool hermitian, negative;
     bool automatic; /* it may turn the matrix down */
     shard_aggregation aggregation;
-    bool constant;    /* the near-null space is one constant vector */
-    int vectors;      /* in the near-null space */
-    int null_space;   /* the vectors that the caller has declared */
-    bool imprecise;   /* single precision has proved too little for these values */
-    uint64_t weighed; /* the version of the finest level that its weights are for */
+    bool constant;         /* the near-null space is one constant vector */
+    int vectors;           /* in the near-null space */
+    int null_space;        /* the vectors that are known */
+    bool lossy;            /* rounding has taken a coarse row, or a pivot of the coarsest level */
+    int64_t faint_entries; /* of the values that the aggregates were chosen for; -1 until they are counted */
+    bool imprecise;        /* single precision has proved too little for these values */
+    uint64_t weighed;      /* the version of the finest level that its weights are for */
     int sweeps;
     double steps[SHARD_MAX_SWEEPS]; /* the smoother's */
     int count;
@@ -87,6 +89,17 @@ shard_status shard_level_weigh(shard_amg *amg, shard_level *level, shard_status 
 shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, double alpha, const void *x, double beta,
                                   void *y);
 void shard_level_close(shard_level *level);
+
+/* Collective. The mean tally of a job over a sample of the matrix's rows. */
+shard_status shard_sample_rows(const shard_amg *amg, shard_coarsen_kind kind, double limit, double *mean);
+
+/* thorough.c; collective. */
+
+/* Sets `thorough` and `mild`, for new levels. */
+shard_status shard_judge_levels(shard_amg *amg, const shard_precond_request *request);
+/* The same for levels that have taken new values, before which the first of these is called. */
+shard_status shard_recall_faint_entries(shard_amg *amg);
+shard_status shard_judge_kept_levels(shard_amg *amg, const shard_precond_request *request);
 
 /* nodes.c; collective. Sets what `amg` says of nodes and of the near-null space. */
 shard_status shard_find_nodes(shard_amg *amg, const shard_precond_request *request);

@@ -109,6 +109,7 @@ shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level) {
     int imprecise = 0;
     shard_status status = write_inverse(amg, level, &inverse, &imprecise);
     SHARD_TRY(shard_allreduce(a->comm, status, &imprecise, 1, MPI_INT, MPI_MAX));
+    amg->lossy |= imprecise;
     amg->imprecise |= imprecise && amg->finest != amg->original;
     const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,       a->type,         0,
                                 SHARD_MEMORY_HOST, inverse.offsets, inverse.columns, inverse.values};

@@ -170,6 +170,7 @@ shard_status shard_amg_build(shard_amg *amg, const shard_precond_request *reques
 }
 
 shard_status shard_amg_update(shard_amg *amg) {
+    amg->lossy = false;
     shard_status status =
         amg->finest == amg->original ? SHARD_OK : shard_dist_convert_again(amg->original, amg->finest);
     for (shard_level *level = amg->levels; level < amg->levels + amg->count; level++) {
@@ -191,5 +192,6 @@ void shard_amg_clear(shard_amg *amg) {
     shard_dist_matrix_destroy(amg->finest);
     amg->finest = NULL;
     amg->count = 0;
-    amg->imprecise = false;
+    amg->imprecise = amg->lossy = false;
+    amg->faint_entries = -1;
 }

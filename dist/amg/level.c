@@ -20,6 +20,21 @@ shard_status shard_run_job(shard_device *device, shard_coarsen_job *job, shard_c
     return device->kernels.coarsen.run(device, job, tally);
 }
 
+shard_status shard_sample_rows(const shard_amg *amg, shard_coarsen_kind kind, double limit, double *mean) {
+    enum { STRIDE = 17 }; /* a prime keeps out of step with grids and nodes */
+    shard_coarsen_job job;
+    shard_status status = shard_job_on(amg->original, 1, &job);
+    job.block = amg->block;
+    job.stride = STRIDE;
+    job.count = (job.count + STRIDE - 1) / STRIDE;
+    job.limit = limit;
+    int64_t counts[] = {0, job.count};
+    if (status == SHARD_OK) status = shard_run_job(amg->comm->device, &job, kind, &counts[0]);
+    SHARD_CHECK(shard_allreduce(amg->comm, status, counts, 2, MPI_INT64_T, MPI_SUM));
+    *mean = (double)counts[0] / fmax(1, (double)counts[1]);
+    return SHARD_OK;
+}
+
 shard_status shard_level_open(shard_dist_matrix *a, int block, shard_level *level) {
     level->a = a;
     level->block = block;
@@ -51,12 +66,13 @@ static shard_status restrict_sizes(const shard_level *finer, shard_status status
 }
 
 shard_status shard_level_weigh(shard_amg *amg, shard_level *level, shard_status status) {
-    const bool narrowed = amg->finest != amg->original;
+    const bool narrowed = amg->finest != amg->original, coarse = level > amg->levels;
     int64_t troubles = 0;
-    if (level > amg->levels) status = restrict_sizes(level - 1, status);
-    if (status == SHARD_OK) status = shard_find_weights(amg, level, narrowed ? &troubles : NULL);
+    if (coarse) status = restrict_sizes(level - 1, status);
+    if (status == SHARD_OK) status = shard_find_weights(amg, level, narrowed || coarse ? &troubles : NULL);
     SHARD_CHECK(shard_allreduce(amg->comm, status, &troubles, 1, MPI_INT64_T, MPI_SUM));
-    amg->imprecise |= troubles > 0;
+    amg->imprecise |= narrowed && troubles > 0;
+    amg->lossy |= troubles > 0;
     return SHARD_OK;
 }
 

@@ -18,7 +18,7 @@ shard_status shard_require_room(shard_comm *comm, shard_status status, double ro
     if (needed < too_little_to_ask) return SHARD_OK;
     shard_placement place = {.node_ranks = 1};
     status = shard_place_rank(comm->mpi, SHARD_BACKEND_CPU, &place);
-    double available = (double)shard_host_available() / place.node_ranks;
+    double available = fmin((double)shard_host_available() / place.node_ranks, (double)shard_address_space_left());
     SHARD_CHECK(shard_allreduce(comm, status, &available, 1, MPI_DOUBLE, MPI_SUM));
     if (needed > available)
         status = SHARD_FAIL(SHARD_ERR_MEMORY,

@@ -3,6 +3,7 @@ target_sources(shard PRIVATE
     cg.c
     cg_single.c
     cycle.c
+    deflation.c
     gmres.c
     minres.c
     substitution.c

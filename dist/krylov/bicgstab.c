@@ -67,6 +67,12 @@ static const shard_instruction find_omega_and_beta[] = {
 /* For the cosine between the residual and the shadow. */
 static double tolerance(const shard_cycle *cycle) { return 0.01 * shard_epsilon(cycle->system->type); }
 
+/* t is free whenever this is called. */
+static const void *precondition(shard_cycle *cycle, shard_pass *pass, const void *x, int vector) {
+    return shard_cycle_precondition(cycle, pass, x, shard_vector_at(cycle->work, vector),
+                                    shard_vector_at(cycle->work, T));
+}
+
 static void start(shard_cycle *cycle, shard_pass *pass) {
     shard_system *system = cycle->system;
     void *shadow = shard_vector_at(cycle->work, SHADOW), *p = shard_vector_at(cycle->work, P);
@@ -75,13 +81,14 @@ static void start(shard_cycle *cycle, shard_pass *pass) {
     shard_pass_copy(pass, p, cycle->r);
     shard_pass_dot(pass, shard_slot(cycle, RHO), shadow, cycle->r);
     shard_pass_dot(pass, shard_slot(cycle, SHADOW_SQUARE), shadow, shadow);
-    shard_system_precondition(system, pass, p, shard_vector_at(cycle->work, P_HAT));
+    precondition(cycle, pass, p, P_HAT);
     shard_system_run(system, pass);
     shard_cycle_calculate(cycle, RHO, 2, begin, sizeof begin);
 }
 
 static const void *preconditioned(const shard_cycle *cycle, const void *x, int vector) {
-    return shard_system_preconditioned(cycle->system, x, shard_vector_at(cycle->work, vector));
+    const void *y = shard_vector_at(cycle->work, vector);
+    return cycle->weights ? y : shard_system_preconditioned(cycle->system, x, y);
 }
 
 static void move_x(const shard_cycle *cycle, shard_pass *pass) {
@@ -95,16 +102,16 @@ static void step(shard_cycle *cycle) {
     const shard_vectors *work = cycle->work;
     void *shadow = shard_vector_at(work, SHADOW), *p = shard_vector_at(work, P), *v = shard_vector_at(work, V);
     void *t = shard_vector_at(work, T), *r = cycle->r;
-    shard_system_multiply(system, preconditioned(cycle, p, P_HAT), v, shadow, shard_slot(cycle, SHADOW_V));
+    shard_cycle_multiply(cycle, preconditioned(cycle, p, P_HAT), v, shadow, shard_slot(cycle, SHADOW_V));
     shard_cycle_calculate(cycle, SHADOW_V, 1, find_alpha, sizeof find_alpha);
 
     shard_pass pass = {0};
     shard_pass_add(&pass, r, shard_minus(cycle, ALPHA), v);
     shard_pass_dot(&pass, shard_slot(cycle, S_S), r, r);
     shard_pass_dot(&pass, shard_slot(cycle, SHADOW_S), shadow, r);
-    const void *s_hat = shard_system_precondition(system, &pass, r, shard_vector_at(work, S_HAT));
+    const void *s_hat = precondition(cycle, &pass, r, S_HAT);
     shard_system_run(system, &pass);
-    shard_system_multiply(system, s_hat, t, r, shard_slot(cycle, S_T));
+    shard_cycle_multiply(cycle, s_hat, t, r, shard_slot(cycle, S_T));
     shard_pass_dot(&pass, shard_slot(cycle, T_T), t, t);
     shard_pass_dot(&pass, shard_slot(cycle, SHADOW_T), shadow, t);
     shard_system_run(system, &pass);
@@ -114,17 +121,27 @@ static void step(shard_cycle *cycle) {
     shard_pass_add(&pass, r, shard_minus(cycle, OMEGA), t);
     shard_pass_add(&pass, p, shard_minus(cycle, OMEGA), v);
     shard_pass_combine(&pass, p, shard_plus(cycle, BETA), p, shard_constant(1), r);
-    shard_system_precondition(system, &pass, p, shard_vector_at(work, P_HAT));
+    precondition(cycle, &pass, p, P_HAT);
     shard_system_run(system, &pass);
 }
 
-/* These endings stop a step before its last pass. A preconditioner that ran on in vain wrote the same vectors again. */
+/* These endings stop a step before its last pass. A preconditioner that ran on in vain wrote the same vectors again,
+ * unless it took its input from t. */
 static void finish(shard_cycle *cycle) {
     if (cycle->ending != SHARD_CYCLE_REACHED && cycle->ending != SHARD_CYCLE_RESTART) return;
     shard_pass pass = {0};
+    if (cycle->weights && cycle->system->precond) {
+        precondition(cycle, &pass, shard_vector_at(cycle->work, P), P_HAT);
+        precondition(cycle, &pass, cycle->r, S_HAT);
+    }
     move_x(cycle, &pass);
     shard_system_run(cycle->system, &pass);
 }
 
-const shard_krylov_method shard_bicgstab = {
-    .name = "bicgstab", .vectors = VECTORS, .tolerance = tolerance, .start = start, .step = step, .finish = finish};
+const shard_krylov_method shard_bicgstab = {.name = "bicgstab",
+                                            .weighs = true,
+                                            .vectors = VECTORS,
+                                            .tolerance = tolerance,
+                                            .start = start,
+                                            .step = step,
+                                            .finish = finish};

@@ -14,7 +14,7 @@ static const shard_instruction find_alpha[] = {
 };
 
 static const shard_instruction find_beta[] = {
-    SHARD_CG_JUDGE_STEP(SQUARE_NORM),
+    SHARD_CG_JUDGE_STEP(SQUARE_NORM, ALPHA, RHO),
     {SHARD_DIVIDE, BETA, NEW_RHO, RHO},
     {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_RESTART, BETA, 0},
     {SHARD_COPY, RHO, NEW_RHO, 0},
@@ -36,7 +36,7 @@ static void step(shard_cycle *cycle) {
 
     shard_pass pass = {0};
     shard_pass_add(&pass, r, shard_minus(cycle, ALPHA), q);
-    shard_pass_dot(&pass, shard_slot(cycle, SQUARE_NORM), r, r);
+    shard_cg_measure(cycle, &pass, SQUARE_NORM, q);
     const void *z = shard_system_precondition(system, &pass, r, q);
     shard_pass_dot(&pass, shard_slot(cycle, NEW_RHO), r, z);
     shard_system_run(system, &pass);
@@ -55,10 +55,14 @@ static void finish(shard_cycle *cycle) {
     shard_system_run(cycle->system, &pass);
 }
 
+static const void *preconditioned_residual(const shard_cycle *cycle) { return shard_vector_at(cycle->work, Q); }
+
 const shard_krylov_method shard_cg = {.name = "cg",
                                       .vectors = VECTORS,
                                       .is_cg = true,
+                                      .weighs = true,
                                       .tolerance = shard_cg_tolerance,
                                       .start = start,
                                       .step = step,
+                                      .preconditioned_residual = preconditioned_residual,
                                       .finish = finish};

@@ -19,7 +19,7 @@ static const shard_instruction begin[] = {
 
 /* Judges the step just taken, and finds the next. Its curvature is delta - beta rho / alpha. */
 static const shard_instruction advance[] = {
-    SHARD_CG_JUDGE_STEP(SQUARE_NORM),
+    SHARD_CG_JUDGE_STEP(SQUARE_NORM, ALPHA, RHO),
     {SHARD_DIVIDE, BETA, NEW_RHO, RHO},
     {SHARD_COPY, RHO, NEW_RHO, 0},
     {SHARD_DIVIDE, T, RHO, ALPHA},
@@ -50,7 +50,8 @@ static void move(const shard_cycle *cycle, shard_pass *pass) {
 
 /* u and w from r, and this rank's share of the sums. */
 static void derive(shard_cycle *cycle, shard_pass *pass) {
-    shard_pass_dot(pass, shard_slot(cycle, SQUARE_NORM), cycle->r, cycle->r);
+    shard_cg_measure(cycle, pass, SQUARE_NORM, vector(cycle, W));
+    if (pass->count + 2 > SHARD_MAX_STEPS) shard_system_run(cycle->system, pass);
     const void *u = shard_system_precondition(cycle->system, pass, cycle->r, vector(cycle, U));
     shard_pass_dot(pass, shard_slot(cycle, NEW_RHO), cycle->r, u);
     shard_system_run(cycle->system, pass);
@@ -99,7 +100,6 @@ static void start_pipelined(shard_cycle *cycle, shard_pass *pass) {
 /* q = m + beta q, z = n + beta z, u -= alpha q, w -= alpha z, and this rank's share of the sums. */
 static void recur(shard_cycle *cycle, shard_pass *pass) {
     void *u = preconditioned(cycle, cycle->r, U), *w = vector(cycle, W), *q = vector(cycle, Q), *z = vector(cycle, Z);
-    shard_pass_dot(pass, shard_slot(cycle, SQUARE_NORM), cycle->r, cycle->r);
     if (u != cycle->r) {
         shard_pass_combine(pass, q, shard_plus(cycle, BETA), q, shard_constant(1), vector(cycle, M));
         shard_pass_add(pass, u, shard_minus(cycle, ALPHA), q);
@@ -109,6 +109,7 @@ static void recur(shard_cycle *cycle, shard_pass *pass) {
     shard_pass_combine(pass, z, shard_plus(cycle, BETA), z, shard_constant(1), vector(cycle, N));
     shard_pass_add(pass, w, shard_minus(cycle, ALPHA), z);
     shard_pass_dot(pass, shard_slot(cycle, DELTA), u, w);
+    shard_cg_measure(cycle, pass, SQUARE_NORM, vector(cycle, N));
     shard_system_run(cycle->system, pass);
 }
 
@@ -122,6 +123,7 @@ static void replace(shard_cycle *cycle, shard_pass *pass) {
     shard_system_multiply(system, cycle->x, fresh, NULL, NULL);
     shard_pass_combine(pass, fresh, shard_constant(-1), fresh, shard_constant(1), vector(cycle, FIRST_R));
     shard_pass_combine(pass, change, shard_constant(-1), r, shard_constant(1), fresh);
+    if (cycle->weights) shard_pass_multiply(pass, change, cycle->weights, change);
     shard_pass_dot(pass, shard_slot(cycle, DRIFT), change, change);
     shard_pass_copy(pass, r, fresh);
     derive(cycle, pass);
@@ -151,15 +153,20 @@ static void finish_pipelined(shard_cycle *cycle) {
     if (cycle->ending == SHARD_CYCLE_INDEFINITE) cycle->ending = SHARD_CYCLE_RESTART;
 }
 
+static const void *preconditioned_residual(const shard_cycle *cycle) { return vector(cycle, U); }
+
 const shard_krylov_method shard_cg_single = {.name = "cg",
                                              .is_cg = true,
+                                             .weighs = true,
                                              .vectors = SINGLE_VECTORS,
                                              .tolerance = shard_cg_tolerance,
                                              .start = start_single,
-                                             .step = step_single};
+                                             .step = step_single,
+                                             .preconditioned_residual = preconditioned_residual};
 
 const shard_krylov_method shard_cg_pipelined = {.name = "cg",
                                                 .is_cg = true,
+                                                .weighs = true,
                                                 .vectors = PIPELINED_VECTORS,
                                                 .tolerance = pipelined_tolerance,
                                                 .start = start_pipelined,

@@ -10,6 +10,25 @@ void shard_cycle_calculate(shard_cycle *cycle, int first, int count, const shard
                                                                (int)(bytes / sizeof *program)));
 }
 
+/* Only a Hermitian matrix is sure to map into the complement of its null space. */
+void shard_cycle_multiply(shard_cycle *cycle, const void *x, void *y, const void *dot_with, shard_scalar *dot) {
+    shard_system *system = cycle->system;
+    const bool deflates = shard_system_deflates(system) && !system->hermitian, fused = !deflates && !cycle->weights;
+    shard_system_multiply(system, x, y, fused ? dot_with : NULL, fused ? dot : NULL);
+    shard_pass pass = {0};
+    if (deflates) shard_system_deflate(system, &pass, y);
+    if (cycle->weights) shard_pass_multiply(&pass, y, cycle->weights, y);
+    if (dot && !fused) shard_pass_dot(&pass, dot, dot_with, y);
+    shard_system_run(system, &pass);
+}
+
+const void *shard_cycle_precondition(shard_cycle *cycle, shard_pass *pass, const void *x, void *y, void *scratch) {
+    if (!cycle->weights) return shard_system_precondition(cycle->system, pass, x, y);
+    void *unweighted = cycle->system->precond ? scratch : y;
+    shard_pass_divide(pass, unweighted, x, cycle->weights);
+    return shard_system_precondition(cycle->system, pass, unweighted, y);
+}
+
 static void start(shard_cycle *cycle) {
     shard_system *system = cycle->system;
     const int most = shard_is_single(system->type) ? FLT_MAX_EXP - 2 : DBL_MAX_EXP - 2;
@@ -27,20 +46,23 @@ static void start(shard_cycle *cycle) {
     system->stop = shard_slot(cycle, SHARD_STOP_SCALAR);
 
     shard_pass pass = {0};
-    if (cycle->weights) shard_pass_multiply(&pass, cycle->r, cycle->weights, cycle->r);
+    if (cycle->weights && !cycle->method->is_cg) shard_pass_multiply(&pass, cycle->r, cycle->weights, cycle->r);
     shard_pass_scale(&pass, cycle->r, shard_constant(cycle->scale), cycle->r);
     shard_pass_set(&pass, cycle->x, 0);
+    if (cycle->weights) shard_system_run(system, &pass); /* or the method's steps might not fit */
     cycle->method->start(cycle, &pass);
     shard_system_run(system, &pass);
 }
 
 static void check_scalars(shard_cycle *cycle) {
     shard_scalar *scalars = cycle->system->host_scalars.data;
-    shard_system_read(cycle->system, scalars, shard_slot(cycle, 0), SHARD_SLOT_ESTIMATE + 1);
+    shard_system_read(cycle->system, scalars, shard_slot(cycle, 0), SHARD_SLOT_GAIN + 1);
     if (cycle->system->failed) return;
     cycle->ending = (shard_cycle_ending)scalars[SHARD_STOP_SCALAR].re;
     cycle->steps = (int64_t)scalars[SHARD_SLOT_STEPS].re;
     cycle->estimate = scalars[SHARD_SLOT_ESTIMATE].re;
+    cycle->energy = fabs(scalars[SHARD_SLOT_ENERGY].re);
+    cycle->gain = fabs(scalars[SHARD_SLOT_GAIN].re);
 }
 
 /* How many steps to queue before the next look. A look stalls a GPU, and steps past the end are wasted; so go most of

@@ -25,6 +25,8 @@ typedef enum {
 enum {
     SHARD_SLOT_STEPS = SHARD_STOP_SCALAR + 1,
     SHARD_SLOT_ESTIMATE, /* of the residual's norm over the first one's */
+    SHARD_SLOT_ENERGY,   /* CG: by how much the error's squared A-norm has fallen... */
+    SHARD_SLOT_GAIN,     /* ...and by how much in the last step */
     SHARD_SLOT_ZERO,
     SHARD_SLOT_ONE,
     SHARD_SLOT_TARGET,
@@ -39,6 +41,7 @@ typedef struct shard_arnoldi shard_arnoldi;
 typedef struct {
     const char *name;
     bool is_cg;  /* in any form */
+    bool weighs; /* its estimate is of the residual's 2-norm, and takes the cycle's weights */
     int vectors; /* that it needs besides r and x, and besides any basis */
     /* Optional. The threshold of the method's test for breakdown. */
     double (*tolerance)(const shard_cycle *cycle);
@@ -48,6 +51,8 @@ typedef struct {
     void (*step)(shard_cycle *cycle);
     /* Optional. Sets `steps`, `estimate` and `ending` for a method that does not keep them in its scalars. */
     void (*check)(shard_cycle *cycle);
+    /* Optional. Where the preconditioned residual lies, times `scale`, after a cycle that reached its target. */
+    const void *(*preconditioned_residual)(const shard_cycle *cycle);
     /* Optional. Completes x, with the stop flag out of the way. */
     void (*finish)(shard_cycle *cycle);
 } shard_krylov_method;
@@ -59,7 +64,7 @@ struct shard_cycle {
     shard_arnoldi *arnoldi; /* GMRES only */
     void *r;                /* is overwritten */
     void *x;                /* gets the correction times `scale` */
-    const void *weights;    /* GMRES only: unless it is NULL, the residual is measured with its rows times these */
+    const void *weights;    /* unless it is NULL, the residual is measured with its rows times these */
     double norm;            /* of r, measured in that way; finite and not zero */
     double target;          /* the factor by which that norm should fall */
     int64_t step_limit;
@@ -74,7 +79,7 @@ struct shard_cycle {
 
     double scale; /* a power of two that brings the norm near 1, so that no square overflows */
     int64_t queued, steps;
-    double estimate;
+    double estimate, energy, gain;
     shard_cycle_ending ending;
 };
 
@@ -83,7 +88,7 @@ extern const shard_krylov_method shard_cg, shard_cg_single, shard_cg_pipelined, 
 /* x is the preconditioned r, for a preconditioner that is exact. */
 extern const shard_krylov_method shard_substitution;
 
-/* Collective. Sets the last five fields, which start at zero. */
+/* Collective. Sets `scale` and the fields after it, which start at zero. */
 void shard_cycle_run(shard_cycle *cycle);
 
 static inline shard_scalar *shard_slot(const shard_cycle *cycle, int slot) {
@@ -97,6 +102,11 @@ static inline shard_weight shard_plus(const shard_cycle *cycle, int slot) {
 static inline shard_weight shard_minus(const shard_cycle *cycle, int slot) {
     return (shard_weight){-1, shard_slot(cycle, slot)};
 }
+
+/* A method for any matrix takes the weights as a change of the system: W A x = W r, preconditioned by M^-1 W^-1. These
+ * are shard_system_multiply() and shard_system_precondition() for that system. `scratch` is apart from x and y. */
+void shard_cycle_multiply(shard_cycle *cycle, const void *x, void *y, const void *dot_with, shard_scalar *dot);
+const void *shard_cycle_precondition(shard_cycle *cycle, shard_pass *pass, const void *x, void *y, void *scratch);
 
 /* Sums `count` scalars from `first` over the ranks, and then runs a program. */
 void shard_cycle_calculate(shard_cycle *cycle, int first, int count, const shard_instruction *program, size_t bytes);

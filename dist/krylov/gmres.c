@@ -74,15 +74,6 @@ static void start(shard_cycle *cycle, shard_pass *pass) {
     shard_pass_scale(pass, shard_vector_at(&arnoldi->basis, 0), inverse_norm, cycle->r);
 }
 
-/* Leaves the preconditioned v in z, or in v itself if it may and that is the same. r is free to be scratch. */
-static const void *precondition(shard_cycle *cycle, shard_pass *pass, const void *v, void *z) {
-    if (cycle->weights) {
-        shard_pass_divide(pass, cycle->r, v, cycle->weights);
-        v = cycle->r;
-    }
-    return shard_system_precondition(cycle->system, pass, v, z);
-}
-
 /* One round of Gram-Schmidt on the vector after the first `count`. */
 static void orthogonalise(shard_cycle *cycle, int count, shard_scalar *projections, shard_scalar *square_norm) {
     shard_system *system = cycle->system;
@@ -106,12 +97,10 @@ static void step(shard_cycle *cycle) {
     shard_pass pass = {0};
     if (j > 0)
         shard_pass_scale(&pass, v, (shard_weight){1, record_in(arnoldi, &arnoldi->records, j - 1) + INVERSE_NORM}, v);
-    const void *z = precondition(cycle, &pass, v, kept);
+    const void *z = shard_cycle_precondition(cycle, &pass, v, kept, cycle->r);
     if (arnoldi->flexible) shard_pass_copy(&pass, kept, z);
     shard_system_run(system, &pass);
-    shard_system_multiply(system, z, w, NULL, NULL);
-    if (cycle->weights) shard_pass_multiply(&pass, w, cycle->weights, w);
-    shard_system_run(system, &pass);
+    shard_cycle_multiply(cycle, z, w, NULL, NULL);
 
     /* The second round takes too little from w to matter to its norm, so it needs no sum of its own for that. */
     orthogonalise(cycle, j + 1, record + PROJECTIONS, cycle->cautious ? NULL : record + SQUARE_NORM);
@@ -187,9 +176,10 @@ static void finish(shard_cycle *cycle) {
     shard_system_expand(system, &basis, 1, weights, cycle->x, NULL);
     if (arnoldi->flexible) return;
     shard_pass pass = {0};
-    shard_pass_copy(&pass, cycle->x, precondition(cycle, &pass, cycle->x, shard_vector_at(&arnoldi->basis, 0)));
+    void *spare = shard_vector_at(&arnoldi->basis, 0);
+    shard_pass_copy(&pass, cycle->x, shard_cycle_precondition(cycle, &pass, cycle->x, spare, cycle->r));
     shard_system_run(system, &pass);
 }
 
 const shard_krylov_method shard_gmres = {
-    .name = "gmres", .start = start, .step = step, .check = check, .finish = finish};
+    .name = "gmres", .weighs = true, .start = start, .step = step, .check = check, .finish = finish};

@@ -1,5 +1,7 @@
 #include "system.h"
 
+#include "matrix.h"
+
 #include <shard/dist_vector.h>
 
 enum { PAGE_BYTES = 4096, STAGGER_BYTES = 256, ALL_SCALARS = SHARD_METHOD_SCALARS + SHARD_MAX_NULL_SPACE };
@@ -39,6 +41,7 @@ shard_status shard_system_open(shard_layout *layout, shard_type type, shard_syst
 void shard_system_close(shard_system *system) {
     shard_preconditioner_destroy(system->precond);
     shard_vectors_free(&system->null_space);
+    shard_floating_parts_free(&system->floating);
     shard_buffer_free(&system->scalars);
     shard_buffer_free(&system->host_scalars);
     shard_dist_matrix_destroy(system->matrix);
@@ -142,24 +145,16 @@ const void *shard_system_precondition(shard_system *system, shard_pass *pass, co
     return y;
 }
 
-void shard_system_deflate(shard_system *system, shard_pass *pass, void *x) {
-    const int count = system->null_space.count;
-    if (count == 0) return;
-    shard_system_run(system, pass);
-    const shard_basis basis = shard_basis_of(system, &system->null_space, 0, count);
-    shard_scalar *parts = shard_system_scratch(system);
-    shard_system_project(system, &basis, x, parts);
-    shard_system_sum(system, parts, count);
-    shard_system_expand(system, &basis, -1, parts, x, NULL);
+void shard_system_run_job(shard_system *system, shard_row_job job, uint32_t *found) {
+    shard_dist_matrix *a = system->matrix;
+    job.a = a ? shard_matrix_view(a->interior) : (shard_csr_view){.rows = system->layout->count, .type = system->type};
+    if (a && a->ghost_count > 0) shard_system_note(system, shard_dist_boundary_view(a, &job.boundary));
+    if (system->status == SHARD_OK) system->status = system->device->kernels.rows.run(system->device, &job, found);
 }
 
 void shard_system_noise(shard_system *system, const void *weights, void *x) {
-    const shard_row_job job = {.kind = SHARD_ROWS_NOISE,
-                               .a = {.rows = system->layout->count, .type = system->type},
-                               .out = x,
-                               .weights = weights,
-                               .first = system->layout->first};
-    shard_system_note(system, system->device->kernels.rows.run(system->device, &job, NULL));
+    const shard_row_job job = {.kind = SHARD_ROWS_NOISE, .out = x, .weights = weights, .first = system->layout->first};
+    shard_system_run_job(system, job, NULL);
 }
 
 void shard_system_sum(shard_system *system, shard_scalar *sums, int count) {
@@ -183,6 +178,16 @@ void shard_system_read(shard_system *system, shard_scalar *to, const shard_scala
     if (system->device->backend == SHARD_BACKEND_GPU) shard_system_agree(system);
 }
 
+static double careful_norm(shard_system *system, shard_norm kind, const void *x) {
+    double norm = NAN;
+    const shard_dense vector = shard_dense_vector(system->type, system->layout->count, x);
+    shard_system_agree(system);
+    if (!system->failed) take_verdict(system, shard_dist_norm(system->layout, kind, vector, &norm));
+    return norm;
+}
+
+double shard_system_largest(shard_system *system, const void *x) { return careful_norm(system, SHARD_NORM_MAX, x); }
+
 void shard_system_norms(shard_system *system, shard_pass *pass, int count, const void *const *vectors, double *norms) {
     shard_scalar *squares = shard_system_scratch(system);
     shard_scalar *on_host = (shard_scalar *)system->host_scalars.data + SHARD_METHOD_SCALARS;
@@ -192,14 +197,8 @@ void shard_system_norms(shard_system *system, shard_pass *pass, int count, const
     shard_system_read(system, on_host, squares, count);
     const double least = shard_is_single(system->type) ? 1e-25 : 1e-250;
     for (int i = 0; i < count; i++) {
-        norms[i] = NAN;
-        if (system->failed) continue;
-        if (on_host[i].re >= least && on_host[i].re <= DBL_MAX) {
-            norms[i] = sqrt(on_host[i].re);
-            continue;
-        }
-        shard_system_agree(system);
-        const shard_dense vector = shard_dense_vector(system->type, system->layout->count, vectors[i]);
-        if (!system->failed) take_verdict(system, shard_dist_norm(system->layout, SHARD_NORM_2, vector, &norms[i]));
+        if (system->failed) norms[i] = NAN;
+        else if (on_host[i].re >= least && on_host[i].re <= DBL_MAX) norms[i] = sqrt(on_host[i].re);
+        else norms[i] = careful_norm(system, SHARD_NORM_2, vectors[i]);
     }
 }

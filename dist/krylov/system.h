@@ -10,7 +10,7 @@
 
 #include <shard/solver.h>
 
-enum { SHARD_MAX_NULL_SPACE = 64, SHARD_METHOD_SCALARS = 40 };
+enum { SHARD_MAX_NULL_SPACE = SHARD_MAX_NULL_VECTORS + 1, SHARD_METHOD_SCALARS = 40, SHARD_PART_NORMS = 3 };
 
 /* Vectors of the system's type and length in one allocation. It starts as {0}. */
 typedef struct {
@@ -18,6 +18,17 @@ typedef struct {
     size_t stride_bytes;
     int count;
 } shard_vectors;
+
+/* The connected parts of a matrix on which a constant is a null vector. It starts as {0}. */
+typedef struct {
+    int64_t count;
+    shard_vectors constant; /* of length 1, if the whole matrix is one such part; the rest are for other cases */
+    shard_dist_matrix
+        *members; /* in double precision, with a 1 in the column of each row's part; columns may be empty */
+    shard_buffer inverse_sizes, sums; /* for each of the rank's columns of it */
+    shard_buffer wide;                /* a vector of the system, in double precision */
+    shard_buffer on_host;             /* pinned: SHARD_PART_NORMS sets of sums */
+} shard_floating_parts;
 
 typedef struct {
     shard_layout *layout;
@@ -28,6 +39,8 @@ typedef struct {
     shard_operator callback;
     shard_preconditioner *precond; /* NULL for none */
     shard_vectors null_space;      /* orthonormal */
+    shard_floating_parts floating; /* none, if the null space has as many vectors */
+    bool hermitian;                /* found only where the choice of a method needs it */
     shard_buffer scalars;          /* the method's, and then SHARD_MAX_NULL_SPACE of scratch */
     shard_buffer host_scalars;     /* pinned, and laid out alike */
     const shard_scalar *stop;      /* while a method runs, its stop flag, which freezes all vector steps */
@@ -127,8 +140,8 @@ static inline const void *shard_system_preconditioned(const shard_system *system
 /* Preconditions x after the steps of `pass`: as one more step of it where that is possible. x and y are apart. */
 const void *shard_system_precondition(shard_system *system, shard_pass *pass, const void *x, void *y);
 
-/* Removes x's part in the null space, after the steps of `pass`. */
-void shard_system_deflate(shard_system *system, shard_pass *pass, void *x);
+/* Runs a job of table/rows.h on the matrix, or for noise on the layout alone. `found` may be NULL. */
+void shard_system_run_job(shard_system *system, shard_row_job job, uint32_t *found);
 
 /* Fills x with fixed pseudo-random numbers that do not depend on the split of the rows. `weights` may be NULL. */
 void shard_system_noise(shard_system *system, const void *weights, void *x);
@@ -146,5 +159,39 @@ void shard_system_read(shard_system *system, shard_scalar *to, const shard_scala
 /* Collective. Runs `pass` with the 2-norms of up to SHARD_MAX_DOTS vectors added to it. They neither overflow nor
  * underflow, and are NaN after a failure. */
 void shard_system_norms(shard_system *system, shard_pass *pass, int count, const void *const *vectors, double *norms);
+
+/* Collective. The same for one vector. */
+static inline double shard_system_norm(shard_system *system, shard_pass *pass, const void *x) {
+    double norm = 0;
+    shard_system_norms(system, pass, 1, &x, &norm);
+    return norm;
+}
+
+/* Collective. The largest modulus in x. */
+double shard_system_largest(shard_system *system, const void *x);
+
+/* deflation.c */
+
+static inline bool shard_system_deflates(const shard_system *system) {
+    return system->null_space.count > 0 || system->floating.count > 0;
+}
+
+/* Removes x's part along orthonormal vectors, after the steps of `pass`. */
+void shard_system_project_out(shard_system *system, const shard_vectors *basis, shard_pass *pass, void *x);
+
+/* The same for the null space, and for a constant on each floating part. */
+void shard_system_deflate(shard_system *system, shard_pass *pass, void *x);
+
+/* Collective. The 2-norms of x on the floating parts that this rank keeps, of which it gives the `count`. They are on
+ * the host, until the same `set`, below SHARD_PART_NORMS, is used again. `norm` is that of all of x. */
+const double *shard_floating_norms(shard_system *system, const void *x, double norm, int set, int64_t *count);
+
+/* The step of deflation for floating parts that have `members`. */
+void shard_system_subtract_means(shard_system *system, void *x);
+
+/* Collective. These set the floating parts, which need freeing even after a failure. The second takes `members`. */
+shard_status shard_float_whole(shard_system *system);
+shard_status shard_float_parts(shard_system *system, shard_dist_matrix *members, int64_t count);
+void shard_floating_parts_free(shard_floating_parts *floating);
 
 #endif

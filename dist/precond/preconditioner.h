@@ -20,10 +20,12 @@ typedef struct {
     bool strong;         /* a weaker one of its kind was not enough */
     bool linear;   /* it must be so to the precision of the vectors, since the method keeps its results by recurrence */
     bool optional; /* one that cannot fit is SHARD_ERR_UNSUPPORTED, and not SHARD_ERR_MEMORY */
-    bool hermitian; /* the rest are for multigrid */
-    int block_size; /* 0 if it was not given */
+    bool hermitian;    /* the rest are for multigrid */
+    bool self_adjoint; /* Hermitian, but perhaps for rows that only fix their own unknowns */
+    bool needed;       /* cheaper preconditioners have proved slow, so the look of the rows is no reason to refuse */
+    int block_size;    /* 0 if it was not given */
     shard_dense near_null;
-    int null_space; /* how many vectors were declared */
+    int null_space; /* how many vectors are known */
 } shard_precond_request;
 
 /* Each kind's own struct begins with this one. */
@@ -38,6 +40,9 @@ struct shard_preconditioner {
     /* Releases all but the struct itself. May be NULL. */
     void (*release)(shard_preconditioner *self);
     bool singular; /* set-up proved the matrix singular; the same on every rank */
+    /* Set-up saw no slow mode that it misses, so that M^-1 r is a guide to the error; the same on every rank. */
+    bool thorough;
+    bool mild; /* nor any so slow that the rounding in r matters to that guide; likewise */
 };
 
 /* Collective. `out` starts as NULL and needs destroying even after a failure. It stays NULL if there is nothing to

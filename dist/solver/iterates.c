@@ -1,68 +1,102 @@
 #include "iterates.h"
 
-/* The norm of v after the steps of `pass`, and the norm with the rows scaled. It uses the first work vector. */
-static void measure_vector(shard_solver *solver, shard_pass *pass, const void *v, double norms[2]) {
+enum { PLAIN, SCALED, LENGTH, NORMS };
+
+/* The norm of v after the steps of `pass`, its norm with the rows scaled, and unless it is NULL, the norm of x. */
+static void measure(shard_solver *solver, shard_pass *pass, const void *v, const void *x, double norms[NORMS]) {
     const void *weights = shard_solver_weights(solver);
     void *scaled = shard_vector_at(&solver->work, 0);
     if (weights) shard_pass_multiply(pass, scaled, weights, v);
-    shard_system_norms(&solver->system, pass, weights ? 2 : 1, (const void *const[]){v, scaled}, norms);
-    if (!weights) norms[1] = norms[0];
+    norms[LENGTH] = 0;
+    shard_system_norms(&solver->system, pass, x ? NORMS : LENGTH, (const void *const[]){v, weights ? scaled : v, x},
+                       norms);
 }
 
-static double norm_of(shard_system *system, shard_pass *pass, const void *v) {
-    double norm = 0;
-    shard_system_norms(system, pass, 1, &v, &norm);
-    return norm;
+void shard_iterates_subtract(const shard_iterates *iterates, const void *x, void *r, shard_pass *pass) {
+    const shard_weight minus = shard_constant(-1), factor = shard_constant(iterates->b_factor);
+    if (x) shard_system_multiply(&iterates->solver->system, x, r, NULL, NULL);
+    if (x && !iterates->homogeneous) shard_pass_combine(pass, r, minus, r, factor, iterates->b);
+    else if (x) shard_pass_scale(pass, r, minus, r);
+    else shard_pass_scale(pass, r, factor, iterates->b);
 }
 
-static void measure_residual(const shard_iterates *iterates, const void *x, double norms[2]) {
+static void measure_residual(const shard_iterates *iterates, const void *x, double norms[NORMS]) {
     shard_solver *solver = iterates->solver;
-    void *r = shard_vector_at(&solver->vectors, SHARD_VECTOR_RESIDUAL);
+    void *r = shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL);
     shard_pass pass = {0};
-    if (x) {
-        shard_system_multiply(&solver->system, x, r, NULL, NULL);
-        shard_pass_combine(&pass, r, shard_constant(-1), r, shard_constant(1), iterates->b);
-    } else {
-        shard_pass_copy(&pass, r, iterates->b);
-    }
+    shard_iterates_subtract(iterates, x, r, &pass);
     shard_system_deflate(&solver->system, &pass, r);
-    measure_vector(solver, &pass, r, norms);
+    measure(solver, &pass, r, x, norms);
+}
+
+static shard_iterate relative_to_b(const shard_iterates *iterates, void *x, const double norms[NORMS]) {
+    return (shard_iterate){x, norms[PLAIN] / iterates->b_norm, norms[SCALED] / iterates->scaled_b_norm, norms[LENGTH]};
 }
 
 static void move_to(shard_iterates *iterates, void *x) {
-    double norms[2];
+    double norms[NORMS];
     measure_residual(iterates, x, norms);
-    iterates->current = (shard_iterate){x, norms[0] / iterates->b_norm, norms[1] / iterates->scaled_b_norm};
+    iterates->current = relative_to_b(iterates, x, norms);
+}
+
+/* It leaves room for residuals at rounding level, and for a product with a large x. */
+static bool is_in_range(shard_type type, double norm) {
+    const double most = shard_is_single(type) ? 0x1p80 : 0x1p900;
+    return norm <= most && norm * most >= 1;
+}
+
+static void rescale_b(shard_iterates *iterates, double divisor, double norms[NORMS]) {
+    const int most = shard_is_single(iterates->solver->system.type) ? FLT_MAX_EXP - 2 : DBL_MAX_EXP - 2;
+    iterates->b_factor = ldexp(1, (int)fmax(-most, fmin(logb(iterates->b_factor) - logb(divisor), most)));
+    measure_residual(iterates, NULL, norms);
+}
+
+static void measure_b(shard_iterates *iterates) {
+    shard_system *system = &iterates->solver->system;
+    double norms[NORMS];
+    measure_residual(iterates, NULL, norms);
+    if (!is_in_range(system->type, norms[PLAIN]) || !is_in_range(system->type, norms[SCALED])) {
+        const double largest = shard_system_largest(system, iterates->b);
+        if (largest > 0 && isfinite(largest)) rescale_b(iterates, largest, norms);
+        /* x is about as large as the scaled b, so this puts the two on either side of 1. */
+        if (norms[SCALED] > 0 && isfinite(norms[SCALED])) rescale_b(iterates, sqrt(norms[SCALED]), norms);
+    }
+    /* What deflation leaves of a b that lies in the null space is only rounding. */
+    if (shard_system_deflates(system)) {
+        shard_pass pass = {0};
+        void *whole = shard_vector_at(&iterates->solver->work, 1);
+        double before[NORMS];
+        shard_iterates_subtract(iterates, NULL, whole, &pass);
+        measure(iterates->solver, &pass, whole, NULL, before);
+        const double rounding = 4 * shard_epsilon(system->type);
+        if (norms[PLAIN] <= rounding * before[PLAIN] && norms[SCALED] <= rounding * before[SCALED]) norms[PLAIN] = 0;
+    }
+    iterates->b_norm = norms[PLAIN];
+    iterates->scaled_b_norm = norms[SCALED];
 }
 
 void shard_iterates_start(shard_iterates *iterates, bool has_guess, const void *guess) {
-    shard_system *system = &iterates->solver->system;
-    shard_pass pass = {0};
-    double norms[2];
-    measure_residual(iterates, NULL, norms);
-    /* What deflation leaves of a b that lies in the null space is only rounding. */
-    if (system->null_space.count > 0 &&
-        norms[0] <= 4 * shard_epsilon(system->type) * norm_of(system, &pass, iterates->b))
-        norms[0] = 0;
-    iterates->b_norm = norms[0];
-    iterates->scaled_b_norm = norms[1];
-    const double relative = norms[0] == 0 ? 0 : isfinite(norms[0]) ? 1 : NAN;
-    iterates->best = iterates->current = (shard_iterate){NULL, relative, relative};
+    iterates->b_factor = iterates->b_norm = iterates->scaled_b_norm = 1;
+    if (!iterates->homogeneous) measure_b(iterates);
+    const double relative = iterates->b_norm == 0 ? 0 : isfinite(iterates->b_norm) ? 1 : NAN;
+    iterates->best = iterates->current = (shard_iterate){NULL, relative, relative, 0};
     if (!has_guess || relative != 1) return;
 
+    shard_system *system = &iterates->solver->system;
     void *x = shard_iterates_spare(iterates);
-    shard_pass_copy(&pass, x, guess);
+    shard_pass pass = {0};
+    shard_pass_scale(&pass, x, shard_constant(iterates->b_factor), guess);
     shard_system_deflate(system, &pass, x);
-    const bool finite = isfinite(norm_of(system, &pass, x));
+    shard_system_run(system, &pass);
     move_to(iterates, x);
-    if (!finite) iterates->current.residual = NAN;
+    if (!isfinite(iterates->current.length)) iterates->current.residual = NAN;
     iterates->best = iterates->current;
 }
 
 void *shard_iterates_spare(const shard_iterates *iterates) {
     for (int index = SHARD_VECTOR_ITERATES;; index++) {
-        void *vector = shard_vector_at(&iterates->solver->vectors, index);
-        if (vector != iterates->current.x && vector != iterates->best.x) return vector;
+        void *vector = shard_solver_vector(iterates->solver, index);
+        if (vector != iterates->current.x && vector != iterates->best.x && vector != iterates->reserved) return vector;
     }
 }
 
@@ -72,12 +106,6 @@ static bool is_better(const shard_iterate *a, const shard_iterate *b, double rto
     return a->residual <= rtol && b->residual <= rtol ? a->scaled < b->scaled : a->residual < b->residual;
 }
 
-/* The row-scaled matrix has a norm of 1 or more, so any vector's length over that of its image is a bound. */
-static void bound_condition(shard_solver *solver, double length, double scaled_image) {
-    const double bound = length / scaled_image;
-    if (solver->system.matrix && isfinite(bound)) solver->condition = fmax(solver->condition, bound);
-}
-
 bool shard_iterates_advance(shard_iterates *iterates, void *correction, double scale) {
     shard_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
@@ -85,17 +113,19 @@ bool shard_iterates_advance(shard_iterates *iterates, void *correction, double s
     shard_pass pass = {0};
     shard_system_deflate(system, &pass, correction);
     shard_pass_scale(&pass, correction, shard_constant(1 / scale), correction);
-    const double length = norm_of(system, &pass, correction);
+    const double step = before.x ? shard_system_norm(system, &pass, correction) : 0;
     if (before.x) shard_pass_add(&pass, correction, shard_constant(1), before.x);
     shard_system_run(system, &pass);
     move_to(iterates, correction);
     const shard_iterate *after = &iterates->current;
-    if (!isfinite(after->residual) || !isfinite(length)) {
+    if (!isfinite(after->residual) || !isfinite(after->length)) {
         shard_iterates_rewind(iterates);
         return false;
     }
-    bound_condition(solver, length, (before.scaled + after->scaled) * iterates->scaled_b_norm);
-    if (is_better(after, &iterates->best, solver->options.rtol)) iterates->best = *after;
+    /* The row-scaled matrix has a norm of 1 or more, so any vector's length over that of its image is a bound. */
+    const double bound = (before.x ? step : after->length) / (before.scaled + after->scaled) / iterates->scaled_b_norm;
+    if (system->matrix && isfinite(bound)) solver->known.condition = fmax(solver->known.condition, bound);
+    if (is_better(after, &iterates->best, iterates->rtol)) iterates->best = *after;
     return true;
 }
 
@@ -111,25 +141,20 @@ static void *disturb(shard_solver *solver, const void *x) {
     return disturbed;
 }
 
-/* The relative residuals that rounding alone may give x. It moves each term of A x by a random part in 1 / epsilon,
- * and so is mimicked by a product with x times noise. */
-static shard_iterate rounding_of(const shard_iterates *iterates, void *x) {
+/* Rounding moves each term of A x by a random part in 1 / epsilon, and so is mimicked by a product with x times noise.
+ * No scaling of the unknowns changes that. */
+shard_iterate shard_iterates_rounding(const shard_iterates *iterates) {
     shard_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
-    if (!x) return (shard_iterate){NULL, 0, 0};
-    void *image = shard_vector_at(&solver->work, 1);
+    void *x = iterates->current.x, *image = shard_vector_at(&solver->work, 1);
+    if (!x) return (shard_iterate){0};
     shard_pass pass = {0};
     shard_system_multiply(system, disturb(solver, x), image, NULL, NULL);
-    double norms[2];
-    measure_vector(solver, &pass, image, norms);
-    const double roundings = 8 * shard_epsilon(system->type);
-    return (shard_iterate){x, roundings * norms[0] / iterates->b_norm, roundings * norms[1] / iterates->scaled_b_norm};
-}
-
-bool shard_iterates_at_limit(const shard_iterates *iterates) {
-    const shard_iterate *best = &iterates->best, rounding = rounding_of(iterates, best->x);
-    if (best->residual <= iterates->solver->options.rtol) return best->scaled <= rounding.scaled;
-    return best->residual <= rounding.residual;
+    shard_pass_scale(&pass, image, shard_constant(8 * shard_epsilon(system->type)), image);
+    shard_system_deflate(system, &pass, image);
+    double norms[NORMS];
+    measure(solver, &pass, image, NULL, norms);
+    return relative_to_b(iterates, x, norms);
 }
 
 /* An iterate of CG has the energy x^H A x = x^H b. It is compared with that of x times noise, which no scaling of the
@@ -139,7 +164,7 @@ bool shard_iterates_found_null_vector(const shard_iterates *iterates) {
     shard_system *system = &solver->system;
     const shard_iterate *now = &iterates->current;
     const double epsilon = shard_epsilon(system->type);
-    if (!now->x || !(now->residual * sqrt(epsilon) <= rounding_of(iterates, now->x).residual)) return false;
+    if (!now->x || !(now->residual * sqrt(epsilon) <= shard_iterates_rounding(iterates).residual)) return false;
     shard_scalar *energies = shard_system_scratch(system), *on_host = system->host_scalars.data;
     shard_pass pass = {0};
     void *disturbed = disturb(solver, now->x);
@@ -148,31 +173,6 @@ bool shard_iterates_found_null_vector(const shard_iterates *iterates) {
     shard_system_multiply(system, disturbed, shard_vector_at(&solver->work, 1), disturbed, &energies[1]);
     shard_system_sum(system, energies, 2);
     shard_system_read(system, on_host, energies, 2);
-    return !system->failed && fabs(on_host[0].re / on_host[1].re) <= 32 * epsilon && isfinite(on_host[1].re);
-}
-
-/* Noise has about 1 / sqrt(n) of its length along the weakest direction, so a solve must get below that to find it. */
-void shard_probe_condition(const shard_iterates *iterates, shard_cycle rough) {
-    shard_solver *solver = iterates->solver;
-    shard_system *system = &solver->system;
-    const void *weights = shard_solver_weights(solver);
-    double length = sqrt((double)system->layout->global), norms[2];
-    rough.target = 0.1 / length;
-    rough.weights = rough.method == &shard_gmres ? weights : NULL;
-    rough.observe = NULL;
-    shard_system_noise(system, NULL, rough.x);
-    for (int round = 0; round < 2 && length > 0 && isfinite(length); round++) {
-        shard_cycle cycle = rough;
-        shard_pass pass = {0};
-        shard_pass_scale(&pass, cycle.r, shard_constant(1 / length), cycle.x);
-        shard_pass_divide(&pass, cycle.r, cycle.r, weights);
-        measure_vector(solver, &pass, cycle.r, norms);
-        cycle.norm = norms[cycle.weights != NULL];
-        if (!(cycle.norm > 0 && isfinite(cycle.norm))) return;
-        shard_cycle_run(&cycle);
-        length = norm_of(system, &pass, cycle.x);
-        shard_system_multiply(system, cycle.x, cycle.r, NULL, NULL);
-        measure_vector(solver, &pass, cycle.r, norms);
-        bound_condition(solver, length, fmax(norms[1], shard_epsilon(system->type) * length));
-    }
+    return !system->failed && fabs(iterates->b_factor * on_host[0].re / on_host[1].re) <= 32 * epsilon &&
+           isfinite(on_host[1].re);
 }

@@ -1,4 +1,5 @@
-/* The iterates of one solve, and what is measured about them. Every function here is collective. */
+/* The iterates for one right-hand side, and what is measured about them. Every function here is collective, and may
+ * overwrite the first two work vectors. */
 #ifndef SHARD_SOLVER_ITERATES_H
 #define SHARD_SOLVER_ITERATES_H
 
@@ -7,11 +8,16 @@
 typedef struct {
     void *x;                 /* one of the solver's vectors; NULL for zero */
     double residual, scaled; /* recomputed, and relative to b's */
+    double length;           /* |x| */
 } shard_iterate;
 
 typedef struct {
     shard_solver *solver;
     const void *b;
+    bool homogeneous;     /* b is zero and is not read, and the residuals are absolute */
+    double rtol;          /* ranks the iterates; with 0, the latest is the best */
+    const void *reserved; /* a vector that belongs to another right-hand side */
+    double b_factor;      /* a power of two that keeps numbers in range; all that follows is for b times it */
     double b_norm, scaled_b_norm;
     shard_iterate current, best;
 } shard_iterates;
@@ -30,14 +36,18 @@ bool shard_iterates_advance(shard_iterates *iterates, void *correction, double s
 /* Makes the best iterate the current one, and recomputes the residual vector. */
 void shard_iterates_rewind(shard_iterates *iterates);
 
-/* Whether what is left to gain on the best iterate is no more than the rounding in A x. */
-bool shard_iterates_at_limit(const shard_iterates *iterates);
+/* r = b - A x, with any part in the null space. */
+void shard_iterates_subtract(const shard_iterates *iterates, const void *x, void *r, shard_pass *pass);
+
+/* The relative residuals that rounding alone may give the current iterate. */
+shard_iterate shard_iterates_rounding(const shard_iterates *iterates);
 
 /* Whether the current iterate, which comes from CG, is a null vector of A to working precision. */
 bool shard_iterates_found_null_vector(const shard_iterates *iterates);
 
-/* Raises the solver's bound on the condition number by inverse iteration, with cycles like `rough`. It overwrites the
- * residual vector and the spare one. */
-void shard_probe_condition(const shard_iterates *iterates, shard_cycle rough);
+/* |W (b - A x)| / |x|, where W scales each row's largest entry to 1. */
+static inline double shard_backward_error(const shard_iterates *iterates, const shard_iterate *iterate) {
+    return iterate->scaled * iterates->scaled_b_norm / iterate->length;
+}
 
 #endif

@@ -60,17 +60,21 @@ static shard_precond cheapest_precond(const shard_solver *solver, const shard_kr
     return diagonal_has_one_sign(solver) ? SHARD_PRECOND_IC0 : SHARD_PRECOND_JACOBI;
 }
 
-/* On fewer rows, an incomplete factorisation is done before multigrid is set up. */
-static bool may_suit_multigrid(const shard_solver *solver) {
-    enum { LEAST_ROWS = 50000, LEAST_ROWS_WITH_VECTORS = 5000 };
-    const int64_t least = solver->near_null.count > 0 ? LEAST_ROWS_WITH_VECTORS : LEAST_ROWS;
-    return solver->system.layout->global >= least && diagonal_has_one_sign(solver) &&
-           found_all(solver, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER);
-}
-
 /* By its count of entries. Its incomplete factors are all but exact. */
 static bool seems_a_chain(const shard_dist_matrix *a, bool hermitian) {
     return hermitian ? a->entries <= 3 * a->rows->global : a->entries == 3 * a->rows->global - 2;
+}
+
+/* On fewer rows, an incomplete factorisation is done before multigrid is set up, unless it is known to be slow. */
+static bool is_large_and_definite(const shard_solver *solver) {
+    enum { LEAST_ROWS = 50000, LEAST_ROWS_IF_HARD = 5000 };
+    const bool is_hard = solver->near_null.count > 0 || solver->reuse.needs_multigrid;
+    return solver->system.layout->global >= (is_hard ? LEAST_ROWS_IF_HARD : LEAST_ROWS) &&
+           diagonal_has_one_sign(solver) && found_all(solver, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER);
+}
+
+bool shard_may_suit_multigrid(const shard_solver *solver) {
+    return is_large_and_definite(solver) && !seems_a_chain(solver->system.matrix, solver->system.hermitian);
 }
 
 static void add_automatic(shard_solver *solver, const shard_krylov_method *asked, bool hermitian) {
@@ -82,13 +86,25 @@ static void add_automatic(shard_solver *solver, const shard_krylov_method *asked
 
     if (!asked && triangular && !found_all(solver, SHARD_FOUND_ZERO_DIAGONAL))
         add(solver, &shard_substitution, found_all(solver, SHARD_FOUND_UPPER) ? UPPER : LOWER, 0)->conclusive = true;
-    if (may_suit_multigrid(solver) && !seems_a_chain(solver->system.matrix, hermitian))
-        add(solver, cheap, SHARD_PRECOND_AMG, 1);
+    if (shard_may_suit_multigrid(solver)) add(solver, cheap, SHARD_PRECOND_AMG, 1);
     if (may_ilut || may_direct) add(solver, cheap, cheapest_precond(solver, cheap), 1);
     if (may_ilut) add(solver, robust, SHARD_PRECOND_ILUT, 1);
     if (may_direct) add(solver, robust, SHARD_PRECOND_DIRECT, 1)->conclusive = true;
     if (may_ilut) add(solver, robust, SHARD_PRECOND_ILUT, 5)->strong = true;
-    add(solver, cheap, cheapest_precond(solver, cheap), 0)->encore = may_ilut || may_direct;
+    add(solver, cheap, cheapest_precond(solver, cheap), 0)->retry = may_ilut || may_direct;
+}
+
+/* A method for Hermitian matrices that is asked for is taken at its word. */
+static shard_status find_symmetry(shard_solver *solver, const shard_krylov_method *asked, bool matters,
+                                  bool multigrid) {
+    shard_system *system = &solver->system;
+    system->hermitian = solver->self_adjoint = asked && (asked->is_cg || asked == &shard_minres);
+    if (system->hermitian || found_all(solver, SHARD_FOUND_NONFINITE)) return SHARD_OK;
+    if (matters || system->floating.count > 0)
+        SHARD_CHECK(shard_solver_find_hermitian(solver, false, &system->hermitian));
+    solver->self_adjoint = system->hermitian;
+    return multigrid && !system->hermitian ? shard_solver_find_hermitian(solver, true, &solver->self_adjoint)
+                                           : SHARD_OK;
 }
 
 shard_status shard_solver_plan(shard_solver *solver) {
@@ -98,11 +114,9 @@ shard_status shard_solver_plan(shard_solver *solver) {
     const bool opaque = options->user_precond.apply || !solver->system.matrix;
     const bool only_gmres = opaque || kinds[options->precond].exacting;
     const bool multigrid =
-        options->precond == SHARD_PRECOND_AMG || (options->precond == SHARD_PRECOND_AUTO && may_suit_multigrid(solver));
-    bool hermitian = asked && (asked->is_cg || asked == &shard_minres);
-    if ((!asked || (multigrid && !hermitian)) && !only_gmres && !found_all(solver, SHARD_FOUND_NONFINITE))
-        SHARD_CHECK(shard_solver_find_hermitian(solver, &hermitian));
-    solver->hermitian = hermitian;
+        options->precond == SHARD_PRECOND_AMG || (shard_chooses_precond(solver) && is_large_and_definite(solver));
+    SHARD_CHECK(find_symmetry(solver, asked, (!asked && !only_gmres) || multigrid, multigrid));
+    const bool hermitian = solver->system.hermitian;
 
     const shard_rung lowest = solver->ladder[0];
     solver->rungs = 0;

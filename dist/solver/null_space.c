@@ -14,10 +14,10 @@ static shard_status check_vectors(const char *caller, const shard_system *system
     return SHARD_OK;
 }
 
-/* Fills the system's null space, which has room, with an orthonormal basis. Returns how many vectors it took before it
+/* Fills `basis`, which has room, with an orthonormal basis. Returns how many vectors it took before it
  * met a dependent one. */
-static int orthonormalise(shard_system *system, int count, bool constant, const shard_dense *vectors) {
-    shard_vectors *basis = &system->null_space;
+static int orthonormalise(shard_system *system, int count, bool constant, const shard_dense *vectors,
+                          shard_vectors *basis) {
     for (basis->count = 0; basis->count < count; basis->count++) {
         void *v = shard_vector_at(basis, basis->count);
         shard_pass pass = {0};
@@ -26,10 +26,9 @@ static int orthonormalise(shard_system *system, int count, bool constant, const 
         else if (vectors)
             shard_pass_copy(&pass, v,
                             shard_address_of(vectors->values, given * vectors->ld, shard_type_size(system->type)));
-        double before = 0, after = 0;
-        shard_system_norms(system, &pass, 1, (const void *const[]){v}, &before);
-        for (int round = 0; round < 2; round++) shard_system_deflate(system, &pass, v);
-        shard_system_norms(system, &pass, 1, (const void *const[]){v}, &after);
+        const double before = shard_system_norm(system, &pass, v);
+        for (int round = 0; round < 2; round++) shard_system_project_out(system, basis, &pass, v);
+        const double after = shard_system_norm(system, &pass, v);
         if (!(after > 64 * shard_epsilon(system->type) * before)) break;
         shard_pass_scale(&pass, v, shard_constant(1 / after), v);
         shard_system_run(system, &pass);
@@ -44,11 +43,10 @@ static shard_status take_basis(const char *caller, shard_system *system, bool co
     const int count = constant + (vectors && status == SHARD_OK ? (int)vectors->cols : 0);
     SHARD_CHECK(shard_agree_equal(system->comm, status, "the size of the null space", count));
 
-    const shard_vectors null_space = system->null_space;
-    system->null_space = (shard_vectors){0};
-    status = shard_agree(system->comm, shard_vectors_reserve(system, count, &system->null_space));
+    shard_vectors made = {0};
+    status = shard_agree(system->comm, shard_vectors_reserve(system, count, &made));
     if (status == SHARD_OK) {
-        const int independent = orthonormalise(system, count, constant, vectors);
+        const int independent = orthonormalise(system, count, constant, vectors, &made);
         status = shard_system_settle(system);
         if (status == SHARD_OK && independent < count)
             status = SHARD_BAD_ARGUMENT(caller, "vectors", SHARD_ERR_ARGUMENT,
@@ -56,8 +54,6 @@ static shard_status take_basis(const char *caller, shard_system *system, bool co
                                         "those before it",
                                         independent - constant);
     }
-    shard_vectors made = system->null_space;
-    system->null_space = null_space;
     shard_vectors_free(status == SHARD_OK ? basis : &made);
     if (status == SHARD_OK) *basis = made;
     return status;
@@ -75,8 +71,10 @@ shard_status shard_solver_set_null_space(shard_solver *solver, bool constant, co
     SHARD_TRACE(system->comm->context, "solver=%p, constant=%d, vectors=%p", (void *)solver, constant,
                 (const void *)vectors);
     const int before = system->null_space.count;
-    SHARD_CHECK(take_basis(__func__, system, constant, vectors, SHARD_MAX_NULL_SPACE - 1, &system->null_space));
+    SHARD_CHECK(take_basis(__func__, system, constant, vectors, SHARD_MAX_NULL_VECTORS, &system->null_space));
     if (system->null_space.count != before) forget_multigrid(solver);
+    solver->surveyed = 0; /* the floating parts and the norm of the inverse depend on it */
+    solver->ready = false;
     return SHARD_OK;
 }
 

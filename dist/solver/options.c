@@ -29,6 +29,8 @@ static const option table[] = {
     {"solver", CHOICE, FIELD(method), SHARD_METHOD_CG_PIPELINED, method_names},
     {"precond", CHOICE, FIELD(precond), SHARD_PRECOND_AMG, precond_names},
     {"rtol", REAL, FIELD(rtol), 1, NULL},
+    {"atol", REAL, FIELD(atol), DBL_MAX, NULL},
+    {"check-error", SWITCH, FIELD(check_error), 1, switch_names},
     {"max-iterations", COUNT, FIELD(max_iterations), 0x1p63, NULL},
     {"restart", SMALL_COUNT, FIELD(restart), SHARD_MAX_RESTART, NULL},
     {"initial-guess", SWITCH, FIELD(initial_guess), 1, switch_names},
@@ -76,6 +78,10 @@ static bool accepts(const option *entry, double value) {
 
 /* Sets the message to what the option takes. */
 static void describe(const option *entry) {
+    if (entry->most == DBL_MAX) {
+        shard_set_error("a finite number, 0 or more");
+        return;
+    }
     if (!entry->choices) {
         shard_set_error("a %snumber from 0 to %.10g", entry->kind == REAL ? "" : "whole ", entry->most);
         return;

@@ -13,30 +13,32 @@ static shard_status update_precond(shard_solver *solver) {
     if (same && (solver->built_version == version || solver->options.keep_precond)) return SHARD_OK;
 
     const shard_basis near_null = shard_basis_of(system, &solver->near_null, 0, solver->near_null.count);
-    const shard_precond_request request = {.comm = system->comm,
-                                           .matrix = system->matrix,
-                                           .options = &solver->options,
-                                           .weights = shard_solver_weights(solver),
-                                           .found = solver->found,
-                                           .positive = rung->positive,
-                                           .strong = rung->strong,
-                                           .linear = rung->linear,
-                                           .optional = solver->rung + 1 < solver->rungs,
-                                           .hermitian = solver->hermitian,
-                                           .block_size = solver->block_size,
-                                           .near_null =
-                                               shard_dense_batch(system->type, system->layout->count, near_null.count,
-                                                                 near_null.stride, near_null.vectors),
-                                           .null_space = system->null_space.count};
+    const shard_precond_request request = {
+        .comm = system->comm,
+        .matrix = system->matrix,
+        .options = &solver->options,
+        .weights = shard_solver_weights(solver),
+        .found = solver->found,
+        .positive = rung->positive,
+        .strong = rung->strong,
+        .linear = rung->linear,
+        .optional = solver->rung + 1 < solver->rungs,
+        .hermitian = system->hermitian,
+        .self_adjoint = solver->self_adjoint,
+        .needed = solver->reuse.needs_multigrid,
+        .block_size = solver->block_size,
+        .near_null = shard_dense_batch(system->type, system->layout->count, near_null.count, near_null.stride,
+                                       near_null.vectors),
+        .null_space = (int)fmin(INT32_MAX, fmax(system->null_space.count, (double)system->floating.count))};
     shard_status status = SHARD_OK;
-    const bool refreshes = same && system->precond && system->precond->refresh && !solver->worn;
+    const bool refreshes = same && system->precond && system->precond->refresh && !solver->stale;
     if (refreshes) {
         status = system->precond->refresh(system->precond, &request);
     } else {
         shard_preconditioner_destroy(system->precond);
         system->precond = NULL;
-        solver->worn = false;
-        solver->first_pace = 0;
+        solver->stale = false;
+        solver->first_pace = solver->precond_condition = 0;
         status = make(&request, &system->precond);
     }
     solver->built = status == SHARD_OK ? *rung : (shard_rung){0};
@@ -120,13 +122,15 @@ static shard_status prepare(shard_solver *solver, uint64_t version) {
     if (status == SHARD_OK) status = shard_vectors_reserve(system, 2, &solver->work);
     SHARD_CHECK(shard_agree(system->comm, status));
     if (solver->surveyed != version) {
-        solver->condition = 0;
+        if (solver->surveyed) shard_reconsider_rung(solver);
+        solver->known = (shard_knowledge){0};
         SHARD_CHECK(shard_solver_survey(solver));
         solver->surveyed = version;
     }
     if (solver->planned != version) SHARD_CHECK(shard_solver_plan(solver));
     solver->planned = version;
     if (solver->found & SHARD_FOUND_NONFINITE) return SHARD_OK;
+    const bool from_the_start = solver->rung == 0;
     for (;; solver->rung++) {
         SHARD_CHECK(require_room_for_basis(solver));
         status = update_precond(solver);
@@ -135,7 +139,19 @@ static shard_status prepare(shard_solver *solver, uint64_t version) {
         SHARD_LOG_ONCE(system->comm, SHARD_LOG_INFO, "%s is passed over: %s", shard_solver_rung(solver)->precond->name,
                        shard_last_error());
     }
+    if (from_the_start) solver->reuse.lowest_rung = solver->rung;
     return status == SHARD_OK ? update_workspace(solver) : status;
+}
+
+shard_status shard_solver_unbuild(shard_solver *solver) {
+    shard_system *system = &solver->system;
+    shard_preconditioner_destroy(system->precond);
+    shard_arnoldi_destroy(solver->arnoldi);
+    system->precond = NULL;
+    solver->arnoldi = NULL;
+    solver->built = (shard_rung){0};
+    solver->ready = solver->inherited = false;
+    return shard_agree(system->comm, shard_vectors_reserve(system, 2, &solver->work));
 }
 
 shard_status shard_solver_prepare(shard_solver *solver) {
@@ -145,7 +161,6 @@ shard_status shard_solver_prepare(shard_solver *solver) {
     const double start = MPI_Wtime();
     const shard_status status = prepare(solver, version);
     solver->ready = status == SHARD_OK;
-    solver->probed = false;
     solver->setup_seconds += MPI_Wtime() - start;
     return status;
 }

@@ -80,6 +80,7 @@ shard_status shard_solver_set_options(shard_solver *solver, const shard_solver_o
         !old.user_precond.apply != !taken.user_precond.apply) {
         solver->planned = 0;
         solver->rung = 0;
+        solver->reuse = (shard_reuse){0};
     }
     if (old.restart != taken.restart) {
         shard_arnoldi_destroy(solver->arnoldi);

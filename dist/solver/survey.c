@@ -29,18 +29,21 @@ shard_status shard_solver_survey(shard_solver *solver) {
     if (!a) return SHARD_OK;
     shard_status status = shard_dist_prepare(a, SHARD_OP_NONE, a->type);
     if (status == SHARD_OK) status = survey_rows(a, shard_solver_weights(solver), &solver->found);
-    return shard_allreduce(a->comm, status, &solver->found, 1, MPI_UINT32_T, MPI_BOR);
+    shard_floating_parts_free(&solver->system.floating);
+    SHARD_CHECK(shard_allreduce(a->comm, status, &solver->found, 1, MPI_UINT32_T, MPI_BOR));
+    return solver->found & SHARD_FOUND_NONFINITE ? SHARD_OK : shard_find_floating_parts(solver);
 }
 
 /* For a Hermitian A, x^H A y equals (A x)^H y; for any other, it does so only for a vanishing share of all x. That
  * takes two products and no transpose. The weights give every row the same say. */
-shard_status shard_solver_find_hermitian(shard_solver *solver, bool *hermitian) {
+shard_status shard_solver_find_hermitian(shard_solver *solver, bool but_for_fixed, bool *hermitian) {
     shard_system *system = &solver->system;
     const void *weights = shard_solver_weights(solver);
     void *x = shard_vector_at(&solver->work, 0), *y = shard_vector_at(&solver->work, 1);
     void *product = shard_vector_at(&solver->vectors, SHARD_VECTOR_RESIDUAL);
     shard_scalar *dots = shard_system_scratch(system), *on_host = system->host_scalars.data;
     shard_system_noise(system, weights, x);
+    if (but_for_fixed) shard_system_run_job(system, (shard_row_job){.kind = SHARD_ROWS_CLEAR_FIXED, .out = x}, NULL);
     shard_system_multiply(system, x, product, NULL, NULL);
     shard_pass pass = {0};
     shard_pass_multiply(&pass, y, weights, product);

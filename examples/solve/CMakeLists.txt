@@ -15,6 +15,7 @@ add_executable(solve
     solving.c
     timing.c
     vectors.c
+    verdict.c
 )
 target_link_libraries(solve PRIVATE shard::shard Threads::Threads m)
 set_target_properties(solve PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -51,6 +51,7 @@ typedef struct {
     int most_on_a_gpu;
     shard_output *outputs[OUTPUT_COUNT];
     shard_input *matrix_input, *rhs_input, *near_null_input; /* the last may hold coordinates */
+    shard_input *guess_input, *null_space_input;
 
     shard_input_info declared;
     shard_problem_info problem; /* {0} for a file */
@@ -67,6 +68,7 @@ typedef struct {
     shard_layout *nodes;
     block near_null; /* until the solver has its copy */
     int near_null_count;
+    block null_space; /* likewise */
 
     const char *status; /* set once there is something to report */
     int exit_status;
@@ -76,6 +78,7 @@ typedef struct {
     shard_solver_result result; /* the worst over the right-hand sides, with all their iterations */
     shard_multigrid_info levels;
     double error;
+    const char *not_finite; /* what held an infinity or a NaN, once a solve has said that something did */
     double seconds[PHASE_COUNT], clock;
     double move_seconds; /* the part of the set-up that went on partitioning, and on moving the matrix and vectors */
     int64_t halo_bytes, host_device_bytes; /* over all ranks */
@@ -135,6 +138,12 @@ shard_status load_vectors(job *run, shard_layout *layout, block *out);
 shard_status count_nonzeros(const job *run, int64_t *total);
 shard_status prune_matrix(const job *run, shard_dist_matrix **out);
 
+/* Opens a file of up to `most` vectors with the system's rows and type; `what` names them in a message. */
+shard_status open_vectors(job *run, const char *path, const char *what, int64_t most, shard_input **out);
+shard_status read_vectors(job *run, shard_input *input, block *out);
+/* Local. The library's message names an argument, which the user knows as this file, unless that is NULL. */
+shard_status blame_file(const char *path, shard_status status);
+
 /* multigrid.c; give_near_null() is for the ranks that work. */
 shard_status open_near_null(job *run);
 shard_status write_coordinates(job *run);
@@ -158,6 +167,11 @@ shard_status multiply(const job *run, const block *x, const block *y);
 /* describe.c */
 void report_matrix(const job *run);
 shard_status describe_matrix(job *run);
+
+/* verdict.c */
+void report_result(const job *run);
+/* Says why on standard error, and sets the job's status. `cause` may be NULL, for that of the result. */
+void end_unsolved(job *run, const char *status, int exit_status, const char *cause);
 
 /* solving.c */
 shard_status solve_system(job *run);

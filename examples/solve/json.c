@@ -163,6 +163,10 @@ static void put_solve(writer *json, const job *run) {
     if (!solved) return;
     put_real(json, "scaled_residual", result->scaled_residual);
     if (run->exact_known) put_real(json, "error", run->error);
+    put_real(json, "estimated_error", result->estimated_error);
+    put_integer(json, "check_iterations", result->check_iterations);
+    put_flag(json, "one_of_many", result->one_of_many);
+    put_real(json, "excess", result->excess);
     put_real(json, "condition", result->condition > 0 ? result->condition : NAN);
     put_flag(json, "ill_conditioned", result->ill_conditioned);
     put_string(json, "rhs", run->options.rhs_ones ? "ones" : run->options.rhs_file);

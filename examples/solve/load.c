@@ -2,6 +2,7 @@
 #include "job.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static shard_status open_matrix(job *run) {
     if (run->options.matrix) {
@@ -39,6 +40,43 @@ static shard_status check_rhs(const job *run, const shard_input_info *rhs) {
     return SHARD_OK;
 }
 
+shard_status open_vectors(job *run, const char *path, const char *what, int64_t most, shard_input **out) {
+    shard_input_info file;
+    CHECK(shard_input_open(run->host_comm, path, SHARD_INPUT_VECTORS, out));
+    CHECK(shard_input_describe(*out, &file));
+    CHECK(check_vector_file(run, path, what, &file, run->declared.rows));
+    if (file.cols > most)
+        return FAIL(SHARD_ERR_INPUT, "%s: has %" PRId64 " vectors, and the %s takes up to %" PRId64, path, file.cols, what,
+                    most);
+    if (file.is_complex && run->type != SHARD_C64)
+        return FAIL(SHARD_ERR_INPUT, "%s: the vectors are complex, and the system is real", path);
+    return SHARD_OK;
+}
+
+shard_status read_vectors(job *run, shard_input *input, block *out) {
+    shard_input_info file;
+    CHECK(shard_input_describe(input, &file));
+    CHECK(block_create(run, run->matrix.row_layout, file.cols, out));
+    CHECK(shard_input_read_vectors(input, run->matrix.row_layout, out->part));
+    charge(run, PHASE_READ);
+    return SHARD_OK;
+}
+
+shard_status blame_file(const char *path, shard_status status) {
+    if (status != SHARD_ERR_ARGUMENT || !path) return status;
+    const char *cause = strstr(shard_last_error(), "' ");
+    return FAIL(SHARD_ERR_INPUT, "%s: %s", path, cause ? cause + 2 : shard_last_error());
+}
+
+static shard_status open_guess(job *run, int64_t right_hand_sides) {
+    shard_input_info file;
+    CHECK(open_vectors(run, run->options.guess, "initial guess", INT64_MAX, &run->guess_input));
+    CHECK(shard_input_describe(run->guess_input, &file));
+    if (file.cols == right_hand_sides) return SHARD_OK;
+    return FAIL(SHARD_ERR_INPUT, "%s: the initial guess has %" PRId64 " column%s, and the right-hand side has %" PRId64,
+                run->options.guess, file.cols, plural(file.cols), right_hand_sides);
+}
+
 shard_status open_inputs(job *run) {
     const options *given = &run->options;
     show_progress("opening the input");
@@ -48,13 +86,16 @@ shard_status open_inputs(job *run) {
                     "%s: the matrix is %" PRId64 " x %" PRId64 ", and only a square one can be solved; "
                     "--info takes any shape",
                     matrix_name(run), run->declared.rows, run->declared.cols);
-    shard_input_info rhs = {0};
+    shard_input_info rhs = {.cols = 1};
     if (given->rhs_file) {
         CHECK(shard_input_open(run->host_comm, given->rhs_file, SHARD_INPUT_VECTORS, &run->rhs_input));
         CHECK(shard_input_describe(run->rhs_input, &rhs));
         CHECK(check_rhs(run, &rhs));
     }
     run->type = run->declared.is_complex || rhs.is_complex ? SHARD_C64 : SHARD_F64;
+    if (given->guess) CHECK(open_guess(run, rhs.cols));
+    if (given->null_space)
+        CHECK(open_vectors(run, given->null_space, "null space", SHARD_MAX_NULL_VECTORS, &run->null_space_input));
     return open_near_null(run);
 }
 

@@ -42,6 +42,7 @@ static void release(job *run) {
     block_free(&run->b);
     block_free(&run->x);
     block_free(&run->near_null);
+    block_free(&run->null_space);
     shard_layout_destroy(run->nodes);
     shard_redistribution_destroy(run->plan);
     shard_dist_matrix_destroy(run->a);
@@ -50,6 +51,8 @@ static void release(job *run) {
     shard_input_close(run->matrix_input);
     shard_input_close(run->rhs_input);
     shard_input_close(run->near_null_input);
+    shard_input_close(run->guess_input);
+    shard_input_close(run->null_space_input);
     close_outputs(run);
     free(run->seats);
     if (run->work_comm != run->comm) shard_comm_destroy(run->work_comm);

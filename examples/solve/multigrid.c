@@ -3,18 +3,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
-
-static shard_status check_near_null(const job *run, const shard_input_info *file) {
-    const char *path = run->options.near_null;
-    CHECK(check_vector_file(run, path, "near-null space", file, run->declared.rows));
-    if (file->cols > SHARD_MAX_NEAR_NULL)
-        return FAIL(SHARD_ERR_INPUT, "%s: has %" PRId64 " vectors, and --near-null takes up to %d", path, file->cols,
-                    SHARD_MAX_NEAR_NULL);
-    if (file->is_complex && run->type != SHARD_C64)
-        return FAIL(SHARD_ERR_INPUT, "%s: the vectors are complex, and the system is real", path);
-    return SHARD_OK;
-}
 
 static shard_status check_coordinates(const job *run, const shard_input_info *file) {
     const char *path = run->options.coordinates;
@@ -44,11 +32,12 @@ shard_status open_near_null(job *run) {
         return FAIL(SHARD_ERR_ARGUMENT, "--block-size %d does not divide the matrix's %" PRId64 " rows",
                     given->block_size, run->declared.rows);
     run->block_size = given->block_size ? given->block_size : run->problem.unknowns;
-    if (!near_null_path(&run->options)) return SHARD_OK;
+    if (given->near_null)
+        return open_vectors(run, given->near_null, "near-null space", SHARD_MAX_NEAR_NULL, &run->near_null_input);
+    if (!given->coordinates) return SHARD_OK;
     shard_input_info file;
-    CHECK(shard_input_open(run->host_comm, near_null_path(&run->options), SHARD_INPUT_VECTORS, &run->near_null_input));
+    CHECK(shard_input_open(run->host_comm, given->coordinates, SHARD_INPUT_VECTORS, &run->near_null_input));
     CHECK(shard_input_describe(run->near_null_input, &file));
-    if (given->near_null) return check_near_null(run, &file);
     CHECK(check_coordinates(run, &file));
     run->block_size = (int)file.cols;
     return SHARD_OK;
@@ -75,13 +64,6 @@ shard_status write_coordinates(job *run) {
     return status;
 }
 
-/* The library's message names an argument, which the user knows as a file. */
-static shard_status blame_file(const job *run, shard_status status) {
-    if (status != SHARD_ERR_ARGUMENT || !near_null_path(&run->options)) return status;
-    const char *cause = strstr(shard_last_error(), "' ");
-    return FAIL(SHARD_ERR_INPUT, "%s: %s", near_null_path(&run->options), cause ? cause + 2 : shard_last_error());
-}
-
 static shard_status make_rigid_body_modes(job *run) {
     block coordinates = {0};
     shard_status status = load_coordinates(run, run->near_null_input, &coordinates);
@@ -89,24 +71,15 @@ static shard_status make_rigid_body_modes(job *run) {
     if (status == SHARD_OK)
         status = block_create(run, run->matrix.row_layout, coordinates.part.cols == 2 ? 3 : 6, &run->near_null);
     if (status == SHARD_OK)
-        status = blame_file(run, shard_rigid_body_modes(run->matrix.row_layout, coordinates.part, run->near_null.part));
+        status = blame_file(near_null_path(&run->options), shard_rigid_body_modes(run->matrix.row_layout, coordinates.part, run->near_null.part));
     block_free(&coordinates);
     return status;
-}
-
-static shard_status read_near_null(job *run) {
-    shard_input_info file;
-    CHECK(shard_input_describe(run->near_null_input, &file));
-    CHECK(block_create(run, run->matrix.row_layout, file.cols, &run->near_null));
-    CHECK(shard_input_read_vectors(run->near_null_input, run->matrix.row_layout, run->near_null.part));
-    charge(run, PHASE_READ);
-    return SHARD_OK;
 }
 
 shard_status load_near_null(job *run) {
     const options *given = &run->options;
     const bool is_structure = run->problem.unknowns == 3 && run->block_size == 3 && may_use_multigrid(given);
-    if (given->near_null) CHECK(read_near_null(run));
+    if (given->near_null) CHECK(read_vectors(run, run->near_null_input, &run->near_null));
     else if (given->coordinates || is_structure) CHECK(make_rigid_body_modes(run));
     run->near_null_count = (int)run->near_null.part.cols;
     return SHARD_OK;
@@ -120,7 +93,7 @@ shard_status give_near_null(job *run, shard_solver *solver) {
         return FAIL(SHARD_ERR_INPUT,
                     "%s: the nodes lie on one line or at one point, so they have too few rigid-body modes",
                     run->options.coordinates);
-    return blame_file(run, status);
+    return blame_file(near_null_path(&run->options), status);
 }
 
 void share_levels(job *run) {

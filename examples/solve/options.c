@@ -13,6 +13,9 @@ const char usage[] =
     "  --problem NAME:N      generate poisson7, poisson27, diffusion7, convection7 or elasticity on an\n"
     "                        N x N x N grid; NAME:NXxNYxNZ for a box\n"
     "  --rhs FILE|ones       one or several right-hand sides; by default b = A x* for a random x*\n"
+    "  --guess FILE          start from this x, with a column for each right-hand side\n"
+    "  --null-space constant|FILE\n"
+    "                        vectors that A annihilates; b's part in them is ignored, and x has none\n"
     "  --prune T|P%          drop entries of magnitude T or less, or the smallest P percent\n"
     "  --extract PART        then keep only lower, upper, strict-lower or strict-upper\n"
     "\n"
@@ -21,7 +24,10 @@ const char usage[] =
     "                        cg-classic, cg-single (one reduction a step) or cg-pipelined\n"
     "  --precond NAME        auto (default), none, jacobi, ilu0, ic0, ilut, amg or direct\n"
     "  --no-direct           keep auto from ending with a direct solve\n"
-    "  --rtol R              converged means |b - A x| <= R |b|, recomputed from x (1e-8)\n"
+    "  --rtol R              converged means |b - A x| <= R |b|, and an estimated error in x of sqrt(R)\n"
+    "                        or less (1e-8, or as far as rounding allows)\n"
+    "  --atol A              also converged once |b - A x| <= A (0)\n"
+    "  --check-error yes|no  whether to estimate the error in x, or to go by the residuals alone (yes)\n"
     "  --max-iterations N    over all the methods tried (10000)\n"
     "  --restart M           of GMRES (100, or less if memory is short)\n"
     "  --fill N, --drop T, --overlap N, --block-rows N, --matching-limit N, --serial-direct-limit N\n"
@@ -68,6 +74,8 @@ const char *const partition_names[] = {"auto", "blocks", "boxes", "graph", NULL}
 enum {
     PROBLEM = 256,
     RHS,
+    GUESS,
+    NULL_SPACE,
     NEAR_NULL,
     COORDINATES,
     BLOCK_SIZE,
@@ -95,6 +103,8 @@ enum {
 static const struct option known[] = {
     {"problem", required_argument, NULL, PROBLEM},
     {"rhs", required_argument, NULL, RHS},
+    {"guess", required_argument, NULL, GUESS},
+    {"null-space", required_argument, NULL, NULL_SPACE},
     {"near-null", required_argument, NULL, NEAR_NULL},
     {"coordinates", required_argument, NULL, COORDINATES},
     {"block-size", required_argument, NULL, BLOCK_SIZE},
@@ -134,6 +144,8 @@ static const struct option known[] = {
     {"strength", required_argument, NULL, SOLVER_OPTION + 14},
     {"level-rows", required_argument, NULL, SOLVER_OPTION + 15},
     {"single-levels", required_argument, NULL, SOLVER_OPTION + 16},
+    {"atol", required_argument, NULL, SOLVER_OPTION + 17},
+    {"check-error", required_argument, NULL, SOLVER_OPTION + 18},
     {0},
 };
 
@@ -202,6 +214,14 @@ static shard_status take_valued(int code, const char *name, const char *value, o
         out->rhs_ones = strcmp(value, "ones") == 0;
         out->rhs_file = out->rhs_ones ? NULL : input_path(value);
         break;
+    case GUESS:
+        out->guess = input_path(value);
+        out->solver.initial_guess = true;
+        break;
+    case NULL_SPACE:
+        out->constant_is_null = strcmp(value, "constant") == 0;
+        out->null_space = out->constant_is_null ? NULL : input_path(value);
+        break;
     case NEAR_NULL: out->near_null = input_path(value); break;
     case COORDINATES: out->coordinates = input_path(value); break;
     case BLOCK_SIZE: return take_count(name, value, SHARD_MAX_NEAR_NULL, &out->block_size);
@@ -245,6 +265,12 @@ static shard_status take_option(int code, const struct option *option, const cha
 
 static bool reads_standard_input(const char *path) { return path && strcmp(path, "/dev/stdin") == 0; }
 
+static int readers_of_standard_input(const options *given) {
+    int readers = 0;
+    for (int role = 0; role < INPUT_COUNT; role++) readers += reads_standard_input(input_at(given, role));
+    return readers;
+}
+
 /* NULL if there is none. */
 static const char *multigrid_fault(const options *given) {
     const char *vectors = near_null_path(given);
@@ -253,8 +279,6 @@ static const char *multigrid_fault(const options *given) {
         return "--near-null and --coordinates need a solve with --precond amg or auto";
     if (given->block_size && !solves(given)) return "--block-size needs a solve";
     if (given->outputs[OUTPUT_COORDINATES] && !given->problem) return "--write-coordinates needs --problem";
-    if (reads_standard_input(vectors) && (reads_standard_input(given->matrix) || reads_standard_input(given->rhs_file)))
-        return "standard input cannot hold two of the inputs";
     return NULL;
 }
 
@@ -272,6 +296,9 @@ static shard_status check_combination(const options *given) {
         fault = "--out and --rhs need a solve, --op spmv or --op sptrsv; --write-matrix writes the matrix";
     else if (reads_standard_input(given->matrix) && reads_standard_input(given->rhs_file))
         fault = "standard input cannot hold both the matrix and the right-hand side";
+    else if (readers_of_standard_input(given) > 1) fault = "standard input cannot hold two of the inputs";
+    else if (!solves(given) && (given->guess || given->null_space || given->constant_is_null))
+        fault = "--guess and --null-space need a solve";
     else fault = multigrid_fault(given);
     return fault ? FAIL(SHARD_ERR_ARGUMENT, "%s", fault) : SHARD_OK;
 }

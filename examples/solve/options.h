@@ -21,6 +21,8 @@ typedef struct {
     const char *matrix, *problem; /* one of them */
     const char *rhs_file;
     bool rhs_ones;
+    const char *guess, *null_space;
+    bool constant_is_null;
     const char *near_null, *coordinates; /* one of them at most */
     int block_size;                      /* 0 if none was given */
     const char *outputs[OUTPUT_COUNT];
@@ -44,6 +46,15 @@ typedef struct {
 
 static inline const char *near_null_path(const options *given) {
     return given->near_null ? given->near_null : given->coordinates;
+}
+
+enum { INPUT_COUNT = 5 };
+
+/* The path of each file that is read, or NULL. */
+static inline const char *input_at(const options *given, int role) {
+    const char *const paths[INPUT_COUNT] = {given->matrix, given->rhs_file, near_null_path(given), given->guess,
+                                            given->null_space};
+    return paths[role];
 }
 
 static inline bool solves(const options *given) { return !given->info && given->op == OP_NONE; }

@@ -72,8 +72,8 @@ static shard_output_info describe(const shard_output *output) {
 static shard_status check_apart(const job *run, output_role role, const char *path) {
     struct stat file, standard;
     if (stat(path, &file) == 0) {
-        const bool read_too = names_file(run->options.matrix, &file) || names_file(run->options.rhs_file, &file) ||
-                              names_file(near_null_path(&run->options), &file);
+        bool read_too = false;
+        for (int input = 0; input < INPUT_COUNT; input++) read_too |= names_file(input_at(&run->options, input), &file);
         if (read_too && !S_ISCHR(file.st_mode))
             return FAIL(SHARD_ERR_ARGUMENT, "%s: is an input, and would be overwritten", path);
         if (fstat(STDOUT_FILENO, &standard) == 0 && same_file(&standard, &file)) console_report_to_standard_error();

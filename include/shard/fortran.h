@@ -24,9 +24,9 @@ typedef struct {
 /** The part of shard_solver_result that the module shows. The strings are static. */
 typedef struct {
     int64_t iterations;
-    double residual, scaled_residual, condition, setup_seconds, solve_seconds;
+    double residual, scaled_residual, condition, setup_seconds, solve_seconds, estimated_error, excess;
     const char *reason, *method, *precond;
-    bool converged, ill_conditioned;
+    bool converged, ill_conditioned, one_of_many;
 } shard_fortran_result;
 
 /** With the default context and options. */

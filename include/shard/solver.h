@@ -55,13 +55,13 @@ typedef enum {
 
 /** Why a solve ended. None of these is an error of the call. */
 typedef enum {
-    SHARD_STOP_CONVERGED, /**< |b - A x| <= rtol |b|, recomputed from x. */
+    SHARD_STOP_CONVERGED, /**< The recomputed residual meets the tolerance, and x is estimated to be right. */
     SHARD_STOP_MAX_ITERATIONS,
-    SHARD_STOP_STAGNATED,      /**< The residual stopped falling, far from the tolerance. */
-    SHARD_STOP_ACCURACY_LIMIT, /**< The residual is as small as rounding allows, but above the tolerance. */
+    SHARD_STOP_STAGNATED,      /**< The residual stopped falling, or the error in x could not be bounded. */
+    SHARD_STOP_ACCURACY_LIMIT, /**< Rounding keeps the residual above the tolerance. */
     SHARD_STOP_BREAKDOWN,      /**< The method divided by zero, and restarting did not help. */
     SHARD_STOP_SINGULAR,       /**< The matrix is singular, and no x was found that fits b. */
-    SHARD_STOP_NONFINITE,      /**< A, b or the initial guess holds an infinity or a NaN. */
+    SHARD_STOP_NONFINITE,      /**< A, b or the initial guess holds an infinity or a NaN, or x would. */
     SHARD_STOP_MONITOR         /**< The monitor asked to stop. */
 } shard_stop_reason;
 
@@ -81,12 +81,18 @@ typedef struct {
     void *user;
 } shard_monitor;
 
+/** The default `rtol`: 1e-8, or 1e-5 in single precision, or as far as rounding allows. Any other number is taken
+ *  literally, 1e-8 too, from which this differs in its last bit. */
+#define SHARD_DEFAULT_RTOL 0.9999999999999999e-8
+
 /** All but the callbacks' `user` pointers must be the same on every rank. */
 typedef struct {
     size_t size; /**< Set by shard_solver_defaults(). */
     shard_method method;
     shard_precond precond;
-    double rtol;            /**< 0 runs exactly `max_iterations` steps, unless the method can go no further. */
+    /** Of |b - A x| / |b|; its root bounds the relative error in x. With this and `atol` at 0, a solve runs exactly
+     *  `max_iterations` steps, unless the method can go no further. */
+    double rtol;
     int64_t max_iterations; /**< In all, over every method that `auto` tries. */
     int restart;            /**< Of GMRES, up to 1000. 0 is 100, or less if memory is short. */
     bool initial_guess;     /**< Start from the x passed in, and not from zero. */
@@ -106,6 +112,8 @@ typedef struct {
     double strength;    /**< A coupling is weak below this share of the largest ones in its row and its column. */
     int64_t level_rows; /**< A coarse level moves to fewer ranks, to give each this many rows. 0 chooses them. */
     bool single_levels; /**< Whether the levels may be in single precision, where the values allow. */
+    double atol;        /**< A solve has also converged once |b - A x| <= atol, whatever the error in x. */
+    bool check_error;   /**< Whether converging takes a small estimate of the error in x, besides small residuals. */
 } shard_solver_options;
 
 /** What a solve did; the same on every rank, but for the seconds. */
@@ -120,9 +128,15 @@ typedef struct {
     const char *precond;    /**< Likewise: "none", "jacobi", "ilu0", "ic0", "ilut", "direct", "amg" or "user". */
     double setup_seconds;   /**< On this rank: all set-up since the previous solve, including any within this one. */
     double solve_seconds;   /**< On this rank: the rest of this solve. */
+    double estimated_error; /**< Of x, relative and in the 2-norm; usually too high. NaN if none was found. */
+    /** The share of b that lay outside the range of A and was removed, on the connected part where it is largest. The
+     *  residuals leave it out, unless it made the ending singular. */
+    double excess;
+    int64_t check_iterations; /**< Steps on other right-hand sides, to estimate the error; not among `iterations`. */
+    bool one_of_many;         /**< A is singular to working precision, and x is only one of the solutions that fit b. */
 } shard_solver_result;
 
-enum { SHARD_MAX_LEVELS = 32, SHARD_MAX_NEAR_NULL = 8 };
+enum { SHARD_MAX_LEVELS = 32, SHARD_MAX_NEAR_NULL = 8, SHARD_MAX_NULL_VECTORS = 63 };
 
 /** The levels of a multigrid preconditioner, finest first; the same on every rank. */
 typedef struct {
@@ -141,7 +155,7 @@ static inline shard_solver_options shard_solver_defaults(void) {
     const shard_solver_options options = {sizeof options,
                                           SHARD_METHOD_AUTO,
                                           SHARD_PRECOND_AUTO,
-                                          1e-8,
+                                          SHARD_DEFAULT_RTOL,
                                           10000,
                                           0,
                                           false,
@@ -160,15 +174,18 @@ static inline shard_solver_options shard_solver_defaults(void) {
                                           0,
                                           0.35,
                                           0,
+                                          true,
+                                          0,
                                           true};
     return options;
 }
 
 /** Sets one option from text, as the solve command does. Local.
- *  @param[in] name  "solver", "precond", "rtol", "max-iterations", "restart", "overlap", "fill", "drop",
+ *  @param[in] name  "solver", "precond", "rtol", "atol", "max-iterations", "restart", "overlap", "fill", "drop",
  *                   "matching-limit", "block-rows", "serial-direct-limit", "smoother", "aggregation", "sweeps",
- *                   "strength", "level-rows", "single-levels", "direct", "initial-guess", "keep-precond".
- *  @param[in] value A lower-case name such as "cg" or "ilu0", a number, or for the last four "yes" or "no".
+ *                   "strength", "level-rows", "single-levels", "direct", "initial-guess", "keep-precond",
+ *                   "check-error".
+ *  @param[in] value A lower-case name such as "cg" or "ilu0", a number, or for the last five "yes" or "no".
  *  @return SHARD_ERR_ARGUMENT, with a message that lists the choices, and `options` as they were. */
 SHARD_API shard_status shard_solver_options_set(shard_solver_options *options, const char *name, const char *value);
 
@@ -189,8 +206,8 @@ SHARD_API shard_status shard_solver_create_matrix_free(shard_layout *layout, sha
 /** Replaces the options. The preconditioner is kept if the new ones ask for the same. Collective. */
 SHARD_API shard_status shard_solver_set_options(shard_solver *solver, const shard_solver_options *options);
 
-/** Declares the null space of A, which must also be that of its conjugate transpose, as in a pure Neumann problem.
- *  Solves then ignore b's part in it, in the residuals too, and return the x that has none. Collective.
+/** Declares the null space of A, which must also be that of its conjugate transpose, as in a structure that floats.
+ *  Solves then ignore b's part in it, however large, in the residuals too, and return the x that has none. Collective.
  *  @param[in] constant Whether the constant vector is in it.
  *  @param[in] vectors  NULL, or up to 63 more, all independent, which are copied. With neither there is no null space.
  */

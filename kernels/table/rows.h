@@ -2,7 +2,7 @@
  * the work itself, which every back end shares.
  *
  * The matrix has a value type and sorted rows that repeat no column. Vectors have the same type. A row's size is the
- * modulus of its largest entry. */
+ * modulus of its largest entry. The last five jobs take matrices as in owned_rows.h. */
 #ifndef SHARD_TABLE_ROWS_H
 #define SHARD_TABLE_ROWS_H
 
@@ -21,7 +21,22 @@ typedef enum {
      * stored and shifted. */
     SHARD_ROWS_COPY,
     /* Writes the conjugates of the values to `out`, which may be the values. Rows may be in any order. */
-    SHARD_ROWS_CONJUGATE
+    SHARD_ROWS_CONJUGATE,
+    /* out[row] = the squared modulus of x[row]. */
+    SHARD_ROWS_SQUARE,
+    /* out[row] = 1 / (weights[row] times the margin by which the diagonal entry dominates the row), or infinity. */
+    SHARD_ROWS_DOMINANCE,
+    /* out[row] = x[row] times the largest weight among the row and those that it is coupled to. A row whose other
+     * entries all oppose the diagonal, or are small beside it, takes its own. */
+    SHARD_ROWS_WEIGH_AS_NEIGHBOURS,
+    /* out[row] = 0 if the row only fixes its own unknown, and stays as it is otherwise. */
+    SHARD_ROWS_CLEAR_FIXED,
+    /* Starts a forest in `parents`, whose trees are the connected parts. x holds the rows' sums, and a row that does
+     * not sum to zero hangs from SHARD_ANCHORED. */
+    SHARD_ROWS_START_PARTS,
+    /* Joins the row's tree to those of its neighbours, unless it is anchored. A parent is never after its child. Rows
+     * race each other, so the forest is complete only after a run that joins nothing, or finds nothing floating. */
+    SHARD_ROWS_JOIN_PARTS
 } shard_row_job_kind;
 
 /* What a job saw in any row. */
@@ -33,14 +48,23 @@ enum {
     SHARD_FOUND_ZERO_DIAGONAL = 1 << 4,
     SHARD_FOUND_POSITIVE_DIAGONAL = 1 << 5, /* by its real part */
     SHARD_FOUND_NEGATIVE_DIAGONAL = 1 << 6,
-    SHARD_FOUND_VARYING_DIAGONAL = 1 << 7 /* by SHARD_ROWS_INVERT_DIAGONAL: an entry that is zero, or not the first's */
+    SHARD_FOUND_VARYING_DIAGONAL =
+        1 << 7,                    /* by SHARD_ROWS_INVERT_DIAGONAL: an entry that is zero, or not the first's */
+    SHARD_FOUND_ANCHORED = 1 << 8, /* the rest are by the jobs on parts */
+    SHARD_FOUND_FLOATING = 1 << 9,
+    SHARD_FOUND_SECOND_PART = 1 << 10, /* a floating row whose root is not the first row */
+    SHARD_FOUND_JOINED = 1 << 11
 };
+
+enum { SHARD_ANCHORED = -1 };
 
 typedef struct {
     shard_row_job_kind kind;
-    shard_csr_view a; /* noise takes only `rows` and `type` from it */
+    shard_csr_view a;        /* noise and squares take only `rows` and `type` from it */
+    shard_csr_view boundary; /* with every row */
     void *out;
-    const void *weights;
+    const void *weights, *x;
+    int32_t *parents;
     shard_ints targets;          /* if its data is NULL, each row is its own */
     int64_t first;               /* for the boundary, the first column that lies right of the diagonal */
     shard_ints offsets, columns; /* of the copy, zero-based */

@@ -1,0 +1,56 @@
+/* Whether the levels reach every slow mode, so that a cycle on the residual is a guide to the error. Where they might
+ * not, the solver checks the error as it would behind a weak preconditioner. */
+#include "amg.h"
+
+/* Each unknown of a structure has a constant of its own among the near-null vectors, and those of one field have not.
+ */
+static shard_status lacks_rotations(const shard_amg *amg, const shard_precond_request *request, bool *lacks) {
+    *lacks = amg->block > 1 && request->near_null.cols == 0;
+    if (!*lacks || !amg->whole_nodes) return SHARD_OK;
+    double share = 0;
+    SHARD_CHECK(shard_sample_rows(amg, SHARD_COUNT_BALANCED_UNKNOWNS, 0, &share));
+    *lacks = share >= 0.1;
+    return SHARD_OK;
+}
+
+/* The coarse levels get the lowest eigenvalue only roughly right. So they are far out where a flow runs into a trap,
+ * and where a shift, which makes the rows' sums oppose the diagonal, brings it near zero. */
+shard_status shard_judge_levels(shard_amg *amg, const shard_precond_request *request) {
+    amg->base.mild = amg->finest != amg->original; /* or single precision would not have done */
+    amg->base.thorough = false;
+    if (amg->lossy || amg->levels[amg->count - 1].role != SHARD_LEVEL_INVERTS || !request->self_adjoint)
+        return SHARD_OK;
+    double score = 0;
+    bool lacks = false;
+    SHARD_CHECK(shard_sample_rows(amg, SHARD_SCORE_ROW_SUMS, 0, &score));
+    SHARD_CHECK(lacks_rotations(amg, request, &lacks));
+    amg->base.thorough = score <= 1.1 && !lacks; /* rounding falls on both sides alike, and scores 1 */
+    return SHARD_OK;
+}
+
+static shard_status count_faint_entries(const shard_amg *amg, int64_t *count) {
+    shard_coarsen_job job;
+    shard_status status = shard_level_job(amg, amg->levels, &job);
+    job.count = job.a.rows;
+    *count = 0;
+    if (status == SHARD_OK) status = shard_run_job(amg->comm->device, &job, SHARD_COUNT_FAINT_ENTRIES, count);
+    return shard_allreduce(amg->comm, status, count, 1, MPI_INT64_T, MPI_SUM);
+}
+
+/* The old values are still there only where the finest level is a copy. Without them, any faint entry may be new. */
+shard_status shard_recall_faint_entries(shard_amg *amg) {
+    if (amg->faint_entries >= 0) return SHARD_OK;
+    amg->faint_entries = 0;
+    return amg->finest == amg->original ? SHARD_OK : count_faint_entries(amg, &amg->faint_entries);
+}
+
+/* New values may run a crack or a contrast through the old aggregates. That shows as more faint entries than chance
+ * would add. */
+shard_status shard_judge_kept_levels(shard_amg *amg, const shard_precond_request *request) {
+    SHARD_CHECK(shard_judge_levels(amg, request));
+    if (!amg->base.thorough) return SHARD_OK;
+    int64_t now = 0;
+    SHARD_CHECK(count_faint_entries(amg, &now));
+    amg->base.thorough = (double)(now - amg->faint_entries) <= 3 * sqrt((double)amg->faint_entries);
+    return SHARD_OK;
+}

@@ -1,0 +1,137 @@
+#include "convergence.h"
+
+double shard_solver_rtol(const shard_solver *solver) {
+    const double rtol = solver->options.rtol;
+    return rtol == SHARD_DEFAULT_RTOL ? shard_default_rtol(solver->system.type) : rtol;
+}
+
+static shard_goal residual_goal(const shard_iterates *iterates) {
+    const shard_solver_options *options = &iterates->solver->options;
+    const double rtol = shard_solver_rtol(iterates->solver);
+    return (shard_goal){.residual = rtol,
+                        .scaled = rtol,
+                        .backward = INFINITY,
+                        .enough = options->atol > 0 ? options->atol * iterates->b_factor / iterates->b_norm : 0,
+                        .literal = options->rtol != SHARD_DEFAULT_RTOL};
+}
+
+/* An iterate that meets a goal is the best, whatever its residuals. */
+static shard_verdict advance(shard_solve *solve, const shard_goal *goal) {
+    shard_iterates *iterates = &solve->run.iterates;
+    const shard_verdict verdict = shard_run_towards(&solve->run, goal);
+    if (shard_succeeded(verdict) || (verdict == SHARD_AT_LIMIT && !iterates->best.x))
+        iterates->best = iterates->current;
+    return verdict;
+}
+
+/* Whether M^-1 r shows the error to be small enough. A few more digits are cheaper than a probe, so it goes on for
+ * those, and may leave a failure in `verdict`. */
+static bool settle_by_precond(shard_solve *solve, shard_goal goal, double tolerance, shard_verdict *verdict) {
+    const double most_shortfall = 1e3;
+    for (int round = 0; round < 3 && solve->run.iterates.solver->precond_condition > 0; round++) {
+        const shard_rough_error rough = shard_estimate_by_precond(solve);
+        if (rough.doubt <= tolerance) solve->error = rough.error;
+        if (rough.doubt <= tolerance) return true;
+        if (!(rough.doubt <= most_shortfall * tolerance) || *verdict == SHARD_ROUNDED) break;
+        goal.scaled = 0.5 * solve->run.iterates.current.scaled * tolerance / rough.doubt;
+        *verdict = advance(solve, &goal);
+        if (!shard_succeeded(*verdict)) return true;
+    }
+    return false;
+}
+
+/* A residual that comes out as zero has been rounded too. */
+static double bound_error(const shard_iterates *iterates, double inverse_norm) {
+    const shard_system *system = &iterates->solver->system;
+    const double least = system->matrix ? shard_epsilon(system->type) / sqrt((double)system->layout->global) : 0;
+    return inverse_norm * fmax(shard_backward_error(iterates, &iterates->current), least);
+}
+
+static double inverse_norm_of(const shard_solver *solver) {
+    return fmax(solver->known.inverse_norm, solver->known.condition);
+}
+
+/* Takes a correction unless it spoils the residual. */
+static bool correct(shard_solve *solve, const shard_iterate *correction, double allowed_residual) {
+    shard_iterates *iterates = &solve->run.iterates;
+    const bool kept =
+        shard_iterates_advance(iterates, correction->x, 1) && iterates->current.residual <= allowed_residual;
+    if (kept) iterates->best = iterates->current;
+    else shard_iterates_rewind(iterates);
+    return kept;
+}
+
+/* Iterative refinement, for an x whose residual is all rounding, and so too large for the bound to pass it. Each
+ * correction measures the error. When they stop shrinking, they are as large as the data leave x uncertain. */
+static shard_verdict refine(shard_solve *solve, const shard_goal *goal, double tolerance) {
+    shard_iterates *iterates = &solve->run.iterates;
+    const shard_solver *solver = iterates->solver;
+    for (double previous = INFINITY;;) {
+        const double bound = bound_error(iterates, inverse_norm_of(solver));
+        shard_iterate correction = {0};
+        const shard_verdict verdict = shard_find_correction(solve, 0.1 * tolerance / bound, &correction);
+        if (verdict != SHARD_MET || solver->known.singular) return verdict == SHARD_MET ? SHARD_UNDETERMINED : verdict;
+        const double unseen = fmin(bound * correction.scaled, 0.1 * tolerance);
+        solve->error = correction.x ? correction.length / iterates->current.length + unseen : bound;
+        if (solve->error <= tolerance) return SHARD_MET;
+        const double residual = iterates->current.residual;
+        const double allowed = residual <= goal->residual ? goal->residual : 10 * residual;
+        if (!correction.x || !(correction.length < 0.5 * previous) || !correct(solve, &correction, allowed))
+            return SHARD_UNDETERMINED;
+        previous = correction.length;
+        solve->error = NAN;
+    }
+}
+
+/* The error is at most the backward error times the norm of the scaled matrix's inverse. */
+static shard_verdict check_error(shard_solve *solve, shard_goal goal, double tolerance, shard_verdict verdict) {
+    shard_iterates *iterates = &solve->run.iterates;
+    shard_solver *solver = iterates->solver;
+    shard_knowledge *known = &solver->known;
+    shard_notice_new_operator(solver);
+    if (!known->singular && shard_trusts_precond(solver) && settle_by_precond(solve, goal, tolerance, &verdict))
+        return shard_succeeded(verdict) ? SHARD_MET : verdict;
+    if (!known->singular && known->inverse_norm == 0) {
+        const double bound = bound_error(iterates, shard_bound_by_dominance(solver));
+        if (bound <= tolerance) solve->error = bound;
+        if (bound <= tolerance) return SHARD_MET;
+        verdict = shard_probe(solve);
+        if (verdict != SHARD_MET) return verdict;
+        shard_iterates_rewind(iterates);
+    }
+    goal.backward = known->singular ? 0 : tolerance / inverse_norm_of(solver);
+    verdict = advance(solve, &goal);
+    if (!shard_succeeded(verdict)) return verdict;
+    if (known->singular) return SHARD_UNDETERMINED;
+    const double bound = bound_error(iterates, inverse_norm_of(solver));
+    if (!(bound <= tolerance)) return refine(solve, &goal, tolerance);
+    solve->error = bound;
+    return SHARD_MET;
+}
+
+shard_verdict shard_converge(shard_solve *solve) {
+    shard_iterates *iterates = &solve->run.iterates;
+    const shard_solver *solver = iterates->solver;
+    solve->is_checking = false;
+    solve->error = iterates->b_norm == 0 ? 0 : NAN;
+    if (iterates->b_norm == 0) return SHARD_MET;
+    shard_goal goal = residual_goal(iterates);
+    const shard_verdict verdict = advance(solve, &goal);
+    const double residual = iterates->best.residual;
+    const bool is_enough = goal.enough > 0 && residual <= goal.enough;
+    if (is_enough || shard_runs_fixed_steps(solver) || verdict > SHARD_AT_LIMIT) return verdict;
+    if (!solver->options.check_error) {
+        /* An x that has run off along a null vector has a residual that is all rounding too. */
+        const bool is_wild = residual > goal.residual && (solver->known.singular || residual > 0.5);
+        return is_wild ? SHARD_UNDETERMINED : verdict == SHARD_ROUNDED ? SHARD_MET : verdict;
+    }
+    solve->is_checking = true;
+    double tolerance = sqrt(goal.residual);
+    if (verdict == SHARD_AT_LIMIT) { /* all that is left to learn is whether a stronger rung could give a better x */
+        tolerance = fmax(tolerance, sqrt(shard_default_rtol(solver->system.type)));
+        goal.residual = goal.scaled = INFINITY;
+        shard_iterates_rewind(iterates);
+    }
+    const shard_verdict checked = check_error(solve, goal, tolerance, verdict);
+    return checked == SHARD_MET && verdict == SHARD_AT_LIMIT ? SHARD_AT_LIMIT : checked;
+}

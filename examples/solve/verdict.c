@@ -1,0 +1,62 @@
+/* Saying how a solve went. */
+#include "job.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char *explain(const job *run) {
+    const shard_solver_result *result = &run->result;
+    const bool residual_is_small = result->residual <= run->options.solver.rtol;
+    switch (result->reason) {
+    case SHARD_STOP_MAX_ITERATIONS:
+        return residual_is_small ? "the limit of --max-iterations was reached before x was known to be right"
+                                 : "the limit of --max-iterations was reached";
+    case SHARD_STOP_STAGNATED:
+        return residual_is_small ? "the residual is small, but the error in x could not be shown to be"
+                                 : "the residual stopped falling";
+    case SHARD_STOP_ACCURACY_LIMIT:
+        return run->options.solver.rtol == SHARD_DEFAULT_RTOL
+                   ? "the system is too ill-conditioned for double precision to give x to four digits"
+                   : "--rtol is below what double precision can reach for this system";
+    case SHARD_STOP_SINGULAR:
+        return result->excess > 0 ? "the matrix is singular, and b does not sum to zero on a part that nothing holds in "
+                                    "place; x is the least-squares solution"
+                                  : "the matrix is singular, and no x was found that fits b";
+    case SHARD_STOP_NONFINITE: return run->not_finite ? run->not_finite : "the input holds an infinity or a NaN";
+    default: return "the method broke down";
+    }
+}
+
+static void warn_of_doubts(const job *run) {
+    const shard_solver_result *result = &run->result;
+    if (result->reason != SHARD_STOP_CONVERGED) return;
+    if (result->one_of_many) warn("the matrix is singular to working precision, so x is one solution of many");
+    if (result->excess > 0) warn("%.1e of b lay outside the range of the matrix, and was removed", result->excess);
+    if (result->ill_conditioned && !result->one_of_many && isnan(result->estimated_error))
+        warn("the condition number is at least %.1e, so a small residual promises little about x", result->condition);
+}
+
+void report_result(const job *run) {
+    const shard_solver_result *result = &run->result;
+    char sides[64] = "", error[64] = "", steps[64] = "";
+    if (run->b.part.cols > 1) snprintf(sides, sizeof sides, ", over %" PRId64 " right-hand sides", run->b.part.cols);
+    if (run->exact_known) snprintf(error, sizeof error, "; error in x %.2e", run->error);
+    if (result->check_iterations > 0)
+        snprintf(steps, sizeof steps, ", from %" PRId64 " more iteration%s", result->check_iterations,
+                 plural(result->check_iterations));
+    report("method", "%s, preconditioner %s", result->method, result->precond);
+    report_levels(run);
+    report("result", "%s after %" PRId64 " iteration%s%s", run->status, result->iterations, plural(result->iterations),
+           sides);
+    report("residual", "%.2e, row-scaled %.2e%s", result->residual, result->scaled_residual, error);
+    if (!isnan(result->estimated_error)) report("estimate", "error in x %.1e%s", result->estimated_error, steps);
+    warn_of_doubts(run);
+}
+
+void end_unsolved(job *run, const char *status, int exit_status, const char *cause) {
+    char message[1200];
+    snprintf(message, sizeof message, "not converged (%s): %s", status, cause ? cause : explain(run));
+    print_error(message);
+    run->status = status;
+    run->exit_status = exit_status;
+}

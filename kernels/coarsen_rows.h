@@ -14,6 +14,8 @@ SHARD_INLINE bool shard_is_balanced(shard_type type, const shard_coarsen_job *jo
 SHARD_INLINE int64_t shard_score_row_sum(shard_type type, const shard_coarsen_job *job, int64_t row) {
     const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
     const double sum = shard_sum_along_diagonal(type, totals), rounding = 4 * shard_epsilon(type) * totals.moduli;
+    const double diagonal = shard_modulus(type, totals.diagonal);
+    if (shard_modulus(type, totals.sum) > job->limit * diagonal && totals.moduli > 1.999 * diagonal) return 2;
     return (sum < -rounding) + (sum <= rounding);
 }
 

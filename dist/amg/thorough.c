@@ -14,7 +14,8 @@ static shard_status lacks_rotations(const shard_amg *amg, const shard_precond_re
 }
 
 /* The coarse levels get the lowest eigenvalue only roughly right. So they are far out where a flow runs into a trap,
- * and where a shift, which makes the rows' sums oppose the diagonal, brings it near zero. */
+ * and where a shift, which makes the rows' sums oppose the diagonal, brings it near zero. Large sums mean that the
+ * slow modes are not constants. */
 shard_status shard_judge_levels(shard_amg *amg, const shard_precond_request *request) {
     amg->base.mild = amg->finest != amg->original; /* or single precision would not have done */
     amg->base.thorough = false;
@@ -22,7 +23,7 @@ shard_status shard_judge_levels(shard_amg *amg, const shard_precond_request *req
         return SHARD_OK;
     double score = 0;
     bool lacks = false;
-    SHARD_CHECK(shard_sample_rows(amg, SHARD_SCORE_ROW_SUMS, 0, &score));
+    SHARD_CHECK(shard_sample_rows(amg, SHARD_SCORE_ROW_SUMS, request->near_null.cols > 0 ? INFINITY : 0.1, &score));
     SHARD_CHECK(lacks_rotations(amg, request, &lacks));
     amg->base.thorough = score <= 1.1 && !lacks; /* rounding falls on both sides alike, and scores 1 */
     return SHARD_OK;

@@ -40,10 +40,10 @@ typedef struct {
     shard_preconditioner *precond; /* NULL for none */
     shard_vectors null_space;      /* orthonormal */
     shard_floating_parts floating; /* none, if the null space has as many vectors */
-    bool hermitian;                /* found only where the choice of a method needs it */
-    shard_buffer scalars;          /* the method's, and then SHARD_MAX_NULL_SPACE of scratch */
-    shard_buffer host_scalars;     /* pinned, and laid out alike */
-    const shard_scalar *stop;      /* while a method runs, its stop flag, which freezes all vector steps */
+    bool hermitian;
+    shard_buffer scalars;      /* the method's, and then SHARD_MAX_NULL_SPACE of scratch */
+    shard_buffer host_scalars; /* pinned, and laid out alike */
+    const shard_scalar *stop;  /* while a method runs, its stop flag, which freezes all vector steps */
     shard_status status;
     bool failed;
 } shard_system;

@@ -93,6 +93,8 @@ void shard_record_residual(int64_t iteration, double residual) {
     shard_profile *profile = shard_recording;
     if (!profile || profile->open) return; /* a solve within a phase is another's callback */
     if (iteration == 0) profile->history_length = 0;
+    if (profile->history_length > 0 && profile->history[profile->history_length - 1].iteration == iteration)
+        profile->history_length--;
     if (profile->history_length == profile->history_room && !attempt(profile, grow_history)) return;
     profile->history[profile->history_length++] = (shard_history_point){iteration, residual};
 }

@@ -73,7 +73,7 @@ static inline int64_t shard_csr_pass_bytes(shard_type type, int64_t rows, int64_
     return entries * (value + index) + rows * (2 * value + index);
 }
 
-/* Iteration 0 begins a new history. */
+/* Iteration 0 begins a new history, and one that is given again replaces the last. */
 void shard_record_residual(int64_t iteration, double residual);
 
 #endif

@@ -76,10 +76,10 @@ static void log_climb(const climb_state *state, const shard_rung *left) {
                    next->precond->name);
 }
 
-/* Once there is an iterate to lose, running out of memory ends a rung and not the solve. */
+/* Once there is work to lose, running out of memory ends a rung and not the solve. */
 static shard_status forgive_memory(const climb_state *state, shard_status status) {
     shard_solver *solver = state->solver;
-    if (status != SHARD_ERR_MEMORY || !state->solve.run.iterates.best.x) return status;
+    if (status != SHARD_ERR_MEMORY || state->solve.run.steps == 0) return status;
     SHARD_LOG_ONCE(solver->system.comm, SHARD_LOG_WARNING, "%s is given up: %s",
                    shard_solver_rung(solver)->precond->name, shard_last_error());
     return shard_solver_unbuild(solver);

@@ -10,9 +10,12 @@ static shard_goal residual_goal(const shard_iterates *iterates) {
     const double rtol = shard_solver_rtol(iterates->solver);
     return (shard_goal){.residual = rtol,
                         .scaled = rtol,
-                        .backward = INFINITY,
                         .enough = options->atol > 0 ? options->atol * iterates->b_factor / iterates->b_norm : 0,
                         .literal = options->rtol != SHARD_DEFAULT_RTOL};
+}
+
+static bool is_enough(const shard_solve *solve, const shard_goal *goal) {
+    return goal->enough > 0 && solve->run.iterates.best.residual <= goal->enough;
 }
 
 /* An iterate that meets a goal is the best, whatever its residuals. */
@@ -26,29 +29,20 @@ static shard_verdict advance(shard_solve *solve, const shard_goal *goal) {
 
 /* Whether M^-1 r shows the error to be small enough. A few more digits are cheaper than a probe, so it goes on for
  * those, and may leave a failure in `verdict`. */
-static bool settle_by_precond(shard_solve *solve, shard_goal goal, double tolerance, shard_verdict *verdict) {
+static bool check_by_precond(shard_solve *solve, shard_goal goal, double tolerance, shard_verdict *verdict) {
     const double most_shortfall = 1e3;
     for (int round = 0; round < 3 && solve->run.iterates.solver->precond_condition > 0; round++) {
         const shard_rough_error rough = shard_estimate_by_precond(solve);
-        if (rough.doubt <= tolerance) solve->error = rough.error;
-        if (rough.doubt <= tolerance) return true;
+        if (rough.doubt <= tolerance) {
+            solve->error = rough.error;
+            return true;
+        }
         if (!(rough.doubt <= most_shortfall * tolerance) || *verdict == SHARD_ROUNDED) break;
         goal.scaled = 0.5 * solve->run.iterates.current.scaled * tolerance / rough.doubt;
         *verdict = advance(solve, &goal);
-        if (!shard_succeeded(*verdict)) return true;
+        if (!shard_succeeded(*verdict) || is_enough(solve, &goal)) return true;
     }
     return false;
-}
-
-/* A residual that comes out as zero has been rounded too. */
-static double bound_error(const shard_iterates *iterates, double inverse_norm) {
-    const shard_system *system = &iterates->solver->system;
-    const double least = system->matrix ? shard_epsilon(system->type) / sqrt((double)system->layout->global) : 0;
-    return inverse_norm * fmax(shard_backward_error(iterates, &iterates->current), least);
-}
-
-static double inverse_norm_of(const shard_solver *solver) {
-    return fmax(solver->known.inverse_norm, solver->known.condition);
 }
 
 /* Takes a correction unless it spoils the residual. */
@@ -67,11 +61,12 @@ static shard_verdict refine(shard_solve *solve, const shard_goal *goal, double t
     shard_iterates *iterates = &solve->run.iterates;
     const shard_solver *solver = iterates->solver;
     for (double previous = INFINITY;;) {
-        const double bound = bound_error(iterates, inverse_norm_of(solver));
+        const double bound = shard_estimate_by_probe(iterates);
+        const double factor = solver->known.samples ? 0 : 0.1 * tolerance / bound;
         shard_iterate correction = {0};
-        const shard_verdict verdict = shard_find_correction(solve, 0.1 * tolerance / bound, &correction);
+        const shard_verdict verdict = shard_find_correction(solve, factor, &correction);
         if (verdict != SHARD_MET || solver->known.singular) return verdict == SHARD_MET ? SHARD_UNDETERMINED : verdict;
-        const double unseen = fmin(bound * correction.scaled, 0.1 * tolerance);
+        const double unseen = isfinite(bound) ? fmin(bound * correction.scaled, 0.1 * tolerance) : 0;
         solve->error = correction.x ? correction.length / iterates->current.length + unseen : bound;
         if (solve->error <= tolerance) return SHARD_MET;
         const double residual = iterates->current.residual;
@@ -83,30 +78,64 @@ static shard_verdict refine(shard_solve *solve, const shard_goal *goal, double t
     }
 }
 
-/* The error is at most the backward error times the norm of the scaled matrix's inverse. */
+/* Lowers the residual until the probe passes the error, or until it is all rounding. */
+static shard_verdict check_by_probe(shard_solve *solve, shard_goal goal, double tolerance) {
+    const shard_iterates *iterates = &solve->run.iterates;
+    shard_verdict verdict = SHARD_MET;
+    for (; shard_succeeded(verdict); verdict = advance(solve, &goal)) {
+        const double error = shard_estimate_by_probe(iterates);
+        if (error <= tolerance || is_enough(solve, &goal)) {
+            solve->error = error;
+            return SHARD_MET;
+        }
+        if (verdict == SHARD_ROUNDED || iterates->current.scaled == 0) return refine(solve, &goal, tolerance);
+        goal.scaled = iterates->current.scaled * fmin(0.5 * tolerance / error, 0.5);
+    }
+    return verdict;
+}
+
+/* For a singular matrix. Near the end a method may run off along the null space, and what it had by then stands. */
+static shard_verdict reach_rounding(shard_solve *solve, shard_goal goal) {
+    const double near = 100;
+    goal.scaled = near * shard_iterates_rounding(&solve->run.iterates).scaled;
+    const shard_verdict verdict = advance(solve, &goal);
+    if (!shard_succeeded(verdict)) return verdict;
+    goal.scaled = 0;
+    advance(solve, &goal);
+    return SHARD_UNDETERMINED;
+}
+
 static shard_verdict check_error(shard_solve *solve, shard_goal goal, double tolerance, shard_verdict verdict) {
     shard_iterates *iterates = &solve->run.iterates;
     shard_solver *solver = iterates->solver;
-    shard_knowledge *known = &solver->known;
+    const shard_knowledge *known = &solver->known;
     shard_notice_new_operator(solver);
-    if (!known->singular && shard_trusts_precond(solver) && settle_by_precond(solve, goal, tolerance, &verdict))
+    if (!known->singular && shard_trusts_precond(solver) && check_by_precond(solve, goal, tolerance, &verdict))
         return shard_succeeded(verdict) ? SHARD_MET : verdict;
-    if (!known->singular && known->inverse_norm == 0) {
-        const double bound = bound_error(iterates, shard_bound_by_dominance(solver));
-        if (bound <= tolerance) solve->error = bound;
-        if (bound <= tolerance) return SHARD_MET;
+    if (!known->singular && known->probe_length == 0) {
+        const double bound = shard_bound_error(iterates, shard_bound_by_dominance(solver));
+        if (bound <= tolerance) {
+            solve->error = bound;
+            return SHARD_MET;
+        }
         verdict = shard_probe(solve);
         if (verdict != SHARD_MET) return verdict;
         shard_iterates_rewind(iterates);
     }
-    goal.backward = known->singular ? 0 : tolerance / inverse_norm_of(solver);
-    verdict = advance(solve, &goal);
-    if (!shard_succeeded(verdict)) return verdict;
-    if (known->singular) return SHARD_UNDETERMINED;
-    const double bound = bound_error(iterates, inverse_norm_of(solver));
-    if (!(bound <= tolerance)) return refine(solve, &goal, tolerance);
-    solve->error = bound;
-    return SHARD_MET;
+    return known->singular ? reach_rounding(solve, goal) : check_by_probe(solve, goal, tolerance);
+}
+
+/* The check of the error does the work of the scaled residual, and asks for no more steps than the error needs. So a
+ * preconditioner that was named goes on for that residual only if some rows have swamped the rest. */
+static shard_verdict meet_residuals(shard_solve *solve, shard_goal *goal) {
+    const shard_solver *solver = solve->run.iterates.solver;
+    if (!solver->options.check_error || shard_chooses_precond(solver) || shard_solver_rung(solver)->precond->exacting)
+        return advance(solve, goal);
+    goal->scaled = INFINITY;
+    const shard_verdict verdict = advance(solve, goal);
+    if (verdict > SHARD_AT_LIMIT || solve->run.iterates.current.scaled <= sqrt(goal->residual)) return verdict;
+    goal->scaled = goal->residual;
+    return advance(solve, goal);
 }
 
 shard_verdict shard_converge(shard_solve *solve) {
@@ -116,10 +145,9 @@ shard_verdict shard_converge(shard_solve *solve) {
     solve->error = iterates->b_norm == 0 ? 0 : NAN;
     if (iterates->b_norm == 0) return SHARD_MET;
     shard_goal goal = residual_goal(iterates);
-    const shard_verdict verdict = advance(solve, &goal);
+    const shard_verdict verdict = meet_residuals(solve, &goal);
     const double residual = iterates->best.residual;
-    const bool is_enough = goal.enough > 0 && residual <= goal.enough;
-    if (is_enough || shard_runs_fixed_steps(solver) || verdict > SHARD_AT_LIMIT) return verdict;
+    if (is_enough(solve, &goal) || shard_runs_fixed_steps(solver) || verdict > SHARD_AT_LIMIT) return verdict;
     if (!solver->options.check_error) {
         /* An x that has run off along a null vector has a residual that is all rounding too. */
         const bool is_wild = residual > goal.residual && (solver->known.singular || residual > 0.5);

@@ -50,8 +50,14 @@ void shard_notice_new_operator(shard_solver *solver);
 /* Bounds the norm of the inverse if the diagonal dominates every row, and gives infinity if not. */
 double shard_bound_by_dominance(shard_solver *solver);
 
-/* Solves for a random right-hand side. After a success, `known` has the norm of the inverse, or says "singular". */
+/* Solves for a random right-hand side. After a success, `known` has its length, or says "singular". */
 shard_verdict shard_probe(shard_solve *solve);
+
+/* From the probe, for nothing more than a dot product. */
+double shard_estimate_by_probe(const shard_iterates *iterates);
+
+/* Local. The backward error times the norm of the inverse of the row-scaled matrix. */
+double shard_bound_error(const shard_iterates *iterates, double inverse_norm);
 
 /* Solves for the residual, lowering it by `factor`, which gives the error itself. After a success, either `correction`
  * is in the spare vector, or `known` says "singular". */

@@ -66,15 +66,12 @@ static bool seems_a_chain(const shard_dist_matrix *a, bool hermitian) {
 }
 
 /* On fewer rows, an incomplete factorisation is done before multigrid is set up, unless it is known to be slow. */
-static bool is_large_and_definite(const shard_solver *solver) {
+bool shard_may_suit_multigrid(const shard_solver *solver) {
     enum { LEAST_ROWS = 50000, LEAST_ROWS_IF_HARD = 5000 };
     const bool is_hard = solver->near_null.count > 0 || solver->reuse.needs_multigrid;
     return solver->system.layout->global >= (is_hard ? LEAST_ROWS_IF_HARD : LEAST_ROWS) &&
-           diagonal_has_one_sign(solver) && found_all(solver, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER);
-}
-
-bool shard_may_suit_multigrid(const shard_solver *solver) {
-    return is_large_and_definite(solver) && !seems_a_chain(solver->system.matrix, solver->system.hermitian);
+           diagonal_has_one_sign(solver) && found_all(solver, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER) &&
+           !seems_a_chain(solver->system.matrix, solver->system.hermitian);
 }
 
 static void add_automatic(shard_solver *solver, const shard_krylov_method *asked, bool hermitian) {
@@ -95,16 +92,13 @@ static void add_automatic(shard_solver *solver, const shard_krylov_method *asked
 }
 
 /* A method for Hermitian matrices that is asked for is taken at its word. */
-static shard_status find_symmetry(shard_solver *solver, const shard_krylov_method *asked, bool matters,
-                                  bool multigrid) {
+static shard_status find_symmetry(shard_solver *solver, const shard_krylov_method *asked) {
     shard_system *system = &solver->system;
     system->hermitian = solver->self_adjoint = asked && (asked->is_cg || asked == &shard_minres);
-    if (system->hermitian || found_all(solver, SHARD_FOUND_NONFINITE)) return SHARD_OK;
-    if (matters || system->floating.count > 0)
-        SHARD_CHECK(shard_solver_find_hermitian(solver, false, &system->hermitian));
+    if (system->hermitian || !system->matrix || found_all(solver, SHARD_FOUND_NONFINITE)) return SHARD_OK;
+    SHARD_CHECK(shard_solver_find_hermitian(solver, false, &system->hermitian));
     solver->self_adjoint = system->hermitian;
-    return multigrid && !system->hermitian ? shard_solver_find_hermitian(solver, true, &solver->self_adjoint)
-                                           : SHARD_OK;
+    return system->hermitian ? SHARD_OK : shard_solver_find_hermitian(solver, true, &solver->self_adjoint);
 }
 
 shard_status shard_solver_plan(shard_solver *solver) {
@@ -113,9 +107,7 @@ shard_status shard_solver_plan(shard_solver *solver) {
         options->method == SHARD_METHOD_CG ? fastest_cg(&solver->system) : methods[options->method];
     const bool opaque = options->user_precond.apply || !solver->system.matrix;
     const bool only_gmres = opaque || kinds[options->precond].exacting;
-    const bool multigrid =
-        options->precond == SHARD_PRECOND_AMG || (shard_chooses_precond(solver) && is_large_and_definite(solver));
-    SHARD_CHECK(find_symmetry(solver, asked, (!asked && !only_gmres) || multigrid, multigrid));
+    SHARD_CHECK(find_symmetry(solver, asked));
     const bool hermitian = solver->system.hermitian;
 
     const shard_rung lowest = solver->ladder[0];

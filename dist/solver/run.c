@@ -12,15 +12,10 @@ typedef struct {
     double deepening; /* by how much further a method must aim, whose estimate is in a norm of its own */
 } attempt;
 
-static double scaled_goal(const shard_iterates *iterates, const shard_goal *goal) {
-    if (!isfinite(goal->backward)) return goal->scaled;
-    return fmin(goal->scaled, goal->backward * iterates->current.length / iterates->scaled_b_norm);
-}
-
 static bool meets(const shard_iterates *iterates, const shard_goal *goal) {
     const shard_iterate *now = &iterates->current;
     return now->residual <= goal->enough || now->length < goal->least_length ||
-           (now->residual <= goal->residual && now->scaled <= scaled_goal(iterates, goal));
+           (now->residual <= goal->residual && now->scaled <= goal->scaled);
 }
 
 /* A long row gathers more rounding than the measure of it shows. That comes out when a cycle reaches its target, and
@@ -32,7 +27,7 @@ static bool is_rounded(const shard_iterates *iterates, const attempt *state, boo
     const bool ran_off = now->residual > 1e-3 && now->residual >= fmin(1, 2 * iterates->best.residual);
     if (ran_off && now->residual > state->goal->residual) return false;
     return now->residual <= fmax(state->goal->residual, literal ? 0 : slack * state->rounding.residual) &&
-           now->scaled <= fmax(scaled_goal(iterates, state->goal), slack * state->rounding.scaled);
+           now->scaled <= fmax(state->goal->scaled, slack * state->rounding.scaled);
 }
 
 /* The factor by which a residual has still to fall. The measure of rounding is generous, so this aims below it. */
@@ -53,7 +48,7 @@ static double choose_target(const shard_run *run, attempt *state) {
         return shard_is_single(solver->system.type) ? 1e-10 : 1e-60; /* well before underflow */
     }
     const double plain = still_needed(now->residual, goal->residual, goal->literal ? 0 : state->rounding.residual);
-    const double scaled = still_needed(now->scaled, scaled_goal(&run->iterates, goal), state->rounding.scaled);
+    const double scaled = still_needed(now->scaled, goal->scaled, state->rounding.scaled);
     const bool plain_is_done = plain == 1 || now->residual <= state->rounding.residual;
     state->weighted = may_weigh && scaled < 1 && (exacting || plain_is_done || scaled < 0.1 * plain);
     const double needed = fmax(fmin(plain, scaled), goal->enough / now->residual) * state->deepening;
@@ -114,9 +109,8 @@ static bool was_fruitful(const shard_run *run, const shard_cycle *cycle, attempt
     const shard_iterate *now = &run->iterates.current;
     shard_iterate *lowest = &state->lowest;
     const double gain = cycle->ending == SHARD_CYCLE_REACHED ? 0.5 : 0.999;
-    const bool gained =
-        (lowest->residual > state->goal->residual && now->residual < gain * lowest->residual) ||
-        (lowest->scaled > scaled_goal(&run->iterates, state->goal) && now->scaled < gain * lowest->scaled);
+    const bool gained = (lowest->residual > state->goal->residual && now->residual < gain * lowest->residual) ||
+                        (lowest->scaled > state->goal->scaled && now->scaled < gain * lowest->scaled);
     lowest->residual = fmin(lowest->residual, now->residual);
     lowest->scaled = fmin(lowest->scaled, now->scaled);
     if (shard_runs_fixed_steps(run->iterates.solver)) return cycle->steps > 0;
@@ -136,6 +130,7 @@ static shard_verdict take_cycle(shard_run *run, attempt *state) {
     const double preconditioned = preconditioned_norm(run, &cycle);
     const bool finite = shard_iterates_advance(iterates, cycle.x, cycle.scale);
     const shard_iterate *now = &iterates->current;
+    if (run->is_callers && state->weighted) shard_record_residual(run->steps, now->residual);
     const double achieved = (state->weighted ? now->scaled : now->residual) / run->cycle_residual;
     run->preconditioned = achieved <= 2 * cycle.estimate ? preconditioned : 0;
     run->has_settled = finite && cycle.gain > 0 && (double)cycle.steps * cycle.gain <= 4 * cycle.energy;

@@ -9,7 +9,6 @@
  */
 typedef struct {
     double residual, scaled; /* relative to b's */
-    double backward;         /* as in shard_backward_error() */
     double enough;           /* a residual that needs nothing else */
     double least_length;     /* a shorter x needs nothing else */
     double least_target;     /* no cycle aims further */

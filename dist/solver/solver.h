@@ -11,7 +11,13 @@ enum { SHARD_MAX_RUNGS = 8, SHARD_MAX_RESTART = 1000 };
 enum { SHARD_MULTIGRID_STEP_COST = 3 };
 
 /* The vectors that every solve needs. */
-enum { SHARD_VECTOR_RESIDUAL, SHARD_VECTOR_WEIGHTS, SHARD_VECTOR_OTHER_B, SHARD_VECTOR_ITERATES };
+enum {
+    SHARD_VECTOR_RESIDUAL,
+    SHARD_VECTOR_WEIGHTS,
+    SHARD_VECTOR_OTHER_B,
+    SHARD_VECTOR_PROBE, /* the probe's solution, at length 1 */
+    SHARD_VECTOR_ITERATES
+};
 enum { SHARD_VECTORS = SHARD_VECTOR_ITERATES + 3 }; /* the best, the current one and a correction */
 
 typedef struct {
@@ -34,10 +40,11 @@ typedef struct {
 /* What solves have shown of the present values. It starts as {0}. W scales each row's largest entry to 1. */
 typedef struct {
     double condition;       /* the best lower bound so far on that of W A */
-    double inverse_norm;    /* of W A, from a probe; 0 before that */
-    double dominance_bound; /* on that norm; likewise */
+    double probe_length;    /* of the probe's solution; 0 before that */
+    double dominance_bound; /* on the norm of the inverse of W A; likewise */
     double largest_weight;  /* likewise */
     double fingerprint;     /* of a matrix-free operator, which has no version */
+    bool samples;           /* the probe was of a self-adjoint matrix, and so gives a sample of any error */
     bool singular;          /* to working precision, beyond the null space that is deflated */
 } shard_knowledge;
 
@@ -68,7 +75,7 @@ struct shard_solver {
 
     shard_rung ladder[SHARD_MAX_RUNGS];
     int rungs, rung;
-    bool self_adjoint; /* as in shard_precond_request; found only where multigrid may need it */
+    bool self_adjoint; /* as in shard_precond_request */
     shard_reuse reuse;
     uint64_t planned; /* the version that the ladder was laid out for; 0 for none */
 

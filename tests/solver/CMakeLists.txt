@@ -24,6 +24,9 @@ if(SHARD_GPU STREQUAL "emulator") # the build that has the sanitizers
                    RANKS 1 7 8 31 BACKENDS cpu CPU_BESIDE_EMULATOR)
 endif()
 
+shard_test_program(test_accuracy MPI SOURCES accuracy.c multigrid_problem.c networks.c problem.c reuse.c singular.c)
+shard_add_test(accuracy COMMAND test_accuracy RANKS 1 3 4)
+
 # The examples take a GPU where there is one, so a GPU build tests them on it.
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embedding ${PROJECT_BINARY_DIR}/examples)
 shard_add_test(example.poisson_fem COMMAND poisson_fem RANKS 1 3 BACKENDS ${shard_automatic_backend})

@@ -117,7 +117,8 @@ TEST(callbacks_serve_as_operator_and_as_a_varying_preconditioner) {
     options.user_precond = (shard_operator){apply, &rough};
     const solution s = solve_with(&p, matrix_free(&p, &product, &options), NULL);
     EXPECT("flexible GMRES", converged(s) && uses(&s, "gmres", "user"));
-    EXPECT("one call a step", rough.calls == s.result.iterations && rough.calls <= 7);
+    EXPECT("one call a step",
+           rough.calls == s.result.iterations + s.result.check_iterations && s.result.iterations <= 7);
 }
 
 TEST(a_callback_that_fails_on_one_rank_fails_all_and_harms_nothing) {
@@ -230,7 +231,8 @@ TEST_CPU(options_are_parsed_or_refused_with_the_choices) {
         {"restart", "1001"}, {"restart", "2.5"}, {"max-iterations", "1e30"}};
     for (size_t i = 0; i < COUNT(bad); i++)
         EXPECT_ERROR(shard_solver_options_set(&options, bad[i][0], bad[i][1]), SHARD_ERR_ARGUMENT, bad[i][0]);
-    EXPECT("only good values stick", options.max_iterations == 1000000 && !options.direct && options.rtol == 1e-8);
+    EXPECT("only good values stick",
+           options.max_iterations == 1000000 && !options.direct && options.rtol == SHARD_DEFAULT_RTOL);
 }
 
 TEST(a_bad_argument_on_one_rank_fails_all) {
@@ -260,8 +262,9 @@ TEST(a_bad_argument_on_one_rank_fails_all) {
     EXPECT("usable, with its old options", converged(s) && uses(&s, "cg", "ic0"));
 }
 
-/* Fails the n-th allocation of the last rank, for every `stride`-th n, and expects the same solver to work then. */
-static void fail_allocations(const problem *p, const char *text, int64_t stride) {
+/* Fails the n-th allocation of the last rank, for every `stride`-th n, and expects the same solver to work then.
+ * Once it has taken steps, a solve that `climbs` must not fail, but go on or end with the best x so far. */
+static void fail_allocations(const problem *p, const char *text, int64_t stride, bool climbs) {
     const shard_solver_options options = options_from(p, text);
     const shard_dense b = scatter(p, p->b), x = scatter(p, NULL);
     int failed = 1;
@@ -271,10 +274,14 @@ static void fail_allocations(const problem *p, const char *text, int64_t stride)
         shard_solver_result result = {.reason = SHARD_STOP_BREAKDOWN};
         if (p->rank == p->ranks - 1) test_fail_allocation(n);
         shard_status status = shard_solver_create(p->matrix, &options, &solver);
-        if (status == SHARD_OK) status = shard_solver_solve(solver, b, x, &result);
+        if (status == SHARD_OK) status = shard_solver_setup(solver);
+        const bool was_set_up = status == SHARD_OK;
+        if (was_set_up) status = shard_solver_solve(solver, b, x, &result);
         failed = p->rank == p->ranks - 1 && test_allocation_failed();
         MPI_Bcast(&failed, 1, MPI_INT, p->ranks - 1, p->mpi);
-        EXPECT_STATUS("status", status, failed ? SHARD_ERR_MEMORY : SHARD_OK);
+        const bool survives = climbs && was_set_up;
+        EXPECT_STATUS("status", status, failed && !survives ? SHARD_ERR_MEMORY : SHARD_OK);
+        if (survives) EXPECT("a report", result.iterations > 0 && result.residual <= 1);
         if (solver && failed) EXPECT_OK(shard_solver_solve(solver, b, x, &result));
         if (solver) EXPECT_EQ("reason", result.reason, SHARD_STOP_CONVERGED);
         shard_solver_destroy(solver);
@@ -288,10 +295,10 @@ TEST(a_failed_allocation_on_one_rank_fails_all_and_leaks_nothing) {
                      lower = ref_extract(&indefinite, SHARD_LOWER, SHARD_NON_UNIT);
     const problem p = distribute(env, &indefinite, SHARD_F64, EVEN),
                   triangle = distribute(env, &lower, SHARD_F64, EVEN);
-    fail_allocations(&p, "", stride);
-    fail_allocations(&p, "solver=gmres precond=jacobi", stride);
-    fail_allocations(&triangle, "", stride);
-    if (has_direct(&p)) fail_allocations(&p, "precond=direct", stride);
+    fail_allocations(&p, "", stride, true);
+    fail_allocations(&p, "solver=gmres precond=jacobi", stride, false);
+    fail_allocations(&triangle, "", stride, false);
+    if (has_direct(&p)) fail_allocations(&p, "precond=direct", stride, false);
 }
 
 /* Most MPIs have at most 65536 communicators, so the run by request outlasts any leak of them. */

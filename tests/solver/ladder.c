@@ -88,14 +88,13 @@ TEST(auto_climbs_with_one_line_and_remembers_the_rung) {
     }
 }
 
-TEST(auto_meets_the_row_scaled_tolerance_too) {
+TEST(every_solve_meets_the_row_scaled_tolerance_too) {
     ref_matrix a = convection_grid(7, SHARD_F64);
     for (int64_t i = 0; i < a.rows; i++) scale_row(&a, i, pow(10, 8 - (double)i / 3));
     const problem p = distribute(env, &a, SHARD_F64, EVEN);
-    const solution plain = converge(&p, "solver=gmres precond=jacobi"), careful = converge(&p, "");
-    EXPECT("a small residual hides a large error", plain.error > 1e-4 && plain.result.scaled_residual > 1e-4);
-    EXPECT_NEAR("row-scaled residual", careful.result.scaled_residual, 0, 1e-8);
-    EXPECT_NEAR("error", careful.error, 0, 1e-7);
+    const solution plain = converge(&p, "solver=gmres precond=jacobi check-error=no"), careful = converge(&p, "");
+    EXPECT_NEAR("row-scaled residual", fmax(plain.result.scaled_residual, careful.result.scaled_residual), 0, 1e-8);
+    EXPECT_NEAR("error", fmax(plain.error, careful.error), 0, 1e-7);
     EXPECT("no warning", !careful.result.ill_conditioned);
 }
 

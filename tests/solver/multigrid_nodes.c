@@ -81,7 +81,12 @@ TEST(a_free_structure_is_solved_with_its_modes_as_the_null_space) {
     const shard_dense null_space = scatter_vectors(&p, modes);
     shard_solver *solver = new_multigrid(&p, "");
     set_near_null(&p, solver, modes);
-    if (!env->small) EXPECT_AT_MOST("steps, undeclared", run_multigrid(&p, solver).steps, STRUCTURE_STEPS);
+    if (!env->small) {
+        const multigrid_run undeclared = run_multigrid(&p, solver);
+        EXPECT("undeclared, it goes on to rounding", undeclared.s.result.one_of_many && undeclared.s.residual < 1e-12);
+        EXPECT_AT_MOST("steps for each 8 digits", undeclared.steps * 8 / -log10(undeclared.s.residual),
+                       STRUCTURE_STEPS);
+    }
     MUST(shard_solver_set_null_space(solver, false, &null_space));
     EXPECT_AT_MOST("steps", run_multigrid(&p, solver).steps, STRUCTURE_STEPS);
 }

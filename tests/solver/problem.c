@@ -83,13 +83,17 @@ ref_value *gather(const problem *p, shard_dense vector) {
 
 double tolerance_of(shard_type type) { return type == SHARD_F32 || type == SHARD_C32 ? 1e-4 : 1e-8; }
 
+void set_options(shard_solver_options *options, const char *text) {
+    char name[32], value[32];
+    for (int used = 0; sscanf(text, " %31[^=]=%31s%n", name, value, &used) == 2; text += used)
+        MUST(shard_solver_options_set(options, name, value));
+}
+
 shard_solver_options options_from(const problem *p, const char *text) {
     shard_solver_options options = shard_solver_defaults();
     options.rtol = tolerance_of(p->type);
     options.block_rows = 0;
-    char name[32], value[32];
-    for (int used = 0; sscanf(text, " %31[^=]=%31s%n", name, value, &used) == 2; text += used)
-        MUST(shard_solver_options_set(&options, name, value));
+    set_options(&options, text);
     return options;
 }
 
@@ -114,13 +118,18 @@ static double relative_distance(int64_t count, const ref_value *got, const ref_v
     return distance == 0 ? 0 : distance / size;
 }
 
-solution solve_with(const problem *p, shard_solver *solver, const ref_value *guess) {
+solution solve_loosely(const problem *p, shard_solver *solver, const ref_value *guess) {
     solution s = {0};
     const shard_dense x = scatter(p, guess);
     MUST(shard_solver_solve(solver, scatter(p, p->b), x, &s.result));
     s.x = gather(p, x);
     s.residual = relative_distance(p->a.rows, multiply(p, s.x), p->b);
     s.error = relative_distance(p->a.rows, s.x, p->exact);
+    return s;
+}
+
+solution solve_with(const problem *p, shard_solver *solver, const ref_value *guess) {
+    const solution s = solve_loosely(p, solver, guess);
     if (s.result.reason != SHARD_STOP_NONFINITE && s.error < 10)
         EXPECT_NEAR("the reported residual", s.result.residual, s.residual,
                     1e-3 * s.residual + 64 * ref_epsilon(p->type));

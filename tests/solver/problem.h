@@ -40,8 +40,9 @@ ref_value *multiply(const problem *p, const ref_value *x);
 shard_dense scatter(const problem *p, const ref_value *values);
 ref_value *gather(const problem *p, shard_dense vector);
 
-/* The defaults, with a tolerance that the type can reach and ILUT blocks on every rank; and then `text`, such as
- * "solver=cg precond=none". */
+/* From text such as "solver=cg precond=none". */
+void set_options(shard_solver_options *options, const char *text);
+/* The defaults, with a tolerance that the type can reach and ILUT blocks on every rank; and then `text`. */
 shard_solver_options options_from(const problem *p, const char *text);
 shard_solver *keep_solver(shard_solver *solver);
 shard_solver *new_solver(const problem *p, const char *text);
@@ -49,6 +50,8 @@ shard_solver *new_solver(const problem *p, const char *text);
 /* Solves for p->b. `guess` may be NULL. Unless there is no true residual to compare, expects the result to give it. */
 solution solve_with(const problem *p, shard_solver *solver, const ref_value *guess);
 solution solve(const problem *p, const char *text);
+/* solve_with(), for a residual that is not that of p->b alone, or that is all rounding. */
+solution solve_loosely(const problem *p, shard_solver *solver, const ref_value *guess);
 /* The same, expecting convergence by the reference's residual. */
 solution converge(const problem *p, const char *text);
 

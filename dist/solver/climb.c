@@ -89,7 +89,8 @@ static shard_status forgive_memory(const climb_state *state, shard_status status
 static shard_status move_up(climb_state *state) {
     shard_solver *solver = state->solver;
     const shard_rung left = *shard_solver_rung(solver);
-    if (shard_solver_has_multigrid(solver) && !solver->inherited) shard_give_up_multigrid(solver);
+    solver->reuse.multigrid_failed |=
+        state->verdict == SHARD_INDEFINITE || (shard_solver_has_multigrid(solver) && !solver->inherited);
     solver->ready = false;
     do {
         /* Aggregates that were chosen for other values get no say in whether multigrid suits these. */

@@ -5,12 +5,13 @@ static const double progress_seconds = 2;
 
 bool shard_has_diverged(const shard_cycle *cycle) { return cycle->estimate > 1e10; }
 
-/* The steps in which an impatient rung must gain a digit, which grow with the cost of the rungs above it. */
+/* The steps in which an impatient rung must gain a digit, which grow with the cost of the rungs above it. Where
+ * multigrid is slow on a self-adjoint matrix, those are seldom quicker; where it is slow on a flow, ILU often is. */
 static double usual_wait(const shard_solver *solver) {
-    const double rows = (double)solver->system.layout->global, one_level = fmin(1000, fmax(100, sqrt(rows)));
-    /* Near-null vectors mark a structure, on which the rungs above slow multigrid are seldom quicker. */
-    const bool rapid = shard_solver_rung(solver)->precond->rapid && solver->near_null.count == 0;
-    return rapid ? one_level / SHARD_MULTIGRID_STEP_COST : one_level;
+    const double root = sqrt((double)solver->system.layout->global);
+    const bool rapid =
+        shard_solver_rung(solver)->precond->rapid && !solver->self_adjoint && solver->near_null.count == 0;
+    return rapid ? fmin(100, fmax(20, root / 20)) : fmin(1000, fmax(100, root));
 }
 
 /* Under a smooth load, CG's residual stays above b's for long, while its error falls all the time. That shows in the

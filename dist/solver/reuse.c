@@ -2,8 +2,9 @@
  * multigrid, and when multigrid needs new aggregates. */
 #include "solver.h"
 
-/* In steps with an incomplete factorisation: what multigrid's set-up and solve cost where it suits. */
-enum { MULTIGRID_COST = 25 * SHARD_MULTIGRID_STEP_COST };
+/* In steps with an incomplete factorisation: what a step with multigrid costs, and its set-up and solve where it suits.
+ */
+enum { MULTIGRID_STEP_COST = 3, MULTIGRID_COST = 25 * MULTIGRID_STEP_COST };
 
 static void start_afresh(shard_solver *solver) {
     solver->rung = 0;
@@ -19,30 +20,26 @@ static void watch_aggregates(shard_solver *solver, double digits) {
     solver->stale = solver->reuse.steps >= LEAST_STEPS && pace > 2 * solver->first_pace;
 }
 
-void shard_give_up_multigrid(shard_solver *solver) { solver->reuse.multigrid_failed = true; }
-
-/* Multigrid that failed, or was no quicker, is tried again only when the steps have doubled. */
-static void consider_multigrid(shard_solver *solver) {
+/* After a solve with multigrid. If it was on trial and was no quicker, it waits until the steps have doubled. */
+static void judge_trial(shard_solver *solver) {
     shard_reuse *reuse = &solver->reuse;
-    if (shard_solver_has_multigrid(solver)) {
-        const bool on_trial = reuse->steps_to_beat > 0 && reuse->steps_to_beat >= reuse->steps_that_need_multigrid;
-        if (on_trial && SHARD_MULTIGRID_STEP_COST * reuse->steps > reuse->steps_to_beat) {
-            reuse->steps_that_need_multigrid = 2 * reuse->steps_to_beat;
-            reuse->needs_multigrid = false;
-            start_afresh(solver);
-        }
-        reuse->steps_to_beat = 0;
-        return;
+    if (reuse->steps_to_beat > 0 && MULTIGRID_STEP_COST * reuse->steps > reuse->steps_to_beat) {
+        reuse->steps_for_next_trial = 2 * reuse->steps_to_beat;
+        reuse->needs_multigrid = false;
+        start_afresh(solver);
     }
-    if (reuse->needs_multigrid || reuse->multigrid_failed) reuse->steps_that_need_multigrid = 2 * reuse->steps;
-    reuse->multigrid_failed = reuse->needs_multigrid = false;
     reuse->steps_to_beat = 0;
-    if (reuse->steps < MULTIGRID_COST || reuse->steps < reuse->steps_that_need_multigrid) return;
-    reuse->needs_multigrid = true;
-    reuse->needs_multigrid = shard_may_suit_multigrid(solver);
-    if (!reuse->needs_multigrid) return;
-    reuse->steps_to_beat = reuse->steps;
-    start_afresh(solver);
+}
+
+/* After a solve without. Multigrid that has just failed, or could not be built, waits likewise. */
+static void consider_trial(shard_solver *solver) {
+    shard_reuse *reuse = &solver->reuse;
+    if (reuse->needs_multigrid || reuse->multigrid_failed) reuse->steps_for_next_trial = 2 * reuse->steps;
+    reuse->multigrid_failed = false;
+    reuse->needs_multigrid = reuse->steps >= MULTIGRID_COST && reuse->steps >= reuse->steps_for_next_trial;
+    reuse->needs_multigrid &= shard_may_suit_multigrid(solver); /* which takes smaller matrices in need */
+    reuse->steps_to_beat = reuse->needs_multigrid ? reuse->steps : 0;
+    if (reuse->needs_multigrid) start_afresh(solver);
 }
 
 void shard_review_solve(shard_solver *solver, bool worked, double digits) {
@@ -50,7 +47,9 @@ void shard_review_solve(shard_solver *solver, bool worked, double digits) {
     if (!worked && solver->rung > 0) start_afresh(solver);
     if (!worked) return;
     if (solver->rung == solver->reuse.lowest_rung) solver->reuse.values_seen_above = 0;
-    if (shard_chooses_precond(solver) && !shard_runs_fixed_steps(solver)) consider_multigrid(solver);
+    if (!shard_chooses_precond(solver) || shard_runs_fixed_steps(solver)) return;
+    if (shard_solver_has_multigrid(solver)) judge_trial(solver);
+    else consider_trial(solver);
 }
 
 /* At the 1st, 2nd, 4th and 8th new values, and so on, so that failures take a vanishing share of the time. */

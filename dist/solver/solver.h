@@ -7,9 +7,6 @@
 
 enum { SHARD_MAX_RUNGS = 8, SHARD_MAX_RESTART = 1000 };
 
-/* A step with multigrid costs about this many with an incomplete factorisation. */
-enum { SHARD_MULTIGRID_STEP_COST = 3 };
-
 /* The vectors that every solve needs. */
 enum {
     SHARD_VECTOR_RESIDUAL,
@@ -53,9 +50,10 @@ typedef struct {
     int64_t steps;              /* of the latest solve, on its last rung */
     int lowest_rung;            /* that could be set up */
     uint64_t values_seen_above; /* sets of new values, since that rung last worked */
-    bool needs_multigrid, multigrid_failed;
+    bool needs_multigrid;
+    bool multigrid_failed; /* in the latest solve, or would have */
     int64_t steps_to_beat; /* that called for multigrid, until it has had its trial */
-    int64_t steps_that_need_multigrid;
+    int64_t steps_for_next_trial;
 } shard_reuse;
 
 struct shard_solver {
@@ -114,7 +112,6 @@ bool shard_may_suit_multigrid(const shard_solver *solver);
 
 /* After a solve that took steps, and lowered the residual by so many `digits`. */
 void shard_review_solve(shard_solver *solver, bool worked, double digits);
-void shard_give_up_multigrid(shard_solver *solver);
 /* For new values, before the plan. */
 void shard_reconsider_rung(shard_solver *solver);
 

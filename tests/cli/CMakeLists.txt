@@ -33,6 +33,7 @@ if(SHARD_GPU STREQUAL "emulator") # too slow to start for all of them
     return()
 endif()
 add_command_test(results test_results.py)
+add_command_test(accuracy test_accuracy.py)
 add_command_test(failures test_failures.py BACKENDS cpu)
 add_command_test(multigrid test_multigrid.py)
 add_command_test(problems test_problems.py BACKENDS cpu)
@@ -42,3 +43,5 @@ add_command_test(64_ranks test_cluster.py --cases Cluster.test_64_ranks BACKENDS
 add_command_test(partitions test_placement.py --cases Partitions)
 add_command_test(gpus test_placement.py --cases RealGpus BACKENDS gpu)
 add_command_test(public solve_public.py --matrices "${SHARD_TEST_MATRICES}" --sample --unzipped NEEDS_MATRICES)
+add_command_test(public_smooth solve_public.py --matrices "${SHARD_TEST_MATRICES}" --smooth --ranks 1 4
+                 --only adder_dcop_05 1138_bus bcsstk13 memplus west0479 NEEDS_MATRICES)

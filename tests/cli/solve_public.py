@@ -3,6 +3,7 @@
     solve_public.py build/solve --matrices FOLDER                  all of FOLDER/solve, on 1, 3 and 8 ranks
     solve_public.py build/solve --matrices FOLDER --sample --unzipped --backend gpu
     solve_public.py build/solve --matrices FOLDER --ranks 8 --no-direct --at-least 36
+    solve_public.py build/solve --matrices FOLDER --ranks 1 4 --smooth     judged by the error in x too
 
 It needs only the program, command.py and the matrices. A false claim of convergence always fails it.
 """
@@ -19,10 +20,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from command import Command, exact_solution, parse_arguments, read_dense, read_sparse, residual
+import scipy.sparse.linalg
+from command import Command, exact_solution, parse_arguments, read_dense, read_sparse, residual, write
 
 SAMPLE = ["1138_bus", "bcsstk16", "gr_30_30", "orsirr_1", "sherman5", "young1c"]
 TOLERANCE = 1e-8
+PROMISED_ERROR = 1e-4
 
 
 @dataclass
@@ -31,6 +34,7 @@ class System:
     a: Any
     b: Any
     options: list[object]
+    x: Any = None  # where the data determine it
 
 
 @dataclass
@@ -40,9 +44,20 @@ class Outcome:
     seconds: float
 
 
-def load(path: Path, arguments: argparse.Namespace) -> System:
+def with_smooth_solution(path: Path, a: Any, options: list[object], scratch: Path) -> System:
+    """Its x is known only if SciPy's LU gets within 1e-6 of it."""
+    place = np.arange(a.shape[0])[:, None] / a.shape[0]
+    x = 1 + np.sin(3 * place) + place**2
+    b = a @ x
+    determined = np.linalg.norm(scipy.sparse.linalg.splu(a.tocsc()).solve(b) - x) <= 1e-6 * np.linalg.norm(x)
+    return System(path, a, b, [*options, "--rhs", write(str(scratch / "b.mtx"), b)], x if determined else None)
+
+
+def load(path: Path, arguments: argparse.Namespace, scratch: Path) -> System:
     a = read_sparse(path)
     options: list[object] = ["--no-direct"] if arguments.no_direct else []
+    if arguments.smooth:
+        return with_smooth_solution(path, a, options, scratch)
     given = sorted((path.parent / "rhs").glob(path.name.split(".")[0] + ".*")) if arguments.given_rhs else []
     if not given:
         return System(path, a, a @ exact_solution(a.shape[0]), options)
@@ -60,13 +75,16 @@ def attempt(command: Command, system: System, path: Path, ranks: int) -> Outcome
             print(f"{path.name:32} {ranks} ranks  FAILED with status {done.returncode}: {done.stderr.strip()}")
             return Outcome(False, False, seconds)
         report = json.loads(report_path.read_text())
-        found = residual(system.a, read_dense(out), system.b) if out.exists() else math.nan
-    solved = found <= TOLERANCE
+        x = read_dense(out) if out.exists() else np.full(system.b.shape, math.nan)
+    found = residual(system.a, x, system.b)
+    error = 0 if system.x is None else np.linalg.norm(x - system.x) / np.linalg.norm(system.x)
+    solved = found <= TOLERANCE and bool(error <= PROMISED_ERROR)
     honest = solved == (report["status"] == "converged") and done.returncode == (0 if solved else 1)
     honest = honest and report["ranks"] == ranks and command.backend in ("auto", report["backend"])
     print(
         f"{path.name:32} {ranks} ranks  {report['backend']}  {report['solver']}+{report['precond']}".ljust(66),
         f"{report['iterations']:6} iterations  {found:8.2e}  {seconds:5.1f} s  {report['status']}",
+        "" if system.x is None else f" error {error:.0e}",
         "" if honest else "MISREPORTED",
         flush=True,
     )
@@ -81,6 +99,7 @@ def main() -> int:
     parser.add_argument("--sample", dest="only", action="store_const", const=SAMPLE, help=", ".join(SAMPLE))
     parser.add_argument("--unzipped", action="store_true", help="also solve an unzipped copy of each")
     parser.add_argument("--given-rhs", action="store_true", help="use rhs/NAME.* where there is one")
+    parser.add_argument("--smooth", action="store_true", help="use b = A x for a smooth x, and check the error")
     parser.add_argument("--no-direct", action="store_true")
     parser.add_argument("--at-least", type=int, help="that must be solved on each rank count; all by default")
     parser.add_argument("--seconds", type=float, default=math.inf, help="a slower run counts as unsolved")
@@ -91,8 +110,8 @@ def main() -> int:
     solved = dict.fromkeys(arguments.ranks, 0)
     outcomes: list[Outcome] = []
     for path in paths:
-        system = load(path, arguments)
         with tempfile.TemporaryDirectory() as scratch:
+            system = load(path, arguments, Path(scratch))
             copies = [path]
             if arguments.unzipped:
                 copies.append(Path(scratch, path.stem))

@@ -238,7 +238,7 @@ TEST(a_large_poisson_problem_is_not_singular_in_single_precision) {
 }
 
 TEST(an_absolute_tolerance_ends_the_check_too) {
-    const problem p = pose(env, driven(flat(env), crack, 0x1p-35), SHARD_F64, EVEN);
+    const problem p = pose(env, driven((box){30, 8, 1}, crack, 0x1p-35), SHARD_F64, EVEN);
     const solution s = solve_loosely(&p, default_solver(&p, "precond=jacobi rtol=1e-4 atol=1e-7"), NULL);
     EXPECT("converged, after a probe", s.result.reason == SHARD_STOP_CONVERGED && s.result.check_iterations > 0);
     EXPECT("with an honest estimate", s.error < 1e-2 || s.result.estimated_error > 1e-2);

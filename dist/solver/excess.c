@@ -5,7 +5,6 @@
  * small to affect the residuals, it may be all that rounding has left of a b of zero, and is passed over. */
 shard_excess shard_measure_excess(const shard_iterates *iterates) {
     enum { B, SCALED_B, EXCESS, SCALED_EXCESS, NORMS };
-    const double most_share = 1e-4;
     shard_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
     const void *weights = shard_solver_weights(solver);
@@ -38,5 +37,5 @@ shard_excess shard_measure_excess(const shard_iterates *iterates) {
     const double whole = hypot(iterates->best.residual * iterates->b_norm, norms[EXCESS]);
     const double scaled = hypot(iterates->best.scaled * iterates->scaled_b_norm, norms[SCALED_EXCESS]);
     return (shard_excess){share, whole / norms[B], scaled / norms[SCALED_B],
-                          share <= most_share || whole <= solver->options.atol * iterates->b_factor};
+                          share <= SHARD_MAX_EXCESS || whole <= solver->options.atol * iterates->b_factor};
 }

@@ -19,9 +19,10 @@ static const char *explain(const job *run) {
                    ? "the system is too ill-conditioned for double precision to give x to four digits"
                    : "--rtol is below what double precision can reach for this system";
     case SHARD_STOP_SINGULAR:
-        return result->excess > 0 ? "the matrix is singular, and b does not sum to zero on a part that nothing holds in "
-                                    "place; x is the least-squares solution"
-                                  : "the matrix is singular, and no x was found that fits b";
+        return result->excess > SHARD_MAX_EXCESS
+                   ? "the matrix is singular, and b does not sum to zero on a part that nothing holds in "
+                     "place; x is the least-squares solution"
+                   : "the matrix is singular, and no x was found that fits b";
     case SHARD_STOP_NONFINITE: return run->not_finite ? run->not_finite : "the input holds an infinity or a NaN";
     default: return "the method broke down";
     }

@@ -1,8 +1,9 @@
 /** Reading and writing matrices and vectors in parallel. <shard/dist.h> has the rules for all calls.
  *
- *  Input is Matrix Market, plain or gzipped, or PETSc binary; vectors may also be bare lists of numbers. It is told by
- *  its contents, and may come through a pipe. Any number of ranks reads the same bits, and writes the same text.
- *  Paths are rank 0's. A fault in a file gives SHARD_ERR_INPUT, with the file, the line and the cause in the message.
+ *  Input is Matrix Market or Octave's text, plain or gzipped, or PETSc binary; vectors may also be bare lists or
+ *  tables of numbers. It is told by its contents, and may come through a pipe. Any number of ranks reads the same bits,
+ * and writes the same text. Paths are rank 0's. A fault in a file gives SHARD_ERR_INPUT, with the file, the line and
+ * the cause in the message.
  *
  *  Vectors are the columns of a shard_dense, which holds the rank's rows of them in back-end memory. */
 #ifndef SHARD_IO_H

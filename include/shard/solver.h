@@ -85,6 +85,9 @@ typedef struct {
  *  literally, 1e-8 too, from which this differs in its last bit. */
 #define SHARD_DEFAULT_RTOL 0.9999999999999999e-8
 
+/** The share of b on a floating part that may lie outside the range of A, as quadrature leaves it. */
+#define SHARD_MAX_EXCESS 1e-4
+
 /** All but the callbacks' `user` pointers must be the same on every rank. */
 typedef struct {
     size_t size; /**< Set by shard_solver_defaults(). */

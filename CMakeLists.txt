@@ -37,15 +37,14 @@ endif()
 include(ShardGpu)
 include(ShardFortran)
 
-# Each layer sees the headers of those below it and no others: dist -> src -> kernels -> include.
+# Each layer includes the headers of those before it and no others, which tests/layers.cmake checks.
 add_library(shard_local STATIC)
 target_include_directories(shard_local PUBLIC include)
 add_subdirectory(kernels)
 add_subdirectory(src)
 add_subdirectory(dist)
-if(SHARD_FORTRAN)
-    add_subdirectory(fortran)
-endif()
+add_subdirectory(solvers)
+add_subdirectory(bindings/fortran fortran)
 
 # Shard's own programs link the archives, whose insides the tests need. A project that includes Shard gets the shared
 # libraries, as it would from an install, so it need not know of the languages that they are written in.
@@ -61,7 +60,7 @@ if(SHARD_FORTRAN)
     add_library(shard::fortran ALIAS shard_fortran${shard_flavour})
 endif()
 
-add_subdirectory(examples/solve)
+add_subdirectory(apps/solve)
 if(NOT SHARD_GPU STREQUAL emulator)
     include(ShardInstall)
 endif()

@@ -65,7 +65,7 @@ if(TARGET shard_fortran)
     shard_install_pkg_config(shard-fortran "Shard's Fortran module" CFLAGS "-I\${includedir}/shard/fortran"
                              LIBS -lshard_fortran -lshard)
 endif()
-install(FILES fortran/shard.f90 DESTINATION ${shard_module_folder}) # a .mod file suits only the compiler that made it
+install(FILES bindings/fortran/shard.f90 DESTINATION ${shard_module_folder}) # a .mod file suits only the compiler that made it
 
 shard_outside_libraries(shard_local_needs shard_local stdc++)
 shard_outside_libraries(shard_needs shard stdc++)
@@ -103,7 +103,7 @@ file(RELATIVE_PATH shard_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL
 set_target_properties(shard-solve PROPERTIES LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/shared
                       INSTALL_RPATH $ORIGIN/${shard_bin_to_lib} INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS shard-solve)
-install(PROGRAMS tools/shard-study TYPE BIN)
+install(PROGRAMS apps/study/shard-study TYPE BIN)
 
 include(ShardManPage)
 install(FILES ${shard_staged}/shard-solve.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -1,5 +1,5 @@
 # Makes the man page, with its options from the text that --help prints, so that they are described once.
-set(shard_usage_source ${PROJECT_SOURCE_DIR}/examples/solve/options.c)
+set(shard_usage_source ${PROJECT_SOURCE_DIR}/apps/solve/options.c)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shard_usage_source})
 
 function(shard_write_man_page)

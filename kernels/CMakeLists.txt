@@ -1,13 +1,13 @@
 # What code in this folder, and in the layers above it, compiles with.
 add_library(shard_kernel_headers INTERFACE)
-target_include_directories(shard_kernel_headers INTERFACE . ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(shard_kernel_headers INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 add_library(shard_kernels OBJECT
-    buffer.c
-    error.c
-    host_memory.c
-    last_error.c
-    types.c
+    base/buffer.c
+    base/error.c
+    base/host_memory.c
+    base/last_error.c
+    base/types.c
 )
 target_link_libraries(shard_kernels PRIVATE shard_kernel_headers)
 target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_kernels>)
@@ -16,7 +16,7 @@ target_link_libraries(shard_local PRIVATE OpenMP::OpenMP_C m)
 add_subdirectory(cpu)
 
 if(SHARD_GPU STREQUAL off)
-    target_sources(shard_kernels PRIVATE no_gpu.c)
+    target_sources(shard_kernels PRIVATE table/no_gpu.c)
 else()
     add_subdirectory(gpu)
 endif()

@@ -15,3 +15,5 @@ add_subdirectory(fortran)
 add_subdirectory(cli)
 add_subdirectory(docs)
 add_subdirectory(install)
+
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)

@@ -1,7 +1,7 @@
 #include "memory.h"
 
 /* The public API has no copy or fill within back-end memory. The kernel table's are the vendor's own calls. */
-#include "context.h"
+#include "src/context/context.h"
 
 #include <stdlib.h>
 

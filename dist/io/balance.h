@@ -2,7 +2,7 @@
 #ifndef SHARD_DIST_IO_BALANCE_H
 #define SHARD_DIST_IO_BALANCE_H
 
-#include "layout.h"
+#include "dist/comm/layout.h"
 
 /* Entries by bucket of consecutive rows. Its size depends on the ranks, and not on the matrix. */
 typedef struct {

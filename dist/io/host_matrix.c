@@ -1,7 +1,7 @@
 #include "host_matrix.h"
 
-#include "any_value.h"
-#include "host_memory.h"
+#include "kernels/base/host_memory.h"
+#include "kernels/common/any_value.h"
 
 #include <math.h>
 #include <stdlib.h>

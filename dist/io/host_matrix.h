@@ -2,9 +2,9 @@
 #ifndef SHARD_DIST_IO_HOST_MATRIX_H
 #define SHARD_DIST_IO_HOST_MATRIX_H
 
-#include "dist_matrix.h"
-#include "io/rows.h"
+#include "dist/matrix/dist_matrix.h"
 #include "operands.h"
+#include "src/io/rows.h"
 
 /* Collective. Refuses a matrix of this size if the ranks' host memory, taken together, could not hold it while it is
  * made. `dense_elements` are those of any dense copy. */

@@ -2,8 +2,8 @@
 #ifndef SHARD_DIST_IO_OPERANDS_H
 #define SHARD_DIST_IO_OPERANDS_H
 
-#include "arguments.h"
-#include "layout.h"
+#include "dist/comm/arguments.h"
+#include "dist/comm/layout.h"
 
 #include <shard/dense.h>
 

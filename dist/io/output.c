@@ -1,8 +1,8 @@
 /* Where output goes: finding the file behind a name, checking it, and replacing it in one step. */
 #include "output.h"
 
-#include "io/source.h"
 #include "operands.h"
+#include "src/io/source.h"
 
 #include <errno.h>
 #include <fcntl.h>

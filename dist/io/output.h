@@ -2,7 +2,7 @@
 #ifndef SHARD_DIST_IO_OUTPUT_H
 #define SHARD_DIST_IO_OUTPUT_H
 
-#include "comm.h"
+#include "dist/comm/comm.h"
 
 #include <shard/io.h>
 

@@ -1,7 +1,7 @@
 /* In a PETSc file each rank can find its own rows, so no entries travel. */
 #include "balance.h"
 #include "input.h"
-#include "io/petsc.h"
+#include "src/io/petsc.h"
 
 enum { LENGTHS_AT_ONCE = 1 << 12 };
 

@@ -1,6 +1,6 @@
 #include "scan.h"
 
-#include "io/parse.h"
+#include "src/io/parse.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

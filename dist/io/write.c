@@ -1,11 +1,11 @@
 /* Matrices and vectors in each format, and the public calls that write them. */
-#include "any_value.h"
-#include "dist_matrix.h"
-#include "host_memory.h"
-#include "io/number.h"
-#include "io/petsc.h"
+#include "dist/matrix/dist_matrix.h"
+#include "kernels/base/host_memory.h"
+#include "kernels/common/any_value.h"
 #include "operands.h"
 #include "sink.h"
+#include "src/io/number.h"
+#include "src/io/petsc.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* A matrix with the same pattern as another, in another type. */
-#include "build.h"
+#include "dist/matrix/build.h"
 
 static shard_status copy_pattern(const shard_matrix *block, shard_type type, shard_matrix **out) {
     shard_device *device = &block->context->device;

@@ -1,5 +1,5 @@
 /* Row-distributed dense matrices: counting their nonzeros, and pruning them to sparse ones. */
-#include "build.h"
+#include "dist/matrix/build.h"
 
 #include <shard/prune.h>
 

@@ -1,6 +1,6 @@
 #include "derived.h"
 
-#include "build.h"
+#include "dist/matrix/build.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #ifndef SHARD_DIST_OPS_DERIVED_H
 #define SHARD_DIST_OPS_DERIVED_H
 
-#include "dist_matrix.h"
+#include "dist/matrix/dist_matrix.h"
 
 /* Each kind's own struct begins with this one. */
 typedef struct shard_derived shard_derived;

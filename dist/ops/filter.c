@@ -1,7 +1,7 @@
 /* Matrices that are derived block by block: prune and extract. */
-#include "filter.h"
+#include "src/ops/filter.h"
 
-#include "build.h"
+#include "dist/matrix/build.h"
 
 /* Collective. The interior keeps what `inner` says, and the boundary what `outer` says. */
 static shard_status filter(const shard_dist_matrix *a, shard_status status, const shard_rule *inner,

@@ -1,6 +1,6 @@
 /* Dot products and norms. */
-#include "arguments.h"
-#include "layout.h"
+#include "dist/comm/arguments.h"
+#include "dist/comm/layout.h"
 
 #include <shard/dist_vector.h>
 

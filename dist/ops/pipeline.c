@@ -1,7 +1,7 @@
 #include "pipeline.h"
 
-#include "any_value.h"
-#include "port.h"
+#include "dist/transport/port.h"
+#include "kernels/common/any_value.h"
 #include "window.h"
 
 #include <stdlib.h>

@@ -3,9 +3,9 @@
  *
  *   interior = A's interior x B's interior + A's boundary x the fetched entries in the rank's own columns
  *   boundary = A's interior x B's boundary + A's boundary x the other fetched entries */
-#include "product.h"
-#include "build.h"
+#include "src/ops/product.h"
 #include "derived.h"
+#include "dist/matrix/build.h"
 #include "shipment.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The public product and transpose, and the plans that give them new values. */
-#include "build.h"
 #include "derived.h"
-#include "product.h"
+#include "dist/matrix/build.h"
+#include "src/ops/product.h"
 
 #include <shard/dist_product.h>
 

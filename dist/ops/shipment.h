@@ -3,7 +3,7 @@
 #ifndef SHARD_DIST_OPS_SHIPMENT_H
 #define SHARD_DIST_OPS_SHIPMENT_H
 
-#include "host_rows.h"
+#include "dist/matrix/host_rows.h"
 
 /* What a rank sends. It starts as {0}. */
 typedef struct {

@@ -1,6 +1,6 @@
 /* The exact triangular solve of a whole matrix. */
-#include "arguments.h"
 #include "derived.h"
+#include "dist/comm/arguments.h"
 #include "pipeline.h"
 
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #ifndef SHARD_DIST_TIMETABLE_H
 #define SHARD_DIST_TIMETABLE_H
 
-#include "host_rows.h"
+#include "dist/matrix/host_rows.h"
 
 /* It starts as {0}. */
 typedef struct {

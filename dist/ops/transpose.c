@@ -1,9 +1,9 @@
 /* A matrix's transpose as a matrix of its own. The interior is transposed where it is, and each entry of the boundary
  * goes to the rank that owns its column. */
-#include "build.h"
 #include "derived.h"
-#include "product.h"
+#include "dist/matrix/build.h"
 #include "shipment.h"
+#include "src/ops/product.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 /* Where a problem's points lie. */
 #include "generator.h"
 
-#include "any_value.h"
-#include "host_memory.h"
-#include "io/operands.h"
+#include "dist/io/operands.h"
+#include "kernels/base/host_memory.h"
+#include "kernels/common/any_value.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Naming a problem, and turning its generator's couplings into a matrix. */
 #include "generator.h"
 
-#include "io/host_matrix.h"
-#include "io/operands.h"
+#include "dist/io/host_matrix.h"
+#include "dist/io/operands.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The problems with one unknown a point. Their boundaries are Dirichlet. */
 #include "generator.h"
 
-#include "host_memory.h"
+#include "kernels/base/host_memory.h"
 
 #include <math.h>
 

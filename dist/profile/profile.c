@@ -1,8 +1,8 @@
 /* A profile's public calls, and the combining of the ranks' records. */
 #include "record.h"
 
-#include "arguments.h"
-#include "comm.h"
+#include "dist/comm/arguments.h"
+#include "dist/comm/comm.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>

@@ -1,6 +1,6 @@
 #include "record.h"
 
-#include "buffer.h"
+#include "kernels/base/buffer.h"
 
 #include <stdio.h>
 

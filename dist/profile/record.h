@@ -2,7 +2,7 @@
 #ifndef SHARD_PROFILE_RECORD_H
 #define SHARD_PROFILE_RECORD_H
 
-#include "kernels.h"
+#include "kernels/table/kernels.h"
 
 #include <shard/profile.h>
 

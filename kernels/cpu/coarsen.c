@@ -1,7 +1,7 @@
 /* Runs multigrid's set-up jobs on the CPU's threads, and chooses the roots of aggregates. */
-#include "buffer.h"
-#include "coarsen_jobs.h"
 #include "cpu.h"
+#include "kernels/base/buffer.h"
+#include "kernels/common/coarsen_jobs.h"
 #include "parallel.h"
 
 typedef struct {
@@ -34,12 +34,12 @@ SHARD_INLINE int64_t do_kind(shard_coarsen_kind kind, const shard_coarsen_job *j
         shared_job *shared = context;                                                                                  \
         shared->tallies[part] = do_kind(kind, shared->job, shard_share(shared->job->count, part, parts));              \
     }
-#include "table/coarsen.def"
+#include "kernels/table/coarsen.def"
 
 static shard_status run(shard_device *device, const shard_coarsen_job *job, int64_t *tally) {
     static shard_task *const tasks[] = {
 #define SHARD_JOB(kind) do_##kind,
-#include "table/coarsen.def"
+#include "kernels/table/coarsen.def"
     };
     shared_job shared = {.job = job};
     const int parts = shard_parts_for_entries(device, job->a.entries);

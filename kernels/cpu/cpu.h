@@ -2,7 +2,7 @@
 #ifndef SHARD_CPU_H
 #define SHARD_CPU_H
 
-#include "kernels.h"
+#include "kernels/table/kernels.h"
 
 #define SHARD_JOIN_NOW(a, b) a##_##b
 #define SHARD_JOIN(a, b) SHARD_JOIN_NOW(a, b)

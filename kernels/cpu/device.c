@@ -1,6 +1,6 @@
 /* Opens the CPU: chooses the instruction set and the thread count, and fills the table. */
-#include "buffer.h"
 #include "cpu.h"
+#include "kernels/base/buffer.h"
 #include "parallel.h"
 #include "simd.h"
 

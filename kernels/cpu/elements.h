@@ -66,7 +66,7 @@ SHARD_INLINE shard_scalar to_scalar_I32(value_I32 value) { return shard_scalar_o
 SHARD_INLINE int64_t shard_element_bytes(shard_type type) {
     static const int64_t sizes[] = {
 #define SHARD_TYPE(tag, name, bytes) [tag] = (bytes),
-#include "types.def"
+#include "kernels/base/types.def"
     };
     return sizes[type];
 }

@@ -1,5 +1,5 @@
 /* nnz, and the two passes of prune and extract. Compiled for each instruction set. */
-#include "filter_rules.h"
+#include "kernels/common/filter_rules.h"
 #include "moves.h"
 #include "values.h"
 

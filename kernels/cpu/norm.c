@@ -1,6 +1,6 @@
 /* The moduli of a vector, on the CPU's threads. */
-#include "any_value.h"
 #include "cpu.h"
+#include "kernels/common/any_value.h"
 #include "parallel.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #ifndef SHARD_CPU_PARALLEL_H
 #define SHARD_CPU_PARALLEL_H
 
-#include "kernels.h"
+#include "kernels/table/kernels.h"
 
 enum {
     SHARD_MAX_PARTS = 256, /* so that one result for each part fits on the stack */

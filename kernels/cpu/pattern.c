@@ -1,6 +1,6 @@
 /* Checking patterns, and moving between their formats. */
 #include "cpu.h"
-#include "layouts.h"
+#include "kernels/common/layouts.h"
 #include "moves.h"
 
 static int parts_for_rows(const shard_device *device, const shard_csr_view *a) {

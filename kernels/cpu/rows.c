@@ -1,7 +1,7 @@
 /* Runs the row jobs on the CPU's threads. */
 #include "cpu.h"
+#include "kernels/common/row_jobs.h"
 #include "parallel.h"
-#include "row_jobs.h"
 
 typedef struct {
     const shard_row_job *job;

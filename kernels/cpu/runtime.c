@@ -1,6 +1,6 @@
 /* Host memory. Kernels finish before they return, so there is nothing to wait for. */
 #include "cpu.h"
-#include "host_memory.h"
+#include "kernels/base/host_memory.h"
 #include "parallel.h"
 
 #include <stdlib.h>

@@ -7,8 +7,8 @@
 #ifndef SHARD_CPU_SCHEDULE_H
 #define SHARD_CPU_SCHEDULE_H
 
-#include "buffer.h"
 #include "csr.h"
+#include "kernels/base/buffer.h"
 
 /* Which tiles wait for which. It is empty if they are best taken in order by one thread. */
 typedef struct {

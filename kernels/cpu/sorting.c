@@ -1,6 +1,6 @@
 /* Sorting keys, triplets and transposes, all stably and by counting. */
-#include "buffer.h"
 #include "cpu.h"
+#include "kernels/base/buffer.h"
 #include "moves.h"
 
 enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, SHORT_RUN = 16 };

@@ -2,8 +2,8 @@
 #ifndef SHARD_CPU_SPGEMM_H
 #define SHARD_CPU_SPGEMM_H
 
-#include "buffer.h"
 #include "cpu.h"
+#include "kernels/base/buffer.h"
 #include "parallel.h"
 #include "spgemm_narrow.h"
 

@@ -3,7 +3,7 @@
 #ifndef SHARD_CPU_SPGEMM_NARROW_H
 #define SHARD_CPU_SPGEMM_NARROW_H
 
-#include "buffer.h"
+#include "kernels/base/buffer.h"
 
 typedef struct {
     shard_spgemm_operands operands;

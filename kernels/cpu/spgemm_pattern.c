@@ -1,6 +1,6 @@
 /* The pattern of a sparse product. One pass lists each row's columns, or each block row's first columns, and a second
  * copies the lists to their final place. */
-#include "host_memory.h"
+#include "kernels/base/host_memory.h"
 #include "spgemm.h"
 #include "vectors.h"
 

@@ -2,7 +2,7 @@
 #ifndef SHARD_CPU_SPMV_H
 #define SHARD_CPU_SPMV_H
 
-#include "buffer.h"
+#include "kernels/base/buffer.h"
 #include "parallel.h"
 
 /* y = alpha A x + beta y, with the scalars read, and rounded to the type that the product computes in. */

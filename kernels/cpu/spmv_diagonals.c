@@ -10,9 +10,9 @@
         if (view->panel->constant) sum_diagonals_##COMPUTE(view, true, x, sums, SHARD_OPERAND_TYPES(A, X, Y));         \
         else sum_diagonals_##COMPUTE(view, false, x, sums, SHARD_OPERAND_TYPES(A, X, Y));                              \
     }
-#include "types.def"
+#include "kernels/base/types.def"
 
 shard_panel_sums *const SHARD_JOIN(shard_diagonal_sums, SHARD_CPU_ISA)[SHARD_PRODUCT_COUNT] = {
 #define SHARD_PRODUCT(A, X, Y, COMPUTE) sums_##A##_##X##_##Y,
-#include "types.def"
+#include "kernels/base/types.def"
 };

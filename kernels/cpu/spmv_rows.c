@@ -53,7 +53,7 @@ SHARD_INLINE column_list columns_from(column_list list, int64_t k) {
     static void scatter_##A##_##X##_##Y(const shard_csr_view *a, const shard_spmv_terms *terms) {                      \
         SHARD_SPECIALISE(scatter_rows_##COMPUTE, a, *terms, SHARD_OPERAND_TYPES(A, X, Y));                             \
     }
-#include "types.def"
+#include "kernels/base/types.def"
 
 const shard_row_product SHARD_JOIN(shard_row_products, SHARD_CPU_ISA)[SHARD_PRODUCT_COUNT] = {
 #define SHARD_PRODUCT(A, X, Y, COMPUTE)                                                                                \
@@ -66,5 +66,5 @@ const shard_row_product SHARD_JOIN(shard_row_products, SHARD_CPU_ISA)[SHARD_PROD
      grouped_##A##_##X##_##Y,                                                                                          \
      sell_##A##_##X##_##Y,                                                                                             \
      SHARD_##Y == SHARD_##COMPUTE ? scatter_##A##_##X##_##Y : NULL},
-#include "types.def"
+#include "kernels/base/types.def"
 };

@@ -1,5 +1,5 @@
 /* Runs multigrid's set-up jobs on the GPU, and chooses the roots of aggregates. */
-#include "coarsen_jobs.h"
+#include "kernels/common/coarsen_jobs.h"
 #include "wavefront.h"
 
 namespace shard_gpu {
@@ -24,7 +24,7 @@ shard_status run(shard_device *device, const shard_coarsen_job *job, int64_t *ta
 #define SHARD_JOB(kind)                                                                                                \
     {job_kernel<kind, SHARD_F32>, job_kernel<kind, SHARD_F64>, job_kernel<kind, SHARD_C32>,                            \
      job_kernel<kind, SHARD_C64>},
-#include "table/coarsen.def"
+#include "kernels/table/coarsen.def"
     };
     Array<int64_t> total;
     if (tally) SHARD_CHECK(total.allocate_filled(device, 1, 0));

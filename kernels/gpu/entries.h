@@ -2,7 +2,7 @@
 #ifndef SHARD_GPU_ENTRIES_H
 #define SHARD_GPU_ENTRIES_H
 
-#include "filter_rules.h"
+#include "kernels/common/filter_rules.h"
 #include "wavefront.h"
 
 namespace shard_gpu {

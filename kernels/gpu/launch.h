@@ -2,7 +2,7 @@
 #ifndef SHARD_GPU_LAUNCH_H
 #define SHARD_GPU_LAUNCH_H
 
-#include "buffer.h"
+#include "kernels/base/buffer.h"
 #include "portability.h"
 
 #include <algorithm>

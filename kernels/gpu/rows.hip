@@ -1,6 +1,6 @@
 /* Runs the row jobs on the GPU. */
+#include "kernels/common/row_jobs.h"
 #include "launch.h"
-#include "row_jobs.h"
 
 namespace shard_gpu {
 namespace {

@@ -28,7 +28,7 @@ template <class Body> shard_status with_product(shard_product product, Body body
     switch (product) {
 #define SHARD_PRODUCT(A, X, Y, COMPUTE)                                                                                \
     case SHARD_PRODUCT_##A##_##X##_##Y: return body(Product<A, X, Y, COMPUTE>{});
-#include "types.def"
+#include "kernels/base/types.def"
     default: return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "SpMV does not take these types");
     }
 }

@@ -2,7 +2,7 @@
 #ifndef SHARD_GPU_VALUES_H
 #define SHARD_GPU_VALUES_H
 
-#include "kernels.h"
+#include "kernels/table/kernels.h"
 #include "portability.h"
 
 #include <type_traits>

@@ -1,7 +1,7 @@
 #include "entries.h"
 
-#include "buffer.h"
-#include "host_memory.h"
+#include "kernels/base/buffer.h"
+#include "kernels/base/host_memory.h"
 
 #include <stdlib.h>
 #include <string.h>

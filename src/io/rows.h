@@ -2,8 +2,8 @@
 #ifndef SHARD_IO_ROWS_H
 #define SHARD_IO_ROWS_H
 
-#include "data.h"
 #include "entries.h"
+#include "kernels/base/data.h"
 
 /* CSR from base 0, with the whole matrix's column numbers. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "source.h"
 
-#include "buffer.h"
+#include "kernels/base/buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>

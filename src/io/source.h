@@ -2,7 +2,7 @@
 #ifndef SHARD_IO_SOURCE_H
 #define SHARD_IO_SOURCE_H
 
-#include "error.h"
+#include "kernels/base/error.h"
 
 enum {
     SHARD_BLOCK_BYTES = 1 << 20, /* the most that is asked for at once */

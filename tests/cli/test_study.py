@@ -21,7 +21,7 @@ def read_rows(folder: str = "study") -> list[dict[str, str]]:
 
 class Study(CommandTest):
     def study(self, *arguments: str, status: int = 0) -> subprocess.CompletedProcess[str]:
-        line = ["timeout", str(TIME_LIMIT), sys.executable, str(ROOT / "tools/shard-study"), "--backend", "cpu"]
+        line = ["timeout", str(TIME_LIMIT), sys.executable, str(ROOT / "apps/study/shard-study"), "--backend", "cpu"]
         line += ["--program", str(self.command.program), "--launcher", self.command.mpiexec, *arguments]
         done = subprocess.run(line, capture_output=True, text=True, check=False)
         self.assertEqual(done.returncode, status, done.stdout + done.stderr)

@@ -1,7 +1,7 @@
 /* Communicators, layouts, placement and reductions. */
 #include "ranks.h"
 
-#include "comm.h"
+#include "dist/comm/comm.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  */
 #include "ranks.h"
 
-#include "redistribute/partition.h"
+#include "dist/partition/partition.h"
 
 typedef struct {
     test_team team;

@@ -1,7 +1,7 @@
 /* Matrix products and transposes, which must match one rank exactly where their sums are exact. */
 #include "ranks.h"
 
-#include "ops/derived.h"
+#include "dist/ops/derived.h"
 
 static void release_plan(void *plan) { shard_dist_refresh_plan_destroy(plan); }
 static void release_derived(void *derived) { shard_derived_destroy(derived); }

@@ -1,7 +1,7 @@
 /* Moving matrices and vectors to other ranks, back ends and numberings. */
 #include "ranks.h"
 
-#include "redistribute/partition.h"
+#include "dist/partition/partition.h"
 
 #include <string.h>
 

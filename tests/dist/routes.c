@@ -1,7 +1,7 @@
 /* The set-up traffic that files and solvers build on. */
 #include "ranks.h"
 
-#include "dist_matrix.h"
+#include "dist/matrix/dist_matrix.h"
 
 #include <stdlib.h>
 

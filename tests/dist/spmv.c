@@ -1,7 +1,7 @@
 /* The distributed product. */
 #include "ranks.h"
 
-#include "dist_matrix.h"
+#include "dist/matrix/dist_matrix.h"
 
 static ref_matrix pattern_for(test_team *team, int kind) {
     const int64_t size = test_size(team->env, 300, 60);

@@ -1,7 +1,7 @@
 /* The global triangular solve. */
 #include "ranks.h"
 
-#include "ops/timetable.h"
+#include "dist/ops/timetable.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Under `ulimit -v` and `ulimit -d`, work is done or cleanly refused, whatever the limit. */
-#include "host_memory.h"
-#include "precond/preconditioner.h"
+#include "dist/partition/partition.h"
+#include "kernels/base/host_memory.h"
 #include "ranks.h"
-#include "redistribute/partition.h"
+#include "solvers/precond/preconditioner.h"
 
 #include <malloc.h>
 #include <stdio.h>

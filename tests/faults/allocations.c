@@ -1,7 +1,7 @@
 /* A whole run, from files to a written solution, in which each allocation in turn fails on one rank. Host, pinned and
  * back-end allocations all count. */
-#include "error.h"
 #include "files.h"
+#include "kernels/base/error.h"
 
 #include <fcntl.h>
 #include <stdio.h>

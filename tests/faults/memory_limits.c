@@ -1,8 +1,8 @@
 /* What cannot fit is refused before any of it is allocated, with the memory that it would need. */
 #define _GNU_SOURCE
-#include "context.h"
 #include "files.h"
-#include "host_memory.h"
+#include "kernels/base/host_memory.h"
+#include "src/context/context.h"
 
 #include <ftw.h>
 #include <stdio.h>

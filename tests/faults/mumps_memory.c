@@ -1,6 +1,6 @@
 /* MUMPS runs out of memory although its estimate fitted. The linker's --wrap makes it say so. */
-#include "precond/preconditioner.h"
 #include "runner.h"
+#include "solvers/precond/preconditioner.h"
 
 #include <dmumps_c.h>
 #include <shard/dist.h>

@@ -1,9 +1,9 @@
 /* Threads with their own contexts and communicators work at the same time, also where a library below has global state.
  * Expectations are for the main thread, so the others only keep what they find. */
-#include "precond/exclusive.h"
-#include "precond/preconditioner.h"
-#include "redistribute/partition.h"
+#include "dist/partition/partition.h"
 #include "runner.h"
+#include "solvers/precond/exclusive.h"
+#include "solvers/precond/preconditioner.h"
 
 #include <pthread.h>
 #include <sched.h>

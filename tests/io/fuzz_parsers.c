@@ -1,8 +1,8 @@
 /* A libFuzzer target for every parser; tests/io/fuzz builds and runs it. Besides crashes, it looks for rows that are
  * malformed, and for a file that reads differently when it is cut into small ranges, as ranks cut it. */
 #define _GNU_SOURCE
-#include "io/parse.h"
-#include "io/petsc.h"
+#include "src/io/parse.h"
+#include "src/io/petsc.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The steps on plain arrays that assembly and halos are built from, through the kernel table. */
 #include "fixtures.h"
 
-#include "context.h"
+#include "src/context/context.h"
 
 #include <inttypes.h>
 

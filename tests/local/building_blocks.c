@@ -1,9 +1,9 @@
 /* The steps that the layers above build on, in the forms and corners that the other cases do not reach. */
 #include "fixtures.h"
 
-#include "filter.h"
-#include "filter_rules.h"
-#include "pattern.h"
+#include "kernels/common/filter_rules.h"
+#include "src/matrix/pattern.h"
+#include "src/ops/filter.h"
 
 static shard_ints upload_ints(const test_env *env, shard_type type, int64_t count, const int64_t *ints) {
     return shard_ints_of(test_upload(env, ref_pack_ints(type, count, ints, 0), count * ref_size(type)), type);

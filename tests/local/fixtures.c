@@ -1,6 +1,6 @@
 #include "fixtures.h"
 
-#include "context.h"
+#include "src/context/context.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * need only work on that block. */
 #include "fixtures.h"
 
-#include "context.h"
+#include "src/context/context.h"
 
 /* The block is a full lower triangle and a superdiagonal, of which every other entry is a stored zero. */
 enum { SIDE = 128, LOWER_ENTRIES = SIDE * (SIDE + 1) / 2, ENTRIES = LOWER_ENTRIES + SIDE - 1, ZEROS = SIDE / 2 };

@@ -1,7 +1,7 @@
 /* The public matrix product and transpose. */
 #include "fixtures.h"
 
-#include "matrix.h"
+#include "src/matrix/matrix.h"
 
 static void release_plan(void *plan) { shard_refresh_plan_destroy(plan); }
 

@@ -1,7 +1,7 @@
 /* The kernels of the sparse product, on operands that reach each of their paths. */
 #include "fixtures.h"
 
-#include "matrix.h"
+#include "src/matrix/matrix.h"
 
 typedef struct {
     ref_matrix a, b;

@@ -1,7 +1,7 @@
 /* SpMV on the patterns and values for which analysis picks different encodings. */
 #include "spmv_fixture.h"
 
-#include "context.h"
+#include "src/context/context.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Threads with contexts of their own do not disturb each other. */
-#include "error.h"
+#include "kernels/base/error.h"
 #include "reference.h"
 
 #include <pthread.h>

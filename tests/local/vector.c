@@ -1,7 +1,7 @@
 /* The fused vector steps and scalar programs that solvers are made of, through the kernel table. */
 #include "fixtures.h"
 
-#include "context.h"
+#include "src/context/context.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
  * taking the library's, and passing them on to PMPI. */
 #include "problem.h"
 
-#include "context.h"
+#include "src/context/context.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* Multigrid with one unknown a node: its variants, its levels, and the matrices that it must cope with. */
 #include "multigrid_problem.h"
 
-#include "solver/solver.h"
+#include "solvers/auto/solver.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* A multigrid solver that is kept: new values, new options, the precision of its levels, and its place in `auto`. */
 #include "multigrid_problem.h"
 
-#include "context.h"
+#include "src/context/context.h"
 
 #include <string.h>
 

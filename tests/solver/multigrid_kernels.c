@@ -1,7 +1,7 @@
 /* The coarsening kernels, against what they promise. */
 #include "multigrid_problem.h"
 
-#include "context.h"
+#include "src/context/context.h"
 
 static void *upload_ints(const test_env *env, int64_t count, const int64_t *ints) {
     return test_upload(env, ref_pack_ints(SHARD_I32, count, ints, 0), (size_t)count * sizeof(int32_t));

@@ -1,7 +1,7 @@
 /* Allocations that fail on demand. The linker's --wrap sends the library's own allocation calls here, which leaves
  * those of MPI and of a static GPU runtime alone. */
-#include "context.h"
 #include "runner.h"
+#include "src/context/context.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,0 +1,221 @@
+/* The C side of the Fortran module: it checks what Fortran knows about its arrays, and C does not. */
+#include "dist/comm/arguments.h"
+#include "dist/matrix/build.h"
+#include "dist/transport/host.h"
+#include "solvers/auto/solver.h"
+
+#include <shard/fortran.h>
+#include <shard/rigid_body.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Errors name the module's procedures. */
+static const char from_csr[] = "shard_dist_matrix_from_csr", from_triplets[] = "shard_dist_matrix_from_triplets",
+                  set_values[] = "shard_dist_matrix_set_values", set_options[] = "shard_solver_set_options",
+                  solve[] = "shard_solver_solve", set_near_null_space[] = "shard_solver_set_near_null_space",
+                  rigid_body_modes[] = "shard_rigid_body_modes";
+
+#define REQUIRE_HANDLE(caller, handle)                                                                                 \
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, handle, handle, "has not been created")
+
+/* Passes on an earlier failure. */
+static shard_status check_array(const char *caller, shard_status status, const char *name,
+                                const shard_fortran_array *array, shard_type type, int64_t needed) {
+    SHARD_CHECK(status);
+    if (array->type == SHARD_TYPE_AUTO)
+        return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_UNSUPPORTED,
+                                  "must be an integer, real or complex array of 32-bit or 64-bit kind");
+    if (array->type != type)
+        return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_UNSUPPORTED, "must have the type %s, got %s",
+                                  shard_type_name(type), shard_type_name(array->type));
+    if (array->length < needed)
+        return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "has %lld elements, and %lld are needed",
+                                  (long long)array->length, (long long)needed);
+    if (array->length > 0 && !array->values)
+        return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "must be contiguous");
+    return shard_check_choice(caller, "memory", array->memory, SHARD_MEMORY_BACKEND);
+}
+
+shard_status shard_fortran_comm_create(MPI_Fint mpi, shard_comm **out) {
+    int started = 0;
+    MPI_Initialized(&started);
+    return shard_comm_create(NULL, started ? MPI_Comm_f2c(mpi) : MPI_COMM_WORLD, NULL, out);
+}
+
+static shard_status count_entries(const shard_layout *layout, const shard_fortran_array *offsets, int64_t *entries) {
+    if (layout->count == 0) return SHARD_OK;
+    const shard_type type = offsets->type == SHARD_I64 ? SHARD_I64 : SHARD_I32;
+    SHARD_CHECK(check_array(from_csr, SHARD_OK, "offsets", offsets, type, layout->count + 1));
+    union {
+        int32_t narrow;
+        int64_t wide;
+    } last = {0};
+    const size_t bytes = shard_type_size(type);
+    const void *place = shard_address_of(offsets->values, layout->count, bytes);
+    if (offsets->memory == SHARD_MEMORY_HOST) memcpy(&last, place, bytes);
+    else SHARD_CHECK(shard_copy_out(layout->comm->device, SHARD_MEMORY_HOST, &last, place, bytes));
+    const int64_t end = type == SHARD_I64 ? last.wide : last.narrow;
+    *entries = end > 0 ? end - 1 : 0;
+    return SHARD_OK;
+}
+
+shard_status shard_fortran_matrix_from_csr(shard_layout *layout, const shard_fortran_array *offsets,
+                                           const shard_fortran_array *columns, const shard_fortran_array *values,
+                                           shard_dist_matrix **out) {
+    REQUIRE_HANDLE(from_csr, layout);
+    int64_t entries = 0;
+    shard_status status = count_entries(layout, offsets, &entries);
+    status = check_array(from_csr, status, "columns", columns, columns->type, entries);
+    status = check_array(from_csr, status, "values", values, values->type, entries);
+    SHARD_CHECK(shard_agree(layout->comm, status));
+    const shard_dist_csr csr = {offsets->type,  columns->type,   values->type,    1,
+                                values->memory, offsets->values, columns->values, values->values};
+    return shard_dist_matrix_from_csr(layout, NULL, &csr, out);
+}
+
+shard_status shard_fortran_matrix_from_triplets(shard_layout *layout, const shard_fortran_array *rows,
+                                                const shard_fortran_array *columns, const shard_fortran_array *values,
+                                                shard_dist_matrix **out) {
+    REQUIRE_HANDLE(from_triplets, layout);
+    const int64_t longer = rows->length > columns->length ? rows->length : columns->length;
+    const int64_t count = longer > values->length ? longer : values->length;
+    shard_status status = check_array(from_triplets, SHARD_OK, "rows", rows, rows->type, count);
+    status = check_array(from_triplets, status, "columns", columns, rows->type, count);
+    status = check_array(from_triplets, status, "values", values, values->type, count);
+    SHARD_CHECK(shard_agree(layout->comm, status));
+    const shard_dist_triplets triplets = {count,          rows->type,   values->type,    1,
+                                          values->memory, rows->values, columns->values, values->values};
+    return shard_dist_matrix_from_triplets(layout, NULL, &triplets, out);
+}
+
+shard_status shard_fortran_matrix_set_values(shard_dist_matrix *a, const shard_fortran_array *values) {
+    REQUIRE_HANDLE(set_values, a);
+    const int64_t count = a->value_map ? a->value_map->inputs : a->local_entries;
+    SHARD_CHECK(shard_agree(a->comm, check_array(set_values, SHARD_OK, "values", values, a->type, count)));
+    return shard_dist_matrix_set_values(a, values->memory, values->values);
+}
+
+static shard_status parse_options(const char *text, shard_solver_options *options) {
+    static const char separators[] = " ,";
+    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
+        char name[64], value[64];
+        int used = 0;
+        const bool parsed = sscanf(text, "%63[^= ,]=%63[^ ,]%n", name, value, &used) == 2;
+        SHARD_REQUIRE_IN(set_options, SHARD_ERR_ARGUMENT, options, parsed, "must be a list of name=value, got '%s'",
+                         text);
+        SHARD_CHECK(shard_solver_options_set(options, name, value));
+        text += used;
+    }
+    return SHARD_OK;
+}
+
+shard_status shard_fortran_solver_set_options(shard_solver *solver, const char *text) {
+    REQUIRE_HANDLE(set_options, solver);
+    shard_solver_options options = solver->options;
+    SHARD_CHECK(shard_agree(solver->system.comm, parse_options(text, &options)));
+    return shard_solver_set_options(solver, &options);
+}
+
+/* Gives the vector in back-end memory: itself, or a copy that `copy` holds. */
+static shard_status take_vector(const shard_system *system, const char *name, const shard_fortran_array *array,
+                                shard_buffer *copy, shard_dense *vector) {
+    const int64_t rows = system->layout->count;
+    const void *values = NULL;
+    SHARD_CHECK(check_array(solve, SHARD_OK, name, array, system->type, rows));
+    SHARD_CHECK(shard_backend_read(system->device, array->memory, array->values, rows, shard_type_size(system->type),
+                                   copy, &values));
+    *vector = shard_dense_vector(system->type, rows, values);
+    return SHARD_OK;
+}
+
+shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortran_array *b,
+                                        const shard_fortran_array *x, shard_fortran_result *result) {
+    REQUIRE_HANDLE(solve, solver);
+    const shard_system *system = &solver->system;
+    shard_buffer b_copy = {0}, x_copy = {0};
+    shard_dense rhs = {0}, solution = {0};
+    shard_solver_result found;
+    shard_status status = take_vector(system, "b", b, &b_copy, &rhs);
+    if (status == SHARD_OK) status = take_vector(system, "x", x, &x_copy, &solution);
+    SHARD_TRY(shard_agree(system->comm, status));
+    SHARD_TRY(shard_solver_solve(solver, rhs, solution, &found));
+    SHARD_TRY(shard_agree(system->comm,
+                          shard_copy_out(system->device, SHARD_MEMORY_HOST, x->values, x_copy.data, x_copy.bytes)));
+    *result = (shard_fortran_result){.iterations = found.iterations,
+                                     .residual = found.residual,
+                                     .scaled_residual = found.scaled_residual,
+                                     .condition = found.condition,
+                                     .setup_seconds = found.setup_seconds,
+                                     .solve_seconds = found.solve_seconds,
+                                     .estimated_error = found.estimated_error,
+                                     .excess = found.excess,
+                                     .reason = shard_stop_reason_name(found.reason),
+                                     .method = found.method,
+                                     .precond = found.precond,
+                                     .converged = found.reason == SHARD_STOP_CONVERGED,
+                                     .ill_conditioned = found.ill_conditioned,
+                                     .one_of_many = found.one_of_many};
+done:
+    shard_buffer_free(&b_copy);
+    shard_buffer_free(&x_copy);
+    return status;
+}
+
+/* Gives the first `rows` rows in back-end memory: the table's own, or a copy that `copy` holds. */
+static shard_status take_table(const char *caller, shard_device *device, const char *name,
+                               const shard_fortran_table *table, int64_t rows, shard_buffer *copy, shard_dense *out) {
+    const shard_fortran_array *array = &table->elements;
+    const void *values = NULL;
+    SHARD_CHECK(check_array(caller, SHARD_OK, name, array, array->type, 0));
+    if (table->rows < rows)
+        return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "has %lld rows, and %lld are needed",
+                                  (long long)table->rows, (long long)rows);
+    SHARD_CHECK(shard_backend_read(device, array->memory, array->values, array->length, shard_type_size(array->type),
+                                   copy, &values));
+    *out = shard_dense_batch(array->type, rows, table->cols, table->rows, values);
+    return SHARD_OK;
+}
+
+shard_status shard_fortran_solver_set_near_null_space(shard_solver *solver, int block_size,
+                                                      const shard_fortran_table *vectors) {
+    REQUIRE_HANDLE(set_near_null_space, solver);
+    const shard_system *system = &solver->system;
+    shard_buffer copy = {0};
+    shard_dense taken = {0};
+    shard_status status = SHARD_OK;
+    if (vectors->cols > 0)
+        status =
+            take_table(set_near_null_space, system->device, "vectors", vectors, system->layout->count, &copy, &taken);
+    status = shard_agree(system->comm, status);
+    if (status == SHARD_OK)
+        status = shard_solver_set_near_null_space(solver, block_size, taken.cols > 0 ? &taken : NULL);
+    shard_buffer_free(&copy);
+    return status;
+}
+
+shard_status shard_fortran_rigid_body_modes(shard_layout *layout, const shard_fortran_table *coordinates,
+                                            const shard_fortran_table *modes) {
+    REQUIRE_HANDLE(rigid_body_modes, layout);
+    shard_device *device = layout->comm->device;
+    shard_buffer points_copy = {0}, modes_copy = {0};
+    shard_dense points = {0}, made = {0};
+    shard_status status = SHARD_OK;
+    if (coordinates->rows != 2 && coordinates->rows != 3)
+        status = SHARD_BAD_ARGUMENT(rigid_body_modes, "coordinates", SHARD_ERR_SIZE,
+                                    "must have the shape (2, nodes) or (3, nodes), got (%lld, %lld)",
+                                    (long long)coordinates->rows, (long long)coordinates->cols);
+    if (status == SHARD_OK)
+        status =
+            take_table(rigid_body_modes, device, "coordinates", coordinates, coordinates->rows, &points_copy, &points);
+    if (status == SHARD_OK)
+        status = take_table(rigid_body_modes, device, "modes", modes, layout->count, &modes_copy, &made);
+    SHARD_TRY(shard_agree(layout->comm, status));
+    points = shard_dense_matrix(points.type, SHARD_ROW_MAJOR, points.cols, points.rows, points.ld, points.values);
+    SHARD_TRY(shard_rigid_body_modes(layout, points, made));
+    status = shard_copy_out(device, SHARD_MEMORY_HOST, modes->elements.values, modes_copy.data, modes_copy.bytes);
+    status = shard_agree(layout->comm, status);
+done:
+    shard_buffer_free(&points_copy);
+    shard_buffer_free(&modes_copy);
+    return status;
+}

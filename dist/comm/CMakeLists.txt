@@ -1,0 +1,7 @@
+target_sources(shard PRIVATE
+    agree.c
+    comm.c
+    layout.c
+    memory_load.c
+    placement.c
+)

@@ -1,0 +1,108 @@
+/* The inside of a communicator, and how ranks come to fail together.
+ *
+ * A collective step does the local work that can fail, agrees, and only then communicates. So internal collectives
+ * take the `status` of the work before them: if it is a failure on any rank, they do nothing and return it on all. */
+#ifndef SHARD_DIST_INTERNAL_COMM_H
+#define SHARD_DIST_INTERNAL_COMM_H
+
+#include "dist/profile/record.h"
+#include "src/context/context.h"
+
+#include <shard/dist_comm.h>
+
+struct shard_comm {
+    shard_context *context;
+    shard_device *device; /* the context's */
+    MPI_Comm mpi;
+    int rank, size;
+    int references, next_tag;
+    bool staged; /* halos pass through pinned memory */
+    size_t halo_bytes_sent;
+    shard_status deferred; /* a failure that this rank has returned, and that the others do not know of yet */
+    char deferred_message[SHARD_MESSAGE_BYTES];
+    int64_t *rank_scratch;  /* one a rank, so that finding neighbours cannot fail */
+    shard_buffer sums;      /* pinned: the message of a reduction */
+    MPI_Request reduction;  /* the one in flight */
+    int reduction_code;     /* what starting it returned */
+    shard_status own_share; /* this rank's status in it */
+};
+
+/* Logs on the first rank only. */
+#define SHARD_LOG_ONCE(comm, level, ...) ((comm)->rank == 0 ? shard_log((comm)->context, level, __VA_ARGS__) : (void)0)
+
+/* Set-up steps use tags below SHARD_TAG_PLANS. Files and solvers may use SHARD_TAG_FREE for messages of their own. */
+enum { SHARD_TAG_COUNT, SHARD_TAG_ITEMS, SHARD_TAG_FREE, SHARD_TAG_PLANS };
+
+/* Refuses a communicator that cannot be used, even to tell the other ranks so. */
+shard_status shard_check_mpi(const char *caller, MPI_Comm mpi);
+
+/* A communicator with no context, which can do no more than agree. */
+shard_comm shard_comm_over(MPI_Comm mpi);
+
+/* Collective. shard_place_rank(), with a function that counts the GPUs; NULL counts none. */
+shard_status shard_place_on_gpus(MPI_Comm mpi, int (*count_gpus)(void), shard_placement *placement);
+
+shard_comm *shard_comm_retain(shard_comm *comm);
+
+/* A tag for a plan's messages. All ranks ask together, after an agreement. */
+int shard_comm_tag(shard_comm *comm);
+
+/* Turns the result of an MPI call into a status. */
+shard_status shard_mpi(int code);
+
+static inline shard_status shard_wait_all(int count, MPI_Request *requests, MPI_Status *statuses) {
+    SHARD_WAITING();
+    return shard_mpi(MPI_Waitall(count, requests, statuses));
+}
+
+/* The first of two failures. For steps that must run even after one. */
+static inline shard_status shard_first_failure(shard_status earlier, shard_status later) {
+    return earlier != SHARD_OK ? earlier : later;
+}
+
+/* Collective. Agrees as shard_agree() does, and sums a scalar on the host in the same message. */
+shard_status shard_sum_on_host(shard_comm *comm, shard_status status, shard_scalar *sum);
+
+/* Collective. Gives every rank the status and message of the lowest rank that failed, now or in a deferred failure. */
+static inline shard_status shard_agree(shard_comm *comm, shard_status status) {
+    shard_scalar nothing = {0, 0};
+    /* Spelled so that static analysis sees that a failure never becomes a success. */
+    return shard_first_failure(shard_sum_on_host(comm, status, &nothing), status);
+}
+
+/* Collective. Returns once all ranks have called it. MPI spins while it waits, so an `idle` rank sleeps instead. */
+shard_status shard_wait_for_all(const shard_comm *comm, bool idle);
+
+/* Collective. shard_agree(), after work in which `idle` ranks had no part. */
+static inline shard_status shard_rejoin(shard_comm *comm, shard_status status, bool idle) {
+    return shard_agree(comm, shard_first_failure(status, shard_wait_for_all(comm, idle)));
+}
+
+/* The body of shard_agree_equal(). */
+shard_status shard_compare_ranks(shard_comm *comm, shard_status status, const char *what, double value);
+
+/* Collective. Agrees, and then refuses a `value` that is not the same on all ranks. `what` names it in the message. */
+static inline shard_status shard_agree_equal(shard_comm *comm, shard_status status, const char *what, double value) {
+    return shard_first_failure(shard_compare_ranks(comm, status, what, value), status);
+}
+
+/* Collective. Agrees, and then combines `count` values on the host, in place. */
+shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values, int64_t count, MPI_Datatype type,
+                             MPI_Op op);
+
+/* Keeps a failure, with the thread's message, for the next agreement or reduction to tell the other ranks. It is
+ * forgotten there if every rank has one, since then all have returned an error already. Returns `status`. */
+shard_status shard_defer(shard_comm *comm, shard_status status);
+
+enum { SHARD_MAX_SUMS = SHARD_MAX_BASIS + 8 };
+
+/* Collective. Sums up to SHARD_MAX_SUMS scalars in back-end memory over the ranks, in place, and agrees on `status` in
+ * the same message. On one rank it returns `status` and does nothing else; on more, it waits for the stream. A rank
+ * that has failed need not have valid sums. After a failure, which all ranks return, the sums are not written. */
+shard_status shard_reduce(shard_comm *comm, shard_status status, shard_scalar *sums, int count);
+
+/* The same in two halves, with other work but no other reduction between them. */
+void shard_reduce_begin(shard_comm *comm, shard_status status, const shard_scalar *sums, int count);
+shard_status shard_reduce_end(shard_comm *comm, shard_scalar *sums, int count);
+
+#endif

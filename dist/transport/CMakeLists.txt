@@ -1,0 +1,7 @@
+target_sources(shard PRIVATE
+    halo.c
+    host.c
+    port.c
+    route.c
+    vector.c
+)

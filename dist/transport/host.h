@@ -1,0 +1,81 @@
+/* Set-up reads and writes patterns on the host. These give it such arrays, with no copy where the back end is the CPU.
+ */
+#ifndef SHARD_DIST_HOST_H
+#define SHARD_DIST_HOST_H
+
+#include "src/matrix/matrix.h"
+
+/* An array that the host may use. It starts as {0}. */
+typedef struct {
+    void *data;
+    void *copy;          /* on a GPU */
+    shard_buffer buffer; /* a draft's final place */
+} shard_host_array;
+
+/* The elements of `array`, for reading. */
+shard_status shard_host_read(shard_device *device, shard_memory where, const void *array, int64_t count,
+                             size_t element_bytes, shard_host_array *out);
+
+/* Uncleared elements, to be written and then published. */
+shard_status shard_host_draft(shard_device *device, int64_t count, size_t element_bytes, shard_host_array *out);
+/* Moves a draft to back-end memory, and leaves it empty. */
+shard_status shard_host_publish(shard_host_array *draft, shard_buffer *out);
+
+void shard_host_array_free(shard_host_array *array);
+
+/* A CSR matrix that the host may read. It starts as {0}. */
+typedef struct {
+    shard_csr_view view;
+    shard_host_array offsets, columns, values;
+} shard_host_csr;
+
+/* The two steps of reading `a`, which has no source. What has not been read is NULL in the view. */
+shard_status shard_host_csr_read_offsets(shard_device *device, shard_memory where, const shard_csr_view *a,
+                                         shard_host_csr *out);
+shard_status shard_host_csr_read_entries(shard_device *device, shard_memory where, const shard_csr_view *a,
+                                         bool with_values, shard_host_csr *out);
+/* Both steps. */
+shard_status shard_host_csr_of(const shard_matrix *a, bool with_values, shard_host_csr *out);
+void shard_host_csr_free(shard_host_csr *csr);
+
+/* Zero-based CSR on the host, with global columns, sorted and without repeats. It starts as {0}. */
+typedef struct {
+    int64_t rows;
+    int64_t *offsets, *columns;
+    void *values;
+} shard_host_rows;
+
+/* order[i] is the place of the i-th smallest key, ties in their order. Keys are in [0, limit). Release it with free().
+ */
+shard_status shard_host_sort(shard_device *device, int64_t count, int64_t limit, const int64_t *keys, int64_t **order);
+
+/* Back-end memory as it is, or a copy of a host array in `copy`, where a GPU needs one. */
+shard_status shard_backend_read(shard_device *device, shard_memory where, const void *array, int64_t count,
+                                size_t element_bytes, shard_buffer *copy, const void **out);
+
+/* The same for indices, which are redirected in place. */
+shard_status shard_backend_ints(shard_device *device, shard_memory where, int64_t count, shard_buffer *copy,
+                                shard_ints *ints);
+
+static inline size_t shard_int_bytes(bool wide) { return wide ? sizeof(int64_t) : sizeof(int32_t); }
+
+/* Indices in back-end memory. It starts as {0}, which stands for no reordering. */
+typedef struct {
+    shard_buffer buffer;
+    shard_ints ints;
+} shard_index;
+
+/* Entry i is values[order[i]] + shift. `order` may be NULL for i itself, or `values` for order[i] itself. */
+shard_status shard_index_upload(shard_device *device, int64_t count, const int64_t *values, const int64_t *order,
+                                int64_t shift, shard_index *out);
+void shard_index_free(shard_index *index);
+
+/* out[i] = in[index[i]], or a plain copy for an index with NULL data. */
+shard_status shard_pick(shard_device *device, int64_t count, size_t bytes, shard_ints index, const void *in, void *out);
+
+static inline shard_ints shard_ints_from(shard_ints array, int64_t first) {
+    if (array.data) array.data = (char *)array.data + (size_t)first * shard_int_bytes(array.wide);
+    return array;
+}
+
+#endif

@@ -1,4 +1,0 @@
-add_library(shard_fortran STATIC shard.f90)
-set_target_properties(shard_fortran PROPERTIES Fortran_MODULE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-target_include_directories(shard_fortran INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(shard_fortran PRIVATE $<LINK_ONLY:shard>)

@@ -1,0 +1,6 @@
+add_subdirectory(operator)
+add_subdirectory(krylov)
+add_subdirectory(stopping)
+add_subdirectory(precond)
+add_subdirectory(multigrid)
+add_subdirectory(auto)

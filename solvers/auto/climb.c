@@ -1,0 +1,216 @@
+/* One solve: tries to converge on a rung, and then on the next, and names the ending. */
+#include "solvers/stopping/convergence.h"
+
+typedef struct {
+    shard_solve solve;
+    shard_solver *solver;
+    shard_verdict verdict;
+    const char *method, *precond; /* the last that ran */
+    bool cut_short; /* the pair of the last rung was left lower down, while it might still have converged */
+} climb_state;
+
+static const char *const complaints[] = {[SHARD_CUT_OFF] = "ran out of steps or memory",
+                                         [SHARD_SLOW] = "is too slow",
+                                         [SHARD_STUCK] = "stagnated",
+                                         [SHARD_DIVERGED] = "diverged",
+                                         [SHARD_BROKE_DOWN] = "broke down",
+                                         [SHARD_INDEFINITE] = "found the matrix indefinite"};
+
+static bool seems_singular(const shard_solver *solver) {
+    return solver->known.singular || solver->known.condition * shard_epsilon(solver->system.type) >= 0.1;
+}
+
+static bool has_retry(const shard_solver *solver, int rung) {
+    const shard_rung *last = &solver->ladder[solver->rungs - 1];
+    return solver->ladder[rung].method == last->method && solver->ladder[rung].precond == last->precond;
+}
+
+static bool is_above_first_try(const shard_solver *solver) {
+    for (int rung = 0; rung < solver->rung; rung++)
+        if (has_retry(solver, rung)) return true;
+    return false;
+}
+
+static bool has_next_rung(const climb_state *state) {
+    const shard_solver *solver = state->solver;
+    if (solver->rung + 1 == solver->rungs) return false;
+    return !solver->ladder[solver->rung + 1].retry || (state->cut_short && !seems_singular(solver));
+}
+
+/* Returns whether another rung might do better. */
+static bool try_rung(climb_state *state) {
+    shard_solver *solver = state->solver;
+    const shard_system *system = &solver->system;
+    const shard_rung *rung = shard_solver_rung(solver);
+    shard_run *run = &state->solve.run;
+    shard_iterates *iterates = &run->iterates;
+    state->method = shard_solver_method_name(solver);
+    state->precond = rung->precond->name;
+    /* A null space that is deflated explains a singular matrix. */
+    const bool proved = (solver->found & SHARD_FOUND_ZERO_ROW) || (system->precond && system->precond->singular);
+    solver->known.singular |= proved && !shard_system_deflates(system);
+    state->verdict = shard_converge(&state->solve);
+    if (state->verdict < SHARD_CUT_OFF || shard_runs_fixed_steps(solver)) return false;
+    state->cut_short |= state->verdict == SHARD_SLOW && has_retry(solver, solver->rung);
+
+    if (rung->method->is_cg && !state->solve.is_checking && iterates->best.residual > iterates->rtol) {
+        /* CG only ever nears a solution, so it runs off along a null vector only if there is none. */
+        if (shard_iterates_found_null_vector(iterates)) {
+            solver->known.singular = true;
+            return false;
+        }
+        /* Each of its steps lowers the error, even where the residual rises. */
+        if (state->verdict <= SHARD_SLOW && run->has_settled && !system->failed) iterates->best = iterates->current;
+    }
+    return !run->monitored && run->steps < run->step_limit && !rung->conclusive;
+}
+
+static void log_climb(const climb_state *state, const shard_rung *left) {
+    const shard_rung *next = shard_solver_rung(state->solver);
+    const shard_iterate *best = &state->solve.run.iterates.best;
+    SHARD_LOG_ONCE(state->solver->system.comm, SHARD_LOG_INFO,
+                   "%s with %s %s%s (iteration %lld, residual %.1e, row-scaled %.1e); trying %s with %s%s",
+                   left->method->name, left->precond->name, complaints[state->verdict],
+                   state->solve.is_checking ? " while checking the error" : "", (long long)state->solve.run.steps,
+                   best->residual, best->scaled, next->method->name, next->strong ? "a denser " : "",
+                   next->precond->name);
+}
+
+/* Once there is work to lose, running out of memory ends a rung and not the solve. */
+static shard_status forgive_memory(const climb_state *state, shard_status status) {
+    shard_solver *solver = state->solver;
+    if (status != SHARD_ERR_MEMORY || state->solve.run.steps == 0) return status;
+    SHARD_LOG_ONCE(solver->system.comm, SHARD_LOG_WARNING, "%s is given up: %s",
+                   shard_solver_rung(solver)->precond->name, shard_last_error());
+    return shard_solver_unbuild(solver);
+}
+
+/* Sets up the next rung that can be. `solver->ready` says whether there is one. */
+static shard_status move_up(climb_state *state) {
+    shard_solver *solver = state->solver;
+    const shard_rung left = *shard_solver_rung(solver);
+    solver->reuse.multigrid_failed |=
+        state->verdict == SHARD_INDEFINITE || (shard_solver_has_multigrid(solver) && !solver->inherited);
+    solver->ready = false;
+    do {
+        /* Aggregates that were chosen for other values get no say in whether multigrid suits these. */
+        if (solver->inherited) solver->built.precond = NULL;
+        else solver->rung++;
+        solver->inherited = false;
+        log_climb(state, &left);
+        const shard_status status = shard_solver_prepare(solver);
+        if (status == SHARD_ERR_SINGULAR) return SHARD_OK; /* the best iterate so far stands */
+        SHARD_CHECK(forgive_memory(state, status));
+    } while (!solver->ready && has_next_rung(state));
+    return SHARD_OK;
+}
+
+static shard_status climb(climb_state *state) {
+    shard_solver *solver = state->solver;
+    for (;;) {
+        const int64_t earlier_steps = state->solve.run.steps;
+        const bool may_do_better = try_rung(state);
+        solver->reuse.steps = state->solve.run.steps - earlier_steps;
+        const shard_status status = shard_system_settle(&solver->system);
+        SHARD_CHECK(forgive_memory(state, status));
+        if (status != SHARD_OK) state->verdict = SHARD_CUT_OFF;
+        if ((!may_do_better && status == SHARD_OK) || !has_next_rung(state)) return SHARD_OK;
+        SHARD_CHECK(move_up(state));
+        if (!solver->ready) return SHARD_OK;
+        shard_iterates_rewind(&state->solve.run.iterates);
+        state->solve.run.preconditioned = 0;
+    }
+}
+
+static shard_stop_reason name_ending(const climb_state *state) {
+    const shard_solver *solver = state->solver;
+    const shard_run *run = &state->solve.run;
+    const double residual = run->iterates.best.residual;
+    const bool fits = residual <= run->iterates.rtol, nearly_fits = residual <= shard_default_rtol(solver->system.type);
+    if (state->verdict == SHARD_MET || (state->verdict == SHARD_UNDETERMINED && fits)) return SHARD_STOP_CONVERGED;
+    if (state->verdict == SHARD_AT_LIMIT) return SHARD_STOP_ACCURACY_LIMIT;
+    if (state->verdict == SHARD_UNDETERMINED)
+        return nearly_fits || state->solve.error < 0.1 ? SHARD_STOP_ACCURACY_LIMIT : SHARD_STOP_SINGULAR;
+    if (run->monitored) return SHARD_STOP_MONITOR;
+    if (run->steps >= run->step_limit) return SHARD_STOP_MAX_ITERATIONS;
+    if (seems_singular(solver) && !fits && !nearly_fits) return SHARD_STOP_SINGULAR;
+    return state->verdict == SHARD_BROKE_DOWN ? SHARD_STOP_BREAKDOWN : SHARD_STOP_STAGNATED;
+}
+
+static void describe_ending(const climb_state *state, shard_solver_result *result) {
+    const shard_solver *solver = state->solver;
+    const shard_iterates *iterates = &state->solve.run.iterates;
+    const shard_iterate *best = &iterates->best;
+    const bool floats = solver->system.floating.count > 0;
+    const shard_excess excess = floats ? shard_measure_excess(iterates) : (shard_excess){.fits = true};
+    const shard_stop_reason reason = name_ending(state);
+    const bool is_final = reason == SHARD_STOP_CONVERGED || reason == SHARD_STOP_ACCURACY_LIMIT;
+    result->reason = is_final && !excess.fits ? SHARD_STOP_SINGULAR : reason;
+    result->residual = excess.fits ? best->residual : excess.residual;
+    result->scaled_residual = excess.fits ? best->scaled : excess.scaled;
+    result->excess = excess.largest_share;
+    result->estimated_error = state->solve.error;
+    result->one_of_many = result->reason == SHARD_STOP_CONVERGED && (floats || state->verdict == SHARD_UNDETERMINED);
+    /* The error in x may be as large as the condition number times the residual, and this bound is a low one. */
+    const double promise = solver->known.condition * fmax(best->scaled, shard_epsilon(solver->system.type));
+    result->ill_conditioned = best->x && solver->known.condition >= 1e4 && promise >= 1e-3;
+}
+
+/* Leaves the best iterate in x, unless it is too large for the type. */
+static void deliver(const shard_iterates *iterates, void *x, shard_solver_result *result) {
+    shard_system *system = &iterates->solver->system;
+    const void *best = iterates->best.x;
+    const double most = shard_is_single(system->type) ? FLT_MAX : DBL_MAX;
+    if (best && iterates->b_factor < 1 && shard_system_largest(system, best) > most * iterates->b_factor) {
+        result->reason = SHARD_STOP_NONFINITE;
+        return;
+    }
+    shard_pass pass = {0};
+    if (best) shard_pass_scale(&pass, x, shard_constant(1 / iterates->b_factor), best);
+    else shard_pass_set(&pass, x, 0);
+    shard_system_run(system, &pass);
+    shard_system_note(system, system->device->kernels.runtime.wait(system->device));
+}
+
+static shard_status solve_finite(climb_state *state, void *x, shard_solver_result *result) {
+    shard_solver *solver = state->solver;
+    const shard_iterates *iterates = &state->solve.run.iterates;
+    const double first_residual = iterates->best.residual;
+    SHARD_CHECK(climb(state));
+    describe_ending(state, result);
+    SHARD_CHECK(shard_system_settle(&solver->system));
+    deliver(iterates, x, result);
+    const bool worked = state->verdict < SHARD_CUT_OFF || state->solve.run.monitored;
+    if (state->solve.run.steps > 0) shard_review_solve(solver, worked, log10(first_residual / iterates->best.residual));
+    return SHARD_OK;
+}
+
+shard_status shard_solver_run(shard_solver *solver, const void *b, void *x, shard_solver_result *result) {
+    SHARD_CHECK(shard_solver_prepare(solver));
+    const double start = MPI_Wtime(), earlier_setup = solver->setup_seconds;
+    climb_state state = {.solver = solver,
+                         .method = shard_solver_method_name(solver),
+                         .precond = shard_solver_rung(solver)->precond->name,
+                         .cut_short = is_above_first_try(solver)};
+    shard_run *run = &state.solve.run;
+    *run = (shard_run){.step_limit = solver->options.max_iterations, .is_callers = true};
+    run->iterates = (shard_iterates){.solver = solver, .b = b, .rtol = shard_solver_rtol(solver), .best.residual = NAN};
+    if (!(solver->found & SHARD_FOUND_NONFINITE))
+        shard_iterates_start(&run->iterates, solver->options.initial_guess, x);
+    shard_record_residual(0, run->iterates.best.residual);
+
+    shard_solver_result found = {
+        .reason = SHARD_STOP_NONFINITE, .residual = NAN, .scaled_residual = NAN, .estimated_error = NAN};
+    if (isfinite(run->iterates.best.residual)) SHARD_CHECK(solve_finite(&state, x, &found));
+    SHARD_CHECK(shard_system_settle(&solver->system));
+    found.iterations = run->steps;
+    found.check_iterations = state.solve.check_steps;
+    found.condition = solver->known.condition;
+    found.method = state.method;
+    found.precond = state.precond;
+    found.setup_seconds = solver->setup_seconds;
+    found.solve_seconds = MPI_Wtime() - start - (solver->setup_seconds - earlier_setup);
+    solver->setup_seconds = 0;
+    *result = found;
+    return SHARD_OK;
+}

@@ -1,0 +1,120 @@
+/* A cycle: one run of a Krylov method, from a true residual r to a correction x with A x near r.
+ *
+ * A method only queues work. Its scalars stay in back-end memory, and a stop flag there freezes its vectors, so the
+ * host may look as seldom as it likes without changing the result. */
+#ifndef SHARD_KRYLOV_CYCLE_H
+#define SHARD_KRYLOV_CYCLE_H
+
+#include "solvers/operator/system.h"
+
+/* The usual `period` of a cycle. */
+enum { SHARD_CHECK_PERIOD = 50 };
+
+/* Why a cycle ended. Methods put the first four in the stop flag. */
+typedef enum {
+    SHARD_CYCLE_RUNNING,
+    SHARD_CYCLE_REACHED,    /* the method's own estimate meets the target */
+    SHARD_CYCLE_RESTART,    /* the method can go on only from a new residual */
+    SHARD_CYCLE_BREAKDOWN,  /* the last step came to nothing */
+    SHARD_CYCLE_INDEFINITE, /* CG met curvature of both signs */
+    SHARD_CYCLE_STEP_LIMIT,
+    SHARD_CYCLE_INTERRUPTED /* by the observer */
+} shard_cycle_ending;
+
+/* The scalars that all methods have; their own follow, and start at zero. */
+enum {
+    SHARD_SLOT_STEPS = SHARD_STOP_SCALAR + 1,
+    SHARD_SLOT_ESTIMATE, /* of the residual's norm over the first one's */
+    SHARD_SLOT_ENERGY,   /* CG: by how much the error's squared A-norm has fallen... */
+    SHARD_SLOT_GAIN,     /* ...and by how much in the last step */
+    SHARD_SLOT_ZERO,
+    SHARD_SLOT_ONE,
+    SHARD_SLOT_TARGET,
+    SHARD_SLOT_FIRST_NORM,
+    SHARD_SLOT_TOLERANCE, /* what the method's `tolerance` gives */
+    SHARD_SLOT_OWN
+};
+
+typedef struct shard_cycle shard_cycle;
+typedef struct shard_arnoldi shard_arnoldi;
+
+typedef struct {
+    const char *name;
+    bool is_cg;  /* in any form */
+    bool weighs; /* its estimate is of the residual's 2-norm, and takes the cycle's weights */
+    int vectors; /* that it needs besides r and x, and besides any basis */
+    /* Optional. The threshold of the method's test for breakdown. */
+    double (*tolerance)(const shard_cycle *cycle);
+    /* `pass` holds the steps that scale r and clear x. */
+    void (*start)(shard_cycle *cycle, shard_pass *pass);
+    /* Queues step number cycle->queued. */
+    void (*step)(shard_cycle *cycle);
+    /* Optional. Sets `steps`, `estimate` and `ending` for a method that does not keep them in its scalars. */
+    void (*check)(shard_cycle *cycle);
+    /* Optional. Where the preconditioned residual lies, times `scale`, after a cycle that reached its target. */
+    const void *(*preconditioned_residual)(const shard_cycle *cycle);
+    /* Optional. Completes x, with the stop flag out of the way. */
+    void (*finish)(shard_cycle *cycle);
+} shard_krylov_method;
+
+struct shard_cycle {
+    shard_system *system;
+    const shard_krylov_method *method;
+    const shard_vectors *work;
+    shard_arnoldi *arnoldi; /* GMRES only */
+    void *r;                /* is overwritten */
+    void *x;                /* gets the correction times `scale` */
+    const void *weights;    /* unless it is NULL, the residual is measured with its rows times these */
+    double norm;            /* of r, measured in that way; finite and not zero */
+    double target;          /* the factor by which that norm should fall */
+    int64_t step_limit;
+    int period;         /* the host looks at every multiple of this many steps, and judges progress only there */
+    bool cautious;      /* an earlier cycle disappointed: pay for safety */
+    bool need_definite; /* CG ends on an indefinite system, since a better method is waiting */
+    bool every_step;    /* callbacks are about, and must see no step that is queued in vain */
+    bool sums_within;   /* the operator or the preconditioner may sum or agree, so no other sum may be under way */
+    /* Optional. Is called after each look, with the same values on every rank, and returns true to end the cycle. */
+    bool (*observe)(void *observer, const shard_cycle *cycle);
+    void *observer;
+
+    double scale; /* a power of two that brings the norm near 1, so that no square overflows */
+    int64_t queued, steps;
+    double estimate, energy, gain;
+    shard_cycle_ending ending;
+};
+
+extern const shard_krylov_method shard_cg, shard_cg_single, shard_cg_pipelined, shard_bicgstab, shard_minres,
+    shard_gmres;
+/* x is the preconditioned r, for a preconditioner that is exact. */
+extern const shard_krylov_method shard_substitution;
+
+/* Collective. Sets `scale` and the fields after it, which start at zero. */
+void shard_cycle_run(shard_cycle *cycle);
+
+static inline shard_scalar *shard_slot(const shard_cycle *cycle, int slot) {
+    return (shard_scalar *)cycle->system->scalars.data + slot;
+}
+
+static inline shard_weight shard_plus(const shard_cycle *cycle, int slot) {
+    return (shard_weight){1, shard_slot(cycle, slot)};
+}
+
+static inline shard_weight shard_minus(const shard_cycle *cycle, int slot) {
+    return (shard_weight){-1, shard_slot(cycle, slot)};
+}
+
+/* A method for any matrix takes the weights as a change of the system: W A x = W r, preconditioned by M^-1 W^-1. These
+ * are shard_system_multiply() and shard_system_precondition() for that system. `scratch` is apart from x and y. */
+void shard_cycle_multiply(shard_cycle *cycle, const void *x, void *y, const void *dot_with, shard_scalar *dot);
+const void *shard_cycle_precondition(shard_cycle *cycle, shard_pass *pass, const void *x, void *y, void *scratch);
+
+/* Sums `count` scalars from `first` over the ranks, and then runs a program. */
+void shard_cycle_calculate(shard_cycle *cycle, int first, int count, const shard_instruction *program, size_t bytes);
+
+/* GMRES's basis and Hessenberg matrix. A flexible one keeps the preconditioned vectors too, and so suits a
+ * preconditioner that varies or is ill-conditioned. Local. */
+shard_status shard_arnoldi_create(const shard_system *system, int restart, bool flexible, shard_arnoldi **out);
+/* NULL is harmless. */
+void shard_arnoldi_destroy(shard_arnoldi *arnoldi);
+
+#endif

@@ -1,0 +1,4 @@
+target_sources(shard PRIVATE
+    deflation.c
+    system.c
+)

@@ -1,0 +1,204 @@
+#include "system.h"
+
+#include "src/matrix/matrix.h"
+
+#include <shard/dist_vector.h>
+
+enum { PAGE_BYTES = 4096, STAGGER_BYTES = 256, ALL_SCALARS = SHARD_METHOD_SCALARS + SHARD_MAX_NULL_SPACE };
+
+shard_status shard_vectors_reserve(const shard_system *system, int count, shard_vectors *vectors) {
+    if (count <= vectors->count) return SHARD_OK;
+    /* Staggered, so that the vectors of one pass do not all compete for the same cache sets. */
+    const size_t bytes = (size_t)system->layout->count * shard_type_size(system->type);
+    const size_t grain = bytes > PAGE_BYTES ? PAGE_BYTES : STAGGER_BYTES;
+    vectors->stride_bytes = (bytes + grain - 1) / grain * grain + STAGGER_BYTES;
+    vectors->count = 0;
+    SHARD_CHECK(shard_buffer_alloc(system->device, count, vectors->stride_bytes, &vectors->memory));
+    vectors->count = count;
+    return SHARD_OK;
+}
+
+void shard_vectors_free(shard_vectors *vectors) {
+    shard_buffer_free(&vectors->memory);
+    vectors->count = 0;
+}
+
+shard_basis shard_basis_of(const shard_system *system, const shard_vectors *vectors, int first, int count) {
+    const int64_t stride = (int64_t)(vectors->stride_bytes / shard_type_size(system->type));
+    return (shard_basis){shard_vector_at(vectors, first), stride, count};
+}
+
+shard_status shard_system_open(shard_layout *layout, shard_type type, shard_system *system) {
+    system->layout = shard_layout_retain(layout);
+    system->comm = layout->comm;
+    system->device = layout->comm->device;
+    system->type = type;
+    SHARD_CHECK(shard_buffer_alloc(system->device, ALL_SCALARS, sizeof(shard_scalar), &system->scalars));
+    return shard_buffer_alloc_in(system->device, SHARD_SPACE_PINNED, ALL_SCALARS, sizeof(shard_scalar),
+                                 &system->host_scalars);
+}
+
+void shard_system_close(shard_system *system) {
+    shard_preconditioner_destroy(system->precond);
+    shard_vectors_free(&system->null_space);
+    shard_floating_parts_free(&system->floating);
+    shard_buffer_free(&system->scalars);
+    shard_buffer_free(&system->host_scalars);
+    shard_dist_matrix_destroy(system->matrix);
+    shard_layout_destroy(system->layout);
+}
+
+static void take_verdict(shard_system *system, shard_status agreed) {
+    system->status = agreed;
+    system->failed = agreed != SHARD_OK;
+}
+
+void shard_system_agree(shard_system *system) {
+    if (!system->failed) take_verdict(system, shard_agree(system->comm, system->status));
+}
+
+shard_status shard_system_settle(shard_system *system) {
+    shard_system_agree(system);
+    const shard_status status = system->status;
+    take_verdict(system, SHARD_OK);
+    return status;
+}
+
+shard_vector_shape shard_system_shape(const shard_system *system) {
+    return (shard_vector_shape){system->type, system->layout->count, system->stop};
+}
+
+static size_t bytes_of(const shard_system *system, int vectors) {
+    return (size_t)vectors * (size_t)system->layout->count * shard_type_size(system->type);
+}
+
+static bool uses_vector(const shard_step *steps, int count, const void *vector) {
+    for (int i = 0; i < count; i++)
+        if (steps[i].x == vector || steps[i].y == vector || steps[i].out == vector) return true;
+    return false;
+}
+
+/* A pass reads a vector from memory only the first time that it needs it. */
+static int vectors_moved(const shard_pass *pass) {
+    int moved = 0;
+    for (int i = 0; i < pass->count; i++) {
+        const shard_step *step = &pass->steps[i];
+        moved += step->x && !uses_vector(pass->steps, i, step->x);
+        moved += step->y && step->y != step->x && !uses_vector(pass->steps, i, step->y);
+        moved += step->kind != SHARD_STEP_DOT;
+    }
+    return moved;
+}
+
+void shard_system_run(shard_system *system, shard_pass *pass) {
+    if (pass->count == 0) return;
+    SHARD_IN_PHASE(system->device, SHARD_PHASE_VECTOR);
+    SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, vectors_moved(pass)));
+    const shard_vector_shape shape = shard_system_shape(system);
+    if (system->status == SHARD_OK)
+        system->status = system->device->kernels.vector.pass(system->device, &shape, pass->steps, pass->count);
+    pass->count = 0;
+}
+
+void shard_system_project(shard_system *system, const shard_basis *basis, const void *w, shard_scalar *dots) {
+    shard_device *device = system->device;
+    SHARD_IN_PHASE(device, SHARD_PHASE_VECTOR);
+    SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, basis->count + 1));
+    const shard_vector_shape shape = shard_system_shape(system);
+    shard_system_note(system, device->kernels.vector.project(device, &shape, basis, w, dots));
+}
+
+void shard_system_expand(shard_system *system, const shard_basis *basis, double scale, const shard_scalar *weights,
+                         void *w, shard_scalar *square_norm) {
+    shard_device *device = system->device;
+    SHARD_IN_PHASE(device, SHARD_PHASE_VECTOR);
+    SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, basis->count + 2));
+    const shard_vector_shape shape = shard_system_shape(system);
+    shard_system_note(system, device->kernels.vector.expand(device, &shape, basis, scale, weights, w, square_norm));
+}
+
+void shard_system_multiply(shard_system *system, const void *x, void *y, const void *dot_with, shard_scalar *dot) {
+    if (system->failed) return;
+    if (system->matrix) {
+        const shard_spmv_args args = {.alpha = {.value = {1, 0}}, .x = x, .y = y, .dot_with = dot_with, .dot = dot};
+        system->status = shard_dist_multiply(system->matrix, system->status, SHARD_OP_NONE, system->type, &args);
+        return;
+    }
+    SHARD_IN_PHASE(system->device, SHARD_PHASE_SPMV);
+    system->status = shard_call_operator(&system->callback, system->status, "operator", x, y);
+    shard_pass pass = {0};
+    if (dot) shard_pass_dot(&pass, dot, dot_with, y);
+    shard_system_run(system, &pass);
+}
+
+const void *shard_system_precondition(shard_system *system, shard_pass *pass, const void *x, void *y) {
+    shard_preconditioner *precond = system->precond;
+    if (!precond) return x;
+    if (precond->apply) {
+        shard_system_run(system, pass);
+        SHARD_IN_PHASE(system->device, SHARD_PHASE_PRECOND);
+        if (!system->failed) system->status = precond->apply(precond, system->status, x, y);
+    } else {
+        shard_pass_multiply(pass, y, precond->diagonal, x);
+    }
+    shard_system_deflate(system, pass, y);
+    return y;
+}
+
+void shard_system_run_job(shard_system *system, shard_row_job job, uint32_t *found) {
+    shard_dist_matrix *a = system->matrix;
+    job.a = a ? shard_matrix_view(a->interior) : (shard_csr_view){.rows = system->layout->count, .type = system->type};
+    if (a && a->ghost_count > 0) shard_system_note(system, shard_dist_boundary_view(a, &job.boundary));
+    if (system->status == SHARD_OK) system->status = system->device->kernels.rows.run(system->device, &job, found);
+}
+
+void shard_system_noise(shard_system *system, const void *weights, void *x) {
+    const shard_row_job job = {.kind = SHARD_ROWS_NOISE, .out = x, .weights = weights, .first = system->layout->first};
+    shard_system_run_job(system, job, NULL);
+}
+
+void shard_system_sum(shard_system *system, shard_scalar *sums, int count) {
+    if (!system->failed) take_verdict(system, shard_reduce(system->comm, system->status, sums, count));
+}
+
+void shard_system_begin_sum(shard_system *system, const shard_scalar *sums, int count) {
+    if (!system->failed) shard_reduce_begin(system->comm, system->status, sums, count);
+}
+
+void shard_system_end_sum(shard_system *system, shard_scalar *sums, int count) {
+    if (system->failed) return;
+    const shard_status agreed = shard_reduce_end(system->comm, sums, count);
+    if (agreed != SHARD_OK) take_verdict(system, agreed); /* a failure since the sum began waits for the next */
+}
+
+void shard_system_read(shard_system *system, shard_scalar *to, const shard_scalar *from, int64_t count) {
+    if (system->failed) return;
+    shard_system_note(system, shard_copy_out(system->device, SHARD_MEMORY_HOST, to, from, (size_t)count * sizeof *to));
+    /* All ranks are about to decide from these numbers, and only on a GPU can one of them have failed to get them. */
+    if (system->device->backend == SHARD_BACKEND_GPU) shard_system_agree(system);
+}
+
+static double careful_norm(shard_system *system, shard_norm kind, const void *x) {
+    double norm = NAN;
+    const shard_dense vector = shard_dense_vector(system->type, system->layout->count, x);
+    shard_system_agree(system);
+    if (!system->failed) take_verdict(system, shard_dist_norm(system->layout, kind, vector, &norm));
+    return norm;
+}
+
+double shard_system_largest(shard_system *system, const void *x) { return careful_norm(system, SHARD_NORM_MAX, x); }
+
+void shard_system_norms(shard_system *system, shard_pass *pass, int count, const void *const *vectors, double *norms) {
+    shard_scalar *squares = shard_system_scratch(system);
+    shard_scalar *on_host = (shard_scalar *)system->host_scalars.data + SHARD_METHOD_SCALARS;
+    for (int i = 0; i < count; i++) shard_pass_dot(pass, &squares[i], vectors[i], vectors[i]);
+    shard_system_run(system, pass);
+    shard_system_sum(system, squares, count);
+    shard_system_read(system, on_host, squares, count);
+    const double least = shard_is_single(system->type) ? 1e-25 : 1e-250;
+    for (int i = 0; i < count; i++) {
+        if (system->failed) norms[i] = NAN;
+        else if (on_host[i].re >= least && on_host[i].re <= DBL_MAX) norms[i] = sqrt(on_host[i].re);
+        else norms[i] = careful_norm(system, SHARD_NORM_2, vectors[i]);
+    }
+}

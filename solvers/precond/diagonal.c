@@ -1,0 +1,76 @@
+/* Jacobi, and no preconditioner at all. A multiple of the identity changes no iterate of a Krylov method, so it is
+ * applied only where it keeps squares of the matrix's entries in range. */
+#include "preconditioner.h"
+
+#include "src/matrix/matrix.h"
+
+#include <shard/dist_vector.h>
+
+typedef struct {
+    shard_preconditioner base;
+    shard_buffer values;
+} diagonal_precond;
+
+static void release(shard_preconditioner *self) { shard_buffer_free(&((diagonal_precond *)self)->values); }
+
+static shard_status create(const shard_dist_matrix *a, shard_preconditioner **out) {
+    const shard_preconditioner base = {.release = release};
+    SHARD_CHECK(shard_preconditioner_create(a->comm, sizeof(diagonal_precond), base, out));
+    diagonal_precond *self = (diagonal_precond *)*out;
+    const shard_status status =
+        shard_buffer_alloc(a->comm->device, a->rows->count, shard_type_size(a->type), &self->values);
+    self->base.diagonal = self->values.data;
+    return shard_agree(a->comm, status);
+}
+
+shard_status shard_make_identity(const shard_precond_request *request, shard_preconditioner **out) {
+    const shard_dist_matrix *a = request->matrix;
+    if (!a) return SHARD_OK;
+    double weight = 0;
+    const shard_dense weights = shard_dense_vector(a->type, a->rows->count, request->weights);
+    SHARD_CHECK(shard_dist_norm(a->rows, SHARD_NORM_MAX, weights, &weight));
+    const double safe = shard_is_single(a->type) ? 1e6 : 1e40;
+    if (weight == 0 || (weight >= 1 / safe && weight <= safe)) return SHARD_OK;
+    SHARD_CHECK(create(a, out));
+    shard_device *device = a->comm->device;
+    const shard_vector_shape shape = {a->type, a->rows->count, NULL};
+    const shard_step fill = {.kind = SHARD_STEP_SET, .out = (void *)(*out)->diagonal, .a = {weight, NULL}};
+    return shard_agree(a->comm, device->kernels.vector.pass(device, &shape, &fill, 1));
+}
+
+/* Collective. Whether a vector that is constant on each rank, unless `varies` there, is so over all. */
+static shard_status find_constant(const shard_dist_matrix *a, shard_status status, const void *vector, bool varies,
+                                  bool *constant) {
+    double highest[] = {varies, -INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    if (status == SHARD_OK && a->rows->count > 0) {
+        shard_scalar stored = {0, 0};
+        status = shard_copy_out(a->comm->device, SHARD_MEMORY_HOST, &stored, vector, shard_type_size(a->type));
+        const shard_scalar first = shard_value_at(a->type, &stored, 0);
+        highest[1] = first.re;
+        highest[2] = -first.re;
+        highest[3] = first.im;
+        highest[4] = -first.im;
+    }
+    SHARD_CHECK(shard_allreduce(a->comm, status, highest, 5, MPI_DOUBLE, MPI_MAX));
+    *constant = highest[0] == 0 && highest[1] == -highest[2] && highest[3] == -highest[4];
+    return SHARD_OK;
+}
+
+shard_status shard_make_jacobi(const shard_precond_request *request, shard_preconditioner **out) {
+    const shard_dist_matrix *a = request->matrix;
+    shard_device *device = a->comm->device;
+    SHARD_CHECK(create(a, out));
+    const shard_row_job job = {.kind = SHARD_ROWS_INVERT_DIAGONAL,
+                               .a = shard_matrix_view(a->interior),
+                               .out = (void *)(*out)->diagonal,
+                               .weights = request->weights,
+                               .positive = request->positive};
+    uint32_t found = 0;
+    bool constant = false;
+    const shard_status status = device->kernels.rows.run(device, &job, &found);
+    SHARD_CHECK(find_constant(a, status, job.out, found & SHARD_FOUND_VARYING_DIAGONAL, &constant));
+    if (!constant) return SHARD_OK;
+    shard_preconditioner_destroy(*out);
+    *out = NULL;
+    return shard_make_identity(request, out);
+}

@@ -1,0 +1,29 @@
+/* The rows and columns that a rank factorises in a Schwarz preconditioner. */
+#ifndef SHARD_PRECOND_SUBDOMAIN_H
+#define SHARD_PRECOND_SUBDOMAIN_H
+
+#include "dist/matrix/block.h"
+
+#include <shard/solver.h>
+
+/* It starts as {0}. */
+typedef struct {
+    int64_t count;
+    int64_t *columns; /* global and ascending */
+    int64_t *rows;    /* global: the one that is paired with each column */
+    bool *owned;      /* the rank answers for this column; the others are overlap */
+    shard_block block;
+    bool singular; /* a matching of the whole matrix found it so; the same on every rank */
+} shard_subdomain;
+
+/* Collective. A matrix within the matching limit is first matched as a whole, and may be shared out afresh. A larger
+ * one keeps its layout. `out` needs freeing even after a failure. */
+shard_status shard_subdomain_create(const shard_dist_matrix *a, const shard_solver_options *options, int overlap,
+                                    shard_subdomain *out);
+void shard_subdomain_free(shard_subdomain *subdomain);
+
+/* Collective. All of the matrix's rows on the first rank, and none on the others. `mine` is the rank's own. */
+shard_status shard_gather_rows(const shard_dist_matrix *a, shard_status status, const shard_host_rows *mine,
+                               shard_host_rows *out);
+
+#endif

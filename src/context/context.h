@@ -1,0 +1,35 @@
+/* The inside of a context, and what every public function needs from it. */
+#ifndef SHARD_SRC_CONTEXT_H
+#define SHARD_SRC_CONTEXT_H
+
+#include "kernels/base/buffer.h"
+
+struct shard_context {
+    shard_device device;
+    shard_memory pointer_mode;
+    shard_logger logger;
+    int references;
+};
+
+/* An object keeps its context alive with this, and lets go with shard_context_destroy(). */
+shard_context *shard_context_retain(shard_context *context);
+
+static inline bool shard_logs(const shard_context *context, shard_log_level level) {
+    return context && context->logger.write && level <= context->logger.level;
+}
+
+void shard_log(const shard_context *context, shard_log_level level, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Logs the enclosing public call. The format describes its arguments. */
+#define SHARD_TRACE(context, format, ...)                                                                              \
+    do {                                                                                                               \
+        if (shard_logs(context, SHARD_LOG_TRACE))                                                                      \
+            shard_log(context, SHARD_LOG_TRACE, "%s(" format ")", __func__, __VA_ARGS__);                              \
+    } while (0)
+
+/* Lays the caller's options, which begin with their size, over `defaults`, so that a program built against an older,
+ * shorter struct keeps working. NULL keeps the defaults. */
+shard_status shard_take_options(const char *caller, const void *options, void *defaults);
+
+#endif

@@ -93,6 +93,7 @@ static void create_solver(shard_state *state) {
     bench_must(shard_solver_options_set(&options, "solver", state->operation->method));
     bench_must(shard_solver_options_set(&options, "precond", state->operation->precond));
     options.restart = BENCH_STEPS;
+    options.check_error = false; /* so that both sides take the same steps */
     options.rtol = state->operation->task == TASK_SOLVE ? BENCH_RTOL : 0;
     if (state->operation->task == TASK_STEPS) options.max_iterations = BENCH_STEPS;
     bench_must(shard_solver_create(state->a, &options, &state->solver));

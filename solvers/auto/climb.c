@@ -113,7 +113,7 @@ static shard_status climb(climb_state *state) {
         solver->reuse.steps = state->solve.run.steps - earlier_steps;
         const shard_status status = shard_system_settle(&solver->system);
         SHARD_CHECK(forgive_memory(state, status));
-        if (status != SHARD_OK) state->verdict = SHARD_CUT_OFF;
+        if (status != SHARD_OK) state->verdict = SHARD_CUT_OFF, state->solve.fits = false;
         if ((!may_do_better && status == SHARD_OK) || !has_next_rung(state)) return SHARD_OK;
         SHARD_CHECK(move_up(state));
         if (!solver->ready) return SHARD_OK;
@@ -127,7 +127,7 @@ static shard_stop_reason name_ending(const climb_state *state) {
     const shard_run *run = &state->solve.run;
     const double residual = run->iterates.best.residual;
     const bool fits = residual <= run->iterates.rtol, nearly_fits = residual <= shard_default_rtol(solver->system.type);
-    if (state->verdict == SHARD_MET || (state->verdict == SHARD_UNDETERMINED && fits)) return SHARD_STOP_CONVERGED;
+    if (state->verdict == SHARD_MET || state->solve.fits) return SHARD_STOP_CONVERGED;
     if (state->verdict == SHARD_AT_LIMIT) return SHARD_STOP_ACCURACY_LIMIT;
     if (state->verdict == SHARD_UNDETERMINED)
         return nearly_fits || state->solve.error < 0.1 ? SHARD_STOP_ACCURACY_LIMIT : SHARD_STOP_SINGULAR;

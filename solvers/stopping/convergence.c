@@ -138,7 +138,18 @@ static shard_verdict meet_residuals(shard_solve *solve, shard_goal *goal) {
     return advance(solve, goal);
 }
 
-shard_verdict shard_converge(shard_solve *solve) {
+/* A residual that is all rounding comes of a smooth solution, or of an x that has run off along a null vector because
+ * there is none. The second has no energy. */
+static bool b_fits(shard_iterates *iterates) {
+    const double least_energy = 1e3;
+    const shard_solver *solver = iterates->solver;
+    if (iterates->best.residual <= iterates->rtol) return true;
+    if (solver->options.rtol != SHARD_DEFAULT_RTOL || !solver->system.hermitian || !iterates->best.x) return false;
+    shard_iterates_rewind(iterates);
+    return shard_iterates_energy(iterates) >= least_energy;
+}
+
+static shard_verdict converge(shard_solve *solve) {
     shard_iterates *iterates = &solve->run.iterates;
     const shard_solver *solver = iterates->solver;
     solve->is_checking = false;
@@ -162,4 +173,10 @@ shard_verdict shard_converge(shard_solve *solve) {
     }
     const shard_verdict checked = check_error(solve, goal, tolerance, verdict);
     return checked == SHARD_MET && verdict == SHARD_AT_LIMIT ? SHARD_AT_LIMIT : checked;
+}
+
+shard_verdict shard_converge(shard_solve *solve) {
+    const shard_verdict verdict = converge(solve);
+    solve->fits = verdict == SHARD_UNDETERMINED && b_fits(&solve->run.iterates);
+    return verdict;
 }

@@ -9,6 +9,7 @@
 typedef struct {
     shard_run run;
     int64_t check_steps; /* on other right-hand sides */
+    bool fits;           /* after SHARD_UNDETERMINED: b is in the range of A, as far as the tolerance asks */
     bool is_checking;    /* the residuals have met the tolerance on the present rung */
     double error;        /* estimated, of the best iterate; NaN if there is no estimate */
 } shard_solve;

@@ -157,22 +157,27 @@ shard_iterate shard_iterates_rounding(const shard_iterates *iterates) {
     return relative_to_b(iterates, x, norms);
 }
 
-/* An iterate of CG has the energy x^H A x = x^H b. It is compared with that of x times noise, which no scaling of the
- * unknowns changes, and in which nothing cancels. */
-bool shard_iterates_found_null_vector(const shard_iterates *iterates) {
+/* A solution has the energy x^H A x = x^H b, as has any iterate of CG. It is compared with that of x times noise, which
+ * no scaling of the unknowns changes, and in which nothing cancels. */
+double shard_iterates_energy(const shard_iterates *iterates) {
     shard_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
-    const shard_iterate *now = &iterates->current;
-    const double epsilon = shard_epsilon(system->type);
-    if (!now->x || !(now->residual * sqrt(epsilon) <= shard_iterates_rounding(iterates).residual)) return false;
     shard_scalar *energies = shard_system_scratch(system), *on_host = system->host_scalars.data;
     shard_pass pass = {0};
-    void *disturbed = disturb(solver, now->x);
-    shard_pass_dot(&pass, &energies[0], now->x, iterates->b);
+    void *disturbed = disturb(solver, iterates->current.x);
+    shard_pass_dot(&pass, &energies[0], iterates->current.x, iterates->b);
     shard_system_run(system, &pass);
     shard_system_multiply(system, disturbed, shard_vector_at(&solver->work, 1), disturbed, &energies[1]);
     shard_system_sum(system, energies, 2);
     shard_system_read(system, on_host, energies, 2);
-    return !system->failed && fabs(iterates->b_factor * on_host[0].re / on_host[1].re) <= 32 * epsilon &&
-           isfinite(on_host[1].re);
+    if (system->failed || !isfinite(on_host[1].re)) return NAN;
+    return fabs(iterates->b_factor * on_host[0].re / on_host[1].re) / shard_epsilon(system->type);
+}
+
+/* In single precision, the smooth solution on a large grid has not much more energy than this. */
+bool shard_iterates_found_null_vector(const shard_iterates *iterates) {
+    const shard_type type = iterates->solver->system.type;
+    const shard_iterate *now = &iterates->current;
+    return now->x && now->residual * sqrt(shard_epsilon(type)) <= shard_iterates_rounding(iterates).residual &&
+           shard_iterates_energy(iterates) <= (shard_is_single(type) ? 2 : 32);
 }

@@ -42,6 +42,9 @@ void shard_iterates_subtract(const shard_iterates *iterates, const void *x, void
 /* The relative residuals that rounding alone may give the current iterate. */
 shard_iterate shard_iterates_rounding(const shard_iterates *iterates);
 
+/* For a Hermitian matrix: the energy of the current iterate, which is not zero, in units of the rounding in it. */
+double shard_iterates_energy(const shard_iterates *iterates);
+
 /* Whether the current iterate, which comes from CG, is a null vector of A to working precision. */
 bool shard_iterates_found_null_vector(const shard_iterates *iterates);
 

@@ -155,6 +155,20 @@ TEST(another_null_vector_sends_the_solve_to_rounding_and_is_flagged) {
     }
 }
 
+/* A third at each point pulls one half of a long, free chain against the other. */
+TEST(a_b_fits_though_rounding_keeps_its_residual_above_the_tolerance) {
+    if (env->small || world_size() > 1) test_skip("it needs a long chain, and one rank is enough");
+    const box shape = {60000, 1, 1};
+    problem p = pose(env, in_other_units(leaking(shape, 0), 1), SHARD_F64, EVEN);
+    for (int64_t i = 0; i < shape.nx; i++) p.b[i] = (2 * i < shape.nx ? 1.0 : -1.0) / 3 * (double)(1 + i % 2);
+    shard_solver *solver = default_solver(&p, "");
+    const solution s = solve_loosely(&p, solver, NULL);
+    EXPECT("converged, to one of many", s.result.reason == SHARD_STOP_CONVERGED && s.result.one_of_many);
+    EXPECT("at rounding", s.result.residual > 1e-8 && s.residual < 1e-5);
+    p.b[0] += 100;
+    EXPECT_EQ("with a net force", solve_loosely(&p, solver, NULL).result.reason, SHARD_STOP_SINGULAR);
+}
+
 TEST(a_matrix_that_is_singular_only_to_working_precision_is_flagged_too) {
     enum { ORDER = 13 };
     ref_value hilbert[ORDER * ORDER];

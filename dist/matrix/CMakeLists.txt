@@ -4,6 +4,7 @@ target_sources(shard PRIVATE
     boundary.c
     dist_matrix.c
     fetch.c
+    hints.c
     host_rows.c
     matching.c
     ordering.c
@@ -13,4 +14,5 @@ target_sources(shard PRIVATE
     split.c
     triplets.c
     value_map.c
+    vectors.c
 )

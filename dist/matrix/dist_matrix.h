@@ -3,6 +3,7 @@
 #define SHARD_DIST_INTERNAL_MATRIX_H
 
 #include "dist/transport/halo.h"
+#include "hints.h"
 #include "row_block.h"
 
 #include <shard/dist_ops.h>
@@ -31,6 +32,7 @@ struct shard_dist_matrix {
     } products[SHARD_OP_CONJUGATE_TRANSPOSE + 1][SHARD_C64 + 1]; /* by op and vector type; made at first use */
     shard_value_map *value_map;                                  /* NULL until it is needed */
     shard_problem_info problem;                                  /* the grid that it was generated on, or else {0} */
+    shard_hints hints;
 };
 
 shard_dist_matrix *shard_dist_matrix_retain(shard_dist_matrix *a);

@@ -3,7 +3,7 @@
 
 #include "dist/transport/host.h"
 
-#include <shard/solver.h>
+#include <shard/dist_hints.h>
 #include <string.h>
 
 enum { LEAST_ROWS_A_RANK = 64, SAMPLED_ROWS = 1024 };

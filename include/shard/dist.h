@@ -13,6 +13,7 @@
 #define SHARD_DIST_H
 
 #include <shard/dist_comm.h>
+#include <shard/dist_hints.h>
 #include <shard/dist_matrix.h>
 #include <shard/dist_ops.h>
 #include <shard/dist_product.h>

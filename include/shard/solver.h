@@ -6,6 +6,7 @@
 #define SHARD_SOLVER_H
 
 #include <shard/dense.h>
+#include <shard/dist_hints.h>
 
 /** These two are from <shard/dist_matrix.h>, which this header leaves out because it needs MPI. */
 typedef struct shard_dist_matrix shard_dist_matrix;
@@ -139,7 +140,7 @@ typedef struct {
     bool one_of_many;         /**< A is singular to working precision, and x is only one of the solutions that fit b. */
 } shard_solver_result;
 
-enum { SHARD_MAX_LEVELS = 32, SHARD_MAX_NEAR_NULL = 8, SHARD_MAX_NULL_VECTORS = 63 };
+enum { SHARD_MAX_LEVELS = 32 };
 
 /** The levels of a multigrid preconditioner, finest first; the same on every rank. */
 typedef struct {

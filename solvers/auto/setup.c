@@ -12,7 +12,7 @@ static shard_status update_precond(shard_solver *solver) {
                       built->strong == rung->strong && built->linear == rung->linear;
     if (same && (solver->built_version == version || solver->options.keep_precond)) return SHARD_OK;
 
-    const shard_basis near_null = shard_basis_of(system, &solver->near_null, 0, solver->near_null.count);
+    const shard_basis near_null = shard_basis_of(&solver->near_null, system->type, 0, solver->near_null.count);
     const shard_precond_request request = {
         .comm = system->comm,
         .matrix = system->matrix,
@@ -106,7 +106,8 @@ static shard_status update_workspace(shard_solver *solver) {
         SHARD_CHECK(choose_restart(solver, &restart));
         status = shard_arnoldi_create(system, restart, flexible, &solver->arnoldi);
     }
-    if (status == SHARD_OK) status = shard_vectors_reserve(system, rung->method->vectors, &solver->work);
+    if (status == SHARD_OK)
+        status = shard_vectors_reserve(system->layout, system->type, rung->method->vectors, &solver->work);
     if (status == SHARD_OK) status = system->device->kernels.runtime.wait(system->device);
     status = shard_agree(system->comm, status);
     if (status != SHARD_OK) {
@@ -118,8 +119,8 @@ static shard_status update_workspace(shard_solver *solver) {
 
 static shard_status prepare(shard_solver *solver, uint64_t version) {
     shard_system *system = &solver->system;
-    shard_status status = shard_vectors_reserve(system, SHARD_VECTORS, &solver->vectors);
-    if (status == SHARD_OK) status = shard_vectors_reserve(system, 2, &solver->work);
+    shard_status status = shard_vectors_reserve(system->layout, system->type, SHARD_VECTORS, &solver->vectors);
+    if (status == SHARD_OK) status = shard_vectors_reserve(system->layout, system->type, 2, &solver->work);
     SHARD_CHECK(shard_agree(system->comm, status));
     if (solver->surveyed != version) {
         if (solver->surveyed) shard_reconsider_rung(solver);
@@ -151,7 +152,7 @@ shard_status shard_solver_unbuild(shard_solver *solver) {
     solver->arnoldi = NULL;
     solver->built = (shard_rung){0};
     solver->ready = solver->inherited = false;
-    return shard_agree(system->comm, shard_vectors_reserve(system, 2, &solver->work));
+    return shard_agree(system->comm, shard_vectors_reserve(system->layout, system->type, 2, &solver->work));
 }
 
 shard_status shard_solver_prepare(shard_solver *solver) {

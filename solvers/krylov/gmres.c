@@ -26,7 +26,8 @@ static shard_status allocate(const shard_system *system, shard_arnoldi *arnoldi)
     const int restart = arnoldi->restart;
     arnoldi->record_length = PROJECTIONS + 2 * (restart + 1);
     const int64_t scalars = SHARD_CHECK_PERIOD * arnoldi->record_length;
-    SHARD_CHECK(shard_vectors_reserve(system, restart + 1 + (arnoldi->flexible ? restart : 1), &arnoldi->basis));
+    SHARD_CHECK(shard_vectors_reserve(system->layout, system->type, restart + 1 + (arnoldi->flexible ? restart : 1),
+                                      &arnoldi->basis));
     SHARD_CHECK(shard_buffer_alloc(device, scalars, sizeof(shard_scalar), &arnoldi->records));
     SHARD_CHECK(shard_buffer_alloc_in(device, SHARD_SPACE_PINNED, scalars, sizeof(shard_scalar), &arnoldi->on_host));
     SHARD_CHECK(SHARD_HOST_ALLOC(arnoldi->triangle, restart * (restart + 1) / 2));
@@ -77,7 +78,7 @@ static void start(shard_cycle *cycle, shard_pass *pass) {
 /* One round of Gram-Schmidt on the vector after the first `count`. */
 static void orthogonalise(shard_cycle *cycle, int count, shard_scalar *projections, shard_scalar *square_norm) {
     shard_system *system = cycle->system;
-    shard_basis basis = shard_basis_of(system, &cycle->arnoldi->basis, 0, count + 1);
+    shard_basis basis = shard_basis_of(&cycle->arnoldi->basis, system->type, 0, count + 1);
     void *w = shard_vector_at(&cycle->arnoldi->basis, count);
     shard_system_project(system, &basis, w, projections);
     shard_system_sum(system, projections, count + 1);
@@ -172,7 +173,7 @@ static void finish(shard_cycle *cycle) {
     shard_system_note(system, shard_copy_async(device, SHARD_COPY_UP, weights, y, (size_t)count * sizeof *y));
 
     const shard_basis basis =
-        shard_basis_of(system, &arnoldi->basis, arnoldi->flexible ? arnoldi->restart + 1 : 0, count);
+        shard_basis_of(&arnoldi->basis, system->type, arnoldi->flexible ? arnoldi->restart + 1 : 0, count);
     shard_system_expand(system, &basis, 1, weights, cycle->x, NULL);
     if (arnoldi->flexible) return;
     shard_pass pass = {0};

@@ -39,7 +39,7 @@ shard_status shard_level_open(shard_dist_matrix *a, int block, shard_level *leve
     level->a = a;
     level->block = block;
     level->system = (shard_system){.layout = a->rows, .comm = a->comm, .device = a->comm->device, .type = a->type};
-    return shard_vectors_reserve(&level->system, SHARD_LEVEL_VECTORS, &level->vectors);
+    return shard_vectors_reserve(level->system.layout, level->system.type, SHARD_LEVEL_VECTORS, &level->vectors);
 }
 
 shard_status shard_find_weights(shard_amg *amg, shard_level *level, int64_t *troubles) {

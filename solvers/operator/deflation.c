@@ -4,7 +4,7 @@
 void shard_system_project_out(shard_system *system, const shard_vectors *basis, shard_pass *pass, void *x) {
     if (basis->count == 0) return;
     shard_system_run(system, pass);
-    const shard_basis vectors = shard_basis_of(system, basis, 0, basis->count);
+    const shard_basis vectors = shard_basis_of(basis, system->type, 0, basis->count);
     shard_scalar *parts = shard_system_scratch(system);
     shard_system_project(system, &vectors, x, parts);
     shard_system_sum(system, parts, basis->count);
@@ -90,7 +90,7 @@ static shard_status alloc_norms(shard_system *system, int64_t parts) {
 
 shard_status shard_float_whole(shard_system *system) {
     shard_floating_parts *floating = &system->floating;
-    shard_status status = shard_vectors_reserve(system, 1, &floating->constant);
+    shard_status status = shard_vectors_reserve(system->layout, system->type, 1, &floating->constant);
     if (status == SHARD_OK) status = alloc_norms(system, 1);
     SHARD_CHECK(shard_agree(system->comm, status));
     floating->count = 1;

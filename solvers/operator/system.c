@@ -4,29 +4,7 @@
 
 #include <shard/dist_vector.h>
 
-enum { PAGE_BYTES = 4096, STAGGER_BYTES = 256, ALL_SCALARS = SHARD_METHOD_SCALARS + SHARD_MAX_NULL_SPACE };
-
-shard_status shard_vectors_reserve(const shard_system *system, int count, shard_vectors *vectors) {
-    if (count <= vectors->count) return SHARD_OK;
-    /* Staggered, so that the vectors of one pass do not all compete for the same cache sets. */
-    const size_t bytes = (size_t)system->layout->count * shard_type_size(system->type);
-    const size_t grain = bytes > PAGE_BYTES ? PAGE_BYTES : STAGGER_BYTES;
-    vectors->stride_bytes = (bytes + grain - 1) / grain * grain + STAGGER_BYTES;
-    vectors->count = 0;
-    SHARD_CHECK(shard_buffer_alloc(system->device, count, vectors->stride_bytes, &vectors->memory));
-    vectors->count = count;
-    return SHARD_OK;
-}
-
-void shard_vectors_free(shard_vectors *vectors) {
-    shard_buffer_free(&vectors->memory);
-    vectors->count = 0;
-}
-
-shard_basis shard_basis_of(const shard_system *system, const shard_vectors *vectors, int first, int count) {
-    const int64_t stride = (int64_t)(vectors->stride_bytes / shard_type_size(system->type));
-    return (shard_basis){shard_vector_at(vectors, first), stride, count};
-}
+enum { ALL_SCALARS = SHARD_METHOD_SCALARS + SHARD_MAX_NULL_SPACE };
 
 shard_status shard_system_open(shard_layout *layout, shard_type type, shard_system *system) {
     system->layout = shard_layout_retain(layout);

@@ -6,18 +6,12 @@
 #define SHARD_KRYLOV_SYSTEM_H
 
 #include "dist/matrix/dist_matrix.h"
+#include "dist/matrix/vectors.h"
 #include "solvers/precond/preconditioner.h"
 
 #include <shard/solver.h>
 
 enum { SHARD_MAX_NULL_SPACE = SHARD_MAX_NULL_VECTORS + 1, SHARD_METHOD_SCALARS = 40, SHARD_PART_NORMS = 3 };
-
-/* Vectors of the system's type and length in one allocation. It starts as {0}. */
-typedef struct {
-    shard_buffer memory;
-    size_t stride_bytes;
-    int count;
-} shard_vectors;
 
 /* The connected parts of a matrix on which a constant is a null vector. It starts as {0}. */
 typedef struct {
@@ -89,16 +83,6 @@ static inline void shard_pass_divide(shard_pass *pass, void *out, const void *x,
 static inline void shard_pass_dot(shard_pass *pass, shard_scalar *out, const void *x, const void *y) {
     pass->steps[pass->count++] = (shard_step){.kind = SHARD_STEP_DOT, .out = out, .x = x, .y = y};
 }
-
-/* Local. Makes room for at least `count` vectors; growing loses their contents. */
-shard_status shard_vectors_reserve(const shard_system *system, int count, shard_vectors *vectors);
-void shard_vectors_free(shard_vectors *vectors);
-
-static inline void *shard_vector_at(const shard_vectors *vectors, int index) {
-    return (char *)vectors->memory.data + (size_t)index * vectors->stride_bytes;
-}
-
-shard_basis shard_basis_of(const shard_system *system, const shard_vectors *vectors, int first, int count);
 
 /* Local. `system` starts as {0}, and needs closing even after a failure. */
 shard_status shard_system_open(shard_layout *layout, shard_type type, shard_system *system);

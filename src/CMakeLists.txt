@@ -7,10 +7,12 @@ add_library(shard_src OBJECT
     context/user_memory.c
     matrix/assembly.c
     matrix/checks.c
+    matrix/descriptions.c
     matrix/ints.c
     matrix/marks.c
     matrix/matrix.c
     matrix/pattern.c
+    matrix/staging.c
     matrix/validate.c
     ops/convert.c
     ops/extract.c

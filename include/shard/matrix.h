@@ -37,14 +37,8 @@ typedef struct {
 
 /** Describes one matrix with i32 offsets and indices and base 0; change the fields that differ.
  *  @param[in] outer The offsets, or for COO the row indices. */
-static inline shard_sparse shard_sparse_of(shard_format format, shard_type type, int64_t rows, int64_t cols,
-                                           int64_t entries, const void *outer, const void *indices,
-                                           const void *values) {
-    const void *offsets = format == SHARD_COO ? NULL : outer, *coo_rows = format == SHARD_COO ? outer : NULL;
-    const shard_sparse sparse = {format,  rows,     cols,    entries, type, SHARD_I32, SHARD_I32, 0,
-                                 offsets, coo_rows, indices, values,  0,    1,         0};
-    return sparse;
-}
+SHARD_API shard_sparse shard_sparse_of(shard_format format, shard_type type, int64_t rows, int64_t cols,
+                                       int64_t entries, const void *outer, const void *indices, const void *values);
 
 /** What shard_sparse_validate() finds. A "row" is a column in CSC, and counts from the base; -1 is none. */
 typedef struct {

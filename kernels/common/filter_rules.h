@@ -21,7 +21,8 @@ SHARD_INLINE int64_t shard_marked_before(const shard_marks *marks, int64_t bit) 
 SHARD_INLINE shard_dense shard_filter_elements(const shard_filter_input *input) {
     if (input->dense) return *input->dense;
     const shard_csr_view *a = input->sparse;
-    const shard_dense row = {a->type, SHARD_ROW_MAJOR, 1, a->entries, a->entries, (void *)a->values};
+    const shard_dense row = {a->type,           SHARD_ROW_MAJOR,       1, a->entries, a->entries,
+                             (void *)a->values, SHARD_LOCATION_BACKEND};
     return row;
 }
 

@@ -15,7 +15,7 @@ SHARD_INLINE int64_t shard_dense_position(const shard_dense *a, int64_t row, int
 /* The same elements as one line, if there is no gap between the lines. */
 SHARD_INLINE shard_dense shard_join_lines(const shard_dense *a) {
     const int64_t count = a->rows * a->cols;
-    const shard_dense joined = {a->type, SHARD_COLUMN_MAJOR, count, 1, count, a->values};
+    const shard_dense joined = {a->type, SHARD_COLUMN_MAJOR, count, 1, count, a->values, a->location};
     return count == 0 || a->ld == shard_line_length(a) ? joined : *a;
 }
 

@@ -32,6 +32,12 @@ static size_t available(shard_device *device) {
     return shard_host_available();
 }
 
+static shard_memory locate(const shard_device *device, const void *memory) {
+    (void)device;
+    (void)memory;
+    return SHARD_MEMORY_BACKEND;
+}
+
 /* A copy, or a fill if `from` is NULL. */
 typedef struct {
     char *to;
@@ -86,6 +92,7 @@ void shard_cpu_add_runtime(shard_kernels *kernels) {
                                                .allocate = allocate,
                                                .release = release,
                                                .available = available,
+                                               .locate = locate,
                                                .copy = copy,
                                                .fill = fill,
                                                .wait = wait_for_nothing,

@@ -54,6 +54,8 @@
 #define hipMemcpyHostToDevice cudaMemcpyHostToDevice
 #define hipMemcpyKind cudaMemcpyKind
 #define hipMemsetAsync cudaMemsetAsync
+#define hipPointerAttribute_t cudaPointerAttributes
+#define hipPointerGetAttributes cudaPointerGetAttributes
 #define hipSetDevice cudaSetDevice
 #define hipStreamCaptureStatus cudaStreamCaptureStatus
 #define hipStreamCaptureStatusNone cudaStreamCaptureStatusNone
@@ -79,6 +81,17 @@
 #endif
 
 namespace shard_gpu {
+
+/* Managed memory counts; pinned host memory does not. */
+inline bool is_device_memory(const hipPointerAttribute_t &attributes) {
+#if defined(__CUDACC__)
+    return attributes.type == cudaMemoryTypeDevice || attributes.type == cudaMemoryTypeManaged;
+#elif defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR < 6
+    return attributes.memoryType == hipMemoryTypeDevice || attributes.isManaged;
+#else
+    return attributes.type == hipMemoryTypeDevice || attributes.isManaged;
+#endif
+}
 
 /* vote            One bit for each lane of the wavefront whose condition holds.
  * shuffle_word    The word of lane `from`, counted within this lane's group of `group` lanes.

@@ -63,6 +63,15 @@ size_t available(shard_device *device) {
     return unused + (reserved - used);
 }
 
+shard_memory locate(const shard_device *device, const void *memory) {
+    const CurrentDevice current(device->id);
+    hipPointerAttribute_t attributes{};
+    if (hipPointerGetAttributes(&attributes, memory) == hipSuccess)
+        return is_device_memory(attributes) ? SHARD_MEMORY_BACKEND : SHARD_MEMORY_HOST;
+    (void)hipGetLastError(); /* HIP 5 calls plain host memory an error */
+    return SHARD_MEMORY_HOST;
+}
+
 shard_status copy(shard_device *device, shard_copy_direction direction, void *to, const void *from, size_t bytes) {
     const CurrentDevice current(device->id);
     const hipMemcpyKind kinds[] = {hipMemcpyDeviceToDevice, hipMemcpyHostToDevice, hipMemcpyDeviceToHost};
@@ -150,8 +159,8 @@ shard_status start(shard_device *device, State *state) {
 }
 
 void fill_table(shard_kernels *table) {
-    table->runtime = {close, allocate,     release,      available,  copy,         fill,
-                      wait,  event_create, event_record, event_wait, event_destroy};
+    table->runtime = {close, allocate, release,      available,    locate,     copy,
+                      fill,  wait,     event_create, event_record, event_wait, event_destroy};
     add_array(table);
     add_coarsen(table);
     add_filter(table);

@@ -20,6 +20,8 @@ typedef struct {
     void (*release)(shard_device *device, shard_space space, void *memory);
     /* An estimate of the bytes that could still be allocated. */
     size_t (*available)(shard_device *device);
+    /* Where a caller's array lives. It neither waits nor fails. */
+    shard_memory (*locate)(const shard_device *device, const void *memory);
     /* Host memory must stay as it is until the next wait. */
     shard_status (*copy)(shard_device *device, shard_copy_direction direction, void *to, const void *from,
                          size_t bytes);

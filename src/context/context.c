@@ -16,6 +16,12 @@ shard_status shard_take_options(const char *caller, const void *options, void *d
     return SHARD_OK;
 }
 
+void shard_give(void *out, size_t size, const void *value, size_t value_size) {
+    const size_t common = size < value_size ? size : value_size;
+    memcpy(out, value, common);
+    memset((char *)out + common, 0, size - common);
+}
+
 void shard_log(const shard_context *context, shard_log_level level, const char *format, ...) {
     if (!shard_logs(context, level)) return;
     char line[SHARD_MESSAGE_BYTES];

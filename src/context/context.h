@@ -32,4 +32,7 @@ void shard_log(const shard_context *context, shard_log_level level, const char *
  * shorter struct keeps working. NULL keeps the defaults. */
 shard_status shard_take_options(const char *caller, const void *options, void *defaults);
 
+/* Gives a result to a caller whose struct has `size` bytes: the part that both know, and zeros for the rest. */
+void shard_give(void *out, size_t size, const void *value, size_t value_size);
+
 #endif

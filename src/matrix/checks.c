@@ -23,6 +23,10 @@ bool shard_find_span(int64_t length, int64_t count, int64_t stride, shard_type t
 /* What matrices and vectors have in common. The leading dimension is at least `least_ld`. */
 static shard_status check_layout(const char *caller, const char *name, const shard_context *context,
                                  const shard_dense *a, int64_t least_ld) {
+    if (a->location == SHARD_LOCATION_HOST && context && context->device.backend == SHARD_BACKEND_GPU)
+        return SHARD_BAD_ARGUMENT(
+            caller, name, SHARD_ERR_ARGUMENT,
+            "is on the host, but this call needs GPU memory: see shard_malloc() and shard_upload()");
     if (a->rows < 0 || a->cols < 0)
         return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "has a negative size, %" PRId64 " x %" PRId64, a->rows,
                                   a->cols);
@@ -41,6 +45,9 @@ static shard_status check_tags(const char *caller, const char *name, const shard
         return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "has a type out of range, %d", (int)a->type);
     if ((unsigned)a->order > SHARD_ROW_MAJOR)
         return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "has an order out of range, %d", (int)a->order);
+    if ((unsigned)a->location > SHARD_LOCATION_BACKEND)
+        return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "has a location out of range, %d",
+                                  (int)a->location);
     return SHARD_OK;
 }
 

@@ -7,6 +7,7 @@
 
 enum hipError_t { hipSuccess, hipErrorInvalidValue, hipErrorOutOfMemory, hipErrorStreamCaptureUnsupported };
 enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
+enum hipMemoryType { hipMemoryTypeHost, hipMemoryTypeDevice };
 enum hipStreamCaptureStatus { hipStreamCaptureStatusNone, hipStreamCaptureStatusActive };
 enum {
     hipEventDisableTiming,
@@ -32,6 +33,11 @@ struct hipDeviceProp_t {
     size_t sharedMemPerBlock;
 };
 
+struct hipPointerAttribute_t {
+    hipMemoryType type;
+    int isManaged;
+};
+
 struct hipMemPoolProps {
     int allocType;
     struct {
@@ -54,6 +60,8 @@ hipError_t hipFreeAsync(void *memory, hipStream_t stream);
 hipError_t hipHostMalloc(void **out, size_t bytes, unsigned flags);
 hipError_t hipHostFree(void *memory);
 hipError_t hipMemGetInfo(size_t *unused, size_t *total);
+/* Fails for host memory, as HIP 5 does unless it is pinned. */
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *memory);
 hipError_t hipMemcpy(void *to, const void *from, size_t bytes, hipMemcpyKind kind);
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKind kind, hipStream_t stream);
 hipError_t hipMemsetAsync(void *memory, int byte, size_t bytes, hipStream_t stream);

@@ -227,6 +227,12 @@ hipError_t hipMemGetInfo(size_t *unused, size_t *total) {
     return hipSuccess;
 }
 
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *memory) {
+    if (!is_allocated(memory, 1)) return fail(hipErrorInvalidValue);
+    *attributes = {hipMemoryTypeDevice, 0};
+    return hipSuccess;
+}
+
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKind kind, hipStream_t stream) {
     if (bytes == 0) return hipSuccess;
     if (is_allocated(to, bytes) != (kind != hipMemcpyDeviceToHost) ||

@@ -47,7 +47,7 @@ static shard_status open_everywhere(shard_input *input, shard_input_kind kind) {
     SHARD_CHECK(shard_blame_file(open_others(input, opened.identity), input->path, 0));
     if (header->rows < 0) return SHARD_OK;
     const double rows = (double)header->rows;
-    const double entries = (double)header->entries * (header->symmetry == SHARD_GENERAL ? 1 : 2);
+    const double entries = (double)header->entries * (header->symmetry == SHARD_FILE_GENERAL ? 1 : 2);
     const double dense_elements = kind == SHARD_INPUT_VECTORS ? rows * (double)header->cols : 0;
     status = shard_require_room(comm, SHARD_OK, rows, entries, dense_elements, header->parts == 2);
     return shard_blame_file(status, input->path, header->lines);
@@ -96,7 +96,7 @@ shard_status shard_input_describe(const shard_input *input, shard_input_info *in
                                .is_complex = header->parts == 2,
                                .dense = header->storage != SHARD_STORED_COORDINATE &&
                                         header->storage != SHARD_STORED_PETSC_SPARSE,
-                               .mirrored = header->symmetry != SHARD_GENERAL};
+                               .mirrored = header->symmetry != SHARD_FILE_GENERAL};
     return SHARD_OK;
 }
 

@@ -124,7 +124,7 @@ static shard_status prepare(scan *state) {
         state->block_bytes = (share + rounds - 1) / rounds;
     }
     /* A guess, to spare copies: an even share and a little more, and what the parser asks for at one time. */
-    const int64_t share = header->entries / ranks * (header->symmetry == SHARD_GENERAL ? 1 : 2);
+    const int64_t share = header->entries / ranks * (header->symmetry == SHARD_FILE_GENERAL ? 1 : 2);
     state->out->entries = shard_entries_for(header);
     if (share > SHARD_BLOCK_BYTES / 32)
         SHARD_CHECK(shard_entries_reserve(&state->out->entries, share + share / 8 + SHARD_BLOCK_BYTES));
@@ -144,7 +144,7 @@ static shard_status conclude(const scan *state) {
                   "%s: line %" PRId64 ": the first column looks like row numbers, but is read as values; if it numbers "
                   "the rows, remove it or head it 'index'; if not, give the file a Matrix Market banner",
                   state->input->path, header->lines + 1);
-    if (header->storage != SHARD_STORED_ARRAY || header->symmetry != SHARD_SKEW_SYMMETRIC) return SHARD_OK;
+    if (header->storage != SHARD_STORED_ARRAY || header->symmetry != SHARD_FILE_SKEW_SYMMETRIC) return SHARD_OK;
     state->out->blocks[state->out->rounds - 1].count += header->rows;
     return shard_entries_add_diagonal(&state->out->entries, header->rows);
 }

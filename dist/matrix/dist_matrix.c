@@ -41,6 +41,7 @@ void shard_dist_matrix_destroy(shard_dist_matrix *a) {
             shard_spmv_plan_destroy(a->products[op][type].interior);
             shard_spmv_plan_destroy(a->products[op][type].boundary);
         }
+    shard_properties_free(&a->properties);
     shard_value_map_destroy(a->value_map);
     shard_halo_destroy(a->halo);
     shard_row_block_free(&a->boundary);

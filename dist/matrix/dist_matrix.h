@@ -4,6 +4,7 @@
 
 #include "dist/transport/halo.h"
 #include "hints.h"
+#include "properties.h"
 #include "row_block.h"
 
 #include <shard/dist_ops.h>
@@ -30,8 +31,9 @@ struct shard_dist_matrix {
     struct {
         shard_spmv_plan *interior, *boundary;
     } products[SHARD_OP_CONJUGATE_TRANSPOSE + 1][SHARD_C64 + 1]; /* by op and vector type; made at first use */
-    shard_value_map *value_map;                                  /* NULL until it is needed */
-    shard_problem_info problem;                                  /* the grid that it was generated on, or else {0} */
+    shard_properties properties;
+    shard_value_map *value_map; /* NULL until it is needed */
+    shard_problem_info problem; /* the grid that it was generated on, or else {0} */
     shard_hints hints;
 };
 

@@ -1,6 +1,6 @@
 /* Dot products and norms. */
 #include "dist/comm/arguments.h"
-#include "dist/comm/layout.h"
+#include "dist/matrix/properties.h"
 
 #include <shard/dist_vector.h>
 
@@ -45,6 +45,15 @@ static shard_status measure(shard_comm *comm, shard_status status, const shard_d
     all->sum = sums.re;
     all->squares = sums.im;
     return shard_mpi(MPI_Allreduce(MPI_IN_PLACE, &all->largest, 1, MPI_DOUBLE, MPI_MAX, comm->mpi));
+}
+
+shard_status shard_dist_largest(const shard_layout *layout, shard_status status, shard_type type, const void *x,
+                                double *largest) {
+    const shard_dense vector = shard_dense_vector(type, layout->count, x);
+    shard_moduli all = {0};
+    SHARD_CHECK(measure(layout->comm, status, &vector, 1, &all));
+    *largest = isnan(all.sum) ? all.sum : all.largest;
+    return SHARD_OK;
 }
 
 shard_status shard_dist_norm(shard_layout *layout, shard_norm kind, shard_dense x, double *norm) {

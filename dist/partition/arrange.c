@@ -127,7 +127,7 @@ static shard_status try_graph(const arrangement *work) {
     const char *obstacle = shard_scotch_obstacle(a);
     if (obstacle) return keep_halo(a->comm, obstacle);
     shard_dist_properties found = {0};
-    SHARD_CHECK(shard_dist_matrix_properties(a, &found));
+    SHARD_CHECK(shard_dist_find_structure(a, &found));
     const bool one_sign = found.positive_diagonal || found.negative_diagonal;
     if (found.lower || found.upper || (!one_sign && (double)a->entries < least_indefinite_entries)) return SHARD_OK;
     const shard_status room = shard_require_room_to_partition(a, true);

@@ -41,7 +41,7 @@ typedef struct {
 
 /** What the values of a matrix say about it; the same on every rank. Positions are global and zero-based. */
 typedef struct {
-    bool symmetric, hermitian;      /**< To within rounding; an entry that is not stored is zero. */
+    bool symmetric, hermitian;      /**< To the tolerance below. False unless all values are finite. */
     bool positive_diagonal;         /**< Every diagonal entry is stored, real and above zero. */
     bool negative_diagonal;         /**< Likewise, below zero. */
     bool lower, upper;              /**< No nonzero value lies above, or below, the diagonal. */
@@ -80,7 +80,14 @@ SHARD_API shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, sha
 /** Local. */
 SHARD_API shard_status shard_dist_matrix_describe(const shard_dist_matrix *a, shard_dist_matrix_info *info);
 
-/** Looks at the values, in a copy of each rank's rows on the host. Collective; waits for the stream. */
+/** Looks at the values as the solver does, on the back end, and keeps the findings until the values change.
+ *  Collective; waits for the stream. Rows are copied to the host only to find a zero on the diagonal, or if the rows
+ *  and columns are split differently.
+ *
+ *  Symmetry is judged by two products. With each row and column divided by the root of the row's largest modulus, a
+ *  fixed pseudo-random x and y = A x, the matrix is Hermitian if x^H A y differs from y^H y by at most 1e-11 of it, or
+ *  2e-6 in single precision. That is a tolerance on the whole matrix: a few entries of a large one may differ from
+ *  their mirror images by more. */
 SHARD_API shard_status shard_dist_matrix_properties(shard_dist_matrix *a, shard_dist_properties *properties);
 
 /** Collective. NULL is harmless. */

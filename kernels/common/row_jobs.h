@@ -25,9 +25,9 @@ SHARD_INLINE shard_scalar shard_middle_entry(shard_type type, const shard_csr_vi
     return split.right > split.middle ? shard_entry(type, a, split.middle) : shard_scalar_of(0, 0);
 }
 
-/* Raises `*size` to the largest modulus in [begin, end), and returns `side` if there is any but zero. */
+/* Raises `*norm` to the largest modulus in [begin, end), and returns `side` if there is any but zero. */
 SHARD_INLINE uint32_t shard_measure(shard_type type, const shard_csr_view *a, int64_t begin, int64_t end, uint32_t side,
-                                    double *size) {
+                                    double *norm) {
     double largest = 0;
     bool finite = true;
     for (int64_t k = begin; k < end; k++) {
@@ -35,34 +35,39 @@ SHARD_INLINE uint32_t shard_measure(shard_type type, const shard_csr_view *a, in
         finite &= modulus <= DBL_MAX;
         largest = modulus > largest ? modulus : largest;
     }
-    if (largest > *size) *size = largest;
-    return (finite ? 0 : SHARD_FOUND_NONFINITE) | (largest > 0 ? side : 0);
+    if (largest > *norm) *norm = largest;
+    return finite ? (largest > 0 ? side : 0) : side | SHARD_FOUND_NONFINITE;
 }
 
-SHARD_INLINE uint32_t shard_survey_boundary_row(shard_type type, const shard_row_job *job, int64_t row) {
+SHARD_INLINE uint32_t shard_boundary_norm(shard_type type, const shard_row_job *job, int64_t row) {
     const shard_split_row split = shard_split_at(&job->a, row, job->first);
-    double size = 0;
-    const uint32_t found = shard_measure(type, &job->a, split.begin, split.middle, SHARD_FOUND_LOWER, &size) |
-                           shard_measure(type, &job->a, split.middle, split.end, SHARD_FOUND_UPPER, &size);
+    double norm = 0;
+    const uint32_t found = shard_measure(type, &job->a, split.begin, split.middle, SHARD_FOUND_LOWER, &norm) |
+                           shard_measure(type, &job->a, split.middle, split.end, SHARD_FOUND_UPPER, &norm);
     const int64_t target = job->targets.data ? shard_ints_get(job->targets, row) : row;
-    shard_set_value(type, job->out, target, shard_scalar_of(size, 0));
+    shard_set_value(type, job->out, target, shard_scalar_of(norm, 0));
     return found;
 }
 
 SHARD_INLINE double shard_smallest_normal(shard_type type) { return shard_is_single(type) ? FLT_MIN : DBL_MIN; }
 
-SHARD_INLINE uint32_t shard_survey_row(shard_type type, const shard_row_job *job, int64_t row) {
-    const shard_split_row split = shard_split_at(&job->a, row, row);
-    const shard_scalar diagonal = shard_middle_entry(type, &job->a, split);
-    double size = shard_value_at(type, job->out, row).re;
-    uint32_t found = shard_measure(type, &job->a, split.begin, split.middle, SHARD_FOUND_LOWER, &size) |
-                     shard_measure(type, &job->a, split.middle, split.right, 0, &size) |
-                     shard_measure(type, &job->a, split.right, split.end, SHARD_FOUND_UPPER, &size);
-    if (diagonal.re == 0 && diagonal.im == 0) found |= SHARD_FOUND_ZERO_DIAGONAL;
-    else found |= diagonal.re < 0 ? SHARD_FOUND_NEGATIVE_DIAGONAL : SHARD_FOUND_POSITIVE_DIAGONAL;
-    if (size == 0) found |= SHARD_FOUND_ZERO_ROW, size = 1;
-    if (size < shard_smallest_normal(type)) size = shard_smallest_normal(type);
-    shard_set_value(type, job->out, row, shard_scalar_of(1 / size, 0));
+/* Raises `*norm` to the row's, and returns what it finds. `split` is at the diagonal. */
+SHARD_INLINE uint32_t shard_measure_row(shard_type type, const shard_csr_view *a, shard_split_row split, double *norm) {
+    const shard_scalar diagonal = shard_middle_entry(type, a, split);
+    uint32_t found = shard_measure(type, a, split.begin, split.middle, SHARD_FOUND_LOWER, norm) |
+                     shard_measure(type, a, split.middle, split.right, 0, norm) |
+                     shard_measure(type, a, split.right, split.end, SHARD_FOUND_UPPER, norm);
+    if (diagonal.re == 0 && diagonal.im == 0) return found | SHARD_FOUND_ZERO_DIAGONAL;
+    if (diagonal.im != 0 || !(diagonal.re < 0 || diagonal.re > 0)) found |= SHARD_FOUND_UNREAL_DIAGONAL;
+    return found | (diagonal.re < 0 ? SHARD_FOUND_NEGATIVE_DIAGONAL : SHARD_FOUND_POSITIVE_DIAGONAL);
+}
+
+SHARD_INLINE uint32_t shard_invert_norm(shard_type type, const shard_row_job *job, int64_t row) {
+    double norm = shard_value_at(type, job->out, row).re;
+    uint32_t found = shard_measure_row(type, &job->a, shard_split_at(&job->a, row, row), &norm);
+    if (norm == 0) found |= SHARD_FOUND_ZERO_ROW, norm = 1;
+    if (norm < shard_smallest_normal(type)) norm = shard_smallest_normal(type);
+    shard_set_value(type, job->out, row, shard_scalar_of(1 / norm, 0));
     return found;
 }
 
@@ -136,13 +141,16 @@ SHARD_INLINE void shard_square_element(shard_type type, const shard_row_job *job
 /* Several lanes may share the copy of a row; every other job takes one. Returns what it found. */
 SHARD_INLINE uint32_t shard_do_row(shard_type type, const shard_row_job *job, int64_t row, int lane, int lanes) {
     switch (job->kind) {
-    case SHARD_ROWS_SURVEY_BOUNDARY: return shard_survey_boundary_row(type, job, row);
-    case SHARD_ROWS_SURVEY: return shard_survey_row(type, job, row);
+    case SHARD_ROWS_BOUNDARY_NORMS: return shard_boundary_norm(type, job, row);
+    case SHARD_ROWS_INVERSE_NORMS: return shard_invert_norm(type, job, row);
     case SHARD_ROWS_INVERT_DIAGONAL: return shard_invert_diagonal(type, job, row);
     case SHARD_ROWS_NOISE: shard_make_noise(type, job, row); break;
     case SHARD_ROWS_COUNT: shard_ints_set(job->offsets, row, shard_copy_length(shard_split_for_copy(job, row))); break;
     case SHARD_ROWS_COPY: shard_copy_row(type, job, row, lane, lanes); break;
     case SHARD_ROWS_CONJUGATE: shard_conjugate_row(type, job, row); break;
+    case SHARD_ROWS_CONJUGATE_VECTOR:
+        shard_set_value(type, job->out, row, shard_scalar_conjugate(shard_value_at(type, job->out, row)));
+        break;
     case SHARD_ROWS_SQUARE: shard_square_element(type, job, row); break;
     case SHARD_ROWS_DOMINANCE: shard_find_dominance(type, job, row); break;
     case SHARD_ROWS_WEIGH_AS_NEIGHBOURS: shard_weigh_as_neighbours(type, job, row); break;

@@ -30,15 +30,14 @@ __global__ void join_kernel(int64_t count, const shard_moduli *parts, shard_modu
 
 shard_status measure(shard_device *device, const shard_dense *x, double unit, shard_moduli *out) {
     const int64_t blocks = blocks_for(device, x->rows);
-    Array<shard_moduli> parts;
-    SHARD_CHECK(parts.allocate(device, blocks + 1));
+    static_assert((SumScratch::max_blocks + 1) * sizeof(shard_moduli) <= sizeof SumScratch::partial);
+    auto *parts = reinterpret_cast<shard_moduli *>(state_of(device).sums->partial);
     SHARD_CHECK(with_value_type(x->type, [&](auto zero) {
         using T = decltype(zero);
-        return launch(device, x->rows, measure_kernel<T>, x->rows, static_cast<const T *>(x->values), unit,
-                      parts.data());
+        return launch(device, x->rows, measure_kernel<T>, x->rows, static_cast<const T *>(x->values), unit, parts);
     }));
-    SHARD_CHECK(launch_blocks(device, 1, block_threads, join_kernel, blocks, parts.data(), parts.data() + blocks));
-    return parts.read(blocks, out);
+    SHARD_CHECK(launch_blocks(device, 1, block_threads, join_kernel, blocks, parts, parts + blocks));
+    return shard_copy_out(device, SHARD_MEMORY_HOST, out, parts + blocks, sizeof *out);
 }
 
 } // namespace

@@ -19,7 +19,7 @@ SHARD_INLINE shard_moduli shard_moduli_add(shard_moduli a, double modulus, doubl
 }
 
 typedef struct {
-    /* Set-up. Of one vector of a value type, divided by `unit`. `out` is on the host. */
+    /* Of one vector of a value type, divided by `unit`. `out` is on the host, so it waits; it allocates nothing. */
     shard_status (*measure)(shard_device *device, const shard_dense *x, double unit, shard_moduli *out);
 } shard_norm_kernels;
 

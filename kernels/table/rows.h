@@ -1,16 +1,16 @@
 /* Jobs on a matrix's rows that factorisations and solvers need before they start. Part of kernels.h; row_jobs.h has
  * the work itself, which every back end shares.
  *
- * The matrix has a value type and sorted rows that repeat no column. Vectors have the same type. A row's size is the
+ * The matrix has a value type and sorted rows that repeat no column. Vectors have the same type. A row's norm is the
  * modulus of its largest entry. The last five jobs take matrices as in owned_rows.h. */
 #ifndef SHARD_TABLE_ROWS_H
 #define SHARD_TABLE_ROWS_H
 
 typedef enum {
-    /* out[targets[row]] = the row's size, for rows whose columns are all off the diagonal. */
-    SHARD_ROWS_SURVEY_BOUNDARY,
-    /* out[row] = 1 / max(out[row], the row's size), or 1 for a row of zeros. */
-    SHARD_ROWS_SURVEY,
+    /* out[targets[row]] = the row's norm, for rows whose columns are all off the diagonal. */
+    SHARD_ROWS_BOUNDARY_NORMS,
+    /* out[row] = 1 / max(out[row], the row's norm), or 1 for a row of zeros. */
+    SHARD_ROWS_INVERSE_NORMS,
     /* out[row] = 1 / the diagonal entry, or weights[row] where that is zero. */
     SHARD_ROWS_INVERT_DIAGONAL,
     /* out[row] = a hash of `first` + row in [-1, 1], times the root of weights[row] unless that is NULL. */
@@ -22,6 +22,8 @@ typedef enum {
     SHARD_ROWS_COPY,
     /* Writes the conjugates of the values to `out`, which may be the values. Rows may be in any order. */
     SHARD_ROWS_CONJUGATE,
+    /* out[row] = its own conjugate. */
+    SHARD_ROWS_CONJUGATE_VECTOR,
     /* out[row] = the squared modulus of x[row]. */
     SHARD_ROWS_SQUARE,
     /* out[row] = 1 / (weights[row] times the margin by which the diagonal entry dominates the row), or infinity. */
@@ -50,17 +52,18 @@ enum {
     SHARD_FOUND_NEGATIVE_DIAGONAL = 1 << 6,
     SHARD_FOUND_VARYING_DIAGONAL =
         1 << 7,                    /* by SHARD_ROWS_INVERT_DIAGONAL: an entry that is zero, or not the first's */
-    SHARD_FOUND_ANCHORED = 1 << 8, /* the rest are by the jobs on parts */
+    SHARD_FOUND_ANCHORED = 1 << 8, /* this and the next three are by the jobs on parts */
     SHARD_FOUND_FLOATING = 1 << 9,
     SHARD_FOUND_SECOND_PART = 1 << 10, /* a floating row whose root is not the first row */
-    SHARD_FOUND_JOINED = 1 << 11
+    SHARD_FOUND_JOINED = 1 << 11,
+    SHARD_FOUND_UNREAL_DIAGONAL = 1 << 12 /* with an imaginary part, or NaN */
 };
 
 enum { SHARD_ANCHORED = -1 };
 
 typedef struct {
     shard_row_job_kind kind;
-    shard_csr_view a;        /* noise and squares take only `rows` and `type` from it */
+    shard_csr_view a;        /* the jobs on vectors take only `rows` and `type` from it */
     shard_csr_view boundary; /* with every row */
     void *out;
     const void *weights, *x;
@@ -71,7 +74,7 @@ typedef struct {
     bool lower_only, negate;     /* of the copy */
     bool positive;               /* a diagonal entry that is inverted or shifted gives way to its modulus */
     double shift;                /* moves a diagonal entry away from zero, by this times its modulus... */
-    bool shift_by_row;           /* ...or, with this or where it is zero, times its row's size */
+    bool shift_by_row;           /* ...or, with this or where it is zero, times its row's norm */
 } shard_row_job;
 
 typedef struct {

@@ -10,14 +10,15 @@ static shard_status survey_rows(const shard_dist_matrix *a, void *weights, uint3
     SHARD_CHECK(device->kernels.runtime.fill(device, weights, 0, bytes));
     uint32_t in_boundary = 0;
     if (a->ghost_count > 0) {
-        const shard_row_job boundary = {.kind = SHARD_ROWS_SURVEY_BOUNDARY,
+        const shard_row_job boundary = {.kind = SHARD_ROWS_BOUNDARY_NORMS,
                                         .a = shard_matrix_view(a->boundary.matrix),
                                         .out = weights,
                                         .targets = shard_row_block_targets(&a->boundary),
                                         .first = a->ghosts_before};
         SHARD_CHECK(device->kernels.rows.run(device, &boundary, &in_boundary));
     }
-    const shard_row_job interior = {.kind = SHARD_ROWS_SURVEY, .a = shard_matrix_view(a->interior), .out = weights};
+    const shard_row_job interior = {
+        .kind = SHARD_ROWS_INVERSE_NORMS, .a = shard_matrix_view(a->interior), .out = weights};
     SHARD_CHECK(device->kernels.rows.run(device, &interior, found));
     *found |= in_boundary;
     return SHARD_OK;

@@ -29,12 +29,12 @@ void shard_entries_free(shard_entries *entries) {
 }
 
 static int64_t first_stored_row(const shard_header *header, int64_t col) {
-    return header->symmetry == SHARD_GENERAL ? 0 : col + (header->symmetry == SHARD_SKEW_SYMMETRIC);
+    return header->symmetry == SHARD_FILE_GENERAL ? 0 : col + (header->symmetry == SHARD_FILE_SKEW_SYMMETRIC);
 }
 
 static void place_in_array(shard_entries *entries, int64_t first, const shard_header *header, int64_t ordinal) {
     int64_t col = 0;
-    if (header->symmetry == SHARD_GENERAL) {
+    if (header->symmetry == SHARD_FILE_GENERAL) {
         col = ordinal / header->rows;
         ordinal %= header->rows;
     }
@@ -53,7 +53,7 @@ static void place_in_list(shard_entries *entries, int64_t first, int64_t cols, i
 }
 
 /* Works backwards, in place. Keeping each image beside its entry leaves the rows of a sorted file sorted. */
-static void mirror(shard_entries *entries, int64_t first, shard_symmetry symmetry) {
+static void mirror(shard_entries *entries, int64_t first, shard_file_symmetry symmetry) {
     const shard_entry_shape shape = entries->shape;
     const int words = shard_entry_words(shape), value = shard_entry_value_word(shape);
     int64_t images = 0;
@@ -70,8 +70,8 @@ static void mirror(shard_entries *entries, int64_t first, shard_symmetry symmetr
             to -= words;
             shard_entry_copy(shape, to, from);
             shard_entry_move_to(shape, to, col, row);
-            if (symmetry == SHARD_SKEW_SYMMETRIC) to[value].number = -to[value].number;
-            if (symmetry != SHARD_SYMMETRIC && shape.is_complex) to[value + 1].number = -to[value + 1].number;
+            if (symmetry == SHARD_FILE_SKEW_SYMMETRIC) to[value].number = -to[value].number;
+            if (symmetry != SHARD_FILE_SYMMETRIC && shape.is_complex) to[value + 1].number = -to[value + 1].number;
         }
         to -= words;
         shard_entry_copy(shape, to, from);
@@ -82,7 +82,7 @@ void shard_entries_expand(shard_entries *entries, int64_t first, const shard_hea
     if (first == entries->count) return;
     if (header->storage == SHARD_STORED_ARRAY) place_in_array(entries, first, header, ordinal);
     if (header->storage == SHARD_STORED_LIST) place_in_list(entries, first, header->cols, ordinal);
-    if (header->symmetry != SHARD_GENERAL) mirror(entries, first, header->symmetry);
+    if (header->symmetry != SHARD_FILE_GENERAL) mirror(entries, first, header->symmetry);
 }
 
 shard_status shard_entries_add_diagonal(shard_entries *entries, int64_t rows) {

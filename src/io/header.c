@@ -93,10 +93,10 @@ static shard_status parse_banner(const char *at, shard_header *header, int *dime
                                     {"complex", 2},
                                     {"pattern", 0},
                                     {0}},
-                        symmetries[] = {{"general", SHARD_GENERAL},
-                                        {"symmetric", SHARD_SYMMETRIC},
-                                        {"skew-symmetric", SHARD_SKEW_SYMMETRIC},
-                                        {"hermitian", SHARD_HERMITIAN},
+                        symmetries[] = {{"general", SHARD_FILE_GENERAL},
+                                        {"symmetric", SHARD_FILE_SYMMETRIC},
+                                        {"skew-symmetric", SHARD_FILE_SKEW_SYMMETRIC},
+                                        {"hermitian", SHARD_FILE_HERMITIAN},
                                         {0}};
     int storage = 0, symmetry = 0;
     SHARD_CHECK(choose(&at, "object", objects, "matrix or vector", dimensions));
@@ -104,7 +104,7 @@ static shard_status parse_banner(const char *at, shard_header *header, int *dime
     SHARD_CHECK(choose(&at, "field", fields, "real, integer, complex or pattern", &header->parts));
     SHARD_CHECK(choose(&at, "symmetry", symmetries, "general, symmetric, skew-symmetric or hermitian", &symmetry));
     header->storage = (shard_file_storage)storage;
-    header->symmetry = (shard_symmetry)symmetry;
+    header->symmetry = (shard_file_symmetry)symmetry;
     header->indices = storage == SHARD_STORED_COORDINATE ? *dimensions : 0;
     if (shard_count_words(at) > 0) {
         const shard_quote extra = shard_quote_word(shard_skip_blanks(at));
@@ -112,9 +112,9 @@ static shard_status parse_banner(const char *at, shard_header *header, int *dime
     }
     if (header->parts == 0 && storage == SHARD_STORED_ARRAY)
         return SHARD_FAIL(SHARD_ERR_INPUT, "an array cannot be a pattern, which has no values");
-    if (header->parts == 0 && symmetry > SHARD_SYMMETRIC)
+    if (header->parts == 0 && symmetry > SHARD_FILE_SYMMETRIC)
         return SHARD_FAIL(SHARD_ERR_INPUT, "a pattern has no values, so it can only be general or symmetric");
-    if (*dimensions == 1 && symmetry != SHARD_GENERAL)
+    if (*dimensions == 1 && symmetry != SHARD_FILE_GENERAL)
         return SHARD_FAIL(SHARD_ERR_INPUT, "a vector's symmetry must be general");
     return SHARD_OK;
 }
@@ -122,9 +122,9 @@ static shard_status parse_banner(const char *at, shard_header *header, int *dime
 static shard_status count_array_entries(shard_header *header) {
     if (__builtin_mul_overflow(header->rows, header->cols, &header->entries))
         return SHARD_FAIL(SHARD_ERR_INPUT, "the size line declares more values than any file can hold");
-    if (header->symmetry == SHARD_GENERAL) return SHARD_OK;
+    if (header->symmetry == SHARD_FILE_GENERAL) return SHARD_OK;
     header->entries = (header->entries - header->rows) / 2;
-    if (header->symmetry != SHARD_SKEW_SYMMETRIC) header->entries += header->rows;
+    if (header->symmetry != SHARD_FILE_SKEW_SYMMETRIC) header->entries += header->rows;
     return SHARD_OK;
 }
 
@@ -147,7 +147,7 @@ static shard_status parse_size_line(const char *at, int dimensions, shard_header
     header->rows = sizes[0];
     header->cols = dimensions == 2 ? sizes[1] : 1;
     header->entries = sizes[words - 1];
-    if (header->symmetry != SHARD_GENERAL && header->rows != header->cols)
+    if (header->symmetry != SHARD_FILE_GENERAL && header->rows != header->cols)
         return SHARD_FAIL(SHARD_ERR_INPUT,
                           "the banner declares a symmetry, but a %" PRId64 " x %" PRId64 " matrix is not square",
                           header->rows, header->cols);

@@ -12,12 +12,17 @@ typedef enum {
     SHARD_STORED_PETSC_DENSE
 } shard_file_storage;
 
-typedef enum { SHARD_GENERAL, SHARD_SYMMETRIC, SHARD_SKEW_SYMMETRIC, SHARD_HERMITIAN } shard_symmetry;
+typedef enum {
+    SHARD_FILE_GENERAL,
+    SHARD_FILE_SYMMETRIC,
+    SHARD_FILE_SKEW_SYMMETRIC,
+    SHARD_FILE_HERMITIAN
+} shard_file_symmetry;
 
 /* It holds no pointers, so that it can be sent to other ranks. */
 typedef struct {
     shard_file_storage storage;
-    shard_symmetry symmetry;
+    shard_file_symmetry symmetry;
     int indices;           /* on an entry's line: 2, 1 in a vector's, or 0 */
     int parts;             /* numbers in a value: 2 if complex, 0 in a pattern */
     int64_t rows, cols;    /* a bare list has -1 rows */

@@ -131,7 +131,7 @@ static shard_status take_list_row(const char **at, const char *text_end, const s
 static inline shard_status check_triangle(const shard_header *header, int64_t row, int64_t col, const shard_word *value,
                                           shard_tally *tally) {
     if (row == col) {
-        if (header->symmetry != SHARD_SKEW_SYMMETRIC) return SHARD_OK;
+        if (header->symmetry != SHARD_FILE_SKEW_SYMMETRIC) return SHARD_OK;
         if (value[0].number == 0 && (header->parts < 2 || value[1].number == 0)) return SHARD_OK;
         return SHARD_FAIL(SHARD_ERR_INPUT, "a skew-symmetric matrix cannot have a nonzero diagonal entry");
     }
@@ -169,7 +169,7 @@ static inline shard_status take_entry(const char **at, const char *text_end, con
         if (header->parts == 0) value->number = 1;
     }
     if (!shard_ends_data(**at)) return fail_extra_words(header, *at);
-    if (header->symmetry == SHARD_GENERAL || header->indices == 0) return SHARD_OK;
+    if (header->symmetry == SHARD_FILE_GENERAL || header->indices == 0) return SHARD_OK;
     return check_triangle(header, row, col, value, tally);
 }
 
@@ -184,7 +184,7 @@ shard_status shard_parse_block(const shard_header *header, shard_text text, shar
     const bool list = file.storage == SHARD_STORED_LIST;
     const int64_t per_line = list ? file.cols : 1, least_bytes = list ? 2 : 2 * (file.indices + file.parts);
     const int64_t most_entries = (text.end - text.begin) / least_bytes + 1;
-    SHARD_CHECK(shard_entries_reserve(entries, file.symmetry == SHARD_GENERAL ? most_entries : 2 * most_entries));
+    SHARD_CHECK(shard_entries_reserve(entries, file.symmetry == SHARD_FILE_GENERAL ? most_entries : 2 * most_entries));
     shard_word *entry = shard_entry_at(entries, entries->count);
     shard_tally seen = *tally;
     shard_status status = SHARD_OK;

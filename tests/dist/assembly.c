@@ -166,10 +166,13 @@ TEST(assembly_finds_properties_by_value) {
         {"real symmetric", {2, 0, -1, 0, 2, 0, -1, 0, 2}, {true, true, true, false, false, false, true, -1, -1}},
         {"but for rounding", {-2, 0, 1e-17, 0, -2, 0, 0, 0, -2}, {true, true, false, true, false, true, true, -1, -1}},
         {"one huge row hides nothing",
-         {1e30, 0, 1, 0, 2, 0, 1.01, 0, 2},
+         {1e30, 0, 0, 0, 2, 1, 0, 1.01, 2},
          {false, false, true, false, false, false, true, -1, -1}},
         {"Hermitian", {2, 0, I, 0, 2, 0, -I, 0, 2}, {false, true, true, false, false, false, true, -1, -1}},
         {"complex symmetric", {I, 0, I, 0, 2, 0, I, 0, 2}, {true, false, false, false, false, false, true, -1, -1}},
+        {"complex, and neither", {2, 0, I, 0, 2, 0, 1, 0, 2}, {false, false, true, false, false, false, true, -1, -1}},
+        {"NaN is not zero", {1, 0, NAN, 0, 1, 0, 0, 0, 1}, {false, false, true, false, false, true, false, -1, -1}},
+        {"a saddle point", {1, 0, 1, 0, 0, 1, 1, 1, 0}, {true, true, false, false, false, false, true, 1, 1}},
         {"no last diagonal",
          {1, 0, 0, 0, 1, 0, INFINITY, 1, 0},
          {false, false, false, false, true, false, false, 2, 2}},
@@ -184,4 +187,38 @@ TEST(assembly_finds_properties_by_value) {
         EXPECT_EQ("missing diagonal", got.first_missing_diagonal, cases[i].want.first_missing_diagonal);
         EXPECT_EQ("zero diagonal", got.first_zero_diagonal, cases[i].want.first_zero_diagonal);
     }
+}
+
+TEST(assembly_finds_properties_of_any_shape_and_of_new_values) {
+    static const struct {
+        const char *name;
+        int64_t rows, cols;
+        ref_value dense[6];
+        shard_dist_properties want;
+    } cases[] = {
+        {"tall", 3, 2, {1, 0, 0, 1, 1, 1}, {false, false, true, false, true, false, true, -1, -1}},
+        {"wide, with a stored zero", 2, 3, {-1, 0, 1, 0, 0, 1}, {false, false, false, false, false, true, true, -1, 1}},
+        {"square", 2, 2, {-2, 1, 1, -2}, {true, true, false, true, false, false, true, -1, -1}},
+    };
+    test_team team = team_of(env);
+    shard_dist_properties got;
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        test_describe("%s", cases[i].name);
+        const ref_matrix a = ref_from_dense(cases[i].rows, cases[i].cols, cases[i].dense);
+        test_dist dist = {NULL, share_of(&team, a.rows, SPLIT_EVEN), share_of(&team, a.cols, SPLIT_ON_ONE), SHARD_F32};
+        const shard_dist_csr csr = csr_of(&a, dist.rows, dist.type);
+        MUST(shard_dist_matrix_from_csr(dist.rows.layout, dist.columns.layout, &csr, &dist.matrix));
+        MUST(shard_dist_matrix_properties(adopt(&dist, dist.matrix).matrix, &got));
+        EXPECT_BYTES("flags", &got, &cases[i].want, offsetof(shard_dist_properties, finite) + 1);
+        EXPECT_EQ("missing diagonal", got.first_missing_diagonal, cases[i].want.first_missing_diagonal);
+        EXPECT_EQ("zero diagonal", got.first_zero_diagonal, cases[i].want.first_zero_diagonal);
+    }
+    const ref_matrix before = ref_from_dense(2, 2, (ref_value[]){2, 1, 1, 2});
+    const ref_matrix after = ref_from_dense(2, 2, (ref_value[]){2, 0, 1, 2});
+    const test_dist dist = distribute(&team, &before, SHARD_F64, SPLIT_EVEN);
+    MUST(shard_dist_matrix_properties(dist.matrix, &got));
+    EXPECT_EQ("before", got.symmetric && !got.lower, true);
+    set_values(&team, &dist, &after);
+    MUST(shard_dist_matrix_properties(dist.matrix, &got));
+    EXPECT_EQ("after", !got.symmetric && got.lower, true);
 }

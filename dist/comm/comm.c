@@ -70,6 +70,12 @@ static shard_status take_context(shard_comm *comm, shard_context *context, const
     return SHARD_OK;
 }
 
+void shard_comm_options_init(shard_comm_options *options, size_t size) {
+    SHARD_ENDS_WITH(shard_comm_options, reserved);
+    static const shard_comm_options defaults = {.halo = SHARD_HALO_AUTO};
+    shard_give_options(options, size, &defaults, sizeof defaults);
+}
+
 static shard_status equip(shard_comm *comm, const shard_comm_options *options, shard_comm *const *out) {
     static const char caller[] = "shard_comm_create";
     shard_comm_options taken = shard_comm_defaults();

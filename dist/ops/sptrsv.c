@@ -76,6 +76,13 @@ static shard_status check_create(const char *caller, const shard_dist_matrix *a,
     return SHARD_OK;
 }
 
+void shard_dist_sptrsv_options_init(shard_dist_sptrsv_options *options, size_t size) {
+    SHARD_ENDS_WITH(shard_dist_sptrsv_options, reserved);
+    static const shard_dist_sptrsv_options defaults = {
+        .fill = SHARD_LOWER, .diag = SHARD_NON_UNIT, .op = SHARD_OP_NONE};
+    shard_give_options(options, size, &defaults, sizeof defaults);
+}
+
 shard_status shard_dist_sptrsv_plan_create(shard_dist_matrix *a, const shard_dist_sptrsv_options *options,
                                            shard_dist_sptrsv_plan **out) {
     if (out) *out = NULL;

@@ -37,6 +37,12 @@ static shard_device *watched_device_of(const shard_redistribution *plan) {
     return watched_device(plan->rows->comm, plan->info.matrix ? plan->info.matrix->comm : NULL);
 }
 
+void shard_redistribution_options_init(shard_redistribution_options *options, size_t size) {
+    SHARD_ENDS_WITH(shard_redistribution_options, reserved);
+    static const shard_redistribution_options defaults = {.partition = SHARD_PARTITION_AUTO, .updatable = true};
+    shard_give_options(options, size, &defaults, sizeof defaults);
+}
+
 shard_status shard_redistribution_create(shard_dist_matrix *a, shard_comm *target,
                                          const shard_redistribution_options *options, shard_redistribution **out) {
     if (out) *out = NULL;

@@ -59,17 +59,13 @@ typedef struct {
     size_t bytes_transferred;        /**< Copied between the host and a GPU, either way. */
 } shard_context_info;
 
+/** Fills the first `size` bytes with the defaults. */
+SHARD_API void shard_context_options_init(shard_context_options *options, size_t size);
+
 /** The default options, to be changed and passed to shard_context_create(). */
 static inline shard_context_options shard_context_defaults(void) {
-    const shard_context_options options = {sizeof options,
-                                           SHARD_BACKEND_AUTO,
-                                           -1,
-                                           NULL,
-                                           0,
-                                           SHARD_ISA_AUTO,
-                                           SHARD_MEMORY_HOST,
-                                           {NULL, NULL, NULL},
-                                           {NULL, NULL, SHARD_LOG_WARNING}};
+    shard_context_options options;
+    shard_context_options_init(&options, sizeof options);
     return options;
 }
 

@@ -15,12 +15,16 @@ typedef struct {
     int64_t slice_height;               /**< Of a sliced-ELL result; 32 by default. */
     bool transpose;                     /**< Converts the transpose, without conjugating. */
     bool sum_duplicates; /**< Sums a position's entries in their stored order; otherwise they keep that order. */
+    char reserved[6];
 } shard_convert_options;
+
+/** Fills the first `size` bytes with the defaults. */
+SHARD_API void shard_convert_options_init(shard_convert_options *options, size_t size);
 
 /** The default options, to be changed and passed to a conversion. */
 static inline shard_convert_options shard_convert_defaults(void) {
-    const shard_convert_options options = {sizeof options,  -1, SHARD_TYPE_AUTO, SHARD_TYPE_AUTO,
-                                           SHARD_TYPE_AUTO, 32, false,           false};
+    shard_convert_options options;
+    shard_convert_options_init(&options, sizeof options);
     return options;
 }
 

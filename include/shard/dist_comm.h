@@ -24,6 +24,7 @@ typedef enum {
 typedef struct {
     size_t size; /**< Set by shard_comm_defaults(). */
     shard_halo_path halo;
+    char reserved[4];
 } shard_comm_options;
 
 /** What shard_comm_describe() gives. */
@@ -50,9 +51,13 @@ typedef struct {
     int64_t first, local_rows; /**< This rank's block; `first` is zero-based. */
 } shard_layout_info;
 
+/** Fills the first `size` bytes with the defaults. */
+SHARD_API void shard_comm_options_init(shard_comm_options *options, size_t size);
+
 /** The default options, to be changed and passed to shard_comm_create(). */
 static inline shard_comm_options shard_comm_defaults(void) {
-    const shard_comm_options options = {sizeof options, SHARD_HALO_AUTO};
+    shard_comm_options options;
+    shard_comm_options_init(&options, sizeof options);
     return options;
 }
 

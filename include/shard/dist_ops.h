@@ -23,6 +23,7 @@ typedef struct {
     /** How many to solve at a time, on a rank whose rows neither need nor serve another's; 0 means 1. A solve may have
      * more. */
     int right_hand_sides;
+    char reserved[4];
 } shard_dist_sptrsv_options;
 
 /** Counts the nonzeros of a dense matrix, as shard_nnz() does. Collective; waits for the stream.
@@ -60,9 +61,13 @@ SHARD_API shard_status shard_dist_extract(const shard_dist_matrix *a, shard_fill
 SHARD_API shard_status shard_dist_spmv(shard_dist_matrix *a, shard_op op, const void *alpha, shard_dense x,
                                        const void *beta, shard_dense y);
 
+/** Fills the first `size` bytes with the defaults. */
+SHARD_API void shard_dist_sptrsv_options_init(shard_dist_sptrsv_options *options, size_t size);
+
 /** The options for a lower, non-unit solve, to be changed and passed to shard_dist_sptrsv_plan_create(). */
 static inline shard_dist_sptrsv_options shard_dist_sptrsv_defaults(void) {
-    const shard_dist_sptrsv_options options = {sizeof options, SHARD_LOWER, SHARD_NON_UNIT, SHARD_OP_NONE, 0, 0};
+    shard_dist_sptrsv_options options;
+    shard_dist_sptrsv_options_init(&options, sizeof options);
     return options;
 }
 

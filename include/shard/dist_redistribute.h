@@ -29,6 +29,7 @@ typedef struct {
     /** The rows of a node, which are consecutive. No partition splits or reorders one, which multigrid is quicker for.
      *  0 takes a generated problem's, or what a sample of the pattern makes evident; 1 lets any row go anywhere. */
     int block_size;
+    char reserved[4];
 } shard_redistribution_options;
 
 /** What shard_redistribution_describe() gives. */
@@ -42,9 +43,13 @@ typedef struct {
     const int64_t *origins;
 } shard_redistribution_info;
 
+/** Fills the first `size` bytes with the defaults. */
+SHARD_API void shard_redistribution_options_init(shard_redistribution_options *options, size_t size);
+
 /** The default options, to be changed and passed to shard_redistribution_create(). */
 static inline shard_redistribution_options shard_redistribution_defaults(void) {
-    const shard_redistribution_options options = {sizeof options, SHARD_PARTITION_AUTO, true, 0};
+    shard_redistribution_options options;
+    shard_redistribution_options_init(&options, sizeof options);
     return options;
 }
 

@@ -20,6 +20,7 @@ typedef struct {
     shard_factor_type type;
     /** When a pivot fails: true starts again with a larger diagonal, until none does; false reports the row. */
     bool shift;
+    char reserved[3];
 } shard_factor_options;
 
 /** What shard_factor_describe() gives. */
@@ -32,9 +33,13 @@ typedef struct {
     int64_t levels;     /**< Of the lower triangle: the length of its longest chain of dependent rows. */
 } shard_factor_info;
 
+/** Fills the first `size` bytes with the defaults. */
+SHARD_API void shard_factor_options_init(shard_factor_options *options, size_t size);
+
 /** ILU(0), with shifts. */
 static inline shard_factor_options shard_factor_defaults(void) {
-    const shard_factor_options options = {sizeof options, SHARD_ILU0, true};
+    shard_factor_options options;
+    shard_factor_options_init(&options, sizeof options);
     return options;
 }
 

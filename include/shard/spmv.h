@@ -28,10 +28,13 @@ typedef struct {
     shard_type scalar_type;
 } shard_spmv_options;
 
+/** Fills the first `size` bytes with the defaults. */
+SHARD_API void shard_spmv_options_init(shard_spmv_options *options, size_t size);
+
 /** The default options, to be changed and passed to shard_spmv_plan_create(). */
 static inline shard_spmv_options shard_spmv_defaults(void) {
-    const shard_spmv_options options = {sizeof options, SHARD_OP_NONE, SHARD_TYPE_AUTO, SHARD_TYPE_AUTO,
-                                        SHARD_TYPE_AUTO};
+    shard_spmv_options options;
+    shard_spmv_options_init(&options, sizeof options);
     return options;
 }
 

@@ -29,12 +29,16 @@ typedef struct {
     /** How many right-hand sides to solve at a time when they share the matrix; 1 by default. A solve may have more. */
     int64_t right_hand_sides;
     bool share_analysis; /**< With the matrix's other plans for the same op and triangle; true by default. */
+    char reserved[7];
 } shard_sptrsv_options;
+
+/** Fills the first `size` bytes with the defaults. */
+SHARD_API void shard_sptrsv_options_init(shard_sptrsv_options *options, size_t size);
 
 /** The default options, to be changed and passed to shard_sptrsv_plan_create(). */
 static inline shard_sptrsv_options shard_sptrsv_defaults(void) {
-    const shard_sptrsv_options options = {sizeof options,       SHARD_OP_NONE,   SHARD_LOWER, SHARD_NON_UNIT,
-                                          SHARD_SPTRSV_DEFAULT, SHARD_TYPE_AUTO, 1,           true};
+    shard_sptrsv_options options;
+    shard_sptrsv_options_init(&options, sizeof options);
     return options;
 }
 

@@ -1,4 +1,8 @@
-/** Statuses, run-time type tags and the enumerations that every part of the API shares. */
+/** Statuses, run-time type tags and the enumerations that every part of the API shares.
+ *
+ *  A struct of options begins with its size, so that it can grow. Get one from its `_defaults()`, or in another
+ *  language from its `_options_init()`, and leave `size` and `reserved` as they are. Fields that a program was built
+ *  without take their defaults. */
 #ifndef SHARD_TYPES_H
 #define SHARD_TYPES_H
 

@@ -22,6 +22,12 @@ void shard_give(void *out, size_t size, const void *value, size_t value_size) {
     memset((char *)out + common, 0, size - common);
 }
 
+void shard_give_options(void *out, size_t size, const void *defaults, size_t defaults_size) {
+    if (!out || size < sizeof size) return;
+    shard_give(out, size, defaults, defaults_size);
+    memcpy(out, &size, sizeof size);
+}
+
 void shard_log(const shard_context *context, shard_log_level level, const char *format, ...) {
     if (!shard_logs(context, level)) return;
     char line[SHARD_MESSAGE_BYTES];
@@ -30,6 +36,16 @@ void shard_log(const shard_context *context, shard_log_level level, const char *
     (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
     context->logger.write(context->logger.user, level, line);
+}
+
+void shard_context_options_init(shard_context_options *options, size_t size) {
+    SHARD_ENDS_WITH(shard_context_options, logger);
+    static const shard_context_options defaults = {.backend = SHARD_BACKEND_AUTO,
+                                                   .device = -1,
+                                                   .isa = SHARD_ISA_AUTO,
+                                                   .pointer_mode = SHARD_MEMORY_HOST,
+                                                   .logger.level = SHARD_LOG_WARNING};
+    shard_give_options(options, size, &defaults, sizeof defaults);
 }
 
 static shard_status create(const shard_context_options *options, shard_context **out) {

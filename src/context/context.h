@@ -35,4 +35,11 @@ shard_status shard_take_options(const char *caller, const void *options, void *d
 /* Gives a result to a caller whose struct has `size` bytes: the part that both know, and zeros for the rest. */
 void shard_give(void *out, size_t size, const void *value, size_t value_size);
 
+/* The same for default options, which begin with the caller's `size`. NULL is harmless. */
+void shard_give_options(void *out, size_t size, const void *defaults, size_t defaults_size);
+
+/* A field added in tail padding would not change the size, so a struct that may grow must have none. */
+#define SHARD_ENDS_WITH(type, last)                                                                                    \
+    _Static_assert(sizeof(type) == offsetof(type, last) + sizeof(((type *)0)->last), #type " must end with " #last)
+
 #endif

@@ -195,6 +195,12 @@ static shard_status open_rows(const char *caller, shard_matrix *a, shard_rows *r
     return shard_rows_refuse_repeats(caller, rows);
 }
 
+void shard_factor_options_init(shard_factor_options *options, size_t size) {
+    SHARD_ENDS_WITH(shard_factor_options, reserved);
+    static const shard_factor_options defaults = {.type = SHARD_ILU0, .shift = true};
+    shard_give_options(options, size, &defaults, sizeof defaults);
+}
+
 shard_status shard_factor_create(shard_matrix *a, const shard_factor_options *options, shard_factor **out) {
     SHARD_REQUIRE_POINTER(out);
     *out = NULL;

@@ -174,6 +174,16 @@ done:
     return status;
 }
 
+void shard_convert_options_init(shard_convert_options *options, size_t size) {
+    SHARD_ENDS_WITH(shard_convert_options, reserved);
+    static const shard_convert_options defaults = {.base = -1,
+                                                   .type = SHARD_TYPE_AUTO,
+                                                   .offset_type = SHARD_TYPE_AUTO,
+                                                   .index_type = SHARD_TYPE_AUTO,
+                                                   .slice_height = 32};
+    shard_give_options(options, size, &defaults, sizeof defaults);
+}
+
 static shard_status take_options(const char *caller, shard_format format, shard_type type, int base,
                                  const shard_convert_options *given, shard_convert_options *options) {
     *options = shard_convert_defaults();

@@ -54,6 +54,13 @@ static shard_status take_types(const char *caller, shard_type stored, shard_spmv
     return shard_take_scalar_type(caller, compute, &options->scalar_type);
 }
 
+void shard_spmv_options_init(shard_spmv_options *options, size_t size) {
+    SHARD_ENDS_WITH(shard_spmv_options, scalar_type);
+    static const shard_spmv_options defaults = {
+        .op = SHARD_OP_NONE, .x_type = SHARD_TYPE_AUTO, .y_type = SHARD_TYPE_AUTO, .scalar_type = SHARD_TYPE_AUTO};
+    shard_give_options(options, size, &defaults, sizeof defaults);
+}
+
 shard_status shard_spmv_plan_create(shard_matrix *a, const shard_spmv_options *options, shard_spmv_plan **out) {
     SHARD_REQUIRE_POINTER(out);
     *out = NULL;

@@ -71,6 +71,18 @@ static int64_t first_missing(const shard_sptrsv_plan *plan) {
     return plan->options.diag == SHARD_UNIT ? -1 : plan->schedule->first_missing_diagonal;
 }
 
+void shard_sptrsv_options_init(shard_sptrsv_options *options, size_t size) {
+    SHARD_ENDS_WITH(shard_sptrsv_options, reserved);
+    static const shard_sptrsv_options defaults = {.op = SHARD_OP_NONE,
+                                                  .fill = SHARD_LOWER,
+                                                  .diag = SHARD_NON_UNIT,
+                                                  .algorithm = SHARD_SPTRSV_DEFAULT,
+                                                  .scalar_type = SHARD_TYPE_AUTO,
+                                                  .right_hand_sides = 1,
+                                                  .share_analysis = true};
+    shard_give_options(options, size, &defaults, sizeof defaults);
+}
+
 shard_status shard_sptrsv_plan_create(shard_matrix *a, const shard_sptrsv_options *options, shard_sptrsv_plan **out) {
     SHARD_REQUIRE_POINTER(out);
     *out = NULL;

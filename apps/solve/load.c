@@ -64,8 +64,7 @@ shard_status read_vectors(job *run, shard_input *input, block *out) {
 
 shard_status blame_file(const char *path, shard_status status) {
     if (status != SHARD_ERR_ARGUMENT || !path) return status;
-    const char *cause = strstr(shard_last_error(), "' ");
-    return FAIL(SHARD_ERR_INPUT, "%s: %s", path, cause ? cause + 2 : shard_last_error());
+    return FAIL(SHARD_ERR_INPUT, "%s: %s", path, shard_last_error_cause());
 }
 
 static shard_status open_guess(job *run, int64_t right_hand_sides) {

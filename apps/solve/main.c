@@ -89,7 +89,7 @@ int main(int count, char **arguments) {
     else if (status == SHARD_OK && run.rank == 0) printf("%s (Shard) %s\n", command_name(), shard_version());
     if (status == SHARD_OK) status = together(console_flush());
     console_close();
-    if (status != SHARD_OK) print_error(failure_message());
+    if (status != SHARD_OK) print_error(shard_last_error());
 
     release(&run);
     MPI_Finalize();

@@ -1,14 +1,12 @@
 /* Agreement and reductions. Each message carries a tally of failures: new ones in `re`, deferred ones in `im`. */
 #include "comm.h"
 
-#include <limits.h>
-#include <stdio.h>
 #include <time.h>
 
 shard_status shard_defer(shard_comm *comm, shard_status status) {
     if (status == SHARD_OK || comm->deferred != SHARD_OK) return status;
     comm->deferred = status;
-    (void)snprintf(comm->deferred_message, sizeof comm->deferred_message, "%s", shard_last_error());
+    comm->deferred_error = *shard_thread_error();
     return status;
 }
 
@@ -29,24 +27,32 @@ static shard_scalar tally_of(const shard_comm *comm, shard_status status) {
     return shard_scalar_of(status != SHARD_OK, comm->deferred != SHARD_OK);
 }
 
-static shard_status tell_all(shard_comm *comm, shard_status status, const char *message) {
+/* Gives every rank the status and error of the lowest that failed, if any did. */
+static shard_status tell_all(const shard_comm *comm, shard_status status, const shard_error *error) {
+    int teller = status != SHARD_OK ? comm->rank : comm->size;
+    SHARD_CHECK(shard_mpi(MPI_Allreduce(MPI_IN_PLACE, &teller, 1, MPI_INT, MPI_MIN, comm->mpi)));
+    if (teller == comm->size) return SHARD_OK;
     struct {
         shard_status status;
-        char message[SHARD_MESSAGE_BYTES];
-    } failure = {status, ""};
-    (void)snprintf(failure.message, sizeof failure.message, "%s", message);
-    int teller = status != SHARD_OK ? comm->rank : comm->size;
-    SHARD_CHECK(shard_mpi(reduce_in_place(comm, &teller, 1, MPI_INT, MPI_MIN)));
+        shard_error error;
+    } failure = {status, *error};
     SHARD_CHECK(shard_mpi(MPI_Bcast(&failure, sizeof failure, MPI_BYTE, teller, comm->mpi)));
-    return SHARD_FAIL(failure.status, "%s", failure.message);
+    *shard_thread_error() = failure.error;
+    return failure.status;
+}
+
+shard_status shard_agree_on_status(MPI_Comm mpi, shard_status status) {
+    SHARD_CHECK(shard_check_mpi(__func__, mpi));
+    const shard_comm comm = shard_comm_over(mpi);
+    return tell_all(&comm, status, shard_thread_error());
 }
 
 /* Every rank has the same tally, and so takes the same branch. */
-static shard_status settle(shard_comm *comm, shard_status status, shard_scalar tally) {
+static shard_status act_on_tally(shard_comm *comm, shard_status status, shard_scalar tally) {
     const shard_status deferred = comm->deferred;
     comm->deferred = SHARD_OK;
-    if (tally.im > 0 && tally.im < comm->size) return tell_all(comm, deferred, comm->deferred_message);
-    return tally.re > 0 ? tell_all(comm, status, shard_last_error()) : SHARD_OK;
+    if (tally.im > 0 && tally.im < comm->size) return tell_all(comm, deferred, &comm->deferred_error);
+    return tally.re > 0 ? tell_all(comm, status, shard_thread_error()) : SHARD_OK;
 }
 
 shard_status shard_sum_on_host(shard_comm *comm, shard_status status, shard_scalar *sum) {
@@ -54,7 +60,7 @@ shard_status shard_sum_on_host(shard_comm *comm, shard_status status, shard_scal
     shard_scalar message[] = {tally_of(comm, status), *sum};
     SHARD_CHECK(shard_mpi(reduce_in_place(comm, message, 4, MPI_DOUBLE, MPI_SUM)));
     *sum = message[1];
-    return settle(comm, status, message[0]);
+    return act_on_tally(comm, status, message[0]);
 }
 
 shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values, int64_t count, MPI_Datatype type,
@@ -103,7 +109,7 @@ static shard_scalar *write_message(shard_comm *comm, shard_status status, const 
 static shard_status read_message(shard_comm *comm, int code, shard_scalar *sums, int count) {
     const shard_scalar *message = comm->sums.data;
     SHARD_CHECK(shard_mpi(code));
-    SHARD_CHECK(settle(comm, comm->own_share, message[0]));
+    SHARD_CHECK(act_on_tally(comm, comm->own_share, message[0]));
     /* The ranks have just agreed to go on, so a failure from here waits for their next message. */
     (void)shard_defer(comm,
                       shard_copy_async(comm->device, SHARD_COPY_UP, sums, message + 1, (size_t)count * sizeof *sums));

@@ -5,13 +5,13 @@
 #include "src/matrix/checks.h"
 
 static inline shard_status shard_check_present(const char *caller, const char *name, const void *pointer) {
-    return pointer ? SHARD_OK : SHARD_FAIL(SHARD_ERR_ARGUMENT, "%s: argument '%s' is NULL", caller, name);
+    return pointer ? SHARD_OK : SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "is NULL");
 }
 
 /* For enumerations that run from 0 to `last`. */
 static inline shard_status shard_check_choice(const char *caller, const char *name, int64_t choice, int last) {
     if (choice >= 0 && choice <= last) return SHARD_OK;
-    return SHARD_FAIL(SHARD_ERR_ARGUMENT, "%s: argument '%s' is out of range, got %d", caller, name, (int)choice);
+    return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "is out of range, got %d", (int)choice);
 }
 
 /* An array of `count` elements in either memory. */

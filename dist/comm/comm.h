@@ -19,7 +19,7 @@ struct shard_comm {
     bool staged; /* halos pass through pinned memory */
     size_t halo_bytes_sent;
     shard_status deferred; /* a failure that this rank has returned, and that the others do not know of yet */
-    char deferred_message[SHARD_MESSAGE_BYTES];
+    shard_error deferred_error;
     int64_t *rank_scratch;  /* one a rank, so that finding neighbours cannot fail */
     shard_buffer sums;      /* pinned: the message of a reduction */
     MPI_Request reduction;  /* the one in flight */

@@ -49,7 +49,7 @@ shard_status shard_layout_make(shard_comm *comm, shard_status status, int64_t lo
 static shard_status check_create(const char *caller, const char *name, int64_t rows, shard_layout *const *out) {
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, out, out != NULL, "is NULL");
     if (rows >= 0) return SHARD_OK;
-    return SHARD_FAIL(SHARD_ERR_SIZE, "%s: argument '%s' is negative, got %lld", caller, name, (long long)rows);
+    return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "is negative, got %lld", (long long)rows);
 }
 
 shard_status shard_layout_create(shard_comm *comm, int64_t local_rows, shard_layout **out) {

@@ -122,7 +122,7 @@ static shard_status start_read(const char *caller, shard_input *input, shard_sta
                                const shard_layout *layout) {
     if (status == SHARD_OK) status = shard_check_value_type(caller, "type", type);
     if (status == SHARD_OK && input->used)
-        status = SHARD_FAIL(SHARD_ERR_ARGUMENT, "%s: argument 'input' has been read already", caller);
+        status = SHARD_BAD_ARGUMENT(caller, "input", SHARD_ERR_ARGUMENT, "has been read already");
     SHARD_CHECK(shard_agree(input->comm, status));
     SHARD_CHECK(shard_agree_equal(input->comm, SHARD_OK, "the value type", type));
     status = shard_input_check_rows(input, layout);

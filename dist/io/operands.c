@@ -18,8 +18,7 @@ shard_status shard_check_same_ranks(const char *caller, const char *name, const 
     int likeness = MPI_UNEQUAL;
     SHARD_CHECK(shard_mpi(MPI_Comm_compare(of_file->mpi, other->mpi, &likeness)));
     if (likeness == MPI_IDENT || likeness == MPI_CONGRUENT) return SHARD_OK;
-    return SHARD_FAIL(SHARD_ERR_ARGUMENT, "%s: argument '%s' has other ranks than the file was opened on", caller,
-                      name);
+    return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "has other ranks than the file was opened on");
 }
 
 shard_status shard_check_file_vectors(const char *caller, const shard_comm *of_file, const shard_layout *layout,

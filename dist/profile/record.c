@@ -25,12 +25,11 @@ const char *const shard_phase_names[] = {"read",   "assemble", "filter", "setup"
 /* Runs a step whose failure is the profile's alone, and so must not replace the message of the work's own. */
 static bool attempt(shard_profile *profile, shard_status (*step)(shard_profile *profile)) {
     if (profile->failure != SHARD_OK) return false;
-    char earlier[SHARD_MESSAGE_BYTES];
-    (void)snprintf(earlier, sizeof earlier, "%s", shard_last_error());
+    const shard_error earlier = *shard_thread_error();
     profile->failure = step(profile);
     if (profile->failure == SHARD_OK) return true;
     (void)snprintf(profile->message, sizeof profile->message, "%s", shard_last_error());
-    shard_set_error("%s", earlier);
+    *shard_thread_error() = earlier;
     return false;
 }
 

@@ -65,6 +65,11 @@ static inline shard_comm_options shard_comm_defaults(void) {
  *  only one asks the driver about them, and none if `backend` is SHARD_BACKEND_CPU. Collective. */
 SHARD_API shard_status shard_place_rank(MPI_Comm mpi, shard_backend backend, shard_placement *placement);
 
+/** Makes a failure on any rank that of all, as Shard's collective calls do. Collective.
+ *  @param[in] status Of a local call, or of the program's own work, with its message from shard_set_error().
+ *  @return That of the lowest rank that failed, whose message, argument and cause become every rank's; or SHARD_OK. */
+SHARD_API shard_status shard_agree_on_status(MPI_Comm mpi, shard_status status);
+
 /** Joins the ranks of any intracommunicator. MPI_THREAD_FUNNELED is enough. Collective.
  *  @param[in]  context NULL, on all ranks, for a default context placed by shard_place_rank().
  *  @param[in]  options NULL for the defaults.

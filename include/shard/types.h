@@ -61,6 +61,16 @@ typedef enum { SHARD_MEMORY_HOST, SHARD_MEMORY_BACKEND } shard_memory;
 /** The message of the calling thread's latest failure, valid until its next one. Never NULL. */
 SHARD_API const char *shard_last_error(void);
 
+/** The argument that the latest failure blames, such as "x" or "options->threads"; "" if it blames none. */
+SHARD_API const char *shard_last_error_argument(void);
+
+/** The latest failure's message without the call and the argument that it blames, such as "is NULL". */
+SHARD_API const char *shard_last_error_cause(void);
+
+/** Sets the calling thread's message as printf() would, for a failure of the program's own. The arguments may include
+ *  shard_last_error(). The message is cut at 2047 bytes. */
+SHARD_API void shard_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /** A status in a few words, such as "out of memory". */
 SHARD_API const char *shard_status_name(shard_status status);
 

@@ -10,8 +10,22 @@ void shard_set_error(const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    memcpy((char *)shard_last_error(), message, strlen(message) + 1);
+    shard_error *error = shard_thread_error();
+    memcpy(error->message, message, strlen(message) + 1);
+    error->argument[0] = '\0';
+    error->cause = 0;
 }
+
+void shard_blame_argument(const char *caller, const char *name) {
+    shard_error *error = shard_thread_error();
+    shard_set_error("%s: argument '%s' %s", caller, name, error->message);
+    (void)snprintf(error->argument, sizeof error->argument, "%s", name);
+    error->cause = strnlen(error->message, strlen(caller) + strlen(": argument '' ") + strlen(name));
+}
+
+const char *shard_last_error_argument(void) { return shard_thread_error()->argument; }
+
+const char *shard_last_error_cause(void) { return shard_last_error() + shard_thread_error()->cause; }
 
 const char *shard_status_name(shard_status status) {
     switch (status) {

@@ -8,10 +8,20 @@
 extern "C" {
 #endif
 
-enum { SHARD_MESSAGE_BYTES = 1024 };
+enum { SHARD_MESSAGE_BYTES = 2048 };
 
-/* The arguments may include shard_last_error(), to add to an earlier message. */
-void shard_set_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* All that is known of a failure but its status. It holds no pointer, so that it can be kept or sent. */
+typedef struct {
+    char message[SHARD_MESSAGE_BYTES]; /* first: see last_error.c */
+    char argument[64];
+    size_t cause; /* where it starts in the message */
+} shard_error;
+
+/* The calling thread's latest. */
+static inline shard_error *shard_thread_error(void) { return (shard_error *)shard_last_error(); }
+
+/* Puts "caller: argument 'name' " before the thread's message, which becomes the cause. */
+void shard_blame_argument(const char *caller, const char *name);
 
 #ifdef __cplusplus
 }
@@ -19,6 +29,10 @@ void shard_set_error(const char *format, ...) __attribute__((format(printf, 1, 2
 
 /* Sets the message and yields `status`. A macro, so that static analysis sees the result. */
 #define SHARD_FAIL(status, ...) (shard_set_error(__VA_ARGS__), (status))
+
+/* The same, with the message "caller: argument 'name' ...". */
+#define SHARD_BAD_ARGUMENT(caller, name, status, ...)                                                                  \
+    (shard_set_error(__VA_ARGS__), shard_blame_argument(caller, name), (status))
 
 /* For functions with one exit: sets `status` and jumps to `done`. */
 #define SHARD_TRY(call)                                                                                                \
@@ -37,10 +51,7 @@ void shard_set_error(const char *format, ...) __attribute__((format(printf, 1, 2
 /* Argument checks. A helper that checks for a public function passes that function's name as `caller`. */
 #define SHARD_REQUIRE_IN(caller, status, argument, condition, ...)                                                     \
     do {                                                                                                               \
-        if (!(condition)) {                                                                                            \
-            shard_set_error(__VA_ARGS__);                                                                              \
-            return SHARD_FAIL(status, "%s: argument '%s' %s", caller, #argument, shard_last_error());                  \
-        }                                                                                                              \
+        if (!(condition)) return SHARD_BAD_ARGUMENT(caller, #argument, status, __VA_ARGS__);                           \
     } while (0)
 #define SHARD_REQUIRE(argument, condition, ...)                                                                        \
     SHARD_REQUIRE_IN(__func__, SHARD_ERR_ARGUMENT, argument, condition, __VA_ARGS__)

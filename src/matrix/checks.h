@@ -8,10 +8,6 @@
 /* The most rows, columns or entries: far past any memory, yet counts of bytes do not overflow. */
 #define SHARD_MAX_SIZE (INT64_MAX / 32)
 
-/* Sets the message "caller: argument 'name' ..." and yields `status`. */
-#define SHARD_BAD_ARGUMENT(caller, name, status, ...)                                                                  \
-    (shard_set_error(__VA_ARGS__), SHARD_FAIL(status, "%s: argument '%s' %s", caller, name, shard_last_error()))
-
 /* An array of `count` elements: not NULL unless it is empty, and aligned as a GPU needs. With a NULL context it is on
  * the host. */
 shard_status shard_check_array(const char *caller, const char *name, const shard_context *context, const void *array,

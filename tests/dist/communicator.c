@@ -113,6 +113,30 @@ TEST(comm_sums_scalars_in_back_end_memory) {
     }
 }
 
+static void expect_blame(const char *name, const char *argument, const char *cause) {
+    EXPECT(name, !strcmp(shard_last_error_argument(), argument));
+    EXPECT(name, !strcmp(shard_last_error_cause(), cause));
+}
+
+TEST_CPU(comm_agrees_on_the_argument_and_the_cause) {
+    const test_team team = team_of(env);
+    shard_layout *layout = NULL;
+    expect_same_error("a collective call", shard_layout_create(team.comm, is_last(&team) ? -2 : 1, &layout),
+                      SHARD_ERR_SIZE, "shard_layout_create: argument 'local_rows' is negative, got -2");
+    expect_blame("a collective call", "local_rows", "is negative, got -2");
+    const shard_status local = is_last(&team) ? shard_context_wait(NULL) : SHARD_OK;
+    expect_same_error("a local call", shard_agree_on_status(MPI_COMM_WORLD, local), SHARD_ERR_ARGUMENT, "'context'");
+    expect_blame("a local call", "context", "is NULL");
+    EXPECT_OK(shard_agree_on_status(MPI_COMM_WORLD, SHARD_OK));
+    expect_blame("a success changes nothing", "context", "is NULL");
+    shard_set_error("rank %d: 'mesh' %s", team.rank, shard_last_error_cause());
+    expect_same_error("the program's own",
+                      shard_agree_on_status(MPI_COMM_WORLD, team.rank ? SHARD_ERR_MEMORY : SHARD_ERR_INPUT),
+                      SHARD_ERR_INPUT, "rank 0");
+    expect_blame("the program's own", "", "rank 0: 'mesh' is NULL");
+    EXPECT_ERROR(shard_agree_on_status(MPI_COMM_NULL, SHARD_OK), SHARD_ERR_ARGUMENT, "'mpi'");
+}
+
 TEST(comm_carries_a_failure_in_a_reduction) {
     const test_team team = team_of(env);
     const shard_scalar one = {1, 0};

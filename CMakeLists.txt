@@ -60,6 +60,7 @@ if(SHARD_FORTRAN)
     add_library(shard::fortran ALIAS shard_fortran${shard_flavour})
 endif()
 
+add_subdirectory(apps/common)
 add_subdirectory(apps/solve)
 if(NOT SHARD_GPU STREQUAL emulator)
     include(ShardInstall)

@@ -5,7 +5,6 @@ add_library(bench_common STATIC
     generated.c
     graph_order.c
     graphs.c
-    json.c
     matrices.c
     options.c
     rates.c
@@ -13,7 +12,7 @@ add_library(bench_common STATIC
     support.c
 )
 target_include_directories(bench_common PUBLIC .)
-target_link_libraries(bench_common PUBLIC shard OpenMP::OpenMP_C m)
+target_link_libraries(bench_common PUBLIC shard shard_json_writer OpenMP::OpenMP_C m)
 
 add_executable(shard-bench
     device/contest.c

@@ -1,4 +1,5 @@
 /* Prints, as JSON, the machine's figures that the scaling model takes: mpirun -n 8 shard-bench-machine */
+#include "json_writer.h"
 #include "rates.h"
 #include "support.h"
 
@@ -46,10 +47,16 @@ int main(int argc, char **argv) {
     const double message = median_seconds(pass_round, &ring);
     ring.bytes = LONG_MESSAGE_BYTES;
     const double link = LONG_MESSAGE_BYTES / median_seconds(pass_round, &ring);
-    if (ring.rank == 0)
-        printf("{\"ranks\": %d, \"triad_gb_per_s\": %.4g, \"reduction_us\": %.3g, \"message_us\": %.3g, "
-               "\"link_gb_per_s\": %.3g}\n",
-               ring.ranks, triad / 1e9, reduction * 1e6, message * 1e6, link / 1e9);
+    if (ring.rank == 0) {
+        json_writer json = {.stream = stdout, .digits = 4, .one_line = true};
+        json_open_object(&json, NULL);
+        json_integer(&json, "ranks", ring.ranks);
+        json_real(&json, "triad_gb_per_s", triad / 1e9);
+        json_real(&json, "reduction_us", reduction * 1e6);
+        json_real(&json, "message_us", message * 1e6);
+        json_real(&json, "link_gb_per_s", link / 1e9);
+        json_close_object(&json);
+    }
     free(ring.out);
     free(ring.in);
     MPI_Finalize();

@@ -1,5 +1,5 @@
 #include "report.h"
-#include "json.h"
+#include "json_writer.h"
 
 #include <errno.h>
 #include <math.h>
@@ -102,38 +102,44 @@ static int summarise_all(const bench_report *report, summary *summaries) {
 }
 
 static void write_json(const bench_report *report, const summary *summaries, int count) {
-    FILE *json = report->json;
-    bench_json_string(json, "{", "device", report->device);
-    bench_json_string(json, ", ", "peer", report->peer);
-    bench_json_string(json, ", ", "type", shard_type_name(report->options->type));
-    bench_json_number(json, "scale", report->options->scale);
-    bench_json_number(json, "bandwidth", report->bandwidth);
-    fputs(",\n \"rows\": [", json);
+    json_writer *json = &(json_writer){.stream = report->json, .digits = 6};
+    json_open_object(json, NULL);
+    json_string(json, "device", report->device);
+    json_string(json, "peer", report->peer);
+    json_string(json, "type", shard_type_name(report->options->type));
+    json_positive(json, "scale", report->options->scale);
+    json_positive(json, "bandwidth", report->bandwidth);
+    json_open_array(json, "rows");
     for (const bench_row *row = report->rows; row < report->rows + report->count; row++) {
-        bench_json_string(json, row == report->rows ? "\n  {" : ",\n  {", "operation", row->operation);
-        bench_json_string(json, ", ", "matrix", row->matrix);
-        bench_json_string(json, ", ", "group", row->group);
-        bench_json_number(json, "seconds", row->seconds);
-        bench_json_number(json, "peer_seconds", row->peer_seconds);
-        bench_json_number(json, "ratio", ratio_of(row));
-        bench_json_number(json, "bandwidth_share", share_of(report, row));
-        bench_json_number(json, "figure", row->figure);
-        bench_json_string(json, ", ", "unit", row->unit);
-        fprintf(json, ", \"failed\": %s}", row->failed ? "true" : "false");
+        json_open_object(json, NULL);
+        json_string(json, "operation", row->operation);
+        json_string(json, "matrix", row->matrix);
+        json_string(json, "group", row->group);
+        json_positive(json, "seconds", row->seconds);
+        json_positive(json, "peer_seconds", row->peer_seconds);
+        json_positive(json, "ratio", ratio_of(row));
+        json_positive(json, "bandwidth_share", share_of(report, row));
+        json_positive(json, "figure", row->figure);
+        json_string(json, "unit", row->unit);
+        json_flag(json, "failed", row->failed);
+        json_close_object(json);
     }
-    fputs("],\n \"means\": [", json);
+    json_close_array(json);
+    json_open_array(json, "means");
     for (const summary *each = summaries; each < summaries + count; each++) {
-        bench_json_string(json, each == summaries ? "\n  {" : ",\n  {", "operation", each->operation);
-        bench_json_string(json, ", ", "group", each->group);
-        bench_json_number(json, "matrices", each->matrices);
-        bench_json_number(json, "ratio", each->ratio);
-        bench_json_number(json, "least_ratio", each->least_ratio);
-        bench_json_number(json, "bandwidth_share", each->share);
-        bench_json_number(json, "figure", each->figure);
-        fputc('}', json);
+        json_open_object(json, NULL);
+        json_string(json, "operation", each->operation);
+        json_string(json, "group", each->group);
+        json_positive(json, "matrices", each->matrices);
+        json_positive(json, "ratio", each->ratio);
+        json_positive(json, "least_ratio", each->least_ratio);
+        json_positive(json, "bandwidth_share", each->share);
+        json_positive(json, "figure", each->figure);
+        json_close_object(json);
     }
-    fputs("]}\n", json);
-    if (fclose(json) != 0) bench_die("cannot write %s: %s", report->options->json, strerror(errno));
+    json_close_array(json);
+    json_close_object(json);
+    if (fclose(report->json) != 0) bench_die("cannot write %s: %s", report->options->json, strerror(errno));
 }
 
 int bench_report_end(bench_report *report) {

@@ -17,6 +17,6 @@ add_executable(solve
     vectors.c
     verdict.c
 )
-target_link_libraries(solve PRIVATE shard::shard Threads::Threads m)
+target_link_libraries(solve PRIVATE shard::shard shard_json_writer Threads::Threads m)
 set_target_properties(solve PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 configure_file(${PROJECT_SOURCE_DIR}/apps/study/shard-study ${PROJECT_BINARY_DIR} COPYONLY)

@@ -1,18 +1,18 @@
 #include "results.h"
-#include "json.h"
 
 #include <errno.h>
 #include <math.h>
 #include <string.h>
 
 results results_begin(const char *json_path, const char *device, const char *peer) {
-    results all = {.json = json_path ? fopen(json_path, "w") : NULL, .least_ratio = INFINITY};
-    if (json_path && !all.json) bench_die("cannot write %s: %s", json_path, strerror(errno));
+    results all = {.json = {.stream = json_path ? fopen(json_path, "w") : NULL, .digits = 6}, .least_ratio = INFINITY};
+    if (json_path && !all.json.stream) bench_die("cannot write %s: %s", json_path, strerror(errno));
     printf("Shard %s on %s; peer: %s; rtol %g\n", shard_version(), device, peer, BENCH_RTOL);
-    if (!all.json) return all;
-    bench_json_string(all.json, "{", "device", device);
-    bench_json_string(all.json, ", ", "peer", peer);
-    fputs(", \"systems\": [", all.json);
+    if (!all.json.stream) return all;
+    json_open_object(&all.json, NULL);
+    json_string(&all.json, "device", device);
+    json_string(&all.json, "peer", peer);
+    json_open_array(&all.json, "systems");
     return all;
 }
 
@@ -37,31 +37,35 @@ static void print_contest(const linear_system *system, const recipe_list *recipe
 }
 
 /* Closes the object too. */
-static void write_attempt(FILE *json, const attempt *each) {
-    bench_json_number(json, "setup_seconds", each->setup);
-    bench_json_number(json, "solve_seconds", each->solve);
-    bench_json_number(json, "iterations", (double)each->iterations);
-    bench_json_number(json, "residual", isfinite(each->residual) ? each->residual : 0);
-    bench_json_string(json, ", ", "failure", each->failure);
-    fputc('}', json);
+static void write_attempt(json_writer *json, const attempt *each) {
+    json_positive(json, "setup_seconds", each->setup);
+    json_positive(json, "solve_seconds", each->solve);
+    json_positive(json, "iterations", (double)each->iterations);
+    json_positive(json, "residual", each->residual);
+    json_string(json, "failure", each->failure);
+    json_close_object(json);
 }
 
-static void write_contest(FILE *json, const recipe_list *recipes, const contest *outcome, double ratio) {
+static void write_contest(json_writer *json, const recipe_list *recipes, const contest *outcome, double ratio) {
     const shard_attempts *ours = &outcome->shard;
-    bench_json_string(json, ", ", "best_peer", outcome->best < 0 ? NULL : recipes->each[outcome->best].name);
-    bench_json_number(json, "ratio", ratio);
-    bench_json_number(json, "new_values_share", ours->again.setup / ours->solver_setup);
-    bench_json_string(json, ",\n   \"shard\": {", "method", ours->method);
+    json_string(json, "best_peer", outcome->best < 0 ? NULL : recipes->each[outcome->best].name);
+    json_positive(json, "ratio", ratio);
+    json_positive(json, "new_values_share", ours->again.setup / ours->solver_setup);
+    json_open_object(json, "shard");
+    json_string(json, "method", ours->method);
     write_attempt(json, &ours->first);
-    bench_json_string(json, ",\n   \"new_values\": {", "method", ours->method);
+    json_open_object(json, "new_values");
+    json_string(json, "method", ours->method);
     write_attempt(json, &ours->again);
-    fputs(",\n   \"peers\": [", json);
+    json_open_array(json, "peers");
     for (int i = 0; i < recipes->count; i++) {
-        bench_json_string(json, i == 0 ? "\n    {" : ",\n    {", "name", recipes->each[i].name);
-        bench_json_string(json, ", ", "options", recipes->each[i].options);
+        json_open_object(json, NULL);
+        json_string(json, "name", recipes->each[i].name);
+        json_string(json, "options", recipes->each[i].options);
         write_attempt(json, &outcome->peers[i]);
     }
-    fputs("]}", json);
+    json_close_array(json);
+    json_close_object(json);
 }
 
 void results_add(results *all, const linear_system *system, const recipe_list *recipes, const contest *outcome) {
@@ -69,9 +73,10 @@ void results_add(results *all, const linear_system *system, const recipe_list *r
     const double ratio =
         ours->failure || outcome->best < 0 ? 0 : total_of(&outcome->peers[outcome->best]) / total_of(ours);
     print_contest(system, recipes, outcome, ratio);
-    if (all->json) {
-        bench_json_string(all->json, all->systems == 0 ? "\n  {" : ",\n  {", "problem", system->name);
-        write_contest(all->json, recipes, outcome, ratio);
+    if (all->json.stream) {
+        json_open_object(&all->json, NULL);
+        json_string(&all->json, "problem", system->name);
+        write_contest(&all->json, recipes, outcome, ratio);
     }
     all->systems++;
     all->failures += ours->failure || outcome->shard.again.failure;
@@ -81,18 +86,18 @@ void results_add(results *all, const linear_system *system, const recipe_list *r
     all->least_ratio = fmin(all->least_ratio, ratio);
 }
 
-int results_end(const results *all) {
+int results_end(results *all) {
     const double mean = all->compared ? exp(all->log_ratios / all->compared) : 0;
     if (all->compared)
         printf("\nThe best peer's time over Shard's, on %d problem(s): geometric mean %.2f, least %.2f\n",
                all->compared, mean, all->least_ratio);
     if (all->failures) printf("\nShard FAILED on %d problem(s)\n", all->failures);
-    if (all->json) {
-        fputc(']', all->json);
-        bench_json_number(all->json, "geometric_mean", mean);
-        bench_json_number(all->json, "least_ratio", all->compared ? all->least_ratio : 0);
-        fputs("}\n", all->json);
-        if (fclose(all->json) != 0) bench_die("cannot write the JSON: %s", strerror(errno));
+    if (all->json.stream) {
+        json_close_array(&all->json);
+        json_positive(&all->json, "geometric_mean", mean);
+        json_positive(&all->json, "least_ratio", all->compared ? all->least_ratio : 0);
+        json_close_object(&all->json);
+        if (fclose(all->json.stream) != 0) bench_die("cannot write the JSON: %s", strerror(errno));
     }
     return all->failures > 0;
 }

@@ -2,6 +2,7 @@
 #ifndef BENCH_SOLVE_RESULTS_H
 #define BENCH_SOLVE_RESULTS_H
 
+#include "json_writer.h"
 #include "recipes.h"
 
 /* What one system gave: for each side, the attempt whose total is the median. */
@@ -12,7 +13,7 @@ typedef struct {
 } contest;
 
 typedef struct {
-    FILE *json; /* may be NULL */
+    json_writer json; /* its stream may be NULL */
     int systems, compared, failures;
     double log_ratios, least_ratio;
 } results;
@@ -21,6 +22,6 @@ results results_begin(const char *json_path, const char *device, const char *pee
 void results_add(results *all, const linear_system *system, const recipe_list *recipes, const contest *outcome);
 
 /* Returns the program's exit status. */
-int results_end(const results *all);
+int results_end(results *all);
 
 #endif

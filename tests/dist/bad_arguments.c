@@ -15,7 +15,7 @@ TEST(bad_communicators_layouts_and_vectors) {
     shard_comm *comm = NULL;
     shard_layout *layout = NULL;
     shard_dist_vector *vector = NULL;
-    const shard_comm_options options = {sizeof options, ON_LAST(7, SHARD_HALO_AUTO)};
+    const shard_comm_options options = {.size = sizeof options, .halo = ON_LAST(7, SHARD_HALO_AUTO)};
     EXPECT_ERROR(shard_comm_create(env->context, MPI_COMM_NULL, NULL, &comm), SHARD_ERR_ARGUMENT, "MPI_COMM_NULL");
     SAME_ERROR(shard_comm_create(env->context, MPI_COMM_WORLD, &options, &comm), SHARD_ERR_ARGUMENT, "halo");
     SAME_ERROR(shard_comm_create(env->context, MPI_COMM_WORLD, NULL, ON_LAST(NULL, &comm)), SHARD_ERR_ARGUMENT,
@@ -122,7 +122,7 @@ TEST(bad_operations) {
     shard_layout *rows = dist.rows.layout;
     shard_dist_matrix *matrix = dist.matrix, *out = NULL;
     shard_dist_sptrsv_plan *plan = NULL;
-    shard_dist_sptrsv_options options = {sizeof options, SHARD_LOWER, SHARD_UNIT, SHARD_OP_NONE, ON_LAST(-1, 0), 0};
+    shard_dist_sptrsv_options options = {.size = sizeof options, .diag = SHARD_UNIT, .windows = ON_LAST(-1, 0)};
     const shard_dense x = upload_share(&team, dist.rows, SHARD_F64, a.values),
                       odd = shard_dense_vector(SHARD_F64, ON_LAST(3, 4), x.values);
     const shard_dense counts = shard_dense_vector(SHARD_I32, 4, test_output(env, 16));

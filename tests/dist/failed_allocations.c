@@ -77,7 +77,8 @@ static shard_status convert_and_multiply(scene *s) {
 }
 
 static shard_status analyse_and_solve(scene *s) {
-    const shard_dist_sptrsv_options options = {sizeof options, SHARD_UPPER, SHARD_NON_UNIT, SHARD_OP_TRANSPOSE, 2, 0};
+    const shard_dist_sptrsv_options options = {
+        .size = sizeof options, .fill = SHARD_UPPER, .op = SHARD_OP_TRANSPOSE, .windows = 2};
     shard_dist_sptrsv_plan *plan = NULL;
     shard_status status = shard_dist_sptrsv_plan_create(s->dist.matrix, &options, &plan);
     if (status == SHARD_OK)

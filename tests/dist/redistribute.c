@@ -188,7 +188,8 @@ TEST_CPU(redistribution_does_not_move_slabs) {
 
 static void expect_whole_nodes(shard_dist_matrix *a, shard_comm *target, shard_partition partition, int block_size,
                                int node_size, const ref_matrix *whole) {
-    const shard_redistribution_options options = {sizeof options, partition, false, block_size};
+    const shard_redistribution_options options = {
+        .size = sizeof options, .partition = partition, .block_size = block_size};
     shard_redistribution *plan = NULL;
     shard_redistribution_info info;
     test_describe("partition %d, block size %d", partition, block_size);
@@ -409,7 +410,7 @@ TEST_CPU(redistribution_refuses_bad_arguments) {
     test_team team = team_of(env);
     const ref_matrix square = ref_diagonals(9, -1, 1), wide = ref_random(4, 9, 2, &team.random);
     shard_dist_matrix *a = distribute(&team, &square, SHARD_F64, SPLIT_EVEN).matrix;
-    shard_redistribution_options options = {sizeof options, SHARD_PARTITION_BOXES, false, 0};
+    shard_redistribution_options options = {.size = sizeof options, .partition = SHARD_PARTITION_BOXES};
     shard_redistribution *plan = NULL;
     shard_comm *none = NULL;
     expect_same_error("no GPU", shard_comm_create_per_gpu(team.comm, &(shard_placement){.device = -1}, NULL, &none),

@@ -14,7 +14,14 @@ typedef struct {
 static void release_plan(void *plan) { shard_dist_sptrsv_plan_destroy(plan); }
 
 static solve analyse(test_dist dist, shard_fill fill, shard_diag diag, shard_op op, int windows, shard_status want) {
-    solve system = {dist, {sizeof system.options, fill, diag, op, windows, windows % 4}, NULL};
+    solve system = {dist,
+                    {.size = sizeof system.options,
+                     .fill = fill,
+                     .diag = diag,
+                     .op = op,
+                     .windows = windows,
+                     .right_hand_sides = windows % 4},
+                    NULL};
     if (!EXPECT_STATUS("analysis", shard_dist_sptrsv_plan_create(dist.matrix, &system.options, &system.plan), want))
         test_abandon();
     test_defer(release_plan, system.plan);

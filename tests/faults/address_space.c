@@ -142,7 +142,7 @@ TEST_CPU(ulimit_d_is_for_each_rank) { expect_own_limit(env, RLIMIT_DATA); }
 
 /* Raises the limit until the graph is partitioned. Below that, `graph` is refused and `auto` keeps blocks. */
 static void sweep_partitions(shard_dist_matrix *a, shard_partition partition) {
-    const shard_redistribution_options options = {sizeof options, partition, false, 1};
+    const shard_redistribution_options options = {.size = sizeof options, .partition = partition, .block_size = 1};
     shard_redistribution_info info = {.partition = SHARD_PARTITION_BLOCKS};
     int megabytes = 8;
     for (; info.partition != SHARD_PARTITION_GRAPH && megabytes < 100; megabytes++) {

@@ -66,7 +66,8 @@ static shard_status generate_move_and_solve(const run *job) {
     shard_dist_matrix_info original, copy = {0};
     shard_redistribution_info info;
     shard_solver_result result;
-    const shard_redistribution_options options = {sizeof options, job->partition, true, 0};
+    const shard_redistribution_options options = {
+        .size = sizeof options, .partition = job->partition, .updatable = true};
     SHARD_TRY(shard_problem_create(job->space.comm, "poisson7:3x3x1", SHARD_F64, &a));
     SHARD_TRY(shard_dist_matrix_describe(a, &original));
     SHARD_TRY(shard_redistribution_create(a, job->target, &options, &plan));

@@ -125,7 +125,8 @@ TEST_CPU(threads_solve_directly) {
 }
 
 static shard_status partition(worker *self, int round) {
-    const shard_redistribution_options options = {sizeof options, SHARD_PARTITION_GRAPH, false, 1};
+    const shard_redistribution_options options = {
+        .size = sizeof options, .partition = SHARD_PARTITION_GRAPH, .block_size = 1};
     shard_status status = SHARD_OK;
     shard_dist_matrix *a = NULL;
     shard_redistribution *plan = NULL;

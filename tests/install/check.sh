@@ -33,6 +33,12 @@ check_exports() {
     readelf --dynamic "$library" | grep -E 'SONAME.*\.so\.[0-9]'
 }
 
+# A binding cannot call an inline function, so one may do no more than pass a size to an exported one.
+check_inline_functions() {
+    local forwards='[^{]*\{(\s+\w+ \w+;)?\s+(return )?shard_\w+\([^;]*\bsizeof\b[^;]*\);(\s+return \w+;)?\s+\}'
+    if grep -Pzo "static inline (?!$forwards).*\n" "$1"/include/shard/*.h; then exit 1; fi
+}
+
 check_commands() {
     local prefix=$1 option page
     "${launch[@]}" "$prefix/bin/shard-solve" "$prefix/share/doc/shard/examples/example.mtx" --out "$scratch/x.mtx"
@@ -66,6 +72,7 @@ check_prefix() {
     local prefix=$1 libraries languages=(C CXX) language
     libraries=$(dirname "$(find "$prefix" -name libshard.so)")
     check_commands "$prefix"
+    check_inline_functions "$prefix"
     if ldd "$libraries/libshard_local.so" | grep libmpi; then exit 1; fi
     check_pkg_config "$libraries"
     if [[ -e $libraries/libshard_fortran.so ]]; then languages+=(Fortran); fi

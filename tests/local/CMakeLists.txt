@@ -24,6 +24,7 @@ shard_test_program(test_local SOURCES
     sptrsv.c
     sptrsv_fixture.c
     sptrsv_singular.c
+    staging.c
     threads.c
     vector.c
     zoo.c

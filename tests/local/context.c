@@ -53,6 +53,33 @@ TEST_EACH_BACKEND(context_refuses_bad_options) {
 #undef REFUSED
 }
 
+/* As a program would have them that was built before `pointer_mode` and the fields after it. */
+TEST_CPU(context_takes_older_shorter_options) {
+    const size_t older = offsetof(shard_context_options, pointer_mode);
+    struct {
+        shard_context_options options;
+        int64_t newer;
+    } room;
+    memset(&room, TEST_POISON, sizeof room);
+    shard_context_options_init(&room.options, older);
+    EXPECT_EQ("size", room.options.size, older);
+    EXPECT_EQ("a default", room.options.device, -1);
+    EXPECT_EQ("nothing past the size is written", ((const unsigned char *)&room)[older], TEST_POISON);
+    room.options.backend = SHARD_BACKEND_CPU;
+    room.options.threads = 3;
+    shard_context *context = NULL;
+    shard_context_info info;
+    MUST(shard_context_create(&room.options, &context)); /* it would refuse the poison, if it read it */
+    MUST(shard_context_describe(context, &info));
+    EXPECT_EQ("threads", info.threads, 3);
+    shard_context_destroy(context);
+
+    shard_context_options_init((void *)&room, sizeof room);
+    EXPECT_EQ("a field that the library lacks is cleared", room.newer, 0);
+    expect_refused(&room.options, "size");
+    shard_context_options_init(NULL, older);
+}
+
 TEST_EACH_BACKEND(context_calls_refuse_bad_arguments) {
     shard_context *context = env->context;
     shard_context_info info;

@@ -1,4 +1,5 @@
 #include "operands.h"
+#include "src/matrix/staging.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -25,7 +26,7 @@ shard_status shard_check_file_vectors(const char *caller, const shard_comm *of_f
                                       const shard_dense *vectors) {
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, layout, layout != NULL, "is NULL");
     SHARD_CHECK(shard_check_same_ranks(caller, "layout", of_file, layout->comm));
-    SHARD_CHECK(shard_check_dense(caller, "vectors", layout->comm->context, vectors));
+    SHARD_CHECK(shard_check_dense(caller, "vectors", shard_context_holding(layout->comm->context, vectors), vectors));
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, vectors, vectors->rows == layout->count,
                      "has %" PRId64 " rows, and the layout gives this rank %" PRId64, vectors->rows, layout->count);
     return SHARD_OK;
@@ -37,12 +38,14 @@ shard_status shard_copy_packed(shard_device *device, shard_copy_direction direct
     const int64_t elements = vectors->rows * vectors->cols;
     int64_t run = vectors->order == SHARD_ROW_MAJOR ? vectors->cols : vectors->rows;
     if (run == vectors->ld) run = elements;
+    const bool up = direction == SHARD_COPY_UP, on_host = shard_needs_staging(device, vectors);
     shard_status status = SHARD_OK;
     for (int64_t line = 0; line * run < elements && status == SHARD_OK; line++) {
         char *host = (char *)packed + (size_t)(line * run) * size;
-        char *backend = (char *)vectors->values + (size_t)(line * vectors->ld) * size;
-        const bool up = direction == SHARD_COPY_UP;
-        status = shard_copy_async(device, direction, up ? backend : host, up ? host : backend, (size_t)run * size);
+        char *given = (char *)vectors->values + (size_t)(line * vectors->ld) * size;
+        char *to = up ? given : host, *from = up ? host : given;
+        if (on_host) memcpy(to, from, (size_t)run * size);
+        else status = shard_copy_async(device, direction, to, from, (size_t)run * size);
     }
     const shard_status waited = device->kernels.runtime.wait(device); /* even after a failure: `packed` is freed next */
     return shard_first_failure(status, waited);

@@ -23,7 +23,7 @@ static inline int64_t shard_packed_place(const shard_dense *vectors, int64_t i, 
     return vectors->order == SHARD_ROW_MAJOR ? i * vectors->cols + j : i + j * vectors->rows;
 }
 
-/* Local. Fills such a copy, or the vectors from it. Waits for the stream. */
+/* Local. Fills such a copy, or the vectors from it, which may be on the host too. Waits for the stream. */
 shard_status shard_copy_packed(shard_device *device, shard_copy_direction direction, const shard_dense *vectors,
                                void *packed);
 

@@ -1,6 +1,7 @@
 /** Distributed vectors. <shard/dist.h> has the rules for all calls.
  *
  *  A vector is an array in back-end memory, with one element for each of the rank's rows in a layout.
+ *  Those of shard_dist_dot() and shard_dist_norm() may also be on the host.
  *  A shard_dist_vector is such an array followed by ghosts: copies of elements that other ranks own. */
 #ifndef SHARD_DIST_VECTOR_H
 #define SHARD_DIST_VECTOR_H

@@ -5,7 +5,7 @@
  * and writes the same text. Paths are rank 0's. A fault in a file gives SHARD_ERR_INPUT, with the file, the line and
  * the cause in the message.
  *
- *  Vectors are the columns of a shard_dense, which holds the rank's rows of them in back-end memory. */
+ *  Vectors are the columns of a shard_dense, which holds the rank's rows of them on the back end or the host. */
 #ifndef SHARD_IO_H
 #define SHARD_IO_H
 

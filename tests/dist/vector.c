@@ -103,6 +103,10 @@ TEST(vector_dots_and_norms_match_plain_sums) {
         const shard_dense mine = upload_share(&team, share, type, x);
         MUST(shard_dist_dot(share.layout, mine, upload_share(&team, share, type, y), dot));
         EXPECT_NEAR("dot", cabs(ref_complex(dot[0], dot[1]) - want), 0, 1e-9);
+        const shard_dense on_host = shard_dense_vector(type, share.count, ref_pack(type, share.count, x + share.first));
+        MUST(shard_dist_dot(share.layout, on_host, mine, dot));
+        EXPECT_NEAR("dot with a host array", dot[0], squares, 1e-9);
+        EXPECT_NEAR("norm of a host array", norm_of(share, SHARD_NORM_1, on_host), sum, 1e-9);
         EXPECT_NEAR("1-norm", norm_of(share, SHARD_NORM_1, mine), sum, 1e-9);
         EXPECT_NEAR("2-norm", norm_of(share, SHARD_NORM_2, mine), sqrt(squares), 1e-11);
         EXPECT_NEAR("largest", norm_of(share, SHARD_NORM_MAX, mine), largest, 1e-15);

@@ -106,6 +106,12 @@ static void check_form(const workspace *space, shard_layout *layout, size_t form
             memcpy(want[order == SHARD_ROW_MAJOR ? i * ld + j : i + j * ld], forms[form].columns[j][rows.first + i],
                    sizeof *want);
     EXPECT_BYTES("vectors", test_download(space->env, values, bytes), want, bytes);
+    if (cols == 1) return;
+    double host[12][2];
+    memset(host, TEST_POISON, bytes);
+    const shard_dense on_host = shard_dense_matrix(SHARD_C64, order, rows.local_rows, cols, ld, host);
+    EXPECT_OK(shard_read_vectors(layout, path_in(space, "b"), on_host));
+    EXPECT_BYTES("vectors on the host", host, want, bytes);
 }
 
 TEST_EACH_BACKEND(vectors_are_read_in_every_form) {

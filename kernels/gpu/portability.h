@@ -99,8 +99,8 @@ inline bool is_device_memory(const hipPointerAttribute_t &attributes) {
  * load_relaxed_if, store_relaxed   Atomic across the device, without ordering. The condition is not a branch.
  * load_acquire, store_release, add_release   On shared memory, atomic and ordered within the workgroup.
  * load_once       For data that is read once, and should not push the rest out of the caches.
- * settle          Its argument, a word or a pointer to global memory, worked out here and not where it is used.
- * settle_shared   The same for a pointer to shared memory that a whole wavefront has.
+ * evaluate        Its argument, a word or a pointer to global memory, worked out here and not where it is used.
+ * evaluate_shared The same for a pointer to shared memory that a whole wavefront has.
  * pause           Called in each round of a spin-wait. */
 
 #if defined(__CUDACC__)
@@ -125,12 +125,12 @@ SHARD_DEVICE uint32_t shuffle_word(uint32_t word, int from, int group) {
 }
 SHARD_DEVICE void wave_barrier() { __syncwarp(); }
 SHARD_DEVICE void pause() {}
-template <class T> SHARD_DEVICE T *settle(T *pointer) {
+template <class T> SHARD_DEVICE T *evaluate(T *pointer) {
     asm volatile("" : "+l"(pointer));
     __builtin_assume(__isGlobal(pointer));
     return pointer;
 }
-SHARD_DEVICE uint32_t settle(uint32_t word) {
+SHARD_DEVICE uint32_t evaluate(uint32_t word) {
     asm volatile("" : "+r"(word));
     return word;
 }
@@ -152,7 +152,7 @@ SHARD_DEVICE void store_relaxed(uint64_t *to, uint64_t word) {
     asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(to), "l"(word) : "memory");
 }
 SHARD_DEVICE uint32_t shared_address(const void *pointer) { return uint32_t(__cvta_generic_to_shared(pointer)); }
-template <class T> SHARD_DEVICE T *settle_shared(T *pointer) {
+template <class T> SHARD_DEVICE T *evaluate_shared(T *pointer) {
     return static_cast<T *>(__cvta_shared_to_generic(shuffle_word(shared_address(pointer), 0, 32)));
 }
 SHARD_DEVICE uint32_t load_acquire(const uint32_t *from) {
@@ -179,8 +179,8 @@ constexpr bool has_wide_wavefronts = true;
 
 template <class Kernel> hipError_t prefer_cache(Kernel /*kernel*/) { return hipSuccess; }
 
-template <class T> SHARD_DEVICE T settle(T value) { return value; }
-template <class T> SHARD_DEVICE T *settle_shared(T *pointer) { return pointer; }
+template <class T> SHARD_DEVICE T evaluate(T value) { return value; }
+template <class T> SHARD_DEVICE T *evaluate_shared(T *pointer) { return pointer; }
 
 SHARD_DEVICE float half_to_float(uint16_t bits) { return float(__builtin_bit_cast(_Float16, bits)); }
 SHARD_DEVICE uint16_t float_to_half(float value) { return __builtin_bit_cast(uint16_t, _Float16(value)); }

@@ -263,7 +263,7 @@ template <class T, int Width>
 __global__ void __launch_bounds__(block_threads)
     narrow_rows_kernel(Product<T> product, int share, RowList::Writer long_rows) {
     SHARD_SHARED(stages, Stage<T, Width>[block_threads / Width]);
-    Stage<T, Width> &stage = *settle_shared(stages + threadIdx.x / Width);
+    Stage<T, Width> &stage = *evaluate_shared(stages + threadIdx.x / Width);
     const int capacity = product.piece_entries;
     const shard_csr_view &c = product.c;
     const int lane = int(threadIdx.x % Width);
@@ -289,7 +289,7 @@ __global__ void __launch_bounds__(block_threads)
 /* Each wavefront has a piece's worth of the result's entries. Only the first and the last of their rows can be wide. */
 template <class T, int Width> __global__ void __launch_bounds__(block_threads) wide_rows_kernel(Product<T> product) {
     SHARD_SHARED(stages, Stage<T, Width>[block_threads / Width]);
-    Stage<T, Width> &stage = *settle_shared(stages + threadIdx.x / Width);
+    Stage<T, Width> &stage = *evaluate_shared(stages + threadIdx.x / Width);
     const int capacity = product.piece_entries;
     const shard_csr_view &c = product.c;
     if (!*product.has_wide_rows) return;

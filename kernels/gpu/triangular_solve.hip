@@ -31,11 +31,11 @@ template <class T> struct System {
     SHARD_DEVICE System(const Sweep<T> &sweep, uint32_t system)
         : index(system), unit(!sweep.solve.inverses), alpha(value_of<T>(sweep.solve.args.alpha)) {
         const Solve &solve = sweep.solve;
-        x = settle(static_cast<const T *>(solve.args.x) + system * solve.args.x_stride);
-        packed = settle(sweep.packed + system * sweep.packed_stride);
-        inverses = settle(unit ? x : static_cast<const T *>(solve.inverses) + system * solve.inverse_stride);
-        y = settle(static_cast<T *>(solve.args.y) + system * solve.args.y_stride);
-        results = settle(sweep.results + system * sweep.triangle.a.rows);
+        x = evaluate(static_cast<const T *>(solve.args.x) + system * solve.args.x_stride);
+        packed = evaluate(sweep.packed + system * sweep.packed_stride);
+        inverses = evaluate(unit ? x : static_cast<const T *>(solve.inverses) + system * solve.inverse_stride);
+        y = evaluate(static_cast<T *>(solve.args.y) + system * solve.args.y_stride);
+        results = evaluate(sweep.results + system * sweep.triangle.a.rows);
     }
 };
 
@@ -184,12 +184,12 @@ template <class T, int Width, int Depth> struct Share {
             lane < head.lanes && pattern.row >= 0; /* as a member, it would not stay in a flag register */
         while (patience.again_if(far.waiting())) far.poll();
         if (leads) sum += system.alpha * rhs;
-        const uint32_t partners = settle(partners_of<Width>(starts)),
+        const uint32_t partners = evaluate(partners_of<Width>(starts)),
                        widest_row = shuffle(uint32_t(head.widest_row), 0, Width);
         const T scale = system.unit ? convert<T>(1) : inverse;
         uint32_t place[Depth];
         SHARD_UNROLL
-        for (int i = 0; i < Depth; i++) place[i] = settle(uint32_t(~pattern.link[i]) * uint32_t{sizeof(T)});
+        for (int i = 0; i < Depth; i++) place[i] = evaluate(uint32_t(~pattern.link[i]) * uint32_t{sizeof(T)});
         /* From here to the release, every instruction holds up the next level. */
         recent.await(head.ready_at, patience);
         SHARD_UNROLL
@@ -217,7 +217,7 @@ template <class T, bool Overflows> constexpr int most_threads = run_threads<T>(O
 template <class T, int Width, int Depth, bool Overflows>
 __global__ __launch_bounds__((most_threads<T, Overflows>)) void slices_kernel(Sweep<T> sweep, Patience patience) {
     SHARD_SHARED(shared, Recent<T>);
-    Recent<T> &recent = *settle_shared(&shared);
+    Recent<T> &recent = *evaluate_shared(&shared);
     const auto systems = uint32_t(sweep.solve.args.systems);
     const uint32_t ticket = take_ticket(sweep.ticket), run = ticket / systems;
     const uint32_t begin = sweep.run_start[run], end = sweep.run_start[run + 1];

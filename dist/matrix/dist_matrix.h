@@ -46,6 +46,14 @@ shard_status shard_assemble_csr(shard_layout *rows, shard_layout *columns, shard
 shard_status shard_assemble_triplets(shard_layout *rows, shard_layout *columns, shard_status status,
                                      const shard_dist_triplets *triplets, bool updatable, shard_dist_matrix **out);
 
+/* Collective. The same from sorted rows on the host. */
+static inline shard_status shard_assemble_rows(shard_layout *rows, shard_layout *columns, shard_status status,
+                                               shard_type type, const shard_host_rows *host, shard_dist_matrix **out) {
+    const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,     type,          0,
+                                SHARD_MEMORY_HOST, host->offsets, host->columns, host->values};
+    return shard_assemble_csr(rows, columns, status, &csr, false, out);
+}
+
 /* Collective. shard_dist_matrix_set_values(), after work that may have failed. */
 shard_status shard_dist_update(shard_dist_matrix *a, shard_status status, shard_memory where, const void *values);
 

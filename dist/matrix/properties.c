@@ -157,9 +157,7 @@ shard_status shard_dist_find_structure(shard_dist_matrix *a, shard_dist_properti
 static shard_status split_alike(const shard_dist_matrix *a, shard_dist_matrix **out) {
     shard_host_rows rows = {0};
     shard_status status = shard_dist_host_rows(a, &rows);
-    const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,    a->type,      0,
-                                SHARD_MEMORY_HOST, rows.offsets, rows.columns, rows.values};
-    status = shard_assemble_csr(a->rows, a->rows, status, &csr, false, out);
+    status = shard_assemble_rows(a->rows, a->rows, status, a->type, &rows, out);
     shard_host_rows_free(&rows);
     return status;
 }

@@ -7,9 +7,12 @@ target_sources(shard PRIVATE
     pipeline.c
     product.c
     refresh.c
+    selection.c
     shipment.c
+    sides.c
     spmv.c
     sptrsv.c
+    sum.c
     timetable.c
     transpose.c
     window.c

@@ -26,7 +26,7 @@ done:
 
 shard_status shard_derived_update(shard_derived *derived, shard_status status) {
     shard_comm *comm = derived->matrix->comm;
-    SHARD_CHECK(shard_agree(comm, status));
+    SHARD_CHECK(derived->earlier ? shard_derived_update(derived->earlier, status) : shard_agree(comm, status));
     derived->matrix->version++;
     return shard_agree(comm, derived->write_values(derived));
 }
@@ -36,5 +36,6 @@ void shard_derived_destroy(shard_derived *derived) {
     derived->release(derived);
     shard_dist_matrix_destroy(derived->matrix);
     for (int i = 0; i < 2; i++) shard_dist_matrix_destroy(derived->operands[i]);
+    shard_derived_destroy(derived->earlier);
     free(derived);
 }

@@ -1,7 +1,6 @@
 #include "pipeline.h"
 
 #include "dist/transport/port.h"
-#include "kernels/common/any_value.h"
 #include "window.h"
 
 #include <stdlib.h>
@@ -97,15 +96,7 @@ static shard_status refresh(shard_pipeline *pipeline) {
 
 /* Waiting for a scalar costs little here, since every message waits for the stream too. */
 static shard_status take_alpha(shard_pipeline *pipeline, shard_coefficient alpha, const shard_scalar **weight) {
-    if (alpha.pointer) {
-        union {
-            float narrow[2];
-            double wide[2];
-        } copy = {{0}};
-        SHARD_CHECK(
-            shard_copy_out(pipeline->device, SHARD_MEMORY_HOST, &copy, alpha.pointer, shard_type_size(alpha.type)));
-        alpha.value = shard_value_at(alpha.type, &copy, 0);
-    }
+    SHARD_CHECK(shard_host_coefficient(pipeline->device, &alpha));
     if (alpha.value.re == 1 && alpha.value.im == 0) return SHARD_OK;
     *weight = pipeline->alpha.data;
     return shard_copy_in(pipeline->device, pipeline->alpha.data, SHARD_MEMORY_HOST, &alpha.value, sizeof alpha.value);

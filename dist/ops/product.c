@@ -3,14 +3,12 @@
  *
  *   interior = A's interior x B's interior + A's boundary x the fetched entries in the rank's own columns
  *   boundary = A's interior x B's boundary + A's boundary x the other fetched entries */
-#include "src/ops/product.h"
 #include "derived.h"
 #include "dist/matrix/build.h"
 #include "shipment.h"
+#include "sides.h"
 
 #include <stdlib.h>
-
-enum { INTERIOR, BOUNDARY, SIDES };
 
 /* The fetched entries of one side. */
 typedef struct {
@@ -22,18 +20,9 @@ typedef struct {
 typedef struct {
     shard_derived base;
     shard_shipment shipment;
-    fetched_rows fetched[SIDES];
-    shard_index renumbered; /* the columns of B's boundary, among all that the result's boundary may have */
-    shard_spgemm_operands operands[SIDES];
-    bool memos[SIDES];
-    shard_matrix *boundary; /* the result's, with every row and those columns; it has no values of its own */
+    fetched_rows fetched[SHARD_SIDES];
+    shard_sides sides;
 } multiplication;
-
-/* The global columns that the result's boundary may have, ascending. */
-typedef struct {
-    int64_t count;
-    int64_t *columns;
-} candidates;
 
 /* In the order of its columns. */
 static void list_row(const shard_dist_matrix *b, const shard_host_blocks *blocks, int64_t row, int64_t *cursor,
@@ -86,30 +75,18 @@ done:
 }
 
 /* `columns` has B's ghosts and then the boundary side's, and each becomes its number among the candidates. */
-static shard_status number_candidates(multiplication *plan, int64_t count, int64_t *columns, candidates *out) {
+static shard_status number_candidates(multiplication *plan, int64_t count, int64_t *columns) {
     const shard_dist_matrix *b = plan->base.operands[1];
-    shard_device *device = b->comm->device;
-    const shard_csr_view boundary = shard_matrix_view(b->boundary.matrix);
-    shard_index numbers = {0};
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_number_columns(device, b->columns->global, count, columns, &out->columns, &out->count));
-    if (out->count > INT32_MAX || b->columns->count > INT32_MAX || plan->base.operands[0]->ghost_count > INT32_MAX)
-        SHARD_TRY(SHARD_FAIL(SHARD_ERR_SIZE, "rank %d has over 2^31 - 1 columns of a product: use more ranks",
-                             b->comm->rank));
-    SHARD_TRY(shard_index_upload(device, b->ghost_count, columns, NULL, 0, &numbers));
-    SHARD_TRY(shard_ints_alloc(device, boundary.entries, false, &plan->renumbered.buffer, &plan->renumbered.ints));
-    SHARD_TRY(device->kernels.array.gather(device, boundary.entries, sizeof(int32_t), boundary.columns,
-                                           numbers.ints.data, plan->renumbered.ints.data));
-done:
-    shard_index_free(&numbers);
-    return status;
+    SHARD_CHECK(shard_check_column_count(b->comm, plan->base.operands[0]->ghost_count));
+    SHARD_CHECK(shard_sides_number(&plan->sides, b->columns, count, columns));
+    return shard_sides_renumber(&plan->sides, 0, b, columns);
 }
 
-static shard_status take_side(multiplication *plan, const shard_arrivals *arrivals, int side, candidates *ghosts) {
+static shard_status take_side(multiplication *plan, const shard_arrivals *arrivals, int side) {
     const shard_dist_matrix *a = plan->base.operands[0], *b = plan->base.operands[1];
     shard_device *device = a->comm->device;
     fetched_rows *rows = &plan->fetched[side];
-    const int64_t lead = side == BOUNDARY ? b->ghost_count : 0;
+    const int64_t lead = side == SHARD_BOUNDARY ? b->ghost_count : 0;
     int64_t *offsets = NULL, *columns = NULL, *source = NULL;
     shard_status status = SHARD_OK;
     SHARD_TRY(SHARD_HOST_ALLOC(offsets, a->ghost_count + 1));
@@ -118,12 +95,12 @@ static shard_status take_side(multiplication *plan, const shard_arrivals *arriva
     for (int64_t i = 0; i < lead; i++) columns[i] = b->ghosts[i];
     for (int64_t row = 0, k = 0; row < a->ghost_count; offsets[++row] = rows->entries) {
         for (; k < arrivals->count && arrivals->rows[k] == a->ghosts[row]; k++) {
-            if (shard_layout_owns(b->columns, arrivals->columns[k]) != (side == INTERIOR)) continue;
-            columns[lead + rows->entries] = arrivals->columns[k] - (side == INTERIOR ? b->columns->first : 0);
+            if (shard_layout_owns(b->columns, arrivals->columns[k]) != (side == SHARD_INTERIOR)) continue;
+            columns[lead + rows->entries] = arrivals->columns[k] - (side == SHARD_INTERIOR ? b->columns->first : 0);
             source[rows->entries++] = k;
         }
     }
-    if (side == BOUNDARY) SHARD_TRY(number_candidates(plan, lead + rows->entries, columns, ghosts));
+    if (side == SHARD_BOUNDARY) SHARD_TRY(number_candidates(plan, lead + rows->entries, columns));
     SHARD_TRY(shard_index_upload(device, a->ghost_count + 1, offsets, NULL, 0, &rows->offsets));
     SHARD_TRY(shard_index_upload(device, rows->entries, columns + lead, NULL, 0, &rows->columns));
     SHARD_TRY(shard_index_upload(device, rows->entries, source, NULL, 0, &rows->source));
@@ -138,7 +115,7 @@ done:
 static shard_status describe_side(multiplication *plan, int side, int64_t cols, shard_block_shape blocks) {
     shard_dist_matrix *a = plan->base.operands[0], *b = plan->base.operands[1];
     const fetched_rows *rows = &plan->fetched[side];
-    shard_spgemm_operands *operands = &plan->operands[side];
+    shard_spgemm_operands *operands = &plan->sides.operands[side];
     *operands = (shard_spgemm_operands){.terms = rows->entries > 0 ? 2 : 1,
                                         .a = {shard_matrix_view(a->interior)},
                                         .b = {shard_matrix_view(b->interior),
@@ -150,21 +127,10 @@ static shard_status describe_side(multiplication *plan, int side, int64_t cols, 
                                                .type = a->type,
                                                .values = rows->values.data}},
                                         .blocks = blocks,
-                                        .memo = &plan->memos[side]};
+                                        .memo = &plan->sides.memos[side]};
     if (rows->entries > 0) SHARD_CHECK(shard_dist_boundary_view(a, &operands->a[1]));
-    if (side == INTERIOR) return SHARD_OK;
-    SHARD_CHECK(shard_dist_boundary_view(b, &operands->b[0]));
-    operands->b[0].cols = cols;
-    operands->b[0].columns = plan->renumbered.ints;
-    return SHARD_OK;
-}
-
-static shard_status build_boundary(multiplication *plan, const candidates *ghosts, shard_block_shape blocks,
-                                   shard_dist_matrix *result) {
-    if (ghosts->count == 0) return shard_attach_no_boundary(result);
-    SHARD_CHECK(describe_side(plan, BOUNDARY, ghosts->count, blocks));
-    SHARD_CHECK(shard_product_pattern(result->comm->context, &plan->operands[BOUNDARY], &plan->boundary));
-    return shard_attach_block(result, plan->boundary, NULL, ghosts->columns);
+    if (side == SHARD_INTERIOR) return SHARD_OK;
+    return shard_sides_boundary(&plan->sides, 0, b);
 }
 
 static shard_status write_values(shard_derived *self) {
@@ -173,28 +139,22 @@ static shard_status write_values(shard_derived *self) {
     shard_device *device = c->comm->device;
     const void *arrived = NULL;
     SHARD_CHECK(shard_shipment_send(&plan->shipment, self->operands[1], &arrived));
-    for (const fetched_rows *rows = plan->fetched; rows < plan->fetched + SIDES; rows++)
+    for (const fetched_rows *rows = plan->fetched; rows < plan->fetched + SHARD_SIDES; rows++)
         SHARD_CHECK(
             shard_pick(device, rows->entries, shard_type_size(c->type), rows->source.ints, arrived, rows->values.data));
-    SHARD_CHECK(shard_product_values(&plan->operands[INTERIOR], c->interior));
-    if (!plan->boundary) return SHARD_OK;
-    const shard_csr_view pattern = shard_matrix_view(plan->boundary);
-    SHARD_CHECK(device->kernels.spgemm.multiply(device, &plan->operands[BOUNDARY], &pattern,
-                                                shard_matrix_values(c->boundary.matrix)));
-    return shard_matrix_values_changed(c->boundary.matrix);
+    return shard_sides_write(&plan->sides, c);
 }
 
 static void release(shard_derived *self) {
     multiplication *plan = (multiplication *)self;
     shard_shipment_close(&plan->shipment);
-    for (fetched_rows *rows = plan->fetched; rows < plan->fetched + SIDES; rows++) {
+    for (fetched_rows *rows = plan->fetched; rows < plan->fetched + SHARD_SIDES; rows++) {
         shard_index_free(&rows->offsets);
         shard_index_free(&rows->columns);
         shard_index_free(&rows->source);
         shard_buffer_free(&rows->values);
     }
-    shard_index_free(&plan->renumbered);
-    shard_matrix_destroy(plan->boundary);
+    shard_sides_free(&plan->sides);
 }
 
 shard_status shard_derive_product(shard_dist_matrix *a, shard_dist_matrix *b, shard_status status,
@@ -203,19 +163,17 @@ shard_status shard_derive_product(shard_dist_matrix *a, shard_dist_matrix *b, sh
     shard_derived *derived = NULL;
     shard_dist_matrix *result = NULL;
     shard_arrivals arrivals = {0};
-    candidates ghosts = {0};
     if (status == SHARD_OK) status = shard_derived_start(sizeof(multiplication), base, &derived);
     SHARD_TRY(shard_agree(a->comm, status));
     multiplication *plan = (multiplication *)derived;
     SHARD_TRY(fetch(plan, &arrivals));
-    for (int side = 0; side < SIDES; side++) SHARD_TRY(take_side(plan, &arrivals, side, &ghosts));
+    for (int side = 0; side < SHARD_SIDES; side++) SHARD_TRY(take_side(plan, &arrivals, side));
+    SHARD_TRY(describe_side(plan, SHARD_INTERIOR, b->columns->count, blocks));
+    if (plan->sides.count > 0) SHARD_TRY(describe_side(plan, SHARD_BOUNDARY, plan->sides.count, blocks));
     SHARD_TRY(shard_dist_matrix_start(a->rows, b->columns, a->type, &result));
-    SHARD_TRY(describe_side(plan, INTERIOR, b->columns->count, blocks));
-    SHARD_TRY(shard_product_pattern(a->comm->context, &plan->operands[INTERIOR], &result->interior));
-    SHARD_TRY(build_boundary(plan, &ghosts, blocks, result));
+    SHARD_TRY(shard_sides_build(&plan->sides, result));
 done:
     free(arrivals.rows);
     free(arrivals.columns);
-    free(ghosts.columns);
     return shard_derived_finish(a->comm, status, result, derived, out);
 }

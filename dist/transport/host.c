@@ -1,8 +1,22 @@
 #include "host.h"
 
+#include "kernels/common/any_value.h"
+
 #include <stdlib.h>
 
 static bool on_gpu(const shard_device *device) { return device->backend == SHARD_BACKEND_GPU; }
+
+shard_status shard_host_coefficient(shard_device *device, shard_coefficient *coefficient) {
+    if (!coefficient->pointer) return SHARD_OK;
+    union {
+        float narrow[2];
+        double wide[2];
+    } copy = {{0}};
+    SHARD_CHECK(
+        shard_copy_out(device, SHARD_MEMORY_HOST, &copy, coefficient->pointer, shard_type_size(coefficient->type)));
+    coefficient->value = shard_value_at(coefficient->type, &copy, 0);
+    return SHARD_OK;
+}
 
 void shard_host_array_free(shard_host_array *array) {
     free(array->copy);

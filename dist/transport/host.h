@@ -23,6 +23,9 @@ shard_status shard_host_publish(shard_host_array *draft, shard_buffer *out);
 
 void shard_host_array_free(shard_host_array *array);
 
+/* Sets the `value` of a coefficient that is in back-end memory, and waits for that. */
+shard_status shard_host_coefficient(shard_device *device, shard_coefficient *coefficient);
+
 /* A CSR matrix that the host may read. It starts as {0}. */
 typedef struct {
     shard_csr_view view;

@@ -12,6 +12,7 @@
 #ifndef SHARD_DIST_H
 #define SHARD_DIST_H
 
+#include <shard/dist_algebra.h>
 #include <shard/dist_comm.h>
 #include <shard/dist_hints.h>
 #include <shard/dist_matrix.h>

@@ -143,6 +143,9 @@ SHARD_INLINE uint32_t shard_do_row(shard_type type, const shard_row_job *job, in
     switch (job->kind) {
     case SHARD_ROWS_BOUNDARY_NORMS: return shard_boundary_norm(type, job, row);
     case SHARD_ROWS_INVERSE_NORMS: return shard_invert_norm(type, job, row);
+    case SHARD_ROWS_DIAGONAL:
+        shard_set_value(type, job->out, row, shard_middle_entry(type, &job->a, shard_split_at(&job->a, row, row)));
+        break;
     case SHARD_ROWS_INVERT_DIAGONAL: return shard_invert_diagonal(type, job, row);
     case SHARD_ROWS_NOISE: shard_make_noise(type, job, row); break;
     case SHARD_ROWS_COUNT: shard_ints_set(job->offsets, row, shard_copy_length(shard_split_for_copy(job, row))); break;

@@ -11,6 +11,8 @@ typedef enum {
     SHARD_ROWS_BOUNDARY_NORMS,
     /* out[row] = 1 / max(out[row], the row's norm), or 1 for a row of zeros. */
     SHARD_ROWS_INVERSE_NORMS,
+    /* out[row] = the diagonal entry, or 0 if there is none. */
+    SHARD_ROWS_DIAGONAL,
     /* out[row] = 1 / the diagonal entry, or weights[row] where that is zero. */
     SHARD_ROWS_INVERT_DIAGONAL,
     /* out[row] = a hash of `first` + row in [-1, 1], times the root of weights[row] unless that is NULL. */

@@ -1,5 +1,6 @@
 shard_test_program(test_dist MPI
     SOURCES
+        algebra.c
         assembly.c
         bad_arguments.c
         communicator.c

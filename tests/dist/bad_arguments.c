@@ -1,9 +1,6 @@
 /* A bad argument on the last rank alone gives every rank the same error, and leaves the objects usable. */
 #include "ranks.h"
 
-#define SAME_ERROR(call, status, mention) expect_same_error(#call, call, status, mention)
-#define ON_LAST(bad, good) (is_last(&team) ? (bad) : (good))
-
 static ref_matrix band(test_team *team) {
     ref_matrix a = ref_diagonals(4 * team->size, -1, 1);
     ref_set_dominant(&a, SHARD_F64, &team->random);

@@ -119,6 +119,24 @@ static shard_status square(scene *s) { return derive_and_refresh(s, false); }
 
 static shard_status transpose(scene *s) { return derive_and_refresh(s, true); }
 
+static shard_status select_add_and_refresh(scene *s) {
+    const int64_t rows[] = {s->a.rows - 1 - s->dist.rows.first, s->dist.rows.first};
+    shard_dist_matrix *part = NULL, *diagonal = NULL;
+    shard_dist_refresh_plan *plans[2] = {NULL, NULL};
+    const shard_dense d = shard_dense_vector(SHARD_F64, 2, s->y.values);
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_dist_submatrix(s->dist.matrix, 2, rows, 2, rows, &part, &plans[0]));
+    SHARD_TRY(shard_dist_matrix_get_diagonal(part, d));
+    SHARD_TRY(shard_dist_matrix_from_diagonal(part->rows, d, &diagonal));
+    SHARD_TRY(shard_dist_matrix_add(&(double){1}, part, &(double){2}, diagonal, &s->made, &plans[1]));
+    for (int i = 0; i < 2; i++) SHARD_TRY(shard_dist_refresh(plans[i]));
+done:
+    for (int i = 0; i < 2; i++) shard_dist_refresh_plan_destroy(plans[i]);
+    shard_dist_matrix_destroy(part);
+    shard_dist_matrix_destroy(diagonal);
+    return status;
+}
+
 static shard_status make_rigid_body_modes(scene *s) {
     const int64_t rows = s->dist.rows.count;
     const shard_dense coordinates = shard_dense_batch(SHARD_F64, rows / 2, 2, rows / 2, s->x.values);
@@ -180,6 +198,10 @@ TEST(no_memory_for_properties) { fail_each_allocation(env, describe); }
 TEST(no_memory_for_a_product) { fail_each_allocation(env, convert_and_multiply); }
 TEST(no_memory_for_a_matrix_product) { fail_each_allocation(env, square); }
 TEST(no_memory_for_a_transpose) { fail_each_allocation(env, transpose); }
+TEST(no_memory_for_a_submatrix_a_diagonal_and_a_sum) {
+    if (team_of(env).size > 2) test_skip("more than 2 ranks are slow, and show nothing new");
+    fail_each_allocation(env, select_add_and_refresh);
+}
 TEST(no_memory_for_a_triangular_solve) { fail_each_allocation(env, analyse_and_solve); }
 TEST(no_memory_for_a_redistribution) {
     if (team_of(env).size > 2) test_skip("more than 2 ranks are slow, and show nothing new");

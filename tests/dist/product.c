@@ -3,15 +3,7 @@
 
 #include "dist/ops/derived.h"
 
-static void release_plan(void *plan) { shard_dist_refresh_plan_destroy(plan); }
 static void release_derived(void *derived) { shard_derived_destroy(derived); }
-
-static test_dist split_as(test_share rows, test_share columns, const ref_matrix *a, shard_type type) {
-    test_dist dist = {NULL, rows, columns, type};
-    const shard_dist_csr csr = csr_of(a, rows, type);
-    MUST(shard_dist_matrix_from_csr(rows.layout, columns.layout, &csr, &dist.matrix));
-    return adopt(&dist, dist.matrix);
-}
 
 static ref_matrix product_of(const ref_matrix *a, const ref_matrix *b, shard_type type) {
     const ref_matrix terms = ref_unsummed_product(a, b);
@@ -19,11 +11,6 @@ static ref_matrix product_of(const ref_matrix *a, const ref_matrix *b, shard_typ
 }
 
 static int64_t any_size(test_team *team, bool empty) { return empty ? 0 : 1 + test_random_below(&team->random, 60); }
-
-static test_share any_share(test_team *team, int64_t rows) {
-    const int64_t pick = test_random_below(&team->random, 2 * SPLIT_COUNT - 1);
-    return share_of(team, rows, (test_split)(pick / 2));
-}
 
 TEST(product_matches_one_rank_and_follows_new_values) {
     test_team team = team_of(env);
@@ -44,7 +31,7 @@ TEST(product_matches_one_rank_and_follows_new_values) {
         shard_dist_refresh_plan *plan = NULL;
         MUST(shard_dist_matrix_multiply(left.matrix, right.matrix, &c.matrix, &plan));
         adopt(&c, c.matrix);
-        test_defer(release_plan, plan);
+        test_defer(release_refresh_plan, plan);
         for (int turn = 0; turn < 2; turn++) {
             const ref_matrix want = product_of(&a, &b, type);
             expect_matrix(&c, &want);
@@ -74,7 +61,7 @@ TEST(transpose_matches_one_rank_and_follows_new_values) {
         shard_dist_refresh_plan *plan = NULL;
         MUST(shard_dist_matrix_transpose(dist.matrix, conjugate, &t.matrix, &plan));
         adopt(&t, t.matrix);
-        test_defer(release_plan, plan);
+        test_defer(release_refresh_plan, plan);
         for (int turn = 0; turn < 2; turn++) {
             const ref_matrix want =
                 ref_apply(&a, conjugate && ref_is_complex(type) ? SHARD_OP_CONJUGATE_TRANSPOSE : SHARD_OP_TRANSPOSE);

@@ -91,6 +91,20 @@ static int64_t count_ghosts(const ref_matrix *mine, test_share columns) {
     return ghosts;
 }
 
+test_dist split_as(test_share rows, test_share columns, const ref_matrix *a, shard_type type) {
+    test_dist dist = {NULL, rows, columns, type};
+    const shard_dist_csr csr = csr_of(a, rows, type);
+    MUST(shard_dist_matrix_from_csr(rows.layout, columns.layout, &csr, &dist.matrix));
+    return adopt(&dist, dist.matrix);
+}
+
+test_share any_share(test_team *team, int64_t rows) {
+    const int64_t pick = test_random_below(&team->random, 2 * SPLIT_COUNT - 1);
+    return share_of(team, rows, (test_split)(pick / 2));
+}
+
+void release_refresh_plan(void *plan) { shard_dist_refresh_plan_destroy(plan); }
+
 void expect_matrix(const test_dist *got, const ref_matrix *want) {
     const ref_matrix mine = ref_rows(want, got->rows.first, got->rows.count);
     shard_dist_matrix_info info;

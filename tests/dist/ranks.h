@@ -43,12 +43,19 @@ test_team any_team_of(const test_env *env);
 int rounds_for(const test_team *team, int full);
 bool is_last(const test_team *team);
 
+#define SAME_ERROR(call, status, mention) expect_same_error(#call, call, status, mention)
+#define ON_LAST(bad, good) (is_last(&team) ? (bad) : (good))
+
 test_share share_of(test_team *team, int64_t rows, test_split split);
+test_share any_share(test_team *team, int64_t rows);
 
 /* A rank's rows on the host, zero-based, with i64 indices. */
 shard_dist_csr csr_of(const ref_matrix *a, test_share rows, shard_type type);
 /* `a` may be unsorted. A square one has its columns split as its rows are. */
 test_dist distribute(test_team *team, const ref_matrix *a, shard_type type, test_split split);
+test_dist split_as(test_share rows, test_share columns, const ref_matrix *a, shard_type type);
+/* For test_defer(), of a shard_dist_refresh_plan. */
+void release_refresh_plan(void *plan);
 /* Takes charge of a matrix that has the layouts and type of `like`. */
 test_dist adopt(const test_dist *like, shard_dist_matrix *matrix);
 /* Gives the matrix the values of `a`, which has the pattern that it was made from. */

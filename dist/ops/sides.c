@@ -1,0 +1,68 @@
+#include "sides.h"
+
+#include "dist/matrix/build.h"
+#include "src/ops/product.h"
+
+#include <stdlib.h>
+
+shard_status shard_check_column_count(const shard_comm *comm, int64_t count) {
+    if (count <= INT32_MAX) return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_SIZE, "rank %d has over 2^31 - 1 columns of a product or sum: use more ranks",
+                      comm->rank);
+}
+
+shard_status shard_sides_number(shard_sides *sides, const shard_layout *layout, int64_t count, int64_t *columns) {
+    const shard_comm *comm = layout->comm;
+    SHARD_CHECK(shard_check_column_count(comm, layout->count));
+    SHARD_CHECK(shard_number_columns(comm->device, layout->global, count, columns, &sides->candidates, &sides->count));
+    return shard_check_column_count(comm, sides->count);
+}
+
+shard_status shard_sides_renumber(shard_sides *sides, int term, const shard_dist_matrix *b, const int64_t *numbers) {
+    shard_device *device = b->comm->device;
+    const shard_csr_view boundary = shard_matrix_view(b->boundary.matrix);
+    shard_index uploaded = {0}, *columns = &sides->renumbered[term];
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_index_upload(device, b->ghost_count, numbers, NULL, 0, &uploaded));
+    SHARD_TRY(shard_ints_alloc(device, boundary.entries, false, &columns->buffer, &columns->ints));
+    SHARD_TRY(device->kernels.array.gather(device, boundary.entries, sizeof(int32_t), boundary.columns,
+                                           uploaded.ints.data, columns->ints.data));
+done:
+    shard_index_free(&uploaded);
+    return status;
+}
+
+shard_status shard_sides_boundary(shard_sides *sides, int term, shard_dist_matrix *b) {
+    shard_csr_view *factor = &sides->operands[SHARD_BOUNDARY].b[term];
+    SHARD_CHECK(shard_dist_boundary_view(b, factor));
+    factor->cols = sides->count;
+    factor->columns = sides->renumbered[term].ints;
+    return SHARD_OK;
+}
+
+shard_status shard_sides_build(shard_sides *sides, shard_dist_matrix *result) {
+    shard_context *context = result->comm->context;
+    SHARD_CHECK(shard_product_pattern(context, &sides->operands[SHARD_INTERIOR], &result->interior));
+    if (sides->count == 0) return shard_attach_no_boundary(result);
+    SHARD_CHECK(shard_product_pattern(context, &sides->operands[SHARD_BOUNDARY], &sides->boundary));
+    SHARD_CHECK(shard_attach_block(result, sides->boundary, NULL, sides->candidates));
+    free(sides->candidates);
+    sides->candidates = NULL;
+    return SHARD_OK;
+}
+
+shard_status shard_sides_write(const shard_sides *sides, shard_dist_matrix *result) {
+    shard_device *device = result->comm->device;
+    SHARD_CHECK(shard_product_values(&sides->operands[SHARD_INTERIOR], result->interior));
+    if (!sides->boundary) return SHARD_OK;
+    const shard_csr_view pattern = shard_matrix_view(sides->boundary);
+    SHARD_CHECK(device->kernels.spgemm.multiply(device, &sides->operands[SHARD_BOUNDARY], &pattern,
+                                                shard_matrix_values(result->boundary.matrix)));
+    return shard_matrix_values_changed(result->boundary.matrix);
+}
+
+void shard_sides_free(shard_sides *sides) {
+    free(sides->candidates);
+    for (int term = 0; term < SHARD_MAX_TERMS; term++) shard_index_free(&sides->renumbered[term]);
+    shard_matrix_destroy(sides->boundary);
+}

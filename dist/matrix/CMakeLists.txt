@@ -2,6 +2,7 @@ target_sources(shard PRIVATE
     assemble.c
     block.c
     boundary.c
+    coordinates.c
     dist_matrix.c
     fetch.c
     hints.c

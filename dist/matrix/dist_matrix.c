@@ -43,6 +43,7 @@ void shard_dist_matrix_destroy(shard_dist_matrix *a) {
         }
     shard_properties_free(&a->properties);
     shard_value_map_destroy(a->value_map);
+    shard_hints_free(&a->hints);
     shard_halo_destroy(a->halo);
     shard_row_block_free(&a->boundary);
     shard_index_free(&a->boundary_offsets);

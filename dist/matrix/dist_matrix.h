@@ -8,7 +8,6 @@
 #include "row_block.h"
 
 #include <shard/dist_ops.h>
-#include <shard/problems.h>
 
 /* How the caller's value arrays reach the two blocks. */
 typedef struct shard_value_map shard_value_map;
@@ -33,7 +32,6 @@ struct shard_dist_matrix {
     } products[SHARD_OP_CONJUGATE_TRANSPOSE + 1][SHARD_C64 + 1]; /* by op and vector type; made at first use */
     shard_properties properties;
     shard_value_map *value_map; /* NULL until it is needed */
-    shard_problem_info problem; /* the grid that it was generated on, or else {0} */
     shard_hints hints;
 };
 

@@ -1,10 +1,188 @@
-#include "dist/partition/partition.h"
+#include "dist_matrix.h"
 
-shard_status shard_dist_block_size(shard_dist_matrix *a, int *size) { return shard_guess_node_size(a, size); }
+#include "dist/comm/arguments.h"
+#include "dist/transport/host.h"
+#include "kernels/base/host_memory.h"
 
-shard_status shard_dist_near_null(shard_dist_matrix *a, const shard_vectors **out) {
-    *out = &a->hints.near_null;
+#include <stdlib.h>
+#include <string.h>
+
+enum { LEAST_ROWS_A_RANK = 64, SAMPLED_ROWS = 1024 };
+
+/* Clears bit b of `sizes` if, among some rows from the middle of the rank's, two of a node of b differ in their
+ * columns. */
+static shard_status rule_out_sizes(const shard_dist_matrix *a, unsigned *sizes) {
+    const shard_csr_view rows = shard_matrix_view(a->interior);
+    const int64_t count = rows.rows < SAMPLED_ROWS ? rows.rows : SAMPLED_ROWS, first = (rows.rows - count) / 2;
+    const size_t bytes = shard_int_bytes(rows.columns.wide);
+    shard_status status = SHARD_OK;
+    shard_host_array offsets = {0}, columns = {0};
+    if (count == 0) return SHARD_OK;
+    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, shard_ints_from(rows.offsets, first).data,
+                              count + 1, shard_int_bytes(rows.offsets.wide), &offsets));
+    const shard_ints starts = {offsets.data, rows.offsets.wide};
+    const int64_t base = shard_ints_get(starts, 0);
+    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, shard_ints_from(rows.columns, base).data,
+                              shard_ints_get(starts, count) - base, bytes, &columns));
+    for (int64_t i = 1; i < count && *sizes; i++) {
+        const int64_t begin = shard_ints_get(starts, i) - base, length = shard_ints_get(starts, i + 1) - base - begin;
+        const char *row = shard_address_of(columns.data, begin, bytes);
+        const bool alike = length > 0 && shard_ints_get(starts, i - 1) - base == begin - length &&
+                           memcmp(row - (size_t)length * bytes, row, (size_t)length * bytes) == 0;
+        for (int size = 2; !alike && size <= SHARD_MAX_NEAR_NULL; size++)
+            if ((a->rows->first + first + i) % size != 0) *sizes &= ~(1U << size);
+    }
+done:
+    shard_host_array_free(&offsets);
+    shard_host_array_free(&columns);
+    return status;
+}
+
+shard_status shard_guess_node_size(const shard_dist_matrix *a, int *size) {
+    const shard_hints *hints = &a->hints;
+    *size = hints->block_size ? hints->block_size : hints->coordinates.node_rows;
+    if (*size == 0) *size = hints->sampled_size;
+    if (*size > 0) return SHARD_OK;
+    *size = 1;
+    if (a->rows->global / a->comm->size < LEAST_ROWS_A_RANK) return SHARD_OK;
+    unsigned sizes = 0;
+    for (int each = 2; each <= SHARD_MAX_NEAR_NULL; each++) sizes |= (unsigned)(a->rows->global % each == 0) << each;
+    SHARD_CHECK(shard_allreduce(a->comm, rule_out_sizes(a, &sizes), &sizes, 1, MPI_UNSIGNED, MPI_BAND));
+    for (int each = 2; each <= SHARD_MAX_NEAR_NULL; each++)
+        if (sizes >> each & 1) *size = each;
     return SHARD_OK;
 }
 
-bool shard_dist_has_near_null(const shard_dist_matrix *a) { return a->hints.near_null.count > 0; }
+shard_status shard_dist_block_size(shard_dist_matrix *a, int *size) {
+    SHARD_CHECK(shard_guess_node_size(a, size));
+    if (!a->hints.block_size && !a->hints.coordinates.node_rows) a->hints.sampled_size = *size;
+    return SHARD_OK;
+}
+
+static bool is_structure(const shard_coordinates *nodes, int block_size) {
+    return nodes->dimensions > 1 && nodes->node_rows == nodes->dimensions &&
+           (block_size == 0 || block_size == nodes->dimensions);
+}
+
+bool shard_dist_has_near_null(const shard_dist_matrix *a) {
+    const shard_hints *hints = &a->hints;
+    return hints->near_null.count > 0 || (a->rows->global > 0 && is_structure(&hints->coordinates, hints->block_size));
+}
+
+static shard_status make_modes(shard_dist_matrix *a, shard_vectors *modes) {
+    const shard_coordinates *nodes = &a->hints.coordinates;
+    int independent = 0;
+    shard_status status = shard_vectors_reserve(a->rows, a->type, shard_count_modes(nodes->dimensions), modes);
+    const shard_dense table = shard_vectors_as_dense(a->rows, a->type, modes);
+    status = shard_write_modes(a->rows, status, nodes, &table);
+    status = shard_orthonormalise(a->rows, status, a->type, modes, &independent);
+    if (status == SHARD_OK && independent < modes->count)
+        status = SHARD_FAIL(SHARD_ERR_ARGUMENT,
+                            "the matrix's nodes lie on one line as far as %s can tell, so they have too few rigid-body "
+                            "modes",
+                            shard_type_name(a->type));
+    if (status != SHARD_OK) shard_vectors_free(modes);
+    return status;
+}
+
+shard_status shard_dist_near_null(shard_dist_matrix *a, const shard_vectors **out) {
+    shard_hints *hints = &a->hints;
+    *out = hints->near_null.count > 0 ? &hints->near_null : &hints->modes;
+    return (*out)->count == 0 && shard_dist_has_near_null(a) ? make_modes(a, &hints->modes) : SHARD_OK;
+}
+
+void shard_hints_free(shard_hints *hints) {
+    free(hints->coordinates.values);
+    shard_vectors_free(&hints->null_space);
+    shard_vectors_free(&hints->near_null);
+    shard_vectors_free(&hints->modes);
+    *hints = (shard_hints){0};
+}
+
+/* Collective. What was orthonormal in one precision is not quite so in another. */
+static shard_status convert_basis(const shard_dist_matrix *a, const shard_vectors *basis, shard_type type,
+                                  shard_vectors *out) {
+    shard_device *device = a->comm->device;
+    int independent = 0;
+    if (basis->count == 0) return SHARD_OK;
+    shard_status status = shard_vectors_reserve(a->rows, type, basis->count, out);
+    for (int i = 0; status == SHARD_OK && i < basis->count; i++)
+        status = device->kernels.array.convert(device, a->rows->count, a->type, shard_vector_at(basis, i), type,
+                                               shard_vector_at(out, i));
+    return shard_orthonormalise(a->rows, status, type, out, &independent);
+}
+
+shard_status shard_convert_hints(const shard_dist_matrix *a, shard_dist_matrix *converted) {
+    const shard_hints *from = &a->hints;
+    const shard_coordinates *nodes = &from->coordinates;
+    shard_hints *to = &converted->hints;
+    *to = (shard_hints){.block_size = from->block_size, .sampled_size = from->sampled_size, .coordinates = *nodes};
+    to->coordinates.values = NULL;
+    if (nodes->dimensions > 0) {
+        SHARD_CHECK(shard_agree(
+            a->comm, shard_bulk_alloc(nodes->count, shard_node_bytes(nodes), (void *)&to->coordinates.values)));
+        if (nodes->count > 0)
+            memcpy(to->coordinates.values, nodes->values, (size_t)nodes->count * shard_node_bytes(nodes));
+    }
+    SHARD_CHECK(convert_basis(a, &from->null_space, converted->type, &to->null_space));
+    return convert_basis(a, &from->near_null, converted->type, &to->near_null);
+}
+
+static shard_status note_change(shard_hints *hints) {
+    shard_vectors_free(&hints->modes);
+    hints->version++;
+    return SHARD_OK;
+}
+
+shard_status shard_check_block_size(const char *caller, int64_t rows, int block_size) {
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, block_size, block_size >= 0 && block_size <= SHARD_MAX_NEAR_NULL,
+                     "must be from 0 to %d, got %d", SHARD_MAX_NEAR_NULL, block_size);
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, block_size, block_size == 0 || rows % block_size == 0,
+                     "is %d, which does not divide the %lld rows", block_size, (long long)rows);
+    return SHARD_OK;
+}
+
+shard_status shard_dist_matrix_set_block_size(shard_dist_matrix *a, int block_size) {
+    SHARD_REQUIRE_POINTER(a);
+    SHARD_TRACE(a->comm->context, "a=%p, block_size=%d", (void *)a, block_size);
+    SHARD_CHECK(shard_agree_equal(a->comm, shard_check_block_size(__func__, a->rows->global, block_size),
+                                  "the block size", block_size));
+    a->hints.block_size = block_size;
+    return note_change(&a->hints);
+}
+
+shard_status shard_dist_matrix_set_coordinates(shard_dist_matrix *a, shard_dense coordinates) {
+    SHARD_REQUIRE_POINTER(a);
+    SHARD_TRACE(a->comm->context, "a=%p, coordinates=%p", (void *)a, coordinates.values);
+    shard_hints *hints = &a->hints;
+    shard_coordinates nodes = {0};
+    shard_status status =
+        shard_agree_equal(a->comm, SHARD_OK, "the columns of the coordinates", (double)coordinates.cols);
+    if (status == SHARD_OK && coordinates.cols != 0)
+        status = shard_take_coordinates(__func__, a->rows, SHARD_OK, &coordinates, hints->block_size, &nodes);
+    if (status == SHARD_OK && is_structure(&nodes, 0)) status = shard_require_body(__func__, a->comm, &nodes);
+    free(status == SHARD_OK ? hints->coordinates.values : nodes.values);
+    SHARD_CHECK(status);
+    hints->coordinates = nodes;
+    return note_change(hints);
+}
+
+static shard_status set_basis(const char *caller, shard_dist_matrix *a, bool constant, const shard_dense *vectors,
+                              int most, shard_vectors *basis) {
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, a, shard_layout_equal(a->rows, a->columns),
+                     "must be square, with rows and columns split alike");
+    SHARD_CHECK(shard_take_basis(caller, a->rows, a->type, constant, vectors, most, basis));
+    return note_change(&a->hints);
+}
+
+shard_status shard_dist_matrix_set_null_space(shard_dist_matrix *a, bool constant, const shard_dense *vectors) {
+    SHARD_REQUIRE_POINTER(a);
+    SHARD_TRACE(a->comm->context, "a=%p, constant=%d, vectors=%p", (void *)a, constant, (const void *)vectors);
+    return set_basis(__func__, a, constant, vectors, SHARD_MAX_NULL_VECTORS, &a->hints.null_space);
+}
+
+shard_status shard_dist_matrix_set_near_null_space(shard_dist_matrix *a, const shard_dense *vectors) {
+    SHARD_REQUIRE_POINTER(a);
+    SHARD_TRACE(a->comm->context, "a=%p, vectors=%p", (void *)a, (const void *)vectors);
+    return set_basis(__func__, a, false, vectors, SHARD_MAX_NEAR_NULL, &a->hints.near_null);
+}

@@ -1,143 +1,102 @@
 /* Rigid-body modes, made on the host from the coordinates of the nodes that a rank's rows belong to. */
-#include "dist/io/operands.h"
-#include "dist/transport/route.h"
-#include "kernels/base/host_memory.h"
-#include "kernels/common/any_value.h"
+#include "coordinates.h"
 
-#include <math.h>
+#include "kernels/common/any_value.h"
+#include "src/matrix/staging.h"
+
 #include <shard/rigid_body.h>
 #include <stdlib.h>
 
+/* The smallest cube around the body. */
 typedef struct {
-    double at[3];
-} point;
+    shard_bounds box;
+    int longest;
+    double radius;
+} frame;
 
-/* The box around the body, with `low` negated so that one maximum finds both corners. */
-typedef struct {
-    double low[3], high[3];
-} bounds;
+/* Collective. */
+static shard_status find_frame(shard_comm *comm, shard_status status, const shard_coordinates *nodes, frame *out) {
+    *out = (frame){.box = shard_no_bounds};
+    shard_bound_nodes(nodes, 0, nodes->count, &out->box);
+    SHARD_CHECK(shard_allreduce(comm, status, &out->box, SHARD_BOUNDS_DOUBLES, MPI_DOUBLE, MPI_MAX));
+    for (int axis = 0; axis < 3; axis++)
+        if (shard_half_width(&out->box, axis) > out->radius)
+            out->longest = axis, out->radius = shard_half_width(&out->box, axis);
+    return SHARD_OK;
+}
 
-static int dimensions_of(const shard_dense *coordinates) { return coordinates->cols == 2 ? 2 : 3; }
+/* From -1 to 1 across the cube. */
+static double centred(const frame *cube, const shard_coordinates *nodes, int64_t node, int axis) {
+    const double middle = cube->box.high[axis] / 2 - cube->box.low[axis] / 2;
+    return cube->radius > 0 ? (shard_coordinate(nodes, node, axis) - middle) / cube->radius : 0;
+}
 
-static shard_status check_arguments(const char *caller, const shard_layout *rows, const shard_dense *coordinates,
-                                    const shard_dense *modes) {
-    const shard_context *context = rows->comm->context;
-    SHARD_CHECK(shard_check_dense(caller, "coordinates", context, coordinates));
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, coordinates, !shard_is_complex(coordinates->type), "must be real");
+/* A line is a diagonal of its own box, so each coordinate either rises or falls in step with the longest. */
+shard_status shard_require_body(const char *caller, shard_comm *comm, const shard_coordinates *nodes) {
+    frame cube;
+    SHARD_CHECK(find_frame(comm, SHARD_OK, nodes, &cube));
+    if (shard_half_width(&cube.box, 0) < 0) return SHARD_OK; /* there are no nodes */
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, coordinates, cube.radius > 0,
+                     "has nodes that lie at one point, so they have too few rigid-body modes");
+    if (nodes->dimensions == 2) return SHARD_OK;
+    int strays = 0; /* two bits for each axis: some node is off the rising line, and some node is off the falling one */
+    const int others[] = {(cube.longest + 1) % 3, (cube.longest + 2) % 3};
+    for (int64_t i = 0; i < nodes->count; i++)
+        for (int k = 0; k < 2; k++) {
+            const double slope = shard_half_width(&cube.box, others[k]) / cube.radius;
+            const double at = centred(&cube, nodes, i, others[k]),
+                         line = slope * centred(&cube, nodes, i, cube.longest);
+            strays |= ((fabs(at - line) > 64 * DBL_EPSILON) | (fabs(at + line) > 64 * DBL_EPSILON) << 1) << 2 * k;
+        }
+    SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &strays, 1, MPI_INT, MPI_BOR));
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, coordinates, (strays & 3) == 3 || strays >> 2 == 3,
+                     "has nodes that lie on one line, so they have too few rigid-body modes");
+    return SHARD_OK;
+}
+
+/* Rotation r turns axis r towards the next one. */
+static double displacement(const frame *cube, const shard_coordinates *nodes, int64_t node, int mode, int axis) {
+    if (mode < nodes->dimensions) return mode == axis;
+    const int from = mode - nodes->dimensions, to = (from + 1) % 3;
+    return axis == from ? -centred(cube, nodes, node, to) : axis == to ? centred(cube, nodes, node, from) : 0;
+}
+
+shard_status shard_write_modes(const shard_layout *rows, shard_status status, const shard_coordinates *nodes,
+                               const shard_dense *modes) {
+    frame cube;
+    shard_dense table;
+    SHARD_CHECK(find_frame(rows->comm, status, nodes, &cube));
+    SHARD_CHECK(shard_host_table(rows->comm->device, modes, &table));
+    for (int64_t i = 0, node = 0, axis = rows->first % nodes->dimensions; i < table.rows; i++) {
+        for (int mode = 0; mode < table.cols; mode++)
+            shard_set_value(table.type, table.values, shard_dense_position(&table, i, mode),
+                            (shard_scalar){displacement(&cube, nodes, node, mode, (int)axis), 0});
+        if (++axis == nodes->dimensions) axis = 0, node++;
+    }
+    return shard_host_table_end(rows->comm->device, modes, &table, true);
+}
+
+static shard_status check_shapes(const char *caller, const shard_layout *rows, const shard_dense *coordinates,
+                                 const shard_dense *modes) {
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, coordinates, coordinates->cols == 2 || coordinates->cols == 3,
                      "must have 2 or 3 columns, got %lld", (long long)coordinates->cols);
-    SHARD_CHECK(shard_check_dense(caller, "modes", context, modes));
-    const int count = coordinates->cols == 2 ? 3 : 6;
+    SHARD_CHECK(shard_check_dense(caller, "modes", shard_context_holding(rows->comm->context, modes), modes));
+    const int count = shard_count_modes(coordinates->cols);
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, modes, modes->rows == rows->count && modes->cols == count,
                      "must be %lld x %d, got %lld x %lld", (long long)rows->count, count, (long long)modes->rows,
                      (long long)modes->cols);
     return SHARD_OK;
 }
 
-static shard_status read_points(const char *caller, const shard_layout *nodes, const shard_dense *coordinates,
-                                point **points, bounds *box) {
-    shard_status status = SHARD_OK;
-    void *packed = NULL;
-    for (int axis = 0; axis < 3; axis++) box->low[axis] = box->high[axis] = -INFINITY;
-    SHARD_TRY(SHARD_HOST_ALLOC(*points, nodes->count));
-    SHARD_TRY(shard_bulk_alloc(nodes->count * coordinates->cols, shard_type_size(coordinates->type), &packed));
-    SHARD_TRY(shard_copy_packed(nodes->comm->device, SHARD_COPY_DOWN, coordinates, packed));
-    for (int64_t i = 0; i < nodes->count && status == SHARD_OK; i++) {
-        for (int axis = 0; axis < dimensions_of(coordinates); axis++) {
-            const double value = shard_value_at(coordinates->type, packed, shard_packed_place(coordinates, i, axis)).re;
-            if (!isfinite(value))
-                status = SHARD_BAD_ARGUMENT(caller, "coordinates", SHARD_ERR_ARGUMENT,
-                                            "holds an infinity or a NaN at node %lld, counting from 0",
-                                            (long long)(nodes->first + i));
-            if (-value > box->low[axis]) box->low[axis] = -value;
-            if (value > box->high[axis]) box->high[axis] = value;
-            (*points)[i].at[axis] = value;
-        }
-    }
-done:
-    free(packed);
-    return status;
-}
-
-/* Fits the points into [-1, 1] on each axis. Halving first keeps the sums finite. */
-static void centre(const bounds *box, int dimensions, int64_t count, point *points) {
-    double radius = 0;
-    for (int axis = 0; axis < dimensions; axis++) radius = fmax(radius, box->high[axis] / 2 + box->low[axis] / 2);
-    for (int axis = 0; axis < dimensions; axis++) {
-        const double middle = box->high[axis] / 2 - box->low[axis] / 2;
-        for (int64_t i = 0; i < count; i++)
-            points[i].at[axis] = radius > 0 ? (points[i].at[axis] - middle) / radius : 0;
-    }
-}
-
-/* Collective. Gets `count` points, from node `first` on, from the ranks that hold them. */
-static shard_status fetch_points(const shard_layout *nodes, const point *own, int64_t first, int64_t count,
-                                 point **out) {
-    shard_route route = {0};
-    int64_t *wanted = NULL, *asked = NULL;
-    point *replies = NULL;
-    shard_status status = SHARD_HOST_ALLOC(wanted, count);
-    for (int64_t i = 0; status == SHARD_OK && i < count; i++) wanted[i] = first + i;
-    SHARD_TRY(shard_route_to_owners(nodes, status, count, wanted, &route));
-    SHARD_TRY(shard_route_send(&route, SHARD_OK, sizeof *wanted, wanted, (void *)&asked));
-    status = SHARD_HOST_ALLOC(replies, route.from.items);
-    for (int64_t i = 0; status == SHARD_OK && i < route.from.items; i++) replies[i] = own[asked[i] - nodes->first];
-    status = shard_route_reply(&route, status, sizeof *replies, replies, (void *)out);
-done:
-    shard_route_free(&route);
-    free(wanted);
-    free(asked);
-    free(replies);
-    return status;
-}
-
-/* Rotation r turns axis r towards the next one. */
-static double displacement(const point *node, int dimensions, int mode, int axis) {
-    if (mode < dimensions) return mode == axis;
-    const int from = mode - dimensions, to = (from + 1) % 3;
-    return axis == from ? -node->at[to] : axis == to ? node->at[from] : 0;
-}
-
-static shard_status write_modes(const shard_layout *rows, int dimensions, const point *points,
-                                const shard_dense *modes) {
-    void *packed = NULL;
-    SHARD_CHECK(shard_bulk_alloc(modes->rows * modes->cols, shard_type_size(modes->type), &packed));
-    for (int64_t i = 0, axis = rows->first % dimensions; i < modes->rows; i++) {
-        for (int mode = 0; mode < modes->cols; mode++)
-            shard_set_value(modes->type, packed, shard_packed_place(modes, i, mode),
-                            (shard_scalar){displacement(points, dimensions, mode, (int)axis), 0});
-        if (++axis == dimensions) axis = 0, points++;
-    }
-    const shard_status status = shard_copy_packed(rows->comm->device, SHARD_COPY_UP, modes, packed);
-    free(packed);
-    return status;
-}
-
 shard_status shard_rigid_body_modes(shard_layout *rows, shard_dense coordinates, shard_dense modes) {
     SHARD_REQUIRE_POINTER(rows);
-    shard_comm *comm = rows->comm;
-    SHARD_TRACE(comm->context, "rows=%p, coordinates=%p, modes=%p", (void *)rows, coordinates.values, modes.values);
-    shard_layout *nodes = NULL;
-    point *own = NULL, *needed = NULL;
-    bounds box;
-    shard_status status = check_arguments(__func__, rows, &coordinates, &modes);
-    SHARD_TRY(shard_agree_equal(comm, status, "the columns of the coordinates", (double)coordinates.cols));
-    SHARD_TRY(shard_layout_make(comm, SHARD_OK, coordinates.rows, &nodes));
-    const int dimensions = dimensions_of(&coordinates);
-    if (nodes->global * dimensions != rows->global)
-        status = SHARD_BAD_ARGUMENT(__func__, "coordinates", SHARD_ERR_SIZE,
-                                    "has %lld nodes in %d dimensions, which do not make %lld rows",
-                                    (long long)nodes->global, dimensions, (long long)rows->global);
-    if (status == SHARD_OK) status = read_points(__func__, nodes, &coordinates, &own, &box);
-    SHARD_TRY(shard_agree(comm, status));
-    SHARD_TRY(shard_allreduce(comm, SHARD_OK, &box, sizeof box / sizeof(double), MPI_DOUBLE, MPI_MAX));
-    centre(&box, dimensions, nodes->count, own);
-    const int64_t first = rows->first / dimensions, end = (rows->first + rows->count + dimensions - 1) / dimensions;
-    SHARD_TRY(fetch_points(nodes, own, first, end - first, &needed));
-    status = shard_agree(comm, write_modes(rows, dimensions, needed, &modes));
+    SHARD_TRACE(rows->comm->context, "rows=%p, coordinates=%p, modes=%p", (void *)rows, coordinates.values,
+                modes.values);
+    shard_coordinates nodes = {0};
+    shard_status status = check_shapes(__func__, rows, &coordinates, &modes);
+    SHARD_TRY(shard_take_coordinates(__func__, rows, status, &coordinates, (int)coordinates.cols, &nodes));
+    status = shard_agree(rows->comm, shard_write_modes(rows, SHARD_OK, &nodes, &modes));
 done:
-    shard_layout_destroy(nodes);
-    free(own);
-    free(needed);
+    free(nodes.values);
     return status;
 }

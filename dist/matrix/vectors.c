@@ -75,7 +75,7 @@ done:
 
 static shard_status check_vectors(const char *caller, const shard_layout *layout, shard_type type,
                                   const shard_dense *vectors, int most) {
-    SHARD_CHECK(shard_check_vectors(caller, "vectors", layout->comm->context, vectors, type, layout->count));
+    SHARD_CHECK(shard_check_stageable(caller, "vectors", layout->comm->context, vectors, type, layout->count));
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, vectors, vectors->cols <= most, "must hold at most %d vectors, got %lld",
                      most, (long long)vectors->cols);
     return SHARD_OK;
@@ -85,9 +85,10 @@ static shard_status fill(const shard_layout *layout, shard_type type, bool const
                          const shard_vectors *out) {
     if (constant)
         SHARD_CHECK(run_step(layout, type, (shard_step){.kind = SHARD_STEP_SET, .out = out->memory.data, .a = {1}}));
+    const shard_memory where = vectors ? shard_memory_of(layout->comm->device, vectors) : SHARD_MEMORY_HOST;
     for (int i = 0; vectors && i < vectors->cols; i++) {
         const void *given = shard_address_of(vectors->values, i * vectors->ld, shard_type_size(type));
-        SHARD_CHECK(shard_copy_in(layout->comm->device, shard_vector_at(out, constant + i), SHARD_MEMORY_BACKEND, given,
+        SHARD_CHECK(shard_copy_in(layout->comm->device, shard_vector_at(out, constant + i), where, given,
                                   (size_t)layout->count * shard_type_size(type)));
     }
     return SHARD_OK;

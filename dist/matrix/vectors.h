@@ -3,6 +3,7 @@
 #define SHARD_DIST_VECTORS_H
 
 #include "dist/comm/layout.h"
+#include "src/matrix/staging.h"
 
 /* Vectors of one type and length, in one allocation of back-end memory. It starts as {0}. */
 typedef struct {
@@ -27,8 +28,14 @@ static inline shard_basis shard_basis_of(const shard_vectors *vectors, shard_typ
 static inline shard_dense shard_vectors_as_dense(const shard_layout *layout, shard_type type,
                                                  const shard_vectors *vectors) {
     const shard_basis all = shard_basis_of(vectors, type, 0, vectors->count);
-    return shard_dense_batch(type, layout->count, vectors->count, vectors->count ? all.stride : layout->count,
-                             vectors->memory.data);
+    const int64_t stride = vectors->count > 0 ? all.stride : layout->count;
+    return shard_dense_at(shard_dense_batch(type, layout->count, vectors->count, stride, vectors->memory.data),
+                          SHARD_LOCATION_BACKEND);
+}
+
+/* Where a caller's checked vectors are, for a copy. */
+static inline shard_memory shard_memory_of(const shard_device *device, const shard_dense *vectors) {
+    return shard_needs_staging(device, vectors) ? SHARD_MEMORY_HOST : SHARD_MEMORY_BACKEND;
 }
 
 /* Collective. Makes the vectors orthonormal in their order, up to the first that is zero, not finite or dependent on

@@ -59,5 +59,10 @@ shard_status shard_dist_matrix_convert(const shard_dist_matrix *a, shard_type ty
     if (status == SHARD_OK && shard_is_complex(a->type) && !shard_is_complex(type))
         status = SHARD_BAD_ARGUMENT(__func__, "type", SHARD_ERR_UNSUPPORTED, "is real, and the matrix is complex");
     SHARD_CHECK(shard_agree_equal(a->comm, status, "the type of the values", type));
-    return shard_dist_convert(a, type, false, out);
+    shard_dist_matrix *converted = NULL;
+    SHARD_CHECK(shard_dist_convert(a, type, false, &converted));
+    status = shard_convert_hints(a, converted);
+    if (status == SHARD_OK) *out = converted;
+    else shard_dist_matrix_destroy(converted);
+    return status;
 }

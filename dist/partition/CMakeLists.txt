@@ -1,6 +1,8 @@
 target_sources(shard PRIVATE
     arrange.c
-    geometric.c
+    blocks.c
+    boxes.c
+    carry.c
     graph.c
     growth.c
     hubs.c

@@ -2,6 +2,9 @@
 #include "partition.h"
 #include "plan.h"
 
+#include "dist/transport/host.h"
+#include "kernels/common/any_value.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,8 +12,10 @@
 static const double least_rows_to_partition = 1000;
 /* A smaller indefinite matrix will most likely need ILUT, which gathers and orders it for itself. */
 static const double least_indefinite_entries = 1e6;
-/* `auto` drops a graph partition that leaves more of the halo than this, since the user's order may have merits. */
+/* `auto` drops a partition that leaves more of a large halo than this, since the user's order may have merits. */
 static const double most_halo_kept = 0.75;
+/* Nodes that tie stay together, and `auto` drops boxes if that leaves one with this many times its share. */
+static const double most_imbalance = 1.5;
 
 typedef struct {
     shard_redistribution *plan;
@@ -74,11 +79,14 @@ static shard_status move_into_order(const arrangement *work, const shard_dist_ma
     return status;
 }
 
-/* Collective. The ghosts that a partition could save, in all, if `a` were in that many blocks. */
-static shard_status count_halo(const shard_dist_matrix *a, int parts, int64_t *ghosts) {
+/* Collective. The ghosts that a partition could save, in all, if `a` were in that many blocks; 0 stands for one on each
+ * of its ranks. `a` may be NULL on some ranks of `comm`. */
+static shard_status count_halo(shard_comm *comm, const shard_dist_matrix *a, int parts, int64_t *ghosts) {
     int64_t first = 0, end = 0;
-    shard_block_of_rank(a->rows, parts, &first, &end);
-    return shard_allreduce(a->comm, shard_count_plain_ghosts(a, first, end, ghosts), ghosts, 1, MPI_INT64_T, MPI_SUM);
+    *ghosts = 0;
+    if (a && parts > 0) shard_block_of_rank(a->rows, parts, &first, &end);
+    const shard_status status = a ? shard_count_plain_ghosts(a, first, end, ghosts) : SHARD_OK;
+    return shard_allreduce(comm, status, ghosts, 1, MPI_INT64_T, MPI_SUM);
 }
 
 /* Collective. The parts of a graph that is no `mesh` cannot repay themselves, and are found only if they were `asked`
@@ -95,15 +103,16 @@ done:
     return status;
 }
 
-/* Leaves the plan without moves if the parts have a halo of more than `most_ghosts`. */
-static shard_status move_by_graph(const arrangement *work, double most_ghosts) {
+/* For parts whose rows are then ordered for locality. Leaves the plan without moves if they have a halo of more than
+ * `most_ghosts`. */
+static shard_status move_and_order(const arrangement *work, shard_partition partition, double most_ghosts) {
     shard_dist_matrix *a = work->a, *parted = NULL;
     shard_status status = SHARD_OK;
     int64_t ghosts = 0;
-    work->plan->info.partition = SHARD_PARTITION_GRAPH;
+    work->plan->info.partition = partition;
     SHARD_TRY(parts_to_ranks(work));
     SHARD_TRY(add_move(work, a, SHARD_OK, NULL, a->comm, &parted));
-    if (isfinite(most_ghosts)) SHARD_TRY(count_halo(parted, a->comm->size, &ghosts));
+    if (isfinite(most_ghosts)) SHARD_TRY(count_halo(a->comm, parted, 0, &ghosts));
     if ((double)ghosts <= most_ghosts) status = move_into_order(work, parted);
     else shard_move_free(&work->plan->moves[--work->plan->move_count]);
 done:
@@ -116,26 +125,95 @@ static shard_status keep_halo(const shard_comm *comm, const char *cause) {
     return SHARD_OK;
 }
 
-/* A halo is large at half the rows, if that is also twice the surface of a cube of them. */
-static shard_status try_graph(const arrangement *work) {
+/* Collective. Whether the entries between ranks alone show that `a` is not triangular. */
+static shard_status couples_both_ways(const shard_dist_matrix *a, bool *answer) {
+    shard_host_csr boundary = {0};
+    int sides = 0;
+    shard_status status = shard_host_csr_of(a->boundary.matrix, true, &boundary);
+    for (int64_t k = 0; status == SHARD_OK && k < boundary.view.entries && sides != 3; k++)
+        if (shard_modulus(a->type, shard_value_at(a->type, boundary.view.values, k)) != 0)
+            sides |= shard_column_of(&boundary.view, k) < a->ghosts_before ? 1 : 2;
+    shard_host_csr_free(&boundary);
+    SHARD_CHECK(shard_allreduce(a->comm, status, &sides, 1, MPI_INT, MPI_BOR));
+    *answer = sides == 3;
+    return SHARD_OK;
+}
+
+/* Collective. Whether the solve that the matrix will most likely get needs the caller's order, or makes its own. */
+static shard_status keeps_its_order(shard_dist_matrix *a, bool *keeps) {
+    const bool small = (double)a->entries < least_indefinite_entries;
+    bool both_ways = false;
+    if (!small) SHARD_CHECK(couples_both_ways(a, &both_ways));
+    shard_dist_properties found = {0};
+    if (!both_ways) SHARD_CHECK(shard_dist_find_structure(a, &found));
+    *keeps = found.lower || found.upper || (small && !found.positive_diagonal && !found.negative_diagonal);
+    return SHARD_OK;
+}
+
+/* Collective. Boxes are of no use if they are slabs across one of `slab_axes`, or unbalanced, or not to be moved to. */
+static shard_status find_boxes(const arrangement *work, int slab_axes, bool *useful) {
+    int64_t fullest = 0;
+    SHARD_CHECK(shard_partition_boxes(work->a, work->parts, slab_axes, work->owners, &fullest));
+    const double share = (double)work->a->rows->global / work->parts;
+    bool keeps = fullest == 0 || (double)fullest > fmax(most_imbalance * share, least_rows_to_partition);
+    if (!keeps) SHARD_CHECK(keeps_its_order(work->a, &keeps));
+    *useful = !keeps;
+    return SHARD_OK;
+}
+
+/* Slabs are good parts, in a good order. Boxes have less surface, but only the move shows whether that makes a smaller
+ * halo, since nodes may be closer along one axis than another. */
+static shard_status improve_on_slabs(const arrangement *work) {
     shard_dist_matrix *a = work->a;
-    const double rows = (double)a->rows->global / work->parts;
-    if (work->parts == 1 || rows < least_rows_to_partition) return SHARD_OK;
-    int64_t ghosts = 0;
-    SHARD_CHECK(count_halo(a, work->parts, &ghosts));
-    if ((double)ghosts / work->parts <= fmax(rows / 2, 12 * cbrt(rows * rows))) return SHARD_OK;
+    shard_redistribution *plan = work->plan;
+    int axes = 0;
+    bool useful = false;
+    SHARD_CHECK(shard_find_slab_axes(a, &axes));
+    if (axes) SHARD_CHECK(find_boxes(work, axes, &useful));
+    if (!useful) return SHARD_OK;
+    int64_t before = 0, after = 0;
+    plan->info.partition = SHARD_PARTITION_BOXES;
+    SHARD_CHECK(move_to_parts(work));
+    SHARD_CHECK(count_halo(a->comm, a, 0, &before));
+    SHARD_CHECK(count_halo(a->comm, plan->info.matrix, 0, &after));
+    if (after < before) return SHARD_OK;
+    shard_dist_matrix_destroy(plan->info.matrix);
+    plan->info.matrix = NULL;
+    if (plan->move_count > 0) shard_move_free(&plan->moves[--plan->move_count]);
+    return SHARD_OK;
+}
+
+static shard_status try_graph(const arrangement *work, double most_ghosts) {
+    shard_dist_matrix *a = work->a;
     const char *obstacle = shard_scotch_obstacle(a);
     if (obstacle) return keep_halo(a->comm, obstacle);
-    shard_dist_properties found = {0};
-    SHARD_CHECK(shard_dist_find_structure(a, &found));
-    const bool one_sign = found.positive_diagonal || found.negative_diagonal;
-    if (found.lower || found.upper || (!one_sign && (double)a->entries < least_indefinite_entries)) return SHARD_OK;
+    bool keeps = false;
+    SHARD_CHECK(keeps_its_order(a, &keeps));
+    if (keeps) return SHARD_OK;
     const shard_status room = shard_require_room_to_partition(a, true);
     if (room == SHARD_ERR_MEMORY) return keep_halo(a->comm, "there is too little memory to partition the graph");
     SHARD_CHECK(room);
     bool repays = false;
     SHARD_CHECK(find_parts(work, false, &repays));
-    return repays ? move_by_graph(work, most_halo_kept * (double)ghosts) : SHARD_OK;
+    return repays ? move_and_order(work, SHARD_PARTITION_GRAPH, most_ghosts) : SHARD_OK;
+}
+
+/* Moves the matrix if that pays. A halo is large at half the rows, if that is also twice the surface of a cube of them.
+ * Boxes come before the graph's parts, which cost far more to find. */
+static shard_status choose(const arrangement *work) {
+    shard_dist_matrix *a = work->a;
+    const bool has_coordinates = a->hints.coordinates.dimensions > 0;
+    const double rows = (double)a->rows->global / work->parts;
+    if (has_coordinates) SHARD_CHECK(improve_on_slabs(work));
+    if (work->plan->move_count > 0 || rows < least_rows_to_partition) return SHARD_OK;
+    int64_t ghosts = 0;
+    SHARD_CHECK(count_halo(a->comm, a, work->parts, &ghosts));
+    if ((double)ghosts / work->parts <= fmax(rows / 2, 12 * cbrt(rows * rows))) return SHARD_OK;
+    const double most_ghosts = most_halo_kept * (double)ghosts;
+    bool useful = false;
+    if (has_coordinates) SHARD_CHECK(find_boxes(work, 0, &useful));
+    if (useful) SHARD_CHECK(move_and_order(work, SHARD_PARTITION_BOXES, most_ghosts));
+    return work->plan->move_count > 0 ? SHARD_OK : try_graph(work, most_ghosts);
 }
 
 static shard_status insist_on_graph(const arrangement *work) {
@@ -145,23 +223,20 @@ static shard_status insist_on_graph(const arrangement *work) {
         SHARD_CHECK(shard_require_room_to_partition(work->a, true));
         SHARD_CHECK(find_parts(work, true, &(bool){false}));
     }
-    return move_by_graph(work, INFINITY);
+    return move_and_order(work, SHARD_PARTITION_GRAPH, INFINITY);
 }
 
 static shard_status arrange(const arrangement *work, shard_partition partition) {
     const shard_dist_matrix *a = work->a;
-    const bool has_grid = a->problem.unknowns > 0;
     if (partition == SHARD_PARTITION_GRAPH) return insist_on_graph(work);
-    if (partition == SHARD_PARTITION_BOXES && !has_grid)
-        return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "only a generated problem, as it was made, can be split into boxes");
-    if (partition == SHARD_PARTITION_AUTO && !has_grid) SHARD_CHECK(try_graph(work));
+    if (partition == SHARD_PARTITION_BOXES && a->hints.coordinates.dimensions == 0)
+        return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "only a matrix that has coordinates can be split into boxes");
+    if (partition == SHARD_PARTITION_AUTO && work->parts > 1) SHARD_CHECK(choose(work));
     if (work->plan->move_count > 0) return SHARD_OK;
-    const bool boxes_pay =
-        partition == SHARD_PARTITION_AUTO && has_grid && !shard_boxes_are_slabs(&a->problem, work->parts);
-    const bool boxes = work->parts > 1 && (partition == SHARD_PARTITION_BOXES || boxes_pay);
+    const bool boxes = work->parts > 1 && partition == SHARD_PARTITION_BOXES;
     if (!boxes && work->same_comm && !shard_splits_nodes(a->rows, work->node_size)) return stay(work);
     work->plan->info.partition = boxes ? SHARD_PARTITION_BOXES : SHARD_PARTITION_BLOCKS;
-    if (boxes) shard_partition_boxes(a, work->parts, work->owners);
+    if (boxes) SHARD_CHECK(shard_partition_boxes(a, work->parts, 0, work->owners, &(int64_t){0}));
     else shard_partition_blocks(a->rows, work->parts, work->owners);
     return move_to_parts(work);
 }
@@ -172,10 +247,11 @@ shard_status shard_redistribution_arrange(shard_redistribution *plan, shard_dist
     arrangement work = {plan, a, target, (int)plan->workers->global, options->block_size, target == a->comm, NULL};
     shard_status status = SHARD_HOST_ALLOC(work.owners, a->rows->count);
     status = shard_allreduce(a->comm, status, &work.same_comm, 1, MPI_INT, MPI_MIN);
-    if (status == SHARD_OK && work.node_size == 0) status = shard_guess_node_size(a, &work.node_size);
+    if (status == SHARD_OK && work.node_size == 0) status = shard_dist_block_size(a, &work.node_size);
     if (status == SHARD_OK) status = arrange(&work, options->partition);
     free(work.owners);
     SHARD_CHECK(status);
+    SHARD_CHECK(shard_carry_hints(plan, a));
     info->moved = plan->move_count > 0;
     info->ranks = work.parts;
     info->origins = info->matrix ? info->matrix->rows->origins : NULL;

@@ -21,8 +21,9 @@ shard_status shard_count_plain_ghosts(const shard_dist_matrix *a, int64_t first,
     *count = 0;
     SHARD_TRY(shard_host_blocks_read(a, SHARD_READ_OFFSETS, &blocks));
     SHARD_TRY(SHARD_HOST_ALLOC(needed, a->ghost_count));
-    for (int64_t i = 0, cursor = 0; i < a->rows->count; i++) {
-        const shard_row_parts row = shard_row_parts_of(&blocks, i, &cursor);
+    const int32_t *targets = blocks.targets.data;
+    for (int64_t i = 0, cursor = 0; i < blocks.boundary.view.rows; i++) {
+        const shard_row_parts row = shard_row_parts_of(&blocks, targets[i], &cursor);
         if (row.last - row.left + row.end - row.begin > longest) continue;
         for (int64_t k = row.left; k < row.last; k++) needed[shard_column_of(&blocks.boundary.view, k)] = true;
     }

@@ -161,26 +161,3 @@ shard_status shard_move_values(const shard_move *move, const shard_dist_matrix *
     shard_buffer_free(&arrived);
     return shard_rejoin(a->comm, status, !moved);
 }
-
-shard_status shard_move_forward(const shard_move *move, shard_status status, size_t bytes, const void *from, void *to) {
-    shard_host_array items = {0};
-    if (status == SHARD_OK)
-        status =
-            shard_host_read(move->from->comm->device, SHARD_MEMORY_BACKEND, from, move->from->count, bytes, &items);
-    status = shard_route_deliver(&move->rows, status, bytes, items.data, target_device(move), to);
-    shard_host_array_free(&items);
-    return status;
-}
-
-shard_status shard_move_backward(const shard_move *move, shard_status status, size_t bytes, const void *to,
-                                 void *from) {
-    shard_comm *comm = move->from->comm;
-    void *on_host = NULL;
-    if (status == SHARD_OK && comm->device->backend == SHARD_BACKEND_GPU)
-        status = shard_bulk_alloc(move->from->count, bytes, (void *)&on_host);
-    status = shard_route_retrieve(&move->rows, status, bytes, target_device(move), to, on_host ? on_host : from);
-    if (status == SHARD_OK && on_host)
-        status = shard_copy_in(comm->device, from, SHARD_MEMORY_HOST, on_host, (size_t)move->from->count * bytes);
-    free(on_host);
-    return shard_agree(comm, status);
-}

@@ -24,10 +24,6 @@ shard_status shard_move_matrix(const shard_move *move, const shard_dist_matrix *
 /* Collective. Gives such a matrix the present values of `a`. */
 shard_status shard_move_values(const shard_move *move, const shard_dist_matrix *a, shard_dist_matrix *moved);
 
-/* Collective. Both vectors are in their own back end's memory, and have elements of `bytes`. */
-shard_status shard_move_forward(const shard_move *move, shard_status status, size_t bytes, const void *from, void *to);
-shard_status shard_move_backward(const shard_move *move, shard_status status, size_t bytes, const void *to, void *from);
-
 void shard_move_free(shard_move *move);
 
 /* A rank's rows on the host, ready to go. It starts as {0}. */

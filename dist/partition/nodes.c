@@ -1,53 +1,6 @@
 /* Nodes: runs of consecutive rows that must stay together, and in their order. */
 #include "partition.h"
 
-#include "dist/transport/host.h"
-
-#include <shard/dist_hints.h>
-#include <string.h>
-
-enum { LEAST_ROWS_A_RANK = 64, SAMPLED_ROWS = 1024 };
-
-/* Clears bit b of `sizes` if, among some rows from the middle of the rank's, two of a node of b differ in their
- * columns. */
-static shard_status rule_out_sizes(const shard_dist_matrix *a, unsigned *sizes) {
-    const shard_csr_view rows = shard_matrix_view(a->interior);
-    const int64_t count = rows.rows < SAMPLED_ROWS ? rows.rows : SAMPLED_ROWS, first = (rows.rows - count) / 2;
-    const size_t bytes = shard_int_bytes(rows.columns.wide);
-    shard_status status = SHARD_OK;
-    shard_host_array offsets = {0}, columns = {0};
-    if (count == 0) return SHARD_OK;
-    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, shard_ints_from(rows.offsets, first).data,
-                              count + 1, shard_int_bytes(rows.offsets.wide), &offsets));
-    const shard_ints starts = {offsets.data, rows.offsets.wide};
-    const int64_t base = shard_ints_get(starts, 0);
-    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, shard_ints_from(rows.columns, base).data,
-                              shard_ints_get(starts, count) - base, bytes, &columns));
-    for (int64_t i = 1; i < count && *sizes; i++) {
-        const int64_t begin = shard_ints_get(starts, i) - base, length = shard_ints_get(starts, i + 1) - base - begin;
-        const char *row = shard_address_of(columns.data, begin, bytes);
-        const bool alike = length > 0 && shard_ints_get(starts, i - 1) - base == begin - length &&
-                           memcmp(row - (size_t)length * bytes, row, (size_t)length * bytes) == 0;
-        for (int size = 2; !alike && size <= SHARD_MAX_NEAR_NULL; size++)
-            if ((a->rows->first + first + i) % size != 0) *sizes &= ~(1U << size);
-    }
-done:
-    shard_host_array_free(&offsets);
-    shard_host_array_free(&columns);
-    return status;
-}
-
-shard_status shard_guess_node_size(const shard_dist_matrix *a, int *size) {
-    *size = a->problem.unknowns > 0 ? a->problem.unknowns : 1;
-    if (a->problem.unknowns > 0 || a->rows->global / a->comm->size < LEAST_ROWS_A_RANK) return SHARD_OK;
-    unsigned sizes = 0;
-    for (int each = 2; each <= SHARD_MAX_NEAR_NULL; each++) sizes |= (unsigned)(a->rows->global % each == 0) << each;
-    SHARD_CHECK(shard_allreduce(a->comm, rule_out_sizes(a, &sizes), &sizes, 1, MPI_UNSIGNED, MPI_BAND));
-    for (int each = 2; each <= SHARD_MAX_NEAR_NULL; each++)
-        if (sizes >> each & 1) *size = each;
-    return SHARD_OK;
-}
-
 bool shard_splits_nodes(const shard_layout *rows, int size) {
     for (int rank = 1; rank < rows->comm->size; rank++)
         if (rows->starts[rank] % size != 0) return true;

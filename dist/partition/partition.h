@@ -10,11 +10,13 @@ void shard_partition_blocks(const shard_layout *rows, int parts, int *part_of);
 /* Local. The rows [first, end) of the block that has most of the rank's. */
 void shard_block_of_rank(const shard_layout *rows, int parts, int64_t *first, int64_t *end);
 
-/* Local. Boxes of a generated problem's grid. */
-void shard_partition_boxes(const shard_dist_matrix *a, int parts, int *part_of);
+/* Collective. Boxes around about the same number of nodes, for a matrix with coordinates. `fullest` is the most rows in
+ * one. It gives up, with 0 for that, if every cut would be across an axis that has its bit set in `slab_axes`. */
+shard_status shard_partition_boxes(const shard_dist_matrix *a, int parts, int slab_axes, int *part_of,
+                                   int64_t *fullest);
 
-/* Whether the boxes would be slabs, which blocks of rows are too, but for part of a plane. */
-bool shard_boxes_are_slabs(const shard_problem_info *problem, int parts);
+/* Collective. Sets a bit for each axis along which the ranks' nodes follow one another, as slabs do. */
+shard_status shard_find_slab_axes(const shard_dist_matrix *a, int *axes);
 
 /* Collective. The pattern of A + A^T without the diagonal. `graph` needs freeing even after a failure. */
 shard_status shard_graph_of(shard_dist_matrix *a, shard_host_rows *graph);
@@ -43,9 +45,6 @@ shard_status shard_thin_hubs(const shard_dist_matrix *a, shard_status status, sh
 
 /* Local. An order of the rank's rows that keeps neighbours near each other. Release it with free(). */
 shard_status shard_order_for_locality(const shard_dist_matrix *a, int64_t **order);
-
-/* Collective. The rows in a node: a generated problem's, or the most that a sample of the pattern allows, or 1. */
-shard_status shard_guess_node_size(const shard_dist_matrix *a, int *size);
 
 /* The answer is the same on every rank. */
 bool shard_splits_nodes(const shard_layout *rows, int size);

@@ -86,6 +86,7 @@ shard_status shard_redistribution_refresh(shard_redistribution *plan) {
     SHARD_REQUIRE(plan, plan->original != NULL, "was not made updatable");
     if (plan->move_count == 0) return SHARD_OK;
     SHARD_IN_PHASE(watched_device_of(plan), SHARD_PHASE_ASSEMBLE);
+    if (plan->hints_version != plan->original->hints.version) SHARD_CHECK(shard_carry_hints(plan, plan->original));
     if (plan->move_count == 1) return shard_move_values(&plan->moves[0], plan->original, plan->info.matrix);
     shard_dist_matrix *parted = NULL;
     shard_status status = shard_move_matrix(&plan->moves[0], plan->original, &parted);
@@ -102,48 +103,38 @@ static shard_status check_vectors(const char *caller, const shard_redistribution
     shard_comm *comm = plan->rows->comm;
     shard_status status = shard_check_value_type(caller, "original", type);
     if (status == SHARD_OK)
-        status = shard_check_vector(caller, "original", comm->context, original, type, plan->rows->count);
+        status = shard_check_stageable(caller, "original", comm->context, original, type, plan->rows->count);
     if (status == SHARD_OK && copy)
-        status = shard_check_vector(caller, "moved", copy->comm->context, moved, type, copy->rows->count);
+        status = shard_check_stageable(caller, "moved", copy->comm->context, moved, type, copy->rows->count);
+    if (status == SHARD_OK && copy && moved->cols != original->cols)
+        status = SHARD_BAD_ARGUMENT(caller, "moved", SHARD_ERR_SIZE, "has %lld vectors, and the original has %lld",
+                                    (long long)moved->cols, (long long)original->cols);
     if (status == SHARD_OK && copy && shard_vectors_overlap(original, moved))
         status = SHARD_BAD_ARGUMENT(caller, "moved", SHARD_ERR_ARGUMENT, "overlaps the original");
     SHARD_CHECK(shard_rejoin(comm, status, !copy));
-    return shard_agree_equal(comm, SHARD_OK, "the type of the vectors", type);
+    return shard_agree_equal(comm, SHARD_OK, "the type and number of the vectors",
+                             16.0 * (double)original->cols + type);
 }
 
-/* Collective. */
-static shard_status carry(const shard_redistribution *plan, bool forward, size_t bytes, const void *from, void *to) {
-    shard_comm *comm = plan->rows->comm;
-    const shard_move *moves = plan->moves;
+static shard_status carry(const char *caller, shard_redistribution *plan, bool forward, const shard_dense *original,
+                          const shard_dense *moved) {
+    SHARD_CHECK(check_vectors(caller, plan, original, moved));
     SHARD_IN_PHASE(watched_device_of(plan), SHARD_PHASE_ASSEMBLE);
-    if (plan->move_count == 0)
-        return shard_agree(
-            comm, shard_copy_in(comm->device, to, SHARD_MEMORY_BACKEND, from, (size_t)plan->rows->count * bytes));
-    shard_status (*const step)(const shard_move *, shard_status, size_t, const void *, void *) =
-        forward ? shard_move_forward : shard_move_backward;
-    if (plan->move_count == 1) return step(moves, SHARD_OK, bytes, from, to);
-    shard_buffer between = {0};
-    shard_status status = shard_buffer_alloc(comm->device, moves[0].to->count, bytes, &between);
-    status = step(&moves[!forward], status, bytes, from, between.data);
-    status = step(&moves[forward], status, bytes, between.data, to);
-    shard_buffer_free(&between);
-    return status;
+    return shard_carry_vectors(plan, SHARD_OK, forward, original, moved);
 }
 
 shard_status shard_redistribution_forward(shard_redistribution *plan, shard_dense original, shard_dense moved) {
     SHARD_REQUIRE_POINTER(plan);
     SHARD_TRACE(plan->rows->comm->context, "plan=%p, original=%p, moved=%p", (void *)plan, original.values,
                 moved.values);
-    SHARD_CHECK(check_vectors(__func__, plan, &original, &moved));
-    return carry(plan, true, shard_type_size(original.type), original.values, moved.values);
+    return carry(__func__, plan, true, &original, &moved);
 }
 
 shard_status shard_redistribution_backward(shard_redistribution *plan, shard_dense moved, shard_dense original) {
     SHARD_REQUIRE_POINTER(plan);
     SHARD_TRACE(plan->rows->comm->context, "plan=%p, moved=%p, original=%p", (void *)plan, moved.values,
                 original.values);
-    SHARD_CHECK(check_vectors(__func__, plan, &original, &moved));
-    return carry(plan, false, shard_type_size(original.type), moved.values, original.values);
+    return carry(__func__, plan, false, &original, &moved);
 }
 
 /* The names travel as text, since a string has another address in each process. */

@@ -34,6 +34,13 @@ static inline void shard_position_of(const int64_t size[3], int64_t point, int64
     at[2] = point / size[0] / size[1];
 }
 
+static inline void shard_step_to_next(const int64_t size[3], int64_t at[3]) {
+    for (int axis = 0; axis < 3 && ++at[axis] == size[axis]; axis++) at[axis] = 0;
+}
+
+/* Collective. Sets the coordinates of a problem's matrix, whose ranks have whole points. */
+shard_status shard_give_coordinates(const shard_problem_info *info, shard_dist_matrix *a);
+
 void shard_poisson7(const shard_grid *grid, const int64_t at[3], shard_couplings *out);
 void shard_poisson27(const shard_grid *grid, const int64_t at[3], shard_couplings *out);
 void shard_diffusion7(const shard_grid *grid, const int64_t at[3], shard_couplings *out);

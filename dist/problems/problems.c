@@ -115,15 +115,11 @@ static void find_neighbours(const generator *kind, const int64_t size[3], const 
     }
 }
 
-static void step_to_next(const int64_t size[3], int64_t at[3]) {
-    for (int axis = 0; axis < 3 && ++at[axis] == size[axis]; axis++) at[axis] = 0;
-}
-
 static int64_t count_entries(const generator *kind, const int64_t size[3], int64_t first, int64_t end) {
     neighbourhood near = {0};
     int64_t at[3], couplings = 0;
     shard_position_of(size, first, at);
-    for (int64_t point = first; point < end; point++, step_to_next(size, at)) {
+    for (int64_t point = first; point < end; point++, shard_step_to_next(size, at)) {
         find_neighbours(kind, size, at, &near);
         couplings += near.count;
     }
@@ -138,7 +134,7 @@ static void fill_points(const generator *kind, const shard_grid *grid, int64_t f
     shard_couplings couplings;
     int64_t at[3];
     shard_position_of(grid->size, first, at);
-    for (int64_t point = first; point < end; point++, step_to_next(grid->size, at)) {
+    for (int64_t point = first; point < end; point++, shard_step_to_next(grid->size, at)) {
         find_neighbours(kind, grid->size, at, &near);
         kind->couple(grid, at, &couplings);
         for (int i = 0; i < unknowns; i++) {
@@ -211,8 +207,11 @@ shard_status shard_problem_create(shard_comm *comm, const char *name, shard_type
     shard_file_rows rows = {
         .first_row = layout->first, .rows = layout->count, .columns.wide = info.rows > INT32_MAX, .parts = 1};
     status = generate(kind, &info, comm->device->threads, &rows);
-    status = shard_matrix_from_file_rows(layout, status, info.rows, type, &rows, out);
-    if (status == SHARD_OK) (*out)->problem = info;
+    shard_dist_matrix *a = NULL;
+    status = shard_matrix_from_file_rows(layout, status, info.rows, type, &rows, &a);
+    if (status == SHARD_OK) status = shard_give_coordinates(&info, a);
+    if (status == SHARD_OK && out) *out = a;
+    else shard_dist_matrix_destroy(a);
     shard_layout_destroy(layout);
     return status;
 }

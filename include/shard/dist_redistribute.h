@@ -13,11 +13,12 @@ typedef struct shard_redistribution shard_redistribution;
 
 /** How rows are shared out. Boxes and graph parts renumber rows and columns alike, which changes the triangles. */
 typedef enum {
-    /** Boxes for a generated problem, unless they would be slabs; graph parts if the halo is large, the graph is like
-     *  a mesh and they shrink the halo, but not for a triangular matrix or a small indefinite one; otherwise blocks. */
+    /** Blocks, unless a move pays. With coordinates, boxes replace slabs if they have a smaller halo. A large halo gets
+     *  boxes, or else graph parts if the graph is like a mesh, provided that they shrink it; rows are then ordered for
+     *  locality. A triangular matrix, or a small indefinite one, keeps blocks. */
     SHARD_PARTITION_AUTO,
     SHARD_PARTITION_BLOCKS, /**< Consecutive rows, in their order. */
-    SHARD_PARTITION_BOXES,  /**< Of the grid of a matrix from shard_problem_create(). */
+    SHARD_PARTITION_BOXES,  /**< By halving the longest side, for a matrix with coordinates. Rows keep their order. */
     SHARD_PARTITION_GRAPH   /**< By PT-Scotch, in builds that have it, with each rank's rows ordered for locality. */
 } shard_partition;
 
@@ -27,7 +28,7 @@ typedef struct {
     shard_partition partition;
     bool updatable; /**< Keep the original alive, for shard_redistribution_refresh(). */
     /** The rows of a node, which are consecutive. No partition splits or reorders one, which multigrid is quicker for.
-     *  0 takes a generated problem's, or what a sample of the pattern makes evident; 1 lets any row go anywhere. */
+     *  0 takes the matrix's block size; 1 lets any row go anywhere. */
     int block_size;
     char reserved[4];
 } shard_redistribution_options;
@@ -53,8 +54,8 @@ static inline shard_redistribution_options shard_redistribution_defaults(void) {
     return options;
 }
 
-/** Moves a copy of a square matrix, whose rows and columns are split alike, to `target`. The same input always gives
- *  the same copy. Collective; waits for the stream.
+/** Moves a copy of a square matrix, whose rows and columns are split alike, to `target`, with all that
+ *  <shard/dist_hints.h> has set. The same input always gives the same copy. Collective; waits for the stream.
  *  @param[in]  target  The matrix's own communicator, or one over some of its ranks, in their order and on any back
  *                      end, such as shard_comm_create_per_gpu() makes. NULL on the ranks that sit out.
  *  @param[in]  options NULL for the defaults.
@@ -67,11 +68,12 @@ SHARD_API shard_status shard_redistribution_create(shard_dist_matrix *a, shard_c
 /** Local. */
 SHARD_API shard_status shard_redistribution_describe(const shard_redistribution *plan, shard_redistribution_info *info);
 
-/** Gives the copy the original's present values. Collective; waits for the stream. */
+/** Gives the copy the original's present values, and its hints if they have changed. The parts stay as they are.
+ *  Collective; waits for the stream. */
 SHARD_API shard_status shard_redistribution_refresh(shard_redistribution *plan);
 
-/** Copies a vector that is split as the original is into `moved`, which is split as the copy is, and is ignored on a
- *  rank that sits out. Each is in its own back end's memory. Collective; waits for the stream. */
+/** Copies vectors that are split as the original is into `moved`, which is split as the copy is, and is ignored on a
+ *  rank that sits out. Each is on the host or in its own back end's memory. Collective; waits for the stream. */
 SHARD_API shard_status shard_redistribution_forward(shard_redistribution *plan, shard_dense original,
                                                     shard_dense moved);
 

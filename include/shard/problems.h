@@ -23,17 +23,19 @@ typedef struct {
  *  @return SHARD_ERR_ARGUMENT, with a message that lists the choices. */
 SHARD_API shard_status shard_problem_describe(const char *name, shard_problem_info *info);
 
-/** Generates a problem's matrix, which is the same on any number of ranks. Collective; waits for the stream.
+/** Generates a problem's matrix, which is the same on any number of ranks, and gives it the coordinates of its points
+ *  as shard_dist_matrix_set_coordinates() does. Collective; waits for the stream.
  *  @param[in]  type f32, f64, c32 or c64.
  *  @param[out] out  Release with shard_dist_matrix_destroy(). NULL after any failure.
  *  @return SHARD_ERR_MEMORY, before allocating, if the ranks' memory cannot hold it. */
 SHARD_API shard_status shard_problem_create(shard_comm *comm, const char *name, shard_type type,
                                             shard_dist_matrix **out);
 
-/** Gives the positions of a problem's points, which are 1 apart and start at the origin. Those of elasticity are for
- *  shard_rigid_body_modes(). Collective; waits for the stream.
+/** Gives the positions of a problem's points, which are 1 apart and start at the origin. Collective; waits for the
+ * stream.
  *  @param[in]  points      Any split of the grid's points.
- *  @param[out] coordinates A row for each of the rank's points, and 3 columns, of any value type. */
+ *  @param[out] coordinates A row for each of the rank's points, and 3 columns, of any value type. They may be on the
+ * host. */
 SHARD_API shard_status shard_problem_coordinates(shard_layout *points, const char *name, shard_dense coordinates);
 
 /** The problems' source of randomness: a hash of its arguments, uniform in [0, 1). They use streams 1 to 3. Local. */

@@ -1,5 +1,5 @@
-/** The near-null space of a structure, for shard_solver_set_near_null_space(). <shard/dist.h> has the rules for all
- *  calls. */
+/** The rigid-body modes of a structure, which are the null space of one that floats. For multigrid it is enough to call
+ *  shard_dist_matrix_set_coordinates(). <shard/dist.h> has the rules for all calls. */
 #ifndef SHARD_RIGID_BODY_H
 #define SHARD_RIGID_BODY_H
 
@@ -9,7 +9,7 @@
 /** Makes the translations along each axis, and then the rotations about z, x and y. With d dimensions, row d n + i is
  *  node n's displacement along axis i. Rotations are about the middle of the body, and scaled to at most 1, so they
  *  lose no accuracy far from the origin. The result is the same on any number of ranks.
- *  Collective; waits for the stream.
+ *  Collective; waits for the stream. Either array may be on the host.
  *  @param[in]  rows        The split of the matrix's rows, which may cut through nodes.
  *  @param[in]  coordinates f32 or f64, with a row for each node and 2 or 3 columns. Each rank passes any number of
  *                          nodes, which follow those of the rank before.

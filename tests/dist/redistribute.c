@@ -420,7 +420,7 @@ TEST_CPU(redistribution_refuses_bad_arguments) {
         expect_same_error("a rank short", shard_redistribution_create(a, team.rank ? team.comm : NULL, NULL, &plan),
                           SHARD_ERR_ARGUMENT, "'target'");
     expect_same_error("no grid", shard_redistribution_create(a, team.comm, &options, &plan), SHARD_ERR_UNSUPPORTED,
-                      "generated");
+                      "coordinates");
     expect_same_error(
         "not square",
         shard_redistribution_create(distribute(&team, &wide, SHARD_F64, SPLIT_EVEN).matrix, team.comm, NULL, &plan),

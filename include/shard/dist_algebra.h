@@ -6,6 +6,7 @@
 #ifndef SHARD_DIST_ALGEBRA_H
 #define SHARD_DIST_ALGEBRA_H
 
+#include <shard/dense.h>
 #include <shard/dist_product.h>
 
 /** The restriction R that has `count` rows on this rank, each with a 1 in one column. R x picks those elements of a

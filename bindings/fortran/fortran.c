@@ -2,11 +2,9 @@
 #include "dist/comm/arguments.h"
 #include "dist/matrix/build.h"
 #include "dist/transport/host.h"
-#include "solvers/auto/solver.h"
 
 #include <shard/fortran.h>
 #include <shard/rigid_body.h>
-#include <stdio.h>
 #include <string.h>
 
 /* Errors name the module's procedures. */
@@ -34,6 +32,17 @@ static shard_status check_array(const char *caller, shard_status status, const c
     if (array->length > 0 && !array->values)
         return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "must be contiguous");
     return shard_check_choice(caller, "memory", array->memory, SHARD_MEMORY_BACKEND);
+}
+
+static shard_dense dense_of(const shard_fortran_array *array, int64_t rows, int64_t cols, int64_t ld) {
+    return shard_dense_at(shard_dense_batch(array->type, rows, cols, ld, array->values),
+                          array->memory == SHARD_MEMORY_HOST ? SHARD_LOCATION_HOST : SHARD_LOCATION_BACKEND);
+}
+
+static shard_solver_info describe(const shard_solver *solver) {
+    shard_solver_info info = {0};
+    (void)shard_solver_describe(solver, &info);
+    return info;
 }
 
 shard_status shard_fortran_comm_create(MPI_Fint mpi, shard_comm **out) {
@@ -95,52 +104,23 @@ shard_status shard_fortran_matrix_set_values(shard_dist_matrix *a, const shard_f
     return shard_dist_matrix_set_values(a, values->memory, values->values);
 }
 
-static shard_status parse_options(const char *text, shard_solver_options *options) {
-    static const char separators[] = " ,";
-    for (text += strspn(text, separators); *text; text += strspn(text, separators)) {
-        char name[64], value[64];
-        int used = 0;
-        const bool parsed = sscanf(text, "%63[^= ,]=%63[^ ,]%n", name, value, &used) == 2;
-        SHARD_REQUIRE_IN(set_options, SHARD_ERR_ARGUMENT, options, parsed, "must be a list of name=value, got '%s'",
-                         text);
-        SHARD_CHECK(shard_solver_options_set(options, name, value));
-        text += used;
-    }
-    return SHARD_OK;
-}
-
 shard_status shard_fortran_solver_set_options(shard_solver *solver, const char *text) {
     REQUIRE_HANDLE(set_options, solver);
-    shard_solver_options options = solver->options;
-    SHARD_CHECK(shard_agree(solver->system.comm, parse_options(text, &options)));
+    shard_solver_options options = shard_solver_defaults();
+    SHARD_CHECK(shard_solver_get_options(solver, &options));
+    SHARD_CHECK(shard_agree(describe(solver).layout->comm, shard_solver_options_parse(&options, NULL, text)));
     return shard_solver_set_options(solver, &options);
-}
-
-/* Gives the vector in back-end memory: itself, or a copy that `copy` holds. */
-static shard_status take_vector(const shard_system *system, const char *name, const shard_fortran_array *array,
-                                shard_buffer *copy, shard_dense *vector) {
-    const int64_t rows = system->layout->count;
-    const void *values = NULL;
-    SHARD_CHECK(check_array(solve, SHARD_OK, name, array, system->type, rows));
-    SHARD_CHECK(shard_backend_read(system->device, array->memory, array->values, rows, shard_type_size(system->type),
-                                   copy, &values));
-    *vector = shard_dense_vector(system->type, rows, values);
-    return SHARD_OK;
 }
 
 shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortran_array *b,
                                         const shard_fortran_array *x, shard_fortran_result *result) {
     REQUIRE_HANDLE(solve, solver);
-    const shard_system *system = &solver->system;
-    shard_buffer b_copy = {0}, x_copy = {0};
-    shard_dense rhs = {0}, solution = {0};
+    const shard_solver_info system = describe(solver);
+    const int64_t rows = system.layout->count;
+    const shard_status status = check_array(solve, SHARD_OK, "b", b, system.type, rows);
+    SHARD_CHECK(shard_agree(system.layout->comm, check_array(solve, status, "x", x, system.type, rows)));
     shard_solver_result found;
-    shard_status status = take_vector(system, "b", b, &b_copy, &rhs);
-    if (status == SHARD_OK) status = take_vector(system, "x", x, &x_copy, &solution);
-    SHARD_TRY(shard_agree(system->comm, status));
-    SHARD_TRY(shard_solver_solve(solver, rhs, solution, &found));
-    SHARD_TRY(shard_agree(system->comm,
-                          shard_copy_out(system->device, SHARD_MEMORY_HOST, x->values, x_copy.data, x_copy.bytes)));
+    SHARD_CHECK(shard_solver_solve(solver, dense_of(b, rows, 1, rows), dense_of(x, rows, 1, rows), &found));
     *result = (shard_fortran_result){.iterations = found.iterations,
                                      .residual = found.residual,
                                      .scaled_residual = found.scaled_residual,
@@ -155,10 +135,7 @@ shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortra
                                      .converged = found.reason == SHARD_STOP_CONVERGED,
                                      .ill_conditioned = found.ill_conditioned,
                                      .one_of_many = found.one_of_many};
-done:
-    shard_buffer_free(&b_copy);
-    shard_buffer_free(&x_copy);
-    return status;
+    return SHARD_OK;
 }
 
 /* Gives the first `rows` rows in back-end memory: the table's own, or a copy that `copy` holds. */
@@ -179,14 +156,14 @@ static shard_status take_table(const char *caller, shard_device *device, const c
 shard_status shard_fortran_solver_set_near_null_space(shard_solver *solver, int block_size,
                                                       const shard_fortran_table *vectors) {
     REQUIRE_HANDLE(set_near_null_space, solver);
-    const shard_system *system = &solver->system;
+    const shard_layout *layout = describe(solver).layout;
     shard_buffer copy = {0};
     shard_dense taken = {0};
     shard_status status = SHARD_OK;
     if (vectors->cols > 0)
         status =
-            take_table(set_near_null_space, system->device, "vectors", vectors, system->layout->count, &copy, &taken);
-    status = shard_agree(system->comm, status);
+            take_table(set_near_null_space, layout->comm->device, "vectors", vectors, layout->count, &copy, &taken);
+    status = shard_agree(layout->comm, status);
     if (status == SHARD_OK)
         status = shard_solver_set_near_null_space(solver, block_size, taken.cols > 0 ? &taken : NULL);
     shard_buffer_free(&copy);

@@ -19,6 +19,7 @@
 #include <shard/dist_ops.h>
 #include <shard/dist_product.h>
 #include <shard/dist_redistribute.h>
+#include <shard/dist_solve.h>
 #include <shard/dist_vector.h>
 #include <shard/io.h>
 #include <shard/problems.h>

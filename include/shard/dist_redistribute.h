@@ -11,17 +11,6 @@
 /** The copy, and the routes by which values and vectors reach it. */
 typedef struct shard_redistribution shard_redistribution;
 
-/** How rows are shared out. Boxes and graph parts renumber rows and columns alike, which changes the triangles. */
-typedef enum {
-    /** Blocks, unless a move pays. With coordinates, boxes replace slabs if they have a smaller halo. A large halo gets
-     *  boxes, or else graph parts if the graph is like a mesh, provided that they shrink it; rows are then ordered for
-     *  locality. A triangular matrix, or a small indefinite one, keeps blocks. */
-    SHARD_PARTITION_AUTO,
-    SHARD_PARTITION_BLOCKS, /**< Consecutive rows, in their order. */
-    SHARD_PARTITION_BOXES,  /**< By halving the longest side, for a matrix with coordinates. Rows keep their order. */
-    SHARD_PARTITION_GRAPH   /**< By PT-Scotch, in builds that have it, with each rank's rows ordered for locality. */
-} shard_partition;
-
 /** For shard_redistribution_create(). */
 typedef struct {
     size_t size; /**< Set by shard_redistribution_defaults(). */

@@ -1,11 +1,14 @@
 target_sources(shard PRIVATE
     climb.c
-    floating.c
+    from_csr.c
+    hints.c
     ladder.c
-    null_space.c
+    moved.c
+    names.c
     options.c
+    preconditioner.c
     reuse.c
     setup.c
+    solve.c
     solver.c
-    survey.c
 )

@@ -1,4 +1,6 @@
 /* One solve: tries to converge on a rung, and then on the next, and names the ending. */
+#include "auto.h"
+
 #include "solvers/stopping/convergence.h"
 
 typedef struct {
@@ -17,12 +19,13 @@ static const char *const complaints[] = {[SHARD_CUT_OFF] = "ran out of steps or 
                                          [SHARD_INDEFINITE] = "found the matrix indefinite"};
 
 static bool seems_singular(const shard_solver *solver) {
-    return solver->known.singular || solver->known.condition * shard_epsilon(solver->system.type) >= 0.1;
+    return solver->basic.known.singular ||
+           solver->basic.known.condition * shard_epsilon(solver->basic.system.type) >= 0.1;
 }
 
 static bool has_retry(const shard_solver *solver, int rung) {
-    const shard_rung *last = &solver->ladder[solver->rungs - 1];
-    return solver->ladder[rung].method == last->method && solver->ladder[rung].precond == last->precond;
+    const shard_rung *last = &solver->ladder.rungs[solver->ladder.count - 1];
+    return solver->ladder.rungs[rung].method == last->method && solver->ladder.rungs[rung].kind == last->kind;
 }
 
 static bool is_above_first_try(const shard_solver *solver) {
@@ -33,55 +36,61 @@ static bool is_above_first_try(const shard_solver *solver) {
 
 static bool has_next_rung(const climb_state *state) {
     const shard_solver *solver = state->solver;
-    if (solver->rung + 1 == solver->rungs) return false;
-    return !solver->ladder[solver->rung + 1].retry || (state->cut_short && !seems_singular(solver));
+    if (solver->rung + 1 == solver->ladder.count) return false;
+    return !solver->ladder.rungs[solver->rung + 1].retry || (state->cut_short && !seems_singular(solver));
 }
 
 /* Returns whether another rung might do better. */
 static bool try_rung(climb_state *state) {
     shard_solver *solver = state->solver;
-    const shard_system *system = &solver->system;
+    const shard_system *system = &solver->basic.system;
     const shard_rung *rung = shard_solver_rung(solver);
     shard_run *run = &state->solve.run;
     shard_iterates *iterates = &run->iterates;
     state->method = shard_solver_method_name(solver);
-    state->precond = rung->precond->name;
+    state->precond = solver->basic.precond.name;
     /* A null space that is deflated explains a singular matrix. */
-    const bool proved = (solver->found & SHARD_FOUND_ZERO_ROW) || (system->precond && system->precond->singular);
-    solver->known.singular |= proved && !shard_system_deflates(system);
+    const shard_dist_matrix *a = system->matrix;
+    const bool proved = a && ((a->properties.found & SHARD_FOUND_ZERO_ROW) ||
+                              (rung->kind && solver->precond->matrix == a && solver->precond->singular));
+    solver->basic.known.singular |= proved && !shard_system_deflates(system);
     state->verdict = shard_converge(&state->solve);
-    if (state->verdict < SHARD_CUT_OFF || shard_runs_fixed_steps(solver)) return false;
+    if (state->verdict < SHARD_CUT_OFF || shard_runs_fixed_steps(&solver->basic)) return false;
     state->cut_short |= state->verdict == SHARD_SLOW && has_retry(solver, solver->rung);
 
     if (rung->method->is_cg && !state->solve.is_checking && iterates->best.residual > iterates->rtol) {
         /* CG only ever nears a solution, so it runs off along a null vector only if there is none. */
         if (shard_iterates_found_null_vector(iterates)) {
-            solver->known.singular = true;
+            solver->basic.known.singular = true;
             return false;
         }
         /* Each of its steps lowers the error, even where the residual rises. */
-        if (state->verdict <= SHARD_SLOW && run->has_settled && !system->failed) iterates->best = iterates->current;
+        if (state->verdict <= SHARD_SLOW && run->is_steady && !system->failed) iterates->best = iterates->current;
     }
     return !run->monitored && run->steps < run->step_limit && !rung->conclusive;
+}
+
+static const char *precond_name(const shard_solver *solver, const shard_rung *rung) {
+    return rung->kind ? rung->kind->name : shard_solver_facts(solver).given ? "user" : "none";
 }
 
 static void log_climb(const climb_state *state, const shard_rung *left) {
     const shard_rung *next = shard_solver_rung(state->solver);
     const shard_iterate *best = &state->solve.run.iterates.best;
-    SHARD_LOG_ONCE(state->solver->system.comm, SHARD_LOG_INFO,
+    SHARD_LOG_ONCE(state->solver->basic.system.comm, SHARD_LOG_INFO,
                    "%s with %s %s%s (iteration %lld, residual %.1e, row-scaled %.1e); trying %s with %s%s",
-                   left->method->name, left->precond->name, complaints[state->verdict],
+                   left->method->name, precond_name(state->solver, left), complaints[state->verdict],
                    state->solve.is_checking ? " while checking the error" : "", (long long)state->solve.run.steps,
-                   best->residual, best->scaled, next->method->name, next->strong ? "a denser " : "",
-                   next->precond->name);
+                   best->residual, best->scaled, next->method->name, next->wants & SHARD_WANT_STRONG ? "a denser " : "",
+                   precond_name(state->solver, next));
 }
 
 /* Once there is work to lose, running out of memory ends a rung and not the solve. */
 static shard_status forgive_memory(const climb_state *state, shard_status status) {
     shard_solver *solver = state->solver;
     if (status != SHARD_ERR_MEMORY || state->solve.run.steps == 0) return status;
-    SHARD_LOG_ONCE(solver->system.comm, SHARD_LOG_WARNING, "%s is given up: %s",
-                   shard_solver_rung(solver)->precond->name, shard_last_error());
+    SHARD_LOG_ONCE(solver->basic.system.comm, SHARD_LOG_WARNING, "%s is given up: %s",
+                   precond_name(solver, shard_solver_rung(solver)), shard_last_error());
     return shard_solver_unbuild(solver);
 }
 
@@ -89,14 +98,13 @@ static shard_status forgive_memory(const climb_state *state, shard_status status
 static shard_status move_up(climb_state *state) {
     shard_solver *solver = state->solver;
     const shard_rung left = *shard_solver_rung(solver);
-    solver->reuse.multigrid_failed |=
-        state->verdict == SHARD_INDEFINITE || (shard_solver_has_multigrid(solver) && !solver->inherited);
+    solver->reuse.multigrid_failed |= state->verdict == SHARD_INDEFINITE ||
+                                      (shard_solver_has_multigrid(solver) && !shard_has_inherited_levels(solver));
     solver->ready = false;
     do {
-        /* Aggregates that were chosen for other values get no say in whether multigrid suits these. */
-        if (solver->inherited) solver->built.precond = NULL;
+        /* Levels that were chosen for other values get no say in whether multigrid suits these. */
+        if (shard_has_inherited_levels(solver)) solver->must_rebuild = true;
         else solver->rung++;
-        solver->inherited = false;
         log_climb(state, &left);
         const shard_status status = shard_solver_prepare(solver);
         if (status == SHARD_ERR_SINGULAR) return SHARD_OK; /* the best iterate so far stands */
@@ -111,7 +119,7 @@ static shard_status climb(climb_state *state) {
         const int64_t earlier_steps = state->solve.run.steps;
         const bool may_do_better = try_rung(state);
         solver->reuse.steps = state->solve.run.steps - earlier_steps;
-        const shard_status status = shard_system_settle(&solver->system);
+        const shard_status status = shard_system_outcome(&solver->basic.system);
         SHARD_CHECK(forgive_memory(state, status));
         if (status != SHARD_OK) state->verdict = SHARD_CUT_OFF, state->solve.fits = false;
         if ((!may_do_better && status == SHARD_OK) || !has_next_rung(state)) return SHARD_OK;
@@ -126,7 +134,8 @@ static shard_stop_reason name_ending(const climb_state *state) {
     const shard_solver *solver = state->solver;
     const shard_run *run = &state->solve.run;
     const double residual = run->iterates.best.residual;
-    const bool fits = residual <= run->iterates.rtol, nearly_fits = residual <= shard_default_rtol(solver->system.type);
+    const bool fits = residual <= run->iterates.rtol,
+               nearly_fits = residual <= shard_default_rtol(solver->basic.system.type);
     if (state->verdict == SHARD_MET || state->solve.fits) return SHARD_STOP_CONVERGED;
     if (state->verdict == SHARD_AT_LIMIT) return SHARD_STOP_ACCURACY_LIMIT;
     if (state->verdict == SHARD_UNDETERMINED)
@@ -141,7 +150,7 @@ static void describe_ending(const climb_state *state, shard_solver_result *resul
     const shard_solver *solver = state->solver;
     const shard_iterates *iterates = &state->solve.run.iterates;
     const shard_iterate *best = &iterates->best;
-    const bool floats = solver->system.floating.count > 0;
+    const bool floats = solver->basic.system.floating.count > 0;
     const shard_excess excess = floats ? shard_measure_excess(iterates) : (shard_excess){.fits = true};
     const shard_stop_reason reason = name_ending(state);
     const bool is_final = reason == SHARD_STOP_CONVERGED || reason == SHARD_STOP_ACCURACY_LIMIT;
@@ -152,17 +161,19 @@ static void describe_ending(const climb_state *state, shard_solver_result *resul
     result->estimated_error = state->solve.error;
     result->one_of_many = result->reason == SHARD_STOP_CONVERGED && (floats || state->verdict == SHARD_UNDETERMINED);
     /* The error in x may be as large as the condition number times the residual, and this bound is a low one. */
-    const double promise = solver->known.condition * fmax(best->scaled, shard_epsilon(solver->system.type));
-    result->ill_conditioned = best->x && solver->known.condition >= 1e4 && promise >= 1e-3;
+    const double promise = solver->basic.known.condition * fmax(best->scaled, shard_epsilon(solver->basic.system.type));
+    result->ill_conditioned = best->x && solver->basic.known.condition >= 1e4 && promise >= 1e-3;
 }
 
 /* Leaves the best iterate in x, unless it is too large for the type. */
-static void deliver(const shard_iterates *iterates, void *x, shard_solver_result *result) {
+static void deliver(const shard_iterates *iterates, const shard_staged *staged, shard_solver_result *result) {
     shard_system *system = &iterates->solver->system;
     const void *best = iterates->best.x;
+    void *x = staged->on_backend.values;
     const double most = shard_is_single(system->type) ? FLT_MAX : DBL_MAX;
     if (best && iterates->b_factor < 1 && shard_system_largest(system, best) > most * iterates->b_factor) {
         result->reason = SHARD_STOP_NONFINITE;
+        result->nonfinite = SHARD_NONFINITE_SOLUTION;
         return;
     }
     shard_pass pass = {0};
@@ -170,42 +181,53 @@ static void deliver(const shard_iterates *iterates, void *x, shard_solver_result
     else shard_pass_set(&pass, x, 0);
     shard_system_run(system, &pass);
     shard_system_note(system, system->device->kernels.runtime.wait(system->device));
+    if (system->status == SHARD_OK) system->status = shard_unstage(staged);
 }
 
-static shard_status solve_finite(climb_state *state, void *x, shard_solver_result *result) {
+static shard_status solve_finite(climb_state *state, const shard_staged *x, shard_solver_result *result) {
     shard_solver *solver = state->solver;
     const shard_iterates *iterates = &state->solve.run.iterates;
     const double first_residual = iterates->best.residual;
     SHARD_CHECK(climb(state));
     describe_ending(state, result);
-    SHARD_CHECK(shard_system_settle(&solver->system));
+    SHARD_CHECK(shard_system_outcome(&solver->basic.system));
     deliver(iterates, x, result);
     const bool worked = state->verdict < SHARD_CUT_OFF || state->solve.run.monitored;
     if (state->solve.run.steps > 0) shard_review_solve(solver, worked, log10(first_residual / iterates->best.residual));
     return SHARD_OK;
 }
 
-shard_status shard_solver_run(shard_solver *solver, const void *b, void *x, shard_solver_result *result) {
+/* For a solve that could not start. */
+static shard_nonfinite find_nonfinite(shard_solver *solver, const void *b, const void *guess) {
+    shard_system *system = &solver->basic.system;
+    if (shard_solver_is_nonfinite(solver)) return SHARD_NONFINITE_MATRIX;
+    if (!solver->basic.options.initial_guess || !isfinite(shard_system_largest(system, b))) return SHARD_NONFINITE_RHS;
+    return isfinite(shard_system_largest(system, guess)) ? SHARD_NONFINITE_RESIDUAL : SHARD_NONFINITE_GUESS;
+}
+
+shard_status shard_solver_run(shard_solver *solver, const void *b, const shard_staged *x, shard_solver_result *result) {
     SHARD_CHECK(shard_solver_prepare(solver));
     const double start = MPI_Wtime(), earlier_setup = solver->setup_seconds;
     climb_state state = {.solver = solver,
                          .method = shard_solver_method_name(solver),
-                         .precond = shard_solver_rung(solver)->precond->name,
+                         .precond = precond_name(solver, shard_solver_rung(solver)),
                          .cut_short = is_above_first_try(solver)};
     shard_run *run = &state.solve.run;
-    *run = (shard_run){.step_limit = solver->options.max_iterations, .is_callers = true};
-    run->iterates = (shard_iterates){.solver = solver, .b = b, .rtol = shard_solver_rtol(solver), .best.residual = NAN};
-    if (!(solver->found & SHARD_FOUND_NONFINITE))
-        shard_iterates_start(&run->iterates, solver->options.initial_guess, x);
+    *run = (shard_run){.step_limit = solver->basic.options.max_iterations, .is_callers = true};
+    run->iterates = (shard_iterates){
+        .solver = &solver->basic, .b = b, .rtol = shard_solver_rtol(&solver->basic), .best.residual = NAN};
+    if (!shard_solver_is_nonfinite(solver))
+        shard_iterates_start(&run->iterates, solver->basic.options.initial_guess, x->on_backend.values);
     shard_record_residual(0, run->iterates.best.residual);
 
     shard_solver_result found = {
         .reason = SHARD_STOP_NONFINITE, .residual = NAN, .scaled_residual = NAN, .estimated_error = NAN};
     if (isfinite(run->iterates.best.residual)) SHARD_CHECK(solve_finite(&state, x, &found));
-    SHARD_CHECK(shard_system_settle(&solver->system));
+    else found.nonfinite = find_nonfinite(solver, b, x->on_backend.values);
+    SHARD_CHECK(shard_system_outcome(&solver->basic.system));
     found.iterations = run->steps;
     found.check_iterations = state.solve.check_steps;
-    found.condition = solver->known.condition;
+    found.condition = solver->basic.known.condition;
     found.method = state.method;
     found.precond = state.precond;
     found.setup_seconds = solver->setup_seconds;

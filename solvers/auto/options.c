@@ -1,62 +1,71 @@
-/* The solver's options: their names, their ranges, and their text. */
-#include "solver.h"
+/* What follows from the table of options: their defaults, their checks, and their text. */
+#include "options.h"
 
+#include "solvers/precond/preconditioner.h"
 #include "src/io/number.h"
+#include "src/matrix/checks.h"
 
-#include <stddef.h>
+#include <stdio.h>
 #include <string.h>
 
-static const char *const method_names[] = {"auto",       "cg",        "gmres",        "bicgstab", "minres",
-                                           "cg-classic", "cg-single", "cg-pipelined", NULL};
-static const char *const precond_names[] = {"auto", "none", "jacobi", "ilu0", "ic0", "ilut", "direct", "amg", NULL};
-static const char *const smoother_names[] = {"auto", "chebyshev", "l1-jacobi", NULL};
-static const char *const aggregation_names[] = {"auto", "smoothed", "plain", NULL};
-static const char *const switch_names[] = {"no", "yes", NULL};
-
-typedef enum { CHOICE, SWITCH, SMALL_COUNT, COUNT, REAL } option_kind;
+typedef enum { FLAG, SMALL_WHOLE, WHOLE, REAL } storage;
 
 typedef struct {
-    const char *name;
-    option_kind kind;
+    shard_option_info info;
+    storage stored;
     size_t offset;
-    double most; /* the least is 0 */
-    const char *const *choices;
+    double usual;
+    unsigned stales;
 } option;
 
-#define FIELD(name) offsetof(shard_solver_options, name)
+#define SHARD_WORD(constant, name) " " #name
+#define STORAGE(type) _Generic((type)0, bool: FLAG, int64_t: WHOLE, double: REAL, default: SMALL_WHOLE)
+#define ROW(name, type, field, usual, most, choices, stales, help)                                                     \
+    {{name, choices, help, most, STORAGE(type) != REAL},                                                               \
+     STORAGE(type),                                                                                                    \
+     offsetof(shard_solver_options, field),                                                                            \
+     usual,                                                                                                            \
+     SHARD_STALES_##stales},
+#define SHARD_CHOICE(name, type, field, usual, choices, ...) ROW(name, type, field, usual, 0, choices, __VA_ARGS__)
+#define SHARD_NUMBER(name, type, field, usual, most, ...) ROW(name, type, field, usual, most, NULL, __VA_ARGS__)
+#define SHARD_SWITCH(name, field, usual, ...) ROW(name, bool, field, usual, 0, "no yes", __VA_ARGS__)
 
 static const option table[] = {
-    {"solver", CHOICE, FIELD(method), SHARD_METHOD_CG_PIPELINED, method_names},
-    {"precond", CHOICE, FIELD(precond), SHARD_PRECOND_AMG, precond_names},
-    {"rtol", REAL, FIELD(rtol), 1, NULL},
-    {"atol", REAL, FIELD(atol), DBL_MAX, NULL},
-    {"check-error", SWITCH, FIELD(check_error), 1, switch_names},
-    {"max-iterations", COUNT, FIELD(max_iterations), 0x1p63, NULL},
-    {"restart", SMALL_COUNT, FIELD(restart), SHARD_MAX_RESTART, NULL},
-    {"initial-guess", SWITCH, FIELD(initial_guess), 1, switch_names},
-    {"keep-precond", SWITCH, FIELD(keep_precond), 1, switch_names},
-    {"direct", SWITCH, FIELD(direct), 1, switch_names},
-    {"overlap", SMALL_COUNT, FIELD(overlap), 16, NULL},
-    {"fill", SMALL_COUNT, FIELD(fill), 1e6, NULL},
-    {"drop", REAL, FIELD(drop), 1, NULL},
-    {"matching-limit", COUNT, FIELD(matching_limit), INT32_MAX, NULL},
-    {"block-rows", COUNT, FIELD(block_rows), INT32_MAX, NULL},
-    {"serial-direct-limit", COUNT, FIELD(serial_direct_limit), INT32_MAX, NULL},
-    {"smoother", CHOICE, FIELD(smoother), SHARD_SMOOTHER_L1_JACOBI, smoother_names},
-    {"aggregation", CHOICE, FIELD(aggregation), SHARD_AGGREGATION_PLAIN, aggregation_names},
-    {"sweeps", SMALL_COUNT, FIELD(sweeps), SHARD_MAX_SWEEPS, NULL},
-    {"strength", REAL, FIELD(strength), 1, NULL},
-    {"level-rows", COUNT, FIELD(level_rows), INT32_MAX, NULL},
-    {"single-levels", SWITCH, FIELD(single_levels), 1, switch_names},
+#include <shard/solver_options.def>
 };
 
 enum { OPTIONS = sizeof table / sizeof *table };
 
+/* Text that need not end where it does. */
+typedef struct {
+    const char *start;
+    int length;
+} span;
+
+static span span_of(const char *text) { return (span){text, (int)strlen(text)}; }
+
+static bool equal(span a, span b) { return a.length == b.length && memcmp(a.start, b.start, (size_t)a.length) == 0; }
+
+/* Of length 0 past the last. */
+static span choice_at(const option *entry, double index) {
+    const char *word = index >= 0 ? entry->info.choices : "";
+    for (int i = 0; i < index && *word; i++) {
+        word += strcspn(word, " ");
+        word += *word == ' ';
+    }
+    return (span){word, (int)strcspn(word, " ")};
+}
+
+static const char *short_name(const option *entry) {
+    const char *dot = strchr(entry->info.name, '.');
+    return dot ? dot + 1 : entry->info.name;
+}
+
 static double get(const shard_solver_options *options, const option *entry) {
     const void *field = (const char *)options + entry->offset;
-    switch (entry->kind) {
-    case SWITCH: return *(const bool *)field;
-    case COUNT: return (double)*(const int64_t *)field;
+    switch (entry->stored) {
+    case FLAG: return *(const bool *)field;
+    case WHOLE: return (double)*(const int64_t *)field;
     case REAL: return *(const double *)field;
     default: return *(const int *)field;
     }
@@ -64,80 +73,144 @@ static double get(const shard_solver_options *options, const option *entry) {
 
 static void put(shard_solver_options *options, const option *entry, double value) {
     void *field = (char *)options + entry->offset;
-    switch (entry->kind) {
-    case SWITCH: *(bool *)field = value != 0; break;
-    case COUNT: *(int64_t *)field = value < 0x1p63 ? (int64_t)value : INT64_MAX; break;
+    switch (entry->stored) {
+    case FLAG: *(bool *)field = value != 0; break;
+    case WHOLE: *(int64_t *)field = value < 0x1p63 ? (int64_t)value : INT64_MAX; break;
     case REAL: *(double *)field = value; break;
     default: *(int *)field = (int)value;
     }
 }
 
 static bool accepts(const option *entry, double value) {
-    return value >= 0 && value <= entry->most && (entry->kind == REAL || value == floor(value));
+    if (entry->info.choices) return choice_at(entry, value).length > 0;
+    return value >= 0 && value <= entry->info.most && (!entry->info.whole || value == floor(value));
 }
 
 /* Sets the message to what the option takes. */
 static void describe(const option *entry) {
-    if (entry->most == DBL_MAX) {
-        shard_set_error("a finite number, 0 or more");
-        return;
+    const shard_option_info *info = &entry->info;
+    if (info->most == DBL_MAX) shard_set_error("a finite number, 0 or more");
+    else if (!info->choices) shard_set_error("a %snumber from 0 to %.10g", info->whole ? "whole " : "", info->most);
+    for (int i = 0; info->choices && accepts(entry, i); i++) {
+        const span word = choice_at(entry, i);
+        const char *joint = accepts(entry, i + 1) ? ", " : " or ";
+        shard_set_error("%s%s%.*s", i ? shard_last_error() : "", i ? joint : "", word.length, word.start);
     }
-    if (!entry->choices) {
-        shard_set_error("a %snumber from 0 to %.10g", entry->kind == REAL ? "" : "whole ", entry->most);
-        return;
-    }
-    shard_set_error("%s", entry->choices[0]);
-    for (const char *const *choice = entry->choices + 1; *choice; choice++)
-        shard_set_error("%s%s%s", shard_last_error(), choice[1] ? ", " : " or ", *choice);
 }
 
 /* NaN for text that is no value of the option's kind. */
-static double parse(const option *entry, const char *text) {
-    const char *end = text + strlen(text);
+static double read_value(const option *entry, span text) {
+    const char *end = text.start + text.length;
     double number = 0;
-    if (!entry->choices) return shard_parse_real(text, end, &number) == end ? number : NAN;
-    for (int i = 0; entry->choices[i]; i++)
-        if (strcmp(text, entry->choices[i]) == 0) return i;
+    if (!entry->info.choices) return shard_parse_real(text.start, end, &number) == end ? number : NAN;
+    for (int i = 0; accepts(entry, i); i++)
+        if (equal(text, choice_at(entry, i))) return i;
     return NAN;
+}
+
+static shard_status find(const char *caller, const shard_solver_options *options, span name, const option **out) {
+    for (const option *entry = table; entry < table + OPTIONS; entry++) {
+        if (!equal(name, span_of(entry->info.name)) && !equal(name, span_of(short_name(entry)))) continue;
+        *out = entry;
+        if (entry->offset < options->size) return SHARD_OK;
+        return SHARD_BAD_ARGUMENT(caller, "options", SHARD_ERR_ARGUMENT,
+                                  "is too short for '%s': start from the defaults", entry->info.name);
+    }
+    shard_set_error("there is no solver option '%.*s'; there are %s", name.length, name.start, table[0].info.name);
+    for (int i = 1; i < OPTIONS; i++) shard_set_error("%s, %s", shard_last_error(), table[i].info.name);
+    return SHARD_ERR_ARGUMENT;
+}
+
+/* It only checks, unless it `writes`. */
+static shard_status set(const char *caller, shard_solver_options *options, span name, span value, bool writes) {
+    const option *entry = table;
+    SHARD_CHECK(find(caller, options, name, &entry));
+    const double number = read_value(entry, value);
+    if (!accepts(entry, number)) {
+        describe(entry);
+        return SHARD_FAIL(SHARD_ERR_ARGUMENT, "option '%.*s' must be %s, got '%.*s'", name.length, name.start,
+                          shard_last_error(), value.length, value.start);
+    }
+    if (writes) put(options, entry, number);
+    return SHARD_OK;
+}
+
+static shard_status set_each(const char *caller, shard_solver_options *options, span prefix, const char *list,
+                             bool writes) {
+    static const char separators[] = " \t\r\n,";
+    for (list += strspn(list, separators); *list; list += strspn(list, separators)) {
+        const int length = (int)strcspn(list, separators), equals = (int)strcspn(list, "=");
+        if (equals == 0 || equals + 1 >= length)
+            return SHARD_FAIL(SHARD_ERR_ARGUMENT, "options must be a list of name=value, got '%.*s'", length, list);
+        const int skipped = prefix.length > 0 ? prefix.length + 1 : 0;
+        const bool is_ours = skipped == 0 || (skipped <= equals && equal(prefix, (span){list, prefix.length}) &&
+                                              list[prefix.length] == '.');
+        if (is_ours)
+            SHARD_CHECK(set(caller, options, (span){list + skipped, equals - skipped},
+                            (span){list + equals + 1, length - equals - 1}, writes));
+        list += length;
+    }
+    return SHARD_OK;
+}
+
+void shard_solver_options_init(shard_solver_options *options, size_t size) {
+    shard_solver_options defaults = {0};
+    for (const option *entry = table; entry < table + OPTIONS; entry++) put(&defaults, entry, entry->usual);
+    shard_give_options(options, size, &defaults, sizeof defaults);
 }
 
 shard_status shard_solver_options_set(shard_solver_options *options, const char *name, const char *value) {
     SHARD_REQUIRE_POINTER(options);
     SHARD_REQUIRE_POINTER(name);
     SHARD_REQUIRE_POINTER(value);
-    for (const option *entry = table; entry < table + OPTIONS; entry++) {
-        if (strcmp(name, entry->name) != 0) continue;
-        SHARD_REQUIRE(options, entry->offset < options->size, "is too short for '%s': start from the defaults", name);
-        const double number = parse(entry, value);
-        if (accepts(entry, number)) {
-            put(options, entry, number);
-            return SHARD_OK;
-        }
-        describe(entry);
-        return SHARD_FAIL(SHARD_ERR_ARGUMENT, "option '%s' must be %s, got '%s'", name, shard_last_error(), value);
-    }
-    shard_set_error("there is no solver option '%s'; there are %s", name, table[0].name);
-    for (int i = 1; i < OPTIONS; i++) shard_set_error("%s, %s", shard_last_error(), table[i].name);
-    return SHARD_ERR_ARGUMENT;
+    return set(__func__, options, span_of(name), span_of(value), true);
 }
 
-shard_status shard_check_solver_options(const char *caller, const shard_solver_options *options) {
+shard_status shard_solver_options_parse(shard_solver_options *options, const char *prefix, const char *list) {
+    SHARD_REQUIRE_POINTER(options);
+    SHARD_REQUIRE_POINTER(list);
+    const span part = span_of(prefix ? prefix : "");
+    SHARD_CHECK(set_each(__func__, options, part, list, false));
+    return set_each(__func__, options, part, list, true);
+}
+
+shard_status shard_solver_options_get(const shard_solver_options *options, const char *name, char *text, size_t bytes) {
+    SHARD_REQUIRE_POINTER(options);
+    SHARD_REQUIRE_POINTER(name);
+    SHARD_REQUIRE_POINTER(text);
+    const option *entry = table;
+    SHARD_CHECK(find(__func__, options, span_of(name), &entry));
+    const double value = get(options, entry);
+    char digits[SHARD_NUMBER_BYTES];
+    const span found =
+        entry->info.choices ? choice_at(entry, value) : (span){digits, (int)(shard_print_real(digits, value) - digits)};
+    SHARD_REQUIRE_SIZE(bytes, (size_t)found.length < bytes, "must be %d or more", found.length + 1);
+    (void)snprintf(text, bytes, "%.*s", found.length, found.start);
+    return SHARD_OK;
+}
+
+const shard_option_info *shard_solver_option_at(int index) {
+    return index >= 0 && index < OPTIONS ? &table[index].info : NULL;
+}
+
+static shard_status check(const char *caller, const shard_solver_options *options) {
     for (const option *entry = table; entry < table + OPTIONS; entry++) {
         const double value = get(options, entry);
         if (accepts(entry, value)) continue;
         describe(entry);
-        return SHARD_FAIL(SHARD_ERR_ARGUMENT, "%s: option '%s' must be %s, got %g", caller, entry->name,
+        return SHARD_FAIL(SHARD_ERR_ARGUMENT, "%s: option '%s' must be %s, got %g", caller, short_name(entry),
                           shard_last_error(), value);
     }
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, options,
                      !options->user_precond.apply || options->precond == SHARD_PRECOND_AUTO,
-                     "asks for the preconditioner %s and also gives one", precond_names[options->precond]);
+                     "asks for the preconditioner %s and also gives one", shard_kind_of(options->precond)->name);
     if (options->precond == SHARD_PRECOND_DIRECT && !shard_has_direct)
         return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "a direct solve needs MUMPS, and this build of Shard has none");
     return SHARD_OK;
 }
 
-double shard_solver_options_digest(const shard_solver_options *options) {
+/* A number that differs for different options, callbacks counting only as present or absent. */
+static double digest_of(const shard_solver_options *options) {
     uint64_t digest = 2U * !options->user_precond.apply + !options->monitor.watch;
     for (const option *entry = table; entry < table + OPTIONS; entry++) {
         const double value = get(options, entry);
@@ -149,13 +222,24 @@ double shard_solver_options_digest(const shard_solver_options *options) {
     return (double)(digest >> 11);
 }
 
-const char *shard_solver_method_name(const shard_solver *solver) {
-    const shard_method asked = solver->options.method;
-    return asked == SHARD_METHOD_AUTO ? shard_solver_rung(solver)->method->name : method_names[asked];
+shard_status shard_take_solver_options(const char *caller, shard_comm *comm, shard_status status,
+                                       const shard_solver_options *options, shard_solver_options *taken) {
+    *taken = shard_solver_defaults();
+    if (status == SHARD_OK) status = shard_take_options(caller, options, taken);
+    if (status == SHARD_OK) status = check(caller, taken);
+    const double digest = digest_of(taken);
+    double highest[] = {digest, -digest};
+    SHARD_CHECK(shard_allreduce(comm, status, highest, 2, MPI_DOUBLE, MPI_MAX));
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, options, highest[0] == -highest[1], "differs between ranks");
+    return SHARD_OK;
 }
 
-const char *shard_stop_reason_name(shard_stop_reason reason) {
-    static const char *const names[] = {"converged", "max-iterations", "stagnated",  "accuracy-limit",
-                                        "breakdown", "singular",       "non-finite", "stopped"};
-    return (unsigned)reason <= SHARD_STOP_MONITOR ? names[reason] : "unknown";
+unsigned shard_staled_by(const shard_solver_options *old, const shard_solver_options *changed, const char *precond) {
+    unsigned stale = !old->user_precond.apply != !changed->user_precond.apply ? SHARD_STALES_METHOD : 0;
+    for (const option *entry = table; entry < table + OPTIONS; entry++) {
+        const span owner = {entry->info.name, (int)(short_name(entry) - entry->info.name) - 1};
+        const bool applies = owner.length < 0 || equal(owner, span_of(precond));
+        if (applies && get(old, entry) != get(changed, entry)) stale |= entry->stales;
+    }
+    return stale;
 }

@@ -2,8 +2,9 @@ target_sources(shard PRIVATE
     bicgstab.c
     cg.c
     cg_single.c
-    cycle.c
+    fixed_steps.c
     gmres.c
+    krylov.c
     minres.c
     substitution.c
 )

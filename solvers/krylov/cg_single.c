@@ -11,13 +11,14 @@ enum { U, W, P, S, Q, Z, M, N, FIRST_R, PIPELINED_VECTORS };
 enum { NEW_RHO = SHARD_SLOT_OWN, DELTA, SQUARE_NORM, DRIFT, RHO, ALPHA, BETA, T };
 enum { SINGLE_VECTORS = S + 1, SUMS = DRIFT - NEW_RHO, REPLACEMENT_PERIOD = 50 };
 
+/* alpha = rho / delta, with rho = r^H u and delta = u^H A u */
 static const shard_instruction begin[] = {
     {SHARD_DIVIDE, ALPHA, NEW_RHO, DELTA},
-    {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_BREAKDOWN, ALPHA, 0},
+    {SHARD_STOP_IF_NONFINITE, SHARD_KRYLOV_BREAKDOWN, ALPHA, 0},
     {SHARD_COPY, RHO, NEW_RHO, 0},
 };
 
-/* Judges the step just taken, and finds the next. Its curvature is delta - beta rho / alpha. */
+/* Judges the step just taken. Then beta = new rho / rho, and alpha = rho / (delta - beta rho / alpha). */
 static const shard_instruction advance[] = {
     SHARD_CG_JUDGE_STEP(SQUARE_NORM, ALPHA, RHO),
     {SHARD_DIVIDE, BETA, NEW_RHO, RHO},
@@ -26,134 +27,135 @@ static const shard_instruction advance[] = {
     {SHARD_MULTIPLY, T, T, BETA},
     {SHARD_SUBTRACT, T, DELTA, T},
     {SHARD_DIVIDE, DELTA, RHO, T},
-    {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_RESTART, DELTA, 0},
+    {SHARD_STOP_IF_NONFINITE, SHARD_KRYLOV_RESTART, DELTA, 0},
     {SHARD_MULTIPLY, T, DELTA, ALPHA},
     {SHARD_COPY, ALPHA, DELTA, 0},
-    {SHARD_STOP_IF_AT_MOST, SHARD_CYCLE_INDEFINITE, T, SHARD_SLOT_TOLERANCE},
+    {SHARD_STOP_IF_AT_MOST, SHARD_KRYLOV_INDEFINITE, T, SHARD_SLOT_TOLERANCE},
 };
 
-static void *vector(const shard_cycle *cycle, int index) { return shard_vector_at(cycle->work, index); }
+static void *vector(const shard_krylov *krylov, int index) { return shard_vector_at(krylov->work, index); }
 
 /* Without a preconditioner, u is r, q is s, and m is w. */
-static void *preconditioned(const shard_cycle *cycle, const void *x, int index) {
-    return (void *)shard_system_preconditioned(cycle->system, x, vector(cycle, index));
+static void *preconditioned(const shard_krylov *krylov, const void *x, int index) {
+    return (void *)shard_system_preconditioned(krylov->system, x, vector(krylov, index));
 }
 
 /* p = u + beta p, s = w + beta s, x += alpha p, r -= alpha s */
-static void move(const shard_cycle *cycle, shard_pass *pass) {
-    void *p = vector(cycle, P), *s = vector(cycle, S);
-    shard_pass_combine(pass, p, shard_plus(cycle, BETA), p, shard_constant(1), preconditioned(cycle, cycle->r, U));
-    shard_pass_add(pass, cycle->x, shard_plus(cycle, ALPHA), p);
-    shard_pass_combine(pass, s, shard_plus(cycle, BETA), s, shard_constant(1), vector(cycle, W));
-    shard_pass_add(pass, cycle->r, shard_minus(cycle, ALPHA), s);
+static void move(const shard_krylov *krylov, shard_pass *pass) {
+    void *p = vector(krylov, P), *s = vector(krylov, S);
+    shard_pass_combine(pass, p, shard_plus(krylov, BETA), p, shard_constant(1), preconditioned(krylov, krylov->r, U));
+    shard_pass_add(pass, krylov->x, shard_plus(krylov, ALPHA), p);
+    shard_pass_combine(pass, s, shard_plus(krylov, BETA), s, shard_constant(1), vector(krylov, W));
+    shard_pass_add(pass, krylov->r, shard_minus(krylov, ALPHA), s);
 }
 
 /* u and w from r, and this rank's share of the sums. */
-static void derive(shard_cycle *cycle, shard_pass *pass) {
-    shard_cg_measure(cycle, pass, SQUARE_NORM, vector(cycle, W));
-    if (pass->count + 2 > SHARD_MAX_STEPS) shard_system_run(cycle->system, pass);
-    const void *u = shard_system_precondition(cycle->system, pass, cycle->r, vector(cycle, U));
-    shard_pass_dot(pass, shard_slot(cycle, NEW_RHO), cycle->r, u);
-    shard_system_run(cycle->system, pass);
-    shard_system_multiply(cycle->system, u, vector(cycle, W), u, shard_slot(cycle, DELTA));
+static void derive(shard_krylov *krylov, shard_pass *pass) {
+    shard_cg_measure(krylov, pass, SQUARE_NORM, vector(krylov, W));
+    if (pass->count + 2 > SHARD_MAX_STEPS) shard_system_run(krylov->system, pass);
+    const void *u = shard_system_precondition(krylov->system, pass, krylov->r, vector(krylov, U));
+    shard_pass_dot(pass, shard_slot(krylov, NEW_RHO), krylov->r, u);
+    shard_system_run(krylov->system, pass);
+    shard_system_multiply(krylov->system, u, vector(krylov, W), u, shard_slot(krylov, DELTA));
 }
 
-static void start_single(shard_cycle *cycle, shard_pass *pass) {
-    shard_pass_set(pass, vector(cycle, P), 0);
-    shard_pass_set(pass, vector(cycle, S), 0);
-    derive(cycle, pass);
-    shard_cycle_calculate(cycle, NEW_RHO, SUMS, begin, sizeof begin);
+static void start_single(shard_krylov *krylov, shard_pass *pass) {
+    shard_pass_set(pass, vector(krylov, P), 0);
+    shard_pass_set(pass, vector(krylov, S), 0);
+    derive(krylov, pass);
+    shard_krylov_calculate(krylov, NEW_RHO, SUMS, begin, sizeof begin);
 }
 
-static void step_single(shard_cycle *cycle) {
+static void step_single(shard_krylov *krylov) {
     shard_pass pass = {0};
-    move(cycle, &pass);
-    derive(cycle, &pass);
-    shard_cycle_calculate(cycle, NEW_RHO, SUMS, advance, sizeof advance);
+    move(krylov, &pass);
+    derive(krylov, &pass);
+    shard_krylov_calculate(krylov, NEW_RHO, SUMS, advance, sizeof advance);
 }
 
 /* y = M x, and then the product of that. */
-static void precondition_and_multiply(shard_cycle *cycle, int x, int y, int product) {
+static void precondition_and_multiply(shard_krylov *krylov, int x, int y, int product) {
     shard_pass pass = {0};
-    const void *factor = shard_system_precondition(cycle->system, &pass, vector(cycle, x), vector(cycle, y));
-    shard_system_run(cycle->system, &pass);
-    shard_system_multiply(cycle->system, factor, vector(cycle, product), NULL, NULL);
+    const void *factor = shard_system_precondition(krylov->system, &pass, vector(krylov, x), vector(krylov, y));
+    shard_system_run(krylov->system, &pass);
+    shard_system_multiply(krylov->system, factor, vector(krylov, product), NULL, NULL);
 }
 
-static void sum_and_look_ahead(shard_cycle *cycle, int count) {
-    shard_scalar *sums = shard_slot(cycle, NEW_RHO);
-    shard_system_begin_sum(cycle->system, sums, count);
-    if (cycle->sums_within) shard_system_end_sum(cycle->system, sums, count);
-    precondition_and_multiply(cycle, W, M, N);
-    if (!cycle->sums_within) shard_system_end_sum(cycle->system, sums, count);
+static void sum_and_look_ahead(shard_krylov *krylov, int count) {
+    shard_scalar *sums = shard_slot(krylov, NEW_RHO);
+    shard_system_begin_sum(krylov->system, sums, count);
+    if (krylov->sums_within) shard_system_end_sum(krylov->system, sums, count);
+    precondition_and_multiply(krylov, W, M, N);
+    if (!krylov->sums_within) shard_system_end_sum(krylov->system, sums, count);
 }
 
-static void start_pipelined(shard_cycle *cycle, shard_pass *pass) {
-    shard_pass_copy(pass, vector(cycle, FIRST_R), cycle->r);
-    for (int index = P; index <= Z; index++) shard_pass_set(pass, vector(cycle, index), 0);
-    shard_system_run(cycle->system, pass);
-    derive(cycle, pass);
-    sum_and_look_ahead(cycle, SUMS);
-    shard_cycle_calculate(cycle, 0, 0, begin, sizeof begin);
+static void start_pipelined(shard_krylov *krylov, shard_pass *pass) {
+    shard_pass_copy(pass, vector(krylov, FIRST_R), krylov->r);
+    for (int index = P; index <= Z; index++) shard_pass_set(pass, vector(krylov, index), 0);
+    shard_system_run(krylov->system, pass);
+    derive(krylov, pass);
+    sum_and_look_ahead(krylov, SUMS);
+    shard_krylov_calculate(krylov, 0, 0, begin, sizeof begin);
 }
 
 /* q = m + beta q, z = n + beta z, u -= alpha q, w -= alpha z, and this rank's share of the sums. */
-static void recur(shard_cycle *cycle, shard_pass *pass) {
-    void *u = preconditioned(cycle, cycle->r, U), *w = vector(cycle, W), *q = vector(cycle, Q), *z = vector(cycle, Z);
-    if (u != cycle->r) {
-        shard_pass_combine(pass, q, shard_plus(cycle, BETA), q, shard_constant(1), vector(cycle, M));
-        shard_pass_add(pass, u, shard_minus(cycle, ALPHA), q);
+static void recur(shard_krylov *krylov, shard_pass *pass) {
+    void *u = preconditioned(krylov, krylov->r, U), *w = vector(krylov, W), *q = vector(krylov, Q),
+         *z = vector(krylov, Z);
+    if (u != krylov->r) {
+        shard_pass_combine(pass, q, shard_plus(krylov, BETA), q, shard_constant(1), vector(krylov, M));
+        shard_pass_add(pass, u, shard_minus(krylov, ALPHA), q);
     }
-    shard_pass_dot(pass, shard_slot(cycle, NEW_RHO), cycle->r, u);
-    shard_system_run(cycle->system, pass);
-    shard_pass_combine(pass, z, shard_plus(cycle, BETA), z, shard_constant(1), vector(cycle, N));
-    shard_pass_add(pass, w, shard_minus(cycle, ALPHA), z);
-    shard_pass_dot(pass, shard_slot(cycle, DELTA), u, w);
-    shard_cg_measure(cycle, pass, SQUARE_NORM, vector(cycle, N));
-    shard_system_run(cycle->system, pass);
+    shard_pass_dot(pass, shard_slot(krylov, NEW_RHO), krylov->r, u);
+    shard_system_run(krylov->system, pass);
+    shard_pass_combine(pass, z, shard_plus(krylov, BETA), z, shard_constant(1), vector(krylov, N));
+    shard_pass_add(pass, w, shard_minus(krylov, ALPHA), z);
+    shard_pass_dot(pass, shard_slot(krylov, DELTA), u, w);
+    shard_cg_measure(krylov, pass, SQUARE_NORM, vector(krylov, N));
+    shard_system_run(krylov->system, pass);
 }
 
 /* Makes all but x and p anew from those two. m and n are free until the sum begins. */
-static void replace(shard_cycle *cycle, shard_pass *pass) {
-    shard_system *system = cycle->system;
-    void *r = cycle->r, *fresh = vector(cycle, N), *change = vector(cycle, M);
+static void replace(shard_krylov *krylov, shard_pass *pass) {
+    shard_system *system = krylov->system;
+    void *r = krylov->r, *fresh = vector(krylov, N), *change = vector(krylov, M);
     shard_system_run(system, pass);
-    shard_system_multiply(system, vector(cycle, P), vector(cycle, S), NULL, NULL);
-    precondition_and_multiply(cycle, S, Q, Z);
-    shard_system_multiply(system, cycle->x, fresh, NULL, NULL);
-    shard_pass_combine(pass, fresh, shard_constant(-1), fresh, shard_constant(1), vector(cycle, FIRST_R));
+    shard_system_multiply(system, vector(krylov, P), vector(krylov, S), NULL, NULL);
+    precondition_and_multiply(krylov, S, Q, Z);
+    shard_system_multiply(system, krylov->x, fresh, NULL, NULL);
+    shard_pass_combine(pass, fresh, shard_constant(-1), fresh, shard_constant(1), vector(krylov, FIRST_R));
     shard_pass_combine(pass, change, shard_constant(-1), r, shard_constant(1), fresh);
-    if (cycle->weights) shard_pass_multiply(pass, change, cycle->weights, change);
-    shard_pass_dot(pass, shard_slot(cycle, DRIFT), change, change);
+    if (krylov->weights) shard_pass_multiply(pass, change, krylov->weights, change);
+    shard_pass_dot(pass, shard_slot(krylov, DRIFT), change, change);
     shard_pass_copy(pass, r, fresh);
-    derive(cycle, pass);
+    derive(krylov, pass);
 }
 
-static void step_pipelined(shard_cycle *cycle) {
-    /* A replacement that changes r by half its length leaves p no use. */
+static void step_pipelined(shard_krylov *krylov) {
+    /* A replacement that changes r by half its length leaves p no use: |r|^2 <= 4 drift. */
     static const shard_instruction check_drift[] = {{SHARD_ADD, T, DRIFT, DRIFT},
                                                     {SHARD_ADD, T, T, T},
-                                                    {SHARD_STOP_IF_AT_MOST, SHARD_CYCLE_RESTART, SQUARE_NORM, T}};
-    const bool replacing = (cycle->queued + 1) % REPLACEMENT_PERIOD == 0;
+                                                    {SHARD_STOP_IF_AT_MOST, SHARD_KRYLOV_RESTART, SQUARE_NORM, T}};
+    const bool replacing = (krylov->queued + 1) % REPLACEMENT_PERIOD == 0;
     shard_pass pass = {0};
-    move(cycle, &pass);
-    (replacing ? replace : recur)(cycle, &pass);
-    sum_and_look_ahead(cycle, SUMS + replacing);
-    shard_cycle_calculate(cycle, 0, 0, advance, sizeof advance);
-    if (replacing) shard_cycle_calculate(cycle, 0, 0, check_drift, sizeof check_drift);
+    move(krylov, &pass);
+    (replacing ? replace : recur)(krylov, &pass);
+    sum_and_look_ahead(krylov, SUMS + replacing);
+    shard_krylov_calculate(krylov, 0, 0, advance, sizeof advance);
+    if (replacing) shard_krylov_calculate(krylov, 0, 0, check_drift, sizeof check_drift);
 }
 
 /* Rounding can turn a pipelined step round too, so that is a cause to restart and proves nothing of the matrix. */
-static double pipelined_tolerance(const shard_cycle *cycle) {
-    (void)cycle;
+static double pipelined_tolerance(const shard_krylov *krylov) {
+    (void)krylov;
     return 0;
 }
 
-static void finish_pipelined(shard_cycle *cycle) {
-    if (cycle->ending == SHARD_CYCLE_INDEFINITE) cycle->ending = SHARD_CYCLE_RESTART;
+static void finish_pipelined(shard_krylov *krylov) {
+    if (krylov->ending == SHARD_KRYLOV_INDEFINITE) krylov->ending = SHARD_KRYLOV_RESTART;
 }
 
-static const void *preconditioned_residual(const shard_cycle *cycle) { return vector(cycle, U); }
+static const void *preconditioned_residual(const shard_krylov *krylov) { return vector(krylov, U); }
 
 const shard_krylov_method shard_cg_single = {.name = "cg",
                                              .is_cg = true,

@@ -1,7 +1,7 @@
 /* GMRES, preconditioned on the right, with two sums a step. Classical Gram-Schmidt runs once, or twice in a cautious
- * cycle. Each step leaves a column of the Hessenberg matrix in back-end memory, and the host rotates the new columns
- * when it looks. x is formed only at the end, from the columns that count, so GMRES needs no stop flag. */
-#include "cycle.h"
+ * inner solve. Each step leaves a column of the Hessenberg matrix in back-end memory, and the host rotates the new
+ * columns when it looks. x is formed only at the end, from the columns that count, so GMRES needs no stop flag. */
+#include "krylov.h"
 
 #include <complex.h>
 #include <stdlib.h>
@@ -66,20 +66,20 @@ static shard_scalar *record_in(const shard_arnoldi *arnoldi, const shard_buffer 
 
 static int second_round(int column) { return PROJECTIONS + column + 2; }
 
-static void start(shard_cycle *cycle, shard_pass *pass) {
-    shard_arnoldi *arnoldi = cycle->arnoldi;
+static void start(shard_krylov *krylov, shard_pass *pass) {
+    shard_arnoldi *arnoldi = krylov->arnoldi;
     arnoldi->columns = 0;
-    arnoldi->rhs[0] = cycle->scale * cycle->norm;
-    if (cycle->step_limit > arnoldi->restart) cycle->step_limit = arnoldi->restart;
-    const shard_weight inverse_norm = shard_constant(1 / (cycle->scale * cycle->norm));
-    shard_pass_scale(pass, shard_vector_at(&arnoldi->basis, 0), inverse_norm, cycle->r);
+    arnoldi->rhs[0] = krylov->scale * krylov->norm;
+    if (krylov->step_limit > arnoldi->restart) krylov->step_limit = arnoldi->restart;
+    const shard_weight inverse_norm = shard_constant(1 / (krylov->scale * krylov->norm));
+    shard_pass_scale(pass, shard_vector_at(&arnoldi->basis, 0), inverse_norm, krylov->r);
 }
 
 /* One round of Gram-Schmidt on the vector after the first `count`. */
-static void orthogonalise(shard_cycle *cycle, int count, shard_scalar *projections, shard_scalar *square_norm) {
-    shard_system *system = cycle->system;
-    shard_basis basis = shard_basis_of(&cycle->arnoldi->basis, system->type, 0, count + 1);
-    void *w = shard_vector_at(&cycle->arnoldi->basis, count);
+static void orthogonalise(shard_krylov *krylov, int count, shard_scalar *projections, shard_scalar *square_norm) {
+    shard_system *system = krylov->system;
+    shard_basis basis = shard_basis_of(&krylov->arnoldi->basis, system->type, 0, count + 1);
+    void *w = shard_vector_at(&krylov->arnoldi->basis, count);
     shard_system_project(system, &basis, w, projections);
     shard_system_sum(system, projections, count + 1);
     basis.count = count;
@@ -87,10 +87,10 @@ static void orthogonalise(shard_cycle *cycle, int count, shard_scalar *projectio
     if (square_norm) shard_system_sum(system, square_norm, 1);
 }
 
-static void step(shard_cycle *cycle) {
-    shard_system *system = cycle->system;
-    const shard_arnoldi *arnoldi = cycle->arnoldi;
-    const int j = (int)cycle->queued;
+static void step(shard_krylov *krylov) {
+    shard_system *system = krylov->system;
+    const shard_arnoldi *arnoldi = krylov->arnoldi;
+    const int j = (int)krylov->queued;
     void *v = shard_vector_at(&arnoldi->basis, j), *w = shard_vector_at(&arnoldi->basis, j + 1);
     void *kept = shard_vector_at(&arnoldi->basis, arnoldi->restart + 1 + (arnoldi->flexible ? j : 0));
     shard_scalar *record = record_in(arnoldi, &arnoldi->records, j);
@@ -98,32 +98,33 @@ static void step(shard_cycle *cycle) {
     shard_pass pass = {0};
     if (j > 0)
         shard_pass_scale(&pass, v, (shard_weight){1, record_in(arnoldi, &arnoldi->records, j - 1) + INVERSE_NORM}, v);
-    const void *z = shard_cycle_precondition(cycle, &pass, v, kept, cycle->r);
+    const void *z = shard_krylov_precondition(krylov, &pass, v, kept, krylov->r);
     if (arnoldi->flexible) shard_pass_copy(&pass, kept, z);
     shard_system_run(system, &pass);
-    shard_cycle_multiply(cycle, z, w, NULL, NULL);
+    shard_krylov_multiply(krylov, z, w, NULL, NULL);
 
     /* The second round takes too little from w to matter to its norm, so it needs no sum of its own for that. */
-    orthogonalise(cycle, j + 1, record + PROJECTIONS, cycle->cautious ? NULL : record + SQUARE_NORM);
-    if (cycle->cautious) orthogonalise(cycle, j + 1, record + second_round(j), NULL);
-    const uint16_t square = (uint16_t)(cycle->cautious ? second_round(j) + j + 1 : SQUARE_NORM);
+    orthogonalise(krylov, j + 1, record + PROJECTIONS, krylov->cautious ? NULL : record + SQUARE_NORM);
+    if (krylov->cautious) orthogonalise(krylov, j + 1, record + second_round(j), NULL);
+    const uint16_t square = (uint16_t)(krylov->cautious ? second_round(j) + j + 1 : SQUARE_NORM);
+    /* |w|, and 1 / |w| = |w| / |w|^2 */
     const shard_instruction invert[] = {{SHARD_ROOT, NORM, square, 0}, {SHARD_DIVIDE, INVERSE_NORM, NORM, square}};
     shard_system_note(system, system->device->kernels.vector.calculate(system->device, record, invert, 2));
 }
 
 static double complex complex_of(shard_scalar value) { return value.re + value.im * I; }
 
-/* Adds a step's column to the triangle, and says whether the cycle can go on. */
-static shard_cycle_ending rotate(shard_cycle *cycle, const shard_scalar *record) {
-    shard_arnoldi *arnoldi = cycle->arnoldi;
+/* Adds a step's column to the triangle, and says whether the inner solve can go on. */
+static shard_krylov_ending rotate(shard_krylov *krylov, const shard_scalar *record) {
+    shard_arnoldi *arnoldi = krylov->arnoldi;
     const int j = arnoldi->columns;
     double complex *column = arnoldi->triangle + j * (j + 1) / 2;
     const double below = record[NORM].re, square = record[PROJECTIONS + j + 1].re;
-    const double noise = 4 * shard_epsilon(cycle->system->type) * sqrt(square);
+    const double noise = 4 * shard_epsilon(krylov->system->type) * sqrt(square);
     double unexplained = square - below * below;
     for (int i = 0; i <= j; i++) {
         column[i] = complex_of(record[PROJECTIONS + i]);
-        if (cycle->cautious) column[i] += complex_of(record[second_round(j) + i]);
+        if (krylov->cautious) column[i] += complex_of(record[second_round(j) + i]);
         unexplained -= creal(column[i] * conj(column[i]));
     }
     for (int i = 0; i < j; i++) {
@@ -132,34 +133,34 @@ static shard_cycle_ending rotate(shard_cycle *cycle, const shard_scalar *record)
         column[i + 1] = arnoldi->cosines[i] * lower - arnoldi->sines[i] * upper;
     }
     const double pivot = hypot(cabs(column[j]), below);
-    if (!(pivot > noise && pivot <= DBL_MAX)) return SHARD_CYCLE_BREAKDOWN;
+    if (!(pivot > noise && pivot <= DBL_MAX)) return SHARD_KRYLOV_BREAKDOWN;
     arnoldi->cosines[j] = column[j] / pivot;
     arnoldi->sines[j] = below / pivot;
     column[j] = pivot;
     arnoldi->rhs[j + 1] = -arnoldi->sines[j] * arnoldi->rhs[j];
     arnoldi->rhs[j] *= conj(arnoldi->cosines[j]);
     arnoldi->columns++;
-    cycle->estimate *= arnoldi->sines[j];
+    krylov->estimate *= arnoldi->sines[j];
 
-    if (cycle->estimate <= cycle->target) return SHARD_CYCLE_REACHED;
+    if (krylov->estimate <= krylov->target) return SHARD_KRYLOV_REACHED;
     /* The squares add up only while the basis is orthogonal. */
-    const bool skewed = !cycle->cautious && fabs(unexplained) > 0.25 * below * below;
-    return skewed || below <= noise ? SHARD_CYCLE_RESTART : SHARD_CYCLE_RUNNING;
+    const bool skewed = !krylov->cautious && fabs(unexplained) > 0.25 * below * below;
+    return skewed || below <= noise ? SHARD_KRYLOV_RESTART : SHARD_KRYLOV_RUNNING;
 }
 
-static void check(shard_cycle *cycle) {
-    const shard_arnoldi *arnoldi = cycle->arnoldi;
-    const int64_t first = cycle->steps;
-    shard_system_read(cycle->system, record_in(arnoldi, &arnoldi->on_host, first),
-                      record_in(arnoldi, &arnoldi->records, first), (cycle->queued - first) * arnoldi->record_length);
-    while (!cycle->system->failed && cycle->steps < cycle->queued && cycle->ending == SHARD_CYCLE_RUNNING)
-        cycle->ending = rotate(cycle, record_in(arnoldi, &arnoldi->on_host, cycle->steps++));
+static void check(shard_krylov *krylov) {
+    const shard_arnoldi *arnoldi = krylov->arnoldi;
+    const int64_t first = krylov->steps;
+    shard_system_read(krylov->system, record_in(arnoldi, &arnoldi->on_host, first),
+                      record_in(arnoldi, &arnoldi->records, first), (krylov->queued - first) * arnoldi->record_length);
+    while (!krylov->system->failed && krylov->steps < krylov->queued && krylov->ending == SHARD_KRYLOV_RUNNING)
+        krylov->ending = rotate(krylov, record_in(arnoldi, &arnoldi->on_host, krylov->steps++));
 }
 
-static void finish(shard_cycle *cycle) {
-    shard_system *system = cycle->system;
+static void finish(shard_krylov *krylov) {
+    shard_system *system = krylov->system;
     shard_device *device = system->device;
-    const shard_arnoldi *arnoldi = cycle->arnoldi;
+    const shard_arnoldi *arnoldi = krylov->arnoldi;
     const int count = arnoldi->columns;
     if (count == 0) return;
     shard_scalar *y = record_in(arnoldi, &arnoldi->on_host, 0);
@@ -174,11 +175,11 @@ static void finish(shard_cycle *cycle) {
 
     const shard_basis basis =
         shard_basis_of(&arnoldi->basis, system->type, arnoldi->flexible ? arnoldi->restart + 1 : 0, count);
-    shard_system_expand(system, &basis, 1, weights, cycle->x, NULL);
+    shard_system_expand(system, &basis, 1, weights, krylov->x, NULL);
     if (arnoldi->flexible) return;
     shard_pass pass = {0};
     void *spare = shard_vector_at(&arnoldi->basis, 0);
-    shard_pass_copy(&pass, cycle->x, shard_cycle_precondition(cycle, &pass, cycle->x, spare, cycle->r));
+    shard_pass_copy(&pass, krylov->x, shard_krylov_precondition(krylov, &pass, krylov->x, spare, krylov->r));
     shard_system_run(system, &pass);
 }
 

@@ -1,7 +1,7 @@
 /* MINRES: the Lanczos process, with Givens rotations of its tridiagonal matrix. The Lanczos vectors v, their
  * preconditioned forms z and the search directions w come in pairs that swap roles at each step. v and z are not
  * normalised; gamma is their length. The estimate is of the residual in the preconditioner's norm. */
-#include "cycle.h"
+#include "krylov.h"
 
 enum { OTHER_V, Z, OTHER_Z, W, OTHER_W, VECTORS };
 enum {
@@ -29,24 +29,27 @@ enum {
     B
 };
 
+/* gamma = eta = sqrt(v^H z), with no rotation yet */
 static const shard_instruction begin[] = {
     {SHARD_ROOT, GAMMA, V_Z, 0},         {SHARD_COPY, OLD_GAMMA, GAMMA, 0},
     {SHARD_COPY, ETA, GAMMA, 0},         {SHARD_COPY, COSINE, SHARD_SLOT_ONE, 0},
     {SHARD_COPY, OLD_COSINE, COSINE, 0},
 };
 
+/* delta = z^H A z / gamma^2, and the next v = (A z - delta v) / gamma - (gamma / old gamma) old v */
 static const shard_instruction extend[] = {
     {SHARD_DIVIDE, BY_AZ, SHARD_SLOT_ONE, GAMMA},
     {SHARD_MULTIPLY, A, Z_AZ, BY_AZ},
     {SHARD_MULTIPLY, DELTA, A, BY_AZ},
     {SHARD_MULTIPLY, BY_V, DELTA, BY_AZ},
     {SHARD_DIVIDE, BY_OLD_V, GAMMA, OLD_GAMMA},
-    {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_BREAKDOWN, BY_V, 0},
+    {SHARD_STOP_IF_NONFINITE, SHARD_KRYLOV_BREAKDOWN, BY_V, 0},
 };
 
 static const shard_instruction rotate[] = {
     {SHARD_ROOT, NEW_GAMMA, V_Z, 0},
-    /* The two earlier rotations, on the new column (gamma, delta, new gamma). */
+    /* The two earlier rotations (c, s) and (c', s') turn the column (gamma, delta) into
+     * (by old w, by w, unrotated) = (s' gamma, c c' gamma + s delta, c delta - s c' gamma). */
     {SHARD_MULTIPLY, BY_OLD_W, OLD_SINE, GAMMA},
     {SHARD_MULTIPLY, B, OLD_COSINE, GAMMA},
     {SHARD_MULTIPLY, BY_W, COSINE, B},
@@ -55,7 +58,7 @@ static const shard_instruction rotate[] = {
     {SHARD_MULTIPLY, UNROTATED, COSINE, DELTA},
     {SHARD_MULTIPLY, A, SINE, B},
     {SHARD_SUBTRACT, UNROTATED, UNROTATED, A},
-    /* The new rotation. */
+    /* pivot = hypot(unrotated, new gamma), and (c, s) = (unrotated, new gamma) / pivot */
     {SHARD_MULTIPLY, A, UNROTATED, UNROTATED},
     {SHARD_ADD, A, A, V_Z},
     {SHARD_ROOT, PIVOT, A, 0},
@@ -63,7 +66,8 @@ static const shard_instruction rotate[] = {
     {SHARD_COPY, OLD_SINE, SINE, 0},
     {SHARD_DIVIDE, COSINE, UNROTATED, PIVOT},
     {SHARD_DIVIDE, SINE, NEW_GAMMA, PIVOT},
-    {SHARD_STOP_IF_NONFINITE, SHARD_CYCLE_BREAKDOWN, SINE, 0},
+    {SHARD_STOP_IF_NONFINITE, SHARD_KRYLOV_BREAKDOWN, SINE, 0},
+    /* next w = (z / gamma - by w w - by old w old w) / pivot; x += c eta next w; eta = -s eta */
     {SHARD_DIVIDE, BY_Z, BY_AZ, PIVOT},
     {SHARD_DIVIDE, BY_W, BY_W, PIVOT},
     {SHARD_DIVIDE, BY_OLD_W, BY_OLD_W, PIVOT},
@@ -74,46 +78,47 @@ static const shard_instruction rotate[] = {
     {SHARD_COPY, GAMMA, NEW_GAMMA, 0},
 };
 
+/* |r| falls by s. */
 static const shard_instruction conclude[] = {
     {SHARD_ADD, SHARD_SLOT_STEPS, SHARD_SLOT_STEPS, SHARD_SLOT_ONE},
     {SHARD_MULTIPLY, SHARD_SLOT_ESTIMATE, SHARD_SLOT_ESTIMATE, SINE},
-    {SHARD_STOP_IF_AT_MOST, SHARD_CYCLE_REACHED, SHARD_SLOT_ESTIMATE, SHARD_SLOT_TARGET},
+    {SHARD_STOP_IF_AT_MOST, SHARD_KRYLOV_REACHED, SHARD_SLOT_ESTIMATE, SHARD_SLOT_TARGET},
 };
 
-static void start(shard_cycle *cycle, shard_pass *pass) {
-    shard_pass_set(pass, shard_vector_at(cycle->work, OTHER_V), 0);
-    shard_pass_set(pass, shard_vector_at(cycle->work, W), 0);
-    shard_pass_set(pass, shard_vector_at(cycle->work, OTHER_W), 0);
-    const void *z = shard_system_precondition(cycle->system, pass, cycle->r, shard_vector_at(cycle->work, Z));
-    shard_pass_dot(pass, shard_slot(cycle, V_Z), cycle->r, z);
-    shard_system_run(cycle->system, pass);
-    shard_cycle_calculate(cycle, V_Z, 1, begin, sizeof begin);
+static void start(shard_krylov *krylov, shard_pass *pass) {
+    shard_pass_set(pass, shard_vector_at(krylov->work, OTHER_V), 0);
+    shard_pass_set(pass, shard_vector_at(krylov->work, W), 0);
+    shard_pass_set(pass, shard_vector_at(krylov->work, OTHER_W), 0);
+    const void *z = shard_system_precondition(krylov->system, pass, krylov->r, shard_vector_at(krylov->work, Z));
+    shard_pass_dot(pass, shard_slot(krylov, V_Z), krylov->r, z);
+    shard_system_run(krylov->system, pass);
+    shard_krylov_calculate(krylov, V_Z, 1, begin, sizeof begin);
 }
 
-static void step(shard_cycle *cycle) {
-    shard_system *system = cycle->system;
-    const shard_vectors *work = cycle->work;
-    const int now = (int)(cycle->queued % 2), next = 1 - now;
-    void *const v[] = {cycle->r, shard_vector_at(work, OTHER_V)};
+static void step(shard_krylov *krylov) {
+    shard_system *system = krylov->system;
+    const shard_vectors *work = krylov->work;
+    const int now = (int)(krylov->queued % 2), next = 1 - now;
+    void *const v[] = {krylov->r, shard_vector_at(work, OTHER_V)};
     void *w = shard_vector_at(work, W + now), *next_w = shard_vector_at(work, W + next);
     void *az = shard_vector_at(work, Z + next);
     const void *z = shard_system_preconditioned(system, v[now], shard_vector_at(work, Z + now));
-    shard_system_multiply(system, z, az, z, shard_slot(cycle, Z_AZ));
-    shard_cycle_calculate(cycle, Z_AZ, 1, extend, sizeof extend);
+    shard_system_multiply(system, z, az, z, shard_slot(krylov, Z_AZ));
+    shard_krylov_calculate(krylov, Z_AZ, 1, extend, sizeof extend);
 
     shard_pass pass = {0};
-    shard_pass_combine(&pass, v[next], shard_plus(cycle, BY_AZ), az, shard_minus(cycle, BY_OLD_V), v[next]);
-    shard_pass_add(&pass, v[next], shard_minus(cycle, BY_V), v[now]);
+    shard_pass_combine(&pass, v[next], shard_plus(krylov, BY_AZ), az, shard_minus(krylov, BY_OLD_V), v[next]);
+    shard_pass_add(&pass, v[next], shard_minus(krylov, BY_V), v[now]);
     const void *next_z = shard_system_precondition(system, &pass, v[next], az);
-    shard_pass_dot(&pass, shard_slot(cycle, V_Z), v[next], next_z);
+    shard_pass_dot(&pass, shard_slot(krylov, V_Z), v[next], next_z);
     shard_system_run(system, &pass);
-    shard_cycle_calculate(cycle, V_Z, 1, rotate, sizeof rotate);
+    shard_krylov_calculate(krylov, V_Z, 1, rotate, sizeof rotate);
 
-    shard_pass_combine(&pass, next_w, shard_plus(cycle, BY_Z), z, shard_minus(cycle, BY_OLD_W), next_w);
-    shard_pass_add(&pass, next_w, shard_minus(cycle, BY_W), w);
-    shard_pass_add(&pass, cycle->x, shard_plus(cycle, STEP_LENGTH), next_w);
+    shard_pass_combine(&pass, next_w, shard_plus(krylov, BY_Z), z, shard_minus(krylov, BY_OLD_W), next_w);
+    shard_pass_add(&pass, next_w, shard_minus(krylov, BY_W), w);
+    shard_pass_add(&pass, krylov->x, shard_plus(krylov, STEP_LENGTH), next_w);
     shard_system_run(system, &pass);
-    shard_cycle_calculate(cycle, 0, 0, conclude, sizeof conclude);
+    shard_krylov_calculate(krylov, 0, 0, conclude, sizeof conclude);
 }
 
 const shard_krylov_method shard_minres = {.name = "minres", .vectors = VECTORS, .start = start, .step = step};

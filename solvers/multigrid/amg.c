@@ -26,9 +26,10 @@ static shard_status take_request(shard_amg *amg, const shard_precond_request *re
     if (request->found & SHARD_FOUND_ZERO_DIAGONAL)
         return SHARD_FAIL(SHARD_ERR_SINGULAR, "multigrid needs a diagonal without zeros; try ilut");
     amg->hermitian = request->hermitian;
-    amg->negative = request->hermitian && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
+    amg->base.negated = amg->negative = request->hermitian && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
     amg->aggregation = request->options->aggregation;
     amg->automatic = request->options->precond == SHARD_PRECOND_AUTO;
+    amg->given = request->near_null.cols;
     amg->null_space = request->null_space;
     shard_choose_smoother(amg, request->options);
     return SHARD_OK;
@@ -37,7 +38,7 @@ static shard_status take_request(shard_amg *amg, const shard_precond_request *re
 static shard_status build(shard_amg *amg, const shard_precond_request *request, bool may_narrow) {
     const shard_type type = amg->original->type, narrow = shard_is_complex(type) ? SHARD_C32 : SHARD_F32;
     shard_amg_clear(amg);
-    may_narrow &= request->options->single_levels && !request->linear &&
+    may_narrow &= request->options->single_levels && !(request->wants & SHARD_WANT_LINEAR) &&
                   amg->original->rows->global > shard_coarsest_rows(amg->block);
     SHARD_CHECK(shard_amg_build(amg, request, may_narrow ? narrow : type));
     if (amg->imprecise) {
@@ -60,11 +61,9 @@ static shard_status refresh(shard_preconditioner *self, const shard_precond_requ
 
 static void release(shard_preconditioner *self) { shard_amg_clear((shard_amg *)self); }
 
-shard_status shard_make_amg(const shard_precond_request *request, shard_preconditioner **out) {
-    const shard_preconditioner base = {.apply = shard_amg_apply, .refresh = refresh, .release = release};
-    SHARD_CHECK(shard_preconditioner_create(request->comm, sizeof(shard_amg), base, out));
-    shard_amg *amg = (shard_amg *)*out;
-    amg->comm = request->comm;
+static shard_status make(shard_preconditioner *self, const shard_precond_request *request) {
+    shard_amg *amg = (shard_amg *)self;
+    amg->comm = request->matrix->comm;
     amg->original = request->matrix;
     SHARD_CHECK(take_request(amg, request));
     if (amg->automatic && !request->needed && request->near_null.cols == 0)
@@ -75,9 +74,9 @@ shard_status shard_make_amg(const shard_precond_request *request, shard_precondi
     return amg->automatic && status == SHARD_ERR_MEMORY ? SHARD_UNSUITED("its levels do not fit in memory") : status;
 }
 
-void shard_describe_amg(const shard_preconditioner *precond, shard_multigrid_info *info) {
+static void describe(const shard_preconditioner *precond, shard_multigrid_info *info) {
     const shard_amg *amg = (const shard_amg *)precond;
-    *info = (shard_multigrid_info){.type = amg->finest->type, .block_size = amg->block};
+    *info = (shard_multigrid_info){.type = amg->finest->type, .block_size = amg->block, .near_null = amg->given};
     double entries = 0;
     for (const shard_level *level = amg->levels; level < amg->levels + amg->count; level++) {
         if (level->role == SHARD_LEVEL_REGROUPS) continue;
@@ -88,3 +87,13 @@ void shard_describe_amg(const shard_preconditioner *precond, shard_multigrid_inf
     }
     info->operator_complexity = entries / fmax(1, (double)info->levels[0].entries);
 }
+
+const shard_precond_kind shard_amg_kind = {.name = "amg",
+                                           .traits = SHARD_LINEAR | SHARD_DEFINITE | SHARD_MULTILEVEL,
+                                           .heeds = SHARD_WANT_LINEAR,
+                                           .bytes = sizeof(shard_amg),
+                                           .build = make,
+                                           .refresh = refresh,
+                                           .apply = shard_amg_apply,
+                                           .release = release,
+                                           .describe = describe};

@@ -5,6 +5,7 @@
 
 #include "dist/ops/derived.h"
 #include "solvers/operator/system.h"
+#include "solvers/precond/preconditioner.h"
 
 /* What a level does with a residual. */
 typedef enum {
@@ -45,6 +46,7 @@ typedef struct {
     shard_aggregation aggregation;
     bool constant;         /* the near-null space is one constant vector */
     int vectors;           /* in the near-null space */
+    int64_t given;         /* of those, by the caller */
     int null_space;        /* the vectors that are known */
     bool lossy;            /* rounding has taken a coarse row, or a pivot of the coarsest level */
     int64_t faint_entries; /* of the values that the aggregates were chosen for; -1 until they are counted */
@@ -151,6 +153,6 @@ int64_t shard_coarsest_rows(int block);
 /* Local. */
 void shard_choose_smoother(shard_amg *amg, const shard_solver_options *options);
 /* The preconditioner's `apply`. */
-shard_status shard_amg_apply(shard_preconditioner *self, shard_status status, const void *x, void *y);
+shard_status shard_amg_apply(shard_linop *self, shard_status status, const void *x, void *y);
 
 #endif

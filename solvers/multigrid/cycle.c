@@ -100,7 +100,7 @@ static shard_status visit(shard_amg *amg, shard_level *level, shard_status statu
     return status;
 }
 
-shard_status shard_amg_apply(shard_preconditioner *self, shard_status status, const void *x, void *y) {
+shard_status shard_amg_apply(shard_linop *self, shard_status status, const void *x, void *y) {
     shard_amg *amg = (shard_amg *)self;
     shard_device *device = amg->comm->device;
     shard_level *finest = amg->levels;

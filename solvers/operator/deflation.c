@@ -54,7 +54,7 @@ void shard_system_subtract_means(shard_system *system, void *x) {
 }
 
 void shard_system_deflate(shard_system *system, shard_pass *pass, void *x) {
-    shard_system_project_out(system, &system->null_space, pass, x);
+    shard_system_project_out(system, system->null_space, pass, x);
     shard_system_project_out(system, &system->floating.constant, pass, x);
     if (!system->floating.members) return;
     shard_system_run(system, pass);
@@ -97,7 +97,7 @@ shard_status shard_float_whole(shard_system *system) {
     shard_pass pass = {0};
     shard_pass_set(&pass, shard_vector_at(&floating->constant, 0), 1 / sqrt((double)system->layout->global));
     shard_system_run(system, &pass);
-    return shard_system_settle(system);
+    return shard_system_outcome(system);
 }
 
 static shard_status alloc_parts(shard_system *system) {
@@ -127,7 +127,7 @@ shard_status shard_float_parts(shard_system *system, shard_dist_matrix *members,
     }
     shard_system_note(system, shard_copy_in(system->device, floating->inverse_sizes.data, SHARD_MEMORY_HOST, sizes,
                                             floating->inverse_sizes.bytes));
-    return shard_system_settle(system);
+    return shard_system_outcome(system);
 }
 
 void shard_floating_parts_free(shard_floating_parts *floating) {

@@ -6,24 +6,26 @@
 
 enum { ALL_SCALARS = SHARD_METHOD_SCALARS + SHARD_MAX_NULL_SPACE };
 
-shard_status shard_system_open(shard_layout *layout, shard_type type, shard_system *system) {
-    system->layout = shard_layout_retain(layout);
-    system->comm = layout->comm;
-    system->device = layout->comm->device;
-    system->type = type;
+shard_status shard_system_open(shard_linop *a, shard_system *system) {
+    static const shard_vectors none = {0};
+    system->a = shard_linop_retain(a);
+    system->matrix = a->matrix;
+    system->layout = a->rows;
+    system->comm = a->rows->comm;
+    system->device = system->comm->device;
+    system->type = a->type;
+    system->null_space = &none;
     SHARD_CHECK(shard_buffer_alloc(system->device, ALL_SCALARS, sizeof(shard_scalar), &system->scalars));
     return shard_buffer_alloc_in(system->device, SHARD_SPACE_PINNED, ALL_SCALARS, sizeof(shard_scalar),
                                  &system->host_scalars);
 }
 
 void shard_system_close(shard_system *system) {
-    shard_preconditioner_destroy(system->precond);
-    shard_vectors_free(&system->null_space);
     shard_floating_parts_free(&system->floating);
     shard_buffer_free(&system->scalars);
     shard_buffer_free(&system->host_scalars);
-    shard_dist_matrix_destroy(system->matrix);
-    shard_layout_destroy(system->layout);
+    shard_linop_destroy(system->a);
+    *system = (shard_system){0};
 }
 
 static void take_verdict(shard_system *system, shard_status agreed) {
@@ -35,7 +37,7 @@ void shard_system_agree(shard_system *system) {
     if (!system->failed) take_verdict(system, shard_agree(system->comm, system->status));
 }
 
-shard_status shard_system_settle(shard_system *system) {
+shard_status shard_system_outcome(shard_system *system) {
     shard_system_agree(system);
     const shard_status status = system->status;
     take_verdict(system, SHARD_OK);
@@ -50,32 +52,9 @@ static size_t bytes_of(const shard_system *system, int vectors) {
     return (size_t)vectors * (size_t)system->layout->count * shard_type_size(system->type);
 }
 
-static bool uses_vector(const shard_step *steps, int count, const void *vector) {
-    for (int i = 0; i < count; i++)
-        if (steps[i].x == vector || steps[i].y == vector || steps[i].out == vector) return true;
-    return false;
-}
-
-/* A pass reads a vector from memory only the first time that it needs it. */
-static int vectors_moved(const shard_pass *pass) {
-    int moved = 0;
-    for (int i = 0; i < pass->count; i++) {
-        const shard_step *step = &pass->steps[i];
-        moved += step->x && !uses_vector(pass->steps, i, step->x);
-        moved += step->y && step->y != step->x && !uses_vector(pass->steps, i, step->y);
-        moved += step->kind != SHARD_STEP_DOT;
-    }
-    return moved;
-}
-
 void shard_system_run(shard_system *system, shard_pass *pass) {
-    if (pass->count == 0) return;
-    SHARD_IN_PHASE(system->device, SHARD_PHASE_VECTOR);
-    SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, vectors_moved(pass)));
     const shard_vector_shape shape = shard_system_shape(system);
-    if (system->status == SHARD_OK)
-        system->status = system->device->kernels.vector.pass(system->device, &shape, pass->steps, pass->count);
-    pass->count = 0;
+    system->status = shard_pass_run(system->device, &shape, system->status, pass);
 }
 
 void shard_system_project(shard_system *system, const shard_basis *basis, const void *w, shard_scalar *dots) {
@@ -103,14 +82,14 @@ void shard_system_multiply(shard_system *system, const void *x, void *y, const v
         return;
     }
     SHARD_IN_PHASE(system->device, SHARD_PHASE_SPMV);
-    system->status = shard_call_operator(&system->callback, system->status, "operator", x, y);
+    system->status = shard_linop_run(system->a, system->status, x, y);
     shard_pass pass = {0};
     if (dot) shard_pass_dot(&pass, dot, dot_with, y);
     shard_system_run(system, &pass);
 }
 
 const void *shard_system_precondition(shard_system *system, shard_pass *pass, const void *x, void *y) {
-    shard_preconditioner *precond = system->precond;
+    shard_linop *precond = system->precond;
     if (!precond) return x;
     if (precond->apply) {
         shard_system_run(system, pass);
@@ -156,15 +135,31 @@ void shard_system_read(shard_system *system, shard_scalar *to, const shard_scala
     if (system->device->backend == SHARD_BACKEND_GPU) shard_system_agree(system);
 }
 
-static double careful_norm(shard_system *system, shard_norm kind, const void *x) {
+static double careful_norm(shard_system *system, const void *x) {
     double norm = NAN;
     const shard_dense vector = shard_dense_vector(system->type, system->layout->count, x);
     shard_system_agree(system);
-    if (!system->failed) take_verdict(system, shard_dist_norm(system->layout, kind, vector, &norm));
+    if (!system->failed)
+        take_verdict(system, shard_dist_norm(system->layout, SHARD_NORM_2,
+                                             shard_dense_at(vector, SHARD_LOCATION_BACKEND), &norm));
     return norm;
 }
 
-double shard_system_largest(shard_system *system, const void *x) { return careful_norm(system, SHARD_NORM_MAX, x); }
+double shard_system_largest(shard_system *system, const void *x) {
+    double largest = NAN;
+    if (!system->failed)
+        take_verdict(system, shard_dist_largest(system->layout, system->status, system->type, x, &largest));
+    return system->failed ? NAN : largest;
+}
+
+bool shard_system_is_self_adjoint(shard_system *system, void *const scratch[3]) {
+    if (system->hermitian || !system->matrix) return system->hermitian;
+    bool is = false;
+    shard_system_agree(system);
+    if (!system->failed)
+        take_verdict(system, shard_dist_has_symmetry(system->matrix, SHARD_SELF_ADJOINT, scratch, &is));
+    return is;
+}
 
 void shard_system_norms(shard_system *system, shard_pass *pass, int count, const void *const *vectors, double *norms) {
     shard_scalar *squares = shard_system_scratch(system);
@@ -177,6 +172,6 @@ void shard_system_norms(shard_system *system, shard_pass *pass, int count, const
     for (int i = 0; i < count; i++) {
         if (system->failed) norms[i] = NAN;
         else if (on_host[i].re >= least && on_host[i].re <= DBL_MAX) norms[i] = sqrt(on_host[i].re);
-        else norms[i] = careful_norm(system, SHARD_NORM_2, vectors[i]);
+        else norms[i] = careful_norm(system, vectors[i]);
     }
 }

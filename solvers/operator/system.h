@@ -5,11 +5,12 @@
 #ifndef SHARD_KRYLOV_SYSTEM_H
 #define SHARD_KRYLOV_SYSTEM_H
 
-#include "dist/matrix/dist_matrix.h"
 #include "dist/matrix/vectors.h"
-#include "solvers/precond/preconditioner.h"
+#include "kernels/common/any_value.h"
+#include "linop.h"
+#include "pass.h"
 
-#include <shard/solver.h>
+#include <shard/dist_hints.h>
 
 enum { SHARD_MAX_NULL_SPACE = SHARD_MAX_NULL_VECTORS + 1, SHARD_METHOD_SCALARS = 40, SHARD_PART_NORMS = 3 };
 
@@ -17,8 +18,8 @@ enum { SHARD_MAX_NULL_SPACE = SHARD_MAX_NULL_VECTORS + 1, SHARD_METHOD_SCALARS =
 typedef struct {
     int64_t count;
     shard_vectors constant; /* of length 1, if the whole matrix is one such part; the rest are for other cases */
-    shard_dist_matrix
-        *members; /* in double precision, with a 1 in the column of each row's part; columns may be empty */
+    /* In double precision, with a 1 in the column of each row's part; columns may be empty. */
+    shard_dist_matrix *members;
     shard_buffer inverse_sizes, sums; /* for each of the rank's columns of it */
     shard_buffer wide;                /* a vector of the system, in double precision */
     shard_buffer on_host;             /* pinned: SHARD_PART_NORMS sets of sums */
@@ -29,11 +30,12 @@ typedef struct {
     shard_comm *comm;
     shard_device *device;
     shard_type type;
-    shard_dist_matrix *matrix; /* NULL if `callback` is the operator */
-    shard_operator callback;
-    shard_preconditioner *precond; /* NULL for none */
-    shard_vectors null_space;      /* orthonormal */
-    shard_floating_parts floating; /* none, if the null space has as many vectors */
+    shard_linop *a;
+    shard_dist_matrix *matrix;       /* the operator's, or NULL */
+    shard_linop *precond;            /* NULL for none; not owned */
+    const void *weights;             /* 1 / the norm of each row of the matrix; NULL without one */
+    const shard_vectors *null_space; /* orthonormal; not owned, and never NULL */
+    shard_floating_parts floating;   /* none, if the null space has as many vectors */
     bool hermitian;
     shard_buffer scalars;      /* the method's, and then SHARD_MAX_NULL_SPACE of scratch */
     shard_buffer host_scalars; /* pinned, and laid out alike */
@@ -42,50 +44,8 @@ typedef struct {
     bool failed;
 } shard_system;
 
-/* Steps that are gathered and then run in one pass over memory. It starts as {0}. */
-typedef struct {
-    shard_step steps[SHARD_MAX_STEPS];
-    int count;
-} shard_pass;
-
-static inline shard_weight shard_constant(double value) { return (shard_weight){value, NULL}; }
-
-static inline void shard_pass_set(shard_pass *pass, void *out, double value) {
-    pass->steps[pass->count++] = (shard_step){.kind = SHARD_STEP_SET, .out = out, .a = {value, NULL}};
-}
-
-static inline void shard_pass_scale(shard_pass *pass, void *out, shard_weight a, const void *x) {
-    pass->steps[pass->count++] = (shard_step){.kind = SHARD_STEP_SCALE, .out = out, .x = x, .a = a};
-}
-
-static inline void shard_pass_copy(shard_pass *pass, void *out, const void *x) {
-    if (out != x) shard_pass_scale(pass, out, shard_constant(1), x);
-}
-
-static inline void shard_pass_combine(shard_pass *pass, void *out, shard_weight a, const void *x, shard_weight b,
-                                      const void *y) {
-    pass->steps[pass->count++] = (shard_step){SHARD_STEP_COMBINE, out, x, y, a, b};
-}
-
-/* out += a x */
-static inline void shard_pass_add(shard_pass *pass, void *out, shard_weight a, const void *x) {
-    shard_pass_combine(pass, out, a, x, shard_constant(1), out);
-}
-
-static inline void shard_pass_multiply(shard_pass *pass, void *out, const void *x, const void *y) {
-    pass->steps[pass->count++] = (shard_step){.kind = SHARD_STEP_MULTIPLY, .out = out, .x = x, .y = y};
-}
-
-static inline void shard_pass_divide(shard_pass *pass, void *out, const void *x, const void *y) {
-    pass->steps[pass->count++] = (shard_step){.kind = SHARD_STEP_DIVIDE, .out = out, .x = x, .y = y};
-}
-
-static inline void shard_pass_dot(shard_pass *pass, shard_scalar *out, const void *x, const void *y) {
-    pass->steps[pass->count++] = (shard_step){.kind = SHARD_STEP_DOT, .out = out, .x = x, .y = y};
-}
-
 /* Local. `system` starts as {0}, and needs closing even after a failure. */
-shard_status shard_system_open(shard_layout *layout, shard_type type, shard_system *system);
+shard_status shard_system_open(shard_linop *a, shard_system *system);
 void shard_system_close(shard_system *system);
 
 /* Keeps `status` if it is the rank's first failure. */
@@ -97,7 +57,7 @@ static inline void shard_system_note(shard_system *system, shard_status status) 
 void shard_system_agree(shard_system *system);
 
 /* Collective. Agrees, returns the outcome of the steps since the last such call, and forgets it. */
-shard_status shard_system_settle(shard_system *system);
+shard_status shard_system_outcome(shard_system *system);
 
 static inline shard_scalar *shard_system_scratch(const shard_system *system) {
     return (shard_scalar *)system->scalars.data + SHARD_METHOD_SCALARS;
@@ -154,10 +114,16 @@ static inline double shard_system_norm(shard_system *system, shard_pass *pass, c
 /* Collective. The largest modulus in x. */
 double shard_system_largest(shard_system *system, const void *x);
 
+/* Collective. Whether it is Hermitian, but perhaps for rows that only fix their own unknowns. */
+bool shard_system_is_self_adjoint(shard_system *system, void *const scratch[3]);
+
+/* floating.c. Collective. Finds the floating parts of a matrix of finite values, which has none as yet. */
+shard_status shard_find_floating_parts(shard_system *system, void *const scratch[3]);
+
 /* deflation.c */
 
 static inline bool shard_system_deflates(const shard_system *system) {
-    return system->null_space.count > 0 || system->floating.count > 0;
+    return system->null_space->count > 0 || system->floating.count > 0;
 }
 
 /* Removes x's part along orthonormal vectors, after the steps of `pass`. */

@@ -11,7 +11,7 @@ typedef struct {
     int64_t bytes; /* that two sweeps move */
 } block_precond;
 
-static shard_status apply(shard_preconditioner *base, shard_status status, const void *x, void *y) {
+static shard_status apply(shard_linop *base, shard_status status, const void *x, void *y) {
     const block_precond *self = (block_precond *)base;
     SHARD_COUNT(SHARD_COUNT_BYTES, self->bytes);
     return status == SHARD_OK ? shard_factor_run(self->factor, x, y) : status;
@@ -21,36 +21,42 @@ static shard_status refresh(shard_preconditioner *base, const shard_precond_requ
     block_precond *self = (block_precond *)base;
     shard_comm *comm = request->matrix->comm;
     const shard_csr_view block = shard_matrix_view(request->matrix->interior);
-    const bool negate = self->type == SHARD_IC0 && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
+    base->negated = self->type == SHARD_IC0 && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
     self->bytes = shard_csr_pass_bytes(block.type, 2 * block.rows, block.entries);
     shard_factor_options options = shard_factor_defaults();
     options.type = self->type;
     const shard_row_names names = {request->matrix->rows->first, request->matrix->rows->origins};
-    shard_status status = self->factor
-                              ? shard_factor_refresh(self->factor, &block, negate)
-                              : shard_factor_build(comm->context, &block, &options, negate, names, &self->factor);
+    shard_status status =
+        self->factor ? shard_factor_refresh(self->factor, &block, base->negated)
+                     : shard_factor_build(comm->context, &block, &options, base->negated, names, &self->factor);
     shard_factor_info info = {0};
     if (status == SHARD_OK) status = shard_factor_describe(self->factor, &info);
     SHARD_CHECK(shard_allreduce(comm, status, &info.shift, 1, MPI_DOUBLE, MPI_MAX));
     if (info.shift > 0)
         SHARD_LOG_ONCE(comm, SHARD_LOG_INFO, "%s: a pivot failed, so the diagonal was shifted by up to %g of its size",
-                       self->type == SHARD_IC0 ? "ic0" : "ilu0", info.shift);
+                       base->kind->name, info.shift);
     return SHARD_OK;
 }
 
 static void release(shard_preconditioner *base) { shard_factor_destroy(((block_precond *)base)->factor); }
 
-static shard_status make(const shard_precond_request *request, shard_factor_type type, shard_preconditioner **out) {
-    const shard_preconditioner base = {.apply = apply, .refresh = refresh, .release = release};
-    SHARD_CHECK(shard_preconditioner_create(request->matrix->comm, sizeof(block_precond), base, out));
-    ((block_precond *)*out)->type = type;
-    return refresh(*out, request);
+static shard_status build(shard_preconditioner *base, const shard_precond_request *request) {
+    ((block_precond *)base)->type = base->kind->traits & SHARD_DEFINITE ? SHARD_IC0 : SHARD_ILU0;
+    return refresh(base, request);
 }
 
-shard_status shard_make_ilu0(const shard_precond_request *request, shard_preconditioner **out) {
-    return make(request, SHARD_ILU0, out);
-}
+const shard_precond_kind shard_ilu0_kind = {.name = "ilu0",
+                                            .traits = SHARD_LINEAR,
+                                            .bytes = sizeof(block_precond),
+                                            .build = build,
+                                            .refresh = refresh,
+                                            .apply = apply,
+                                            .release = release};
 
-shard_status shard_make_ic0(const shard_precond_request *request, shard_preconditioner **out) {
-    return make(request, SHARD_IC0, out);
-}
+const shard_precond_kind shard_ic0_kind = {.name = "ic0",
+                                           .traits = SHARD_LINEAR | SHARD_DEFINITE,
+                                           .bytes = sizeof(block_precond),
+                                           .build = build,
+                                           .refresh = refresh,
+                                           .apply = apply,
+                                           .release = release};

@@ -13,28 +13,29 @@ typedef struct {
 
 static void release(shard_preconditioner *self) { shard_buffer_free(&((diagonal_precond *)self)->values); }
 
-static shard_status create(const shard_dist_matrix *a, shard_preconditioner **out) {
-    const shard_preconditioner base = {.release = release};
-    SHARD_CHECK(shard_preconditioner_create(a->comm, sizeof(diagonal_precond), base, out));
-    diagonal_precond *self = (diagonal_precond *)*out;
+static shard_status allocate(shard_preconditioner *base) {
+    diagonal_precond *self = (diagonal_precond *)base;
+    const shard_dist_matrix *a = base->matrix;
     const shard_status status =
         shard_buffer_alloc(a->comm->device, a->rows->count, shard_type_size(a->type), &self->values);
-    self->base.diagonal = self->values.data;
+    base->op.diagonal = self->values.data;
     return shard_agree(a->comm, status);
 }
 
-shard_status shard_make_identity(const shard_precond_request *request, shard_preconditioner **out) {
+static shard_status build_identity(shard_preconditioner *self, const shard_precond_request *request) {
     const shard_dist_matrix *a = request->matrix;
-    if (!a) return SHARD_OK;
     double weight = 0;
     const shard_dense weights = shard_dense_vector(a->type, a->rows->count, request->weights);
     SHARD_CHECK(shard_dist_norm(a->rows, SHARD_NORM_MAX, weights, &weight));
     const double safe = shard_is_single(a->type) ? 1e6 : 1e40;
-    if (weight == 0 || (weight >= 1 / safe && weight <= safe)) return SHARD_OK;
-    SHARD_CHECK(create(a, out));
+    if (!request->any_scale || weight == 0 || (weight >= 1 / safe && weight <= safe)) {
+        self->op.traits |= SHARD_IDENTITY;
+        return SHARD_OK;
+    }
+    SHARD_CHECK(allocate(self));
     shard_device *device = a->comm->device;
     const shard_vector_shape shape = {a->type, a->rows->count, NULL};
-    const shard_step fill = {.kind = SHARD_STEP_SET, .out = (void *)(*out)->diagonal, .a = {weight, NULL}};
+    const shard_step fill = {.kind = SHARD_STEP_SET, .out = (void *)self->op.diagonal, .a = {weight, NULL}};
     return shard_agree(a->comm, device->kernels.vector.pass(device, &shape, &fill, 1));
 }
 
@@ -56,21 +57,33 @@ static shard_status find_constant(const shard_dist_matrix *a, shard_status statu
     return SHARD_OK;
 }
 
-shard_status shard_make_jacobi(const shard_precond_request *request, shard_preconditioner **out) {
+static shard_status build_jacobi(shard_preconditioner *self, const shard_precond_request *request) {
     const shard_dist_matrix *a = request->matrix;
     shard_device *device = a->comm->device;
-    SHARD_CHECK(create(a, out));
+    SHARD_CHECK(allocate(self));
     const shard_row_job job = {.kind = SHARD_ROWS_INVERT_DIAGONAL,
                                .a = shard_matrix_view(a->interior),
-                               .out = (void *)(*out)->diagonal,
+                               .out = (void *)self->op.diagonal,
                                .weights = request->weights,
-                               .positive = request->positive};
+                               .positive = request->wants & SHARD_WANT_POSITIVE};
     uint32_t found = 0;
     bool constant = false;
     const shard_status status = device->kernels.rows.run(device, &job, &found);
     SHARD_CHECK(find_constant(a, status, job.out, found & SHARD_FOUND_VARYING_DIAGONAL, &constant));
-    if (!constant) return SHARD_OK;
-    shard_preconditioner_destroy(*out);
-    *out = NULL;
-    return shard_make_identity(request, out);
+    if (!constant || !request->any_scale) return SHARD_OK;
+    release(self);
+    return build_identity(self, request);
 }
+
+const shard_precond_kind shard_none_kind = {.name = "none",
+                                            .traits = SHARD_LINEAR | SHARD_DEFINITE,
+                                            .bytes = sizeof(diagonal_precond),
+                                            .build = build_identity,
+                                            .release = release};
+
+const shard_precond_kind shard_jacobi_kind = {.name = "jacobi",
+                                              .traits = SHARD_LINEAR | SHARD_DEFINITE,
+                                              .heeds = SHARD_WANT_POSITIVE,
+                                              .bytes = sizeof(diagonal_precond),
+                                              .build = build_jacobi,
+                                              .release = release};

@@ -1,45 +1,92 @@
-/* What all preconditioners share, and the one that is the caller's. */
+/* What all kinds of preconditioner share: their list, and how one is built, built again and released. */
 #include "preconditioner.h"
 
-#include <stdlib.h>
+#include "solvers/operator/pass.h"
 
-shard_status shard_preconditioner_create(shard_comm *comm, size_t bytes, shard_preconditioner base,
-                                         shard_preconditioner **out) {
-    shard_preconditioner *precond = NULL;
-    const shard_status status = shard_agree(comm, shard_host_alloc(1, bytes, (void *)&precond));
-    if (status != SHARD_OK) {
-        free(precond);
-        return status;
+#include <string.h>
+
+const shard_precond_kind *shard_kind_of(shard_precond precond) {
+#define KIND(constant, name) [constant] = &shard_##name##_kind,
+    static const shard_precond_kind *const kinds[] = {SHARD_PRECONDITIONERS(KIND)};
+    return kinds[precond];
+}
+
+static void clear(shard_preconditioner *self) {
+    const size_t kept = offsetof(shard_preconditioner, negated);
+    if (self->kind->release) self->kind->release(self);
+    memset((char *)self + kept, 0, self->kind->bytes - kept);
+    self->op.diagonal = NULL;
+}
+
+static void release(shard_linop *op) {
+    shard_preconditioner *self = (shard_preconditioner *)op;
+    clear(self);
+    shard_dist_matrix_destroy(self->matrix);
+}
+
+static shard_status apply_and_negate(shard_linop *op, shard_status status, const void *x, void *y) {
+    shard_pass pass = {0};
+    shard_pass_scale(&pass, y, shard_constant(-1), y);
+    return shard_pass_run_on(op->rows, op->type, ((shard_preconditioner *)op)->kind->apply(op, status, x, y), &pass);
+}
+
+/* All ranks are in this state together, so none waits for another. */
+static shard_status refuse(shard_linop *op, shard_status status, const void *x, void *y) {
+    (void)op, (void)x, (void)y;
+    return status != SHARD_OK ? status : SHARD_FAIL(SHARD_ERR_ARGUMENT, "a preconditioner's last update failed");
+}
+
+static shard_status start(const shard_precond_kind *kind, shard_dist_matrix *a, shard_preconditioner **out) {
+    const shard_linop base = {.rows = a->rows, .columns = a->columns, .type = a->type, .release = release};
+    shard_linop *op = NULL;
+    SHARD_CHECK(shard_linop_create(SHARD_OK, kind->bytes, base, &op));
+    *out = (shard_preconditioner *)op;
+    (*out)->kind = kind;
+    (*out)->matrix = shard_dist_matrix_retain(a);
+    return SHARD_OK;
+}
+
+shard_status shard_precond_build(const shard_precond_kind *kind, const shard_precond_request *request, bool anew,
+                                 shard_preconditioner **precond) {
+    shard_dist_matrix *a = request->matrix;
+    if (*precond && ((*precond)->kind != kind || (*precond)->matrix != a)) {
+        shard_preconditioner_destroy(*precond);
+        *precond = NULL;
     }
-    *precond = base;
-    *out = precond;
+    if (!*precond) SHARD_CHECK(start(kind, a, precond));
+    shard_preconditioner *self = *precond;
+    self->refreshed = !anew && kind->refresh && shard_precond_is(self, kind, a, request->wants);
+    if (!self->refreshed) clear(self);
+    self->options = *request->options;
+    self->wants = request->wants & kind->heeds;
+    const bool definite =
+        (self->wants & SHARD_WANT_POSITIVE) || (request->hermitian && shard_diagonal_has_one_sign(request->found));
+    self->op.traits = definite ? kind->traits : kind->traits & ~(unsigned)SHARD_DEFINITE;
+    const shard_status status = (self->refreshed ? kind->refresh : kind->build)(self, request);
+    self->version = status == SHARD_OK ? a->version : 0;
+    self->op.apply = status != SHARD_OK                     ? refuse
+                     : self->negated && !request->any_scale ? apply_and_negate
+                                                            : kind->apply;
+    return status;
+}
+
+shard_linop *shard_preconditioner_linop(shard_preconditioner *precond) { return precond ? &precond->op : NULL; }
+
+shard_status shard_preconditioner_apply(shard_preconditioner *precond, shard_dense x, shard_dense y) {
+    SHARD_REQUIRE_POINTER(precond);
+    return shard_linop_apply(&precond->op, x, y);
+}
+
+shard_status shard_preconditioner_describe_sized(const shard_preconditioner *precond, shard_preconditioner_info *info,
+                                                 size_t size) {
+    SHARD_REQUIRE_POINTER(precond);
+    SHARD_REQUIRE_POINTER(info);
+    shard_preconditioner_info found = {.name = precond->kind->name, .traits = precond->op.traits & SHARD_PUBLIC_TRAITS};
+    if (precond->kind->describe && precond->version) precond->kind->describe(precond, &found.multigrid);
+    shard_give(info, size, &found, sizeof found);
     return SHARD_OK;
 }
 
 void shard_preconditioner_destroy(shard_preconditioner *precond) {
-    if (precond && precond->release) precond->release(precond);
-    free(precond);
-}
-
-shard_status shard_call_operator(const shard_operator *callback, shard_status status, const char *name, const void *x,
-                                 void *y) {
-    const int code = callback->apply(callback->user, x, y);
-    if (status != SHARD_OK || code == 0) return status;
-    return SHARD_FAIL(SHARD_ERR_CALLBACK, "the %s callback returned %d", name, code);
-}
-
-typedef struct {
-    shard_preconditioner base;
-    shard_operator callback;
-} user_precond;
-
-static shard_status apply(shard_preconditioner *self, shard_status status, const void *x, void *y) {
-    return shard_call_operator(&((user_precond *)self)->callback, status, "preconditioner", x, y);
-}
-
-shard_status shard_make_callback(const shard_precond_request *request, shard_preconditioner **out) {
-    SHARD_CHECK(
-        shard_preconditioner_create(request->comm, sizeof(user_precond), (shard_preconditioner){.apply = apply}, out));
-    ((user_precond *)*out)->callback = request->options->user_precond;
-    return SHARD_OK;
+    shard_linop_destroy(shard_preconditioner_linop(precond));
 }

@@ -1,73 +1,99 @@
-/* Preconditioners: what a Krylov method sees of one, and how each kind is made. */
+/* The inside of a preconditioner, and what a kind of one provides. */
 #ifndef SHARD_PRECOND_PRECONDITIONER_H
 #define SHARD_PRECOND_PRECONDITIONER_H
 
 #include "dist/comm/memory_load.h"
-#include "dist/matrix/dist_matrix.h"
 #include "kernels/common/any_value.h"
+#include "solvers/operator/linop.h"
 
-#include <shard/solver.h>
+#include <shard/preconditioner.h>
 
-enum { SHARD_MAX_SWEEPS = 8 };
+/* What a method may need of a preconditioner, beyond the options. */
+enum {
+    SHARD_WANT_POSITIVE = 1 << 0, /* positive definite, even for an indefinite matrix */
+    SHARD_WANT_STRONG = 1 << 1,   /* a weaker one of its kind was not enough */
+    SHARD_WANT_LINEAR = 1 << 2 /* to the precision of the vectors, since the method keeps its results by recurrence */
+};
 
 /* What a preconditioner is made from. */
 typedef struct {
-    shard_comm *comm;
-    shard_dist_matrix *matrix; /* NULL for a matrix-free operator, which takes only the identity or a callback */
+    shard_dist_matrix *matrix;
     const shard_solver_options *options;
-    const void *weights; /* 1 / the size of each row */
+    const void *weights; /* 1 / the norm of each row */
     uint32_t found;      /* SHARD_FOUND_ flags, of all ranks */
-    bool positive;       /* it must be positive definite */
-    bool strong;         /* a weaker one of its kind was not enough */
-    bool linear;   /* it must be so to the precision of the vectors, since the method keeps its results by recurrence */
-    bool optional; /* one that cannot fit is SHARD_ERR_UNSUPPORTED, and not SHARD_ERR_MEMORY */
-    bool hermitian;    /* the rest are for multigrid */
+    unsigned wants;
+    bool hermitian;    /* as found, or as the method assumes */
     bool self_adjoint; /* Hermitian, but perhaps for rows that only fix their own unknowns */
+    bool any_scale;    /* the method cares for no constant factor, of either sign */
+    bool optional;     /* one that cannot fit is SHARD_ERR_UNSUPPORTED, and not SHARD_ERR_MEMORY */
     bool needed;       /* cheaper preconditioners have proved slow, so the look of the rows is no reason to refuse */
     int block_size;    /* 0 if it was not given */
     shard_dense near_null;
     int null_space; /* how many vectors are known */
 } shard_precond_request;
 
-/* Each kind's own struct begins with this one. */
-typedef struct shard_preconditioner shard_preconditioner;
-struct shard_preconditioner {
-    /* Sets y from x, which are apart. All ranks call it. It takes the status of the work before it and returns the
-     * first failure, for the next sum to carry. If it is NULL, y is x times `diagonal`. */
-    shard_status (*apply)(shard_preconditioner *self, shard_status status, const void *x, void *y);
-    const void *diagonal;
-    /* Collective. Takes new values. If it is NULL, the preconditioner is made again instead. */
+/* All but `apply` and `release` are collective. */
+typedef struct {
+    const char *name;
+    unsigned traits; /* where SHARD_DEFINITE means that it is so for a matrix that is */
+    unsigned heeds;  /* the wants that change what it builds */
+    size_t bytes;    /* of its own struct, which begins with a shard_preconditioner */
+    /* Fills the rest of that struct, which starts cleared, and is released even after a failure. */
+    shard_status (*build)(shard_preconditioner *self, const shard_precond_request *request);
+    /* Takes new values. If it is NULL, the preconditioner is built again instead. */
     shard_status (*refresh)(shard_preconditioner *self, const shard_precond_request *request);
-    /* Releases all but the struct itself. May be NULL. */
+    shard_linop_apply_fn *apply; /* NULL if `build` sets the operator's diagonal, or declares it the identity */
     void (*release)(shard_preconditioner *self);
-    bool singular; /* set-up proved the matrix singular; the same on every rank */
-    /* Set-up saw no slow mode that it misses, so that M^-1 r is a guide to the error; the same on every rank. */
-    bool thorough;
-    bool mild; /* nor any so slow that the rounding in r matters to that guide; likewise */
+    /* For one that is SHARD_MULTILEVEL. Local. */
+    void (*describe)(const shard_preconditioner *self, shard_multigrid_info *info);
+} shard_precond_kind;
+
+/* The flags are set by the kind, and are the same on every rank. */
+struct shard_preconditioner {
+    shard_linop op;
+    const shard_precond_kind *kind;
+    shard_dist_matrix *matrix;
+    shard_solver_options options;
+    uint64_t version;       /* of the values that it was made from; 0 while it is not built */
+    uint64_t hints_version; /* likewise */
+    unsigned wants;
+    bool refreshed; /* its analysis is that of earlier values */
+
+    bool negated;  /* `apply` gives minus the inverse, so as to be positive definite */
+    bool singular; /* set-up proved the matrix singular */
+    bool thorough; /* set-up saw no slow mode that it misses, so that M^-1 r is a guide to the error */
+    bool mild;     /* nor any so slow that the rounding in r matters to that guide */
 };
 
-/* Collective. `out` starts as NULL and needs destroying even after a failure. It stays NULL if there is nothing to
- * apply. */
-typedef shard_status shard_precond_maker(const shard_precond_request *request, shard_preconditioner **out);
+#define SHARD_DECLARE_KIND(constant, name) extern const shard_precond_kind shard_##name##_kind;
+SHARD_PRECONDITIONERS(SHARD_DECLARE_KIND)
+#undef SHARD_DECLARE_KIND
 
-shard_precond_maker shard_make_identity, shard_make_callback, shard_make_jacobi, shard_make_ilu0, shard_make_ic0,
-    shard_make_schwarz, shard_make_direct, shard_make_lower, shard_make_upper, shard_make_amg;
+/* The exact inverses of triangular matrices. */
+extern const shard_precond_kind shard_lower_kind, shard_upper_kind;
 
-/* Of what shard_make_amg() has made. */
-void shard_describe_amg(const shard_preconditioner *precond, shard_multigrid_info *info);
-
-/* False in a build without MUMPS, where shard_make_direct() only fails. */
+/* False in a build without MUMPS, where the kind "direct" only fails. */
 extern const bool shard_has_direct;
 
-/* Collective. Allocates `bytes` of cleared memory for a kind's struct, and sets its beginning to `base`. */
-shard_status shard_preconditioner_create(shard_comm *comm, size_t bytes, shard_preconditioner base,
-                                         shard_preconditioner **out);
+/* NULL for SHARD_PRECOND_AUTO. */
+const shard_precond_kind *shard_kind_of(shard_precond precond);
 
-/* Collective. NULL is harmless. */
-void shard_preconditioner_destroy(shard_preconditioner *precond);
+/* Collective. Makes `*precond`, which may be NULL or another one, the preconditioner that is asked for. It is only
+ * refreshed where that is possible, unless it is wanted `anew`. It needs destroying even after a failure. */
+shard_status shard_precond_build(const shard_precond_kind *kind, const shard_precond_request *request, bool anew,
+                                 shard_preconditioner **precond);
 
-/* Calls a callback whatever `status` is, since it may be collective, and returns the first failure. */
-shard_status shard_call_operator(const shard_operator *callback, shard_status status, const char *name, const void *x,
-                                 void *y);
+/* Whether it is built, as this kind from this matrix and for these wants, though perhaps from earlier values. */
+static inline bool shard_precond_is(const shard_preconditioner *precond, const shard_precond_kind *kind,
+                                    const shard_dist_matrix *a, unsigned wants) {
+    return precond && precond->version && precond->kind == kind && precond->matrix == a &&
+           precond->wants == (wants & kind->heeds);
+}
+
+/* True of every definite matrix. */
+static inline bool shard_diagonal_has_one_sign(uint32_t found) {
+    const uint32_t both = SHARD_FOUND_POSITIVE_DIAGONAL | SHARD_FOUND_NEGATIVE_DIAGONAL;
+    return !(found & SHARD_FOUND_ZERO_DIAGONAL) && (found & both) != both;
+}
 
 #endif

@@ -22,7 +22,7 @@ typedef struct {
     int32_t *order;
 } arrangement;
 
-static shard_status apply(shard_preconditioner *base, shard_status status, const void *x, void *y) {
+static shard_status apply(shard_linop *base, shard_status status, const void *x, void *y) {
     schwarz_precond *self = (schwarz_precond *)base;
     const shard_type type = self->restriction->type;
     const int64_t length = self->restriction->rows->count;
@@ -72,6 +72,7 @@ static shard_status upload(const shard_dist_matrix *a, shard_block *factors, sch
 static shard_status factorise(const shard_precond_request *request, arrangement *parts, schwarz_precond *self) {
     const shard_dist_matrix *a = request->matrix;
     const shard_solver_options *options = request->options;
+    const bool strong = request->wants & SHARD_WANT_STRONG;
     shard_block *block = &parts->subdomain.block, factors = {0};
     shard_status status = SHARD_OK;
     SHARD_TRY(shard_buffer_alloc(a->comm->device, block->rows, shard_type_size(a->type), &self->local));
@@ -79,8 +80,7 @@ static shard_status factorise(const shard_precond_request *request, arrangement 
     SHARD_TRY(shard_block_condition(block, &parts->conditioning));
     SHARD_TRY(shard_block_order(block, parts->order));
     SHARD_TRY(shard_block_permute(block, parts->order, parts->order));
-    SHARD_TRY(shard_block_ilut(block, options->drop * (request->strong ? 1e-3 : 1),
-                               options->fill * (request->strong ? 5 : 1), &factors));
+    SHARD_TRY(shard_block_ilut(block, options->drop * (strong ? 1e-3 : 1), options->fill * (strong ? 5 : 1), &factors));
     shard_block_free(block);
     SHARD_TRY(upload(a, &factors, self));
 done:
@@ -121,15 +121,13 @@ static shard_status make_transfer(const shard_dist_matrix *a, shard_layout *join
     return status == SHARD_OK ? shard_agree(a->comm, shard_dist_prepare(*out, SHARD_OP_NONE, a->type)) : status;
 }
 
-shard_status shard_make_schwarz(const shard_precond_request *request, shard_preconditioner **out) {
+static shard_status build(shard_preconditioner *base, const shard_precond_request *request) {
     const shard_dist_matrix *a = request->matrix;
-    const shard_preconditioner base = {.apply = apply, .release = release};
-    SHARD_CHECK(shard_preconditioner_create(a->comm, sizeof(schwarz_precond), base, out));
-    schwarz_precond *self = (schwarz_precond *)*out;
+    schwarz_precond *self = (schwarz_precond *)base;
     shard_status status = SHARD_OK;
     arrangement parts = {0};
     shard_layout *joined = NULL;
-    const int overlap = request->options->overlap + (request->strong ? 2 : 0);
+    const int overlap = request->options->overlap + (request->wants & SHARD_WANT_STRONG ? 2 : 0);
     SHARD_TRY(shard_subdomain_create(a, request->options, overlap, &parts.subdomain));
     SHARD_TRY(shard_layout_make(a->comm, factorise(request, &parts, self), parts.subdomain.count, &joined));
     SHARD_TRY(make_transfer(a, joined, &parts, false, &self->restriction));
@@ -142,3 +140,11 @@ done:
     free(parts.order);
     return status;
 }
+
+const shard_precond_kind shard_ilut_kind = {.name = "ilut",
+                                            .traits = SHARD_LINEAR | SHARD_NEAR_INVERSE,
+                                            .heeds = SHARD_WANT_STRONG,
+                                            .bytes = sizeof(schwarz_precond),
+                                            .build = build,
+                                            .apply = apply,
+                                            .release = release};

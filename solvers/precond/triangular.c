@@ -4,12 +4,11 @@
 typedef struct {
     shard_preconditioner base;
     shard_dist_sptrsv_plan *plan;
-    int64_t length;
 } triangular_precond;
 
-static shard_status apply(shard_preconditioner *base, shard_status status, const void *x, void *y) {
+static shard_status apply(shard_linop *base, shard_status status, const void *x, void *y) {
     const triangular_precond *self = (triangular_precond *)base;
-    const shard_sweep_args args = {{.value = {1, 0}}, 1, x, y, self->length, self->length};
+    const shard_sweep_args args = {{.value = {1, 0}}, 1, x, y, base->rows->count, base->rows->count};
     return shard_dist_sptrsv_run(self->plan, status, &args);
 }
 
@@ -21,21 +20,24 @@ static shard_status refresh(shard_preconditioner *base, const shard_precond_requ
     return SHARD_OK;
 }
 
-static shard_status make(const shard_precond_request *request, shard_fill fill, shard_preconditioner **out) {
-    shard_dist_matrix *a = request->matrix;
-    const shard_preconditioner base = {.apply = apply, .refresh = refresh, .release = release};
-    SHARD_CHECK(shard_preconditioner_create(a->comm, sizeof(triangular_precond), base, out));
-    triangular_precond *self = (triangular_precond *)*out;
-    self->length = a->rows->count;
+static shard_status build(shard_preconditioner *base, const shard_precond_request *request) {
     shard_dist_sptrsv_options options = shard_dist_sptrsv_defaults();
-    options.fill = fill;
-    return shard_dist_sptrsv_plan_create(a, &options, &self->plan);
+    options.fill = base->kind == &shard_lower_kind ? SHARD_LOWER : SHARD_UPPER;
+    return shard_dist_sptrsv_plan_create(request->matrix, &options, &((triangular_precond *)base)->plan);
 }
 
-shard_status shard_make_lower(const shard_precond_request *request, shard_preconditioner **out) {
-    return make(request, SHARD_LOWER, out);
-}
+const shard_precond_kind shard_lower_kind = {.name = "none",
+                                             .traits = SHARD_LINEAR,
+                                             .bytes = sizeof(triangular_precond),
+                                             .build = build,
+                                             .refresh = refresh,
+                                             .apply = apply,
+                                             .release = release};
 
-shard_status shard_make_upper(const shard_precond_request *request, shard_preconditioner **out) {
-    return make(request, SHARD_UPPER, out);
-}
+const shard_precond_kind shard_upper_kind = {.name = "none",
+                                             .traits = SHARD_LINEAR,
+                                             .bytes = sizeof(triangular_precond),
+                                             .build = build,
+                                             .refresh = refresh,
+                                             .apply = apply,
+                                             .release = release};

@@ -1,6 +1,6 @@
 #include "convergence.h"
 
-double shard_solver_rtol(const shard_solver *solver) {
+double shard_solver_rtol(const shard_basic_solver *solver) {
     const double rtol = solver->options.rtol;
     return rtol == SHARD_DEFAULT_RTOL ? shard_default_rtol(solver->system.type) : rtol;
 }
@@ -31,7 +31,7 @@ static shard_verdict advance(shard_solve *solve, const shard_goal *goal) {
  * those, and may leave a failure in `verdict`. */
 static bool check_by_precond(shard_solve *solve, shard_goal goal, double tolerance, shard_verdict *verdict) {
     const double most_shortfall = 1e3;
-    for (int round = 0; round < 3 && solve->run.iterates.solver->precond_condition > 0; round++) {
+    for (int round = 0; round < 3 && solve->run.iterates.solver->precond.condition > 0; round++) {
         const shard_rough_error rough = shard_estimate_by_precond(solve);
         if (rough.doubt <= tolerance) {
             solve->error = rough.error;
@@ -59,7 +59,7 @@ static bool correct(shard_solve *solve, const shard_iterate *correction, double 
  * correction measures the error. When they stop shrinking, they are as large as the data leave x uncertain. */
 static shard_verdict refine(shard_solve *solve, const shard_goal *goal, double tolerance) {
     shard_iterates *iterates = &solve->run.iterates;
-    const shard_solver *solver = iterates->solver;
+    const shard_basic_solver *solver = iterates->solver;
     for (double previous = INFINITY;;) {
         const double bound = shard_estimate_by_probe(iterates);
         const double factor = solver->known.samples ? 0 : 0.1 * tolerance / bound;
@@ -107,7 +107,7 @@ static shard_verdict reach_rounding(shard_solve *solve, shard_goal goal) {
 
 static shard_verdict check_error(shard_solve *solve, shard_goal goal, double tolerance, shard_verdict verdict) {
     shard_iterates *iterates = &solve->run.iterates;
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     const shard_knowledge *known = &solver->known;
     shard_notice_new_operator(solver);
     if (!known->singular && shard_trusts_precond(solver) && check_by_precond(solve, goal, tolerance, &verdict))
@@ -128,8 +128,8 @@ static shard_verdict check_error(shard_solve *solve, shard_goal goal, double tol
 /* The check of the error does the work of the scaled residual, and asks for no more steps than the error needs. So a
  * preconditioner that was named goes on for that residual only if some rows have swamped the rest. */
 static shard_verdict meet_residuals(shard_solve *solve, shard_goal *goal) {
-    const shard_solver *solver = solve->run.iterates.solver;
-    if (!solver->options.check_error || shard_chooses_precond(solver) || shard_solver_rung(solver)->precond->exacting)
+    const shard_basic_solver *solver = solve->run.iterates.solver;
+    if (!solver->options.check_error || solver->precond.chosen || (solver->precond.traits & SHARD_NEAR_INVERSE))
         return advance(solve, goal);
     goal->scaled = INFINITY;
     const shard_verdict verdict = advance(solve, goal);
@@ -142,7 +142,7 @@ static shard_verdict meet_residuals(shard_solve *solve, shard_goal *goal) {
  * there is none. The second has no energy. */
 static bool b_fits(shard_iterates *iterates) {
     const double least_energy = 1e3;
-    const shard_solver *solver = iterates->solver;
+    const shard_basic_solver *solver = iterates->solver;
     if (iterates->best.residual <= iterates->rtol) return true;
     if (solver->options.rtol != SHARD_DEFAULT_RTOL || !solver->system.hermitian || !iterates->best.x) return false;
     shard_iterates_rewind(iterates);
@@ -151,7 +151,7 @@ static bool b_fits(shard_iterates *iterates) {
 
 static shard_verdict converge(shard_solve *solve) {
     shard_iterates *iterates = &solve->run.iterates;
-    const shard_solver *solver = iterates->solver;
+    const shard_basic_solver *solver = iterates->solver;
     solve->is_checking = false;
     solve->error = iterates->b_norm == 0 ? 0 : NAN;
     if (iterates->b_norm == 0) return SHARD_MET;

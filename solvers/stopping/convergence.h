@@ -17,7 +17,7 @@ typedef struct {
 static inline double shard_default_rtol(shard_type type) { return shard_is_single(type) ? 1e-5 : 1e-8; }
 
 /* The relative residual that the options ask for. */
-double shard_solver_rtol(const shard_solver *solver);
+double shard_solver_rtol(const shard_basic_solver *solver);
 
 /* Iterates on the present rung until the promise is kept, which gives SHARD_MET, or until it cannot be. */
 shard_verdict shard_converge(shard_solve *solve);
@@ -46,10 +46,10 @@ typedef struct {
 shard_rough_error shard_estimate_by_precond(shard_solve *solve);
 
 /* Forgets what is known of a matrix-free operator, if it has changed. */
-void shard_notice_new_operator(shard_solver *solver);
+void shard_notice_new_operator(shard_basic_solver *solver);
 
 /* Bounds the norm of the inverse if the diagonal dominates every row, and gives infinity if not. */
-double shard_bound_by_dominance(shard_solver *solver);
+double shard_bound_by_dominance(shard_basic_solver *solver);
 
 /* Solves for a random right-hand side. After a success, `known` has its length, or says "singular". */
 shard_verdict shard_probe(shard_solve *solve);

@@ -7,7 +7,7 @@ static const double probe_residual = 0.01, noise_deviation = 0.57735;
 
 /* |M^-1 r|, with r brought near 1 for the sake of levels in single precision. */
 static double precondition_residual(const shard_iterates *iterates) {
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     void *unit = shard_vector_at(&solver->work, 0);
     const double norm = iterates->current.residual * iterates->b_norm;
     shard_pass pass = {0};
@@ -18,10 +18,10 @@ static double precondition_residual(const shard_iterates *iterates) {
 
 /* How much larger the scaled residual is with each row weighed as its lightest neighbour. */
 static double local_contrast(const shard_iterates *iterates) {
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     const shard_row_job job = {.kind = SHARD_ROWS_WEIGH_AS_NEIGHBOURS,
                                .out = shard_vector_at(&solver->work, 0),
-                               .weights = shard_solver_weights(solver),
+                               .weights = solver->system.weights,
                                .x = shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL)};
     shard_pass pass = {0};
     shard_system_run_job(&solver->system, job, NULL);
@@ -36,21 +36,21 @@ shard_rough_error shard_estimate_by_precond(shard_solve *solve) {
     const double usual_condition = 5, least_margin = 10; /* a first few steps flatter any preconditioner */
     const shard_iterates *iterates = &solve->run.iterates;
     const shard_iterate *now = &iterates->current;
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     if (now->residual == 0) return (shard_rough_error){0, 0};
     const double correction =
         solve->run.preconditioned > 0 ? solve->run.preconditioned : precondition_residual(iterates);
-    const double condition = fmax(solver->precond_condition, usual_condition);
+    const double condition = fmax(solver->precond.condition, usual_condition);
     const double error = condition * correction / now->length, doubt = fmax(condition, least_margin) * error;
     if (solver->known.largest_weight == 0)
-        solver->known.largest_weight = shard_system_largest(&solver->system, shard_solver_weights(solver));
+        solver->known.largest_weight = shard_system_largest(&solver->system, solver->system.weights);
     const double any_contrast =
         solver->known.largest_weight * now->residual * iterates->b_norm / (now->scaled * iterates->scaled_b_norm);
     const bool is_plainly_small = doubt * any_contrast <= sqrt(shard_solver_rtol(solver));
     return (shard_rough_error){error, doubt * (is_plainly_small ? any_contrast : local_contrast(iterates))};
 }
 
-void shard_notice_new_operator(shard_solver *solver) {
+void shard_notice_new_operator(shard_basic_solver *solver) {
     if (solver->system.matrix) return;
     void *noise = shard_vector_at(&solver->work, 0), *image = shard_vector_at(&solver->work, 1);
     shard_pass pass = {0};
@@ -62,13 +62,12 @@ void shard_notice_new_operator(shard_solver *solver) {
 }
 
 /* Varah's bound, which is for the maximum norm. */
-double shard_bound_by_dominance(shard_solver *solver) {
+double shard_bound_by_dominance(shard_basic_solver *solver) {
     shard_system *system = &solver->system;
-    if (!system->matrix || (solver->found & SHARD_FOUND_ZERO_DIAGONAL)) return INFINITY;
+    if (!system->matrix || (system->matrix->properties.found & SHARD_FOUND_ZERO_DIAGONAL)) return INFINITY;
     if (solver->known.dominance_bound > 0) return solver->known.dominance_bound;
-    const shard_row_job job = {.kind = SHARD_ROWS_DOMINANCE,
-                               .out = shard_vector_at(&solver->work, 0),
-                               .weights = shard_solver_weights(solver)};
+    const shard_row_job job = {
+        .kind = SHARD_ROWS_DOMINANCE, .out = shard_vector_at(&solver->work, 0), .weights = solver->system.weights};
     shard_system_run_job(system, job, NULL);
     const double bound = shard_system_largest(system, job.out);
     if (!system->failed) solver->known.dominance_bound = bound;
@@ -95,11 +94,10 @@ static shard_verdict run_for(shard_solve *solve, shard_run *run, const shard_goa
  * rich in the weakest directions. Solving A x = 0 from there takes away all but a null vector; and if it takes away
  * everything, the rung copes with this matrix after all. Returns whether it came to either end. */
 static bool look_for_null_vector(shard_solve *solve, const shard_run *failed) {
-    shard_solver *solver = failed->iterates.solver;
+    shard_basic_solver *solver = failed->iterates.solver;
     shard_system *system = &solver->system;
     if (system->failed) return false;
-    solver->known.singular =
-        shard_solver_rung(solver)->method->is_cg && shard_iterates_found_null_vector(&failed->iterates);
+    solver->known.singular = solver->method->is_cg && shard_iterates_found_null_vector(&failed->iterates);
     if (solver->known.singular) return true;
     const shard_iterate *left = &failed->iterates.current;
     void *start = shard_solver_vector(solver, SHARD_VECTOR_OTHER_B);
@@ -111,7 +109,7 @@ static bool look_for_null_vector(shard_solve *solve, const shard_run *failed) {
     shard_run run = run_beside(solve, NULL);
     run.iterates.homogeneous = true;
     shard_iterates_start(&run.iterates, true, start);
-    /* A x carries rounding that is outside the range, so a cycle that aimed much further would run off. */
+    /* A x carries rounding that is outside the range, so an inner solve that aimed much further would run off. */
     const double root = sqrt(shard_epsilon(system->type));
     const shard_goal goal = {.residual = INFINITY, .least_length = root, .least_target = root};
     if (!shard_succeeded(run_for(solve, &run, &goal))) return false;
@@ -121,23 +119,23 @@ static bool look_for_null_vector(shard_solve *solve, const shard_run *failed) {
 
 /* Noise, raised by four deviations along the constant vector: most hidden modes are of one sign, and a large one is
  * then hardly ever missed. It is at the scale of each row, unless the probe `samples`. */
-static void make_probe(shard_solver *solver, bool samples, void *b) {
+static void make_probe(shard_basic_solver *solver, bool samples, void *b) {
     shard_system *system = &solver->system;
     void *bias = shard_vector_at(&solver->work, 0);
     shard_pass pass = {0};
     shard_system_noise(system, NULL, b);
     shard_pass_set(&pass, bias, 4 * noise_deviation / sqrt((double)system->layout->global));
     shard_pass_add(&pass, b, shard_constant(1), bias);
-    if (!samples && system->matrix) shard_pass_divide(&pass, b, b, shard_solver_weights(solver));
+    if (!samples && system->matrix) shard_pass_divide(&pass, b, b, solver->system.weights);
     shard_system_run(system, &pass);
     if (samples && !system->hermitian)
         shard_system_run_job(system, (shard_row_job){.kind = SHARD_ROWS_CLEAR_FIXED, .out = b}, NULL);
 }
 
 shard_verdict shard_probe(shard_solve *solve) {
-    shard_solver *solver = solve->run.iterates.solver;
-    const bool samples = solver->self_adjoint;
+    shard_basic_solver *solver = solve->run.iterates.solver;
     void *b = shard_solver_vector(solver, SHARD_VECTOR_OTHER_B);
+    const bool samples = shard_system_is_self_adjoint(&solver->system, SHARD_SCRATCH(solver));
     make_probe(solver, samples, b);
     shard_run run = run_beside(solve, b);
     const shard_iterates *iterates = &run.iterates;
@@ -148,7 +146,7 @@ shard_verdict shard_probe(shard_solve *solve) {
     const shard_goal goal = {.residual = samples ? factor : INFINITY, .scaled = samples ? INFINITY : factor};
     const shard_verdict verdict = run_for(solve, &run, &goal);
     /* Factors cope with a y that only a poor choice of units makes look like a null vector. */
-    const bool ran_off = (samples ? y->residual : y->scaled) > 0.5 && !shard_solver_rung(solver)->conclusive;
+    const bool ran_off = (samples ? y->residual : y->scaled) > 0.5 && !solver->precond.exact;
     if (!shard_succeeded(verdict) || ran_off) {
         if (!look_for_null_vector(solve, &run)) return shard_succeeded(verdict) ? SHARD_DIVERGED : verdict;
         solver->known.probe_length = INFINITY; /* which leaves the error to refinement */
@@ -165,7 +163,7 @@ shard_verdict shard_probe(shard_solve *solve) {
 }
 
 /* |y^H v|, for the probe's solution y. */
-static double along_probe(shard_solver *solver, const void *v) {
+static double along_probe(shard_basic_solver *solver, const void *v) {
     shard_system *system = &solver->system;
     shard_scalar *dot = shard_system_scratch(system), *on_host = system->host_scalars.data;
     shard_pass pass = {0};
@@ -177,11 +175,11 @@ static double along_probe(shard_solver *solver, const void *v) {
 }
 
 /* The probe leaves out the rows that fix their own unknowns. Their error is their scaled residual, and it spreads. */
-static double sample_fixed_rows(shard_solver *solver) {
+static double sample_fixed_rows(shard_basic_solver *solver) {
     shard_system *system = &solver->system;
     void *fixed = shard_vector_at(&solver->work, 0), *rest = shard_vector_at(&solver->work, 1);
     shard_pass pass = {0};
-    shard_pass_multiply(&pass, fixed, shard_solver_weights(solver), shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL));
+    shard_pass_multiply(&pass, fixed, solver->system.weights, shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL));
     shard_pass_copy(&pass, rest, fixed);
     shard_system_run(system, &pass);
     shard_system_run_job(system, (shard_row_job){.kind = SHARD_ROWS_CLEAR_FIXED, .out = rest}, NULL);
@@ -195,7 +193,7 @@ static double sample_fixed_rows(shard_solver *solver) {
  * 19 times in 20, and an error that is ten times too large passes once in 200. */
 static double sample_error(const shard_iterates *iterates) {
     const double margin = 15;
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     const double fixed = solver->system.hermitian ? 0 : sample_fixed_rows(solver);
     const double sample = hypot(along_probe(solver, shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL)), fixed);
     return margin / noise_deviation * sample / iterates->current.length;
@@ -218,7 +216,7 @@ double shard_estimate_by_probe(const shard_iterates *iterates) {
 }
 
 shard_verdict shard_find_correction(shard_solve *solve, double factor, shard_iterate *correction) {
-    shard_solver *solver = solve->run.iterates.solver;
+    shard_basic_solver *solver = solve->run.iterates.solver;
     void *b = shard_solver_vector(solver, SHARD_VECTOR_OTHER_B);
     shard_pass pass = {0};
     shard_pass_copy(&pass, b, shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL));

@@ -5,15 +5,15 @@
  * small to affect the residuals, it may be all that rounding has left of a b of zero, and is passed over. */
 shard_excess shard_measure_excess(const shard_iterates *iterates) {
     enum { B, SCALED_B, EXCESS, SCALED_EXCESS, NORMS };
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
-    const void *weights = shard_solver_weights(solver);
+    const void *weights = solver->system.weights;
     void *b = shard_solver_vector(solver, SHARD_VECTOR_OTHER_B),
          *excess = shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL);
     void *scaled_b = shard_vector_at(&solver->work, 0), *scaled_excess = shard_vector_at(&solver->work, 1);
     shard_pass pass = {0};
     shard_iterates_subtract(iterates, system->hermitian ? NULL : iterates->best.x, excess, &pass);
-    shard_system_project_out(system, &system->null_space, &pass, excess);
+    shard_system_project_out(system, system->null_space, &pass, excess);
     shard_pass_copy(&pass, b, excess);
     shard_system_deflate(system, &pass, b);
     shard_pass_add(&pass, excess, shard_constant(-1), b);

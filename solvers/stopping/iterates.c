@@ -3,8 +3,8 @@
 enum { PLAIN, SCALED, LENGTH, NORMS };
 
 /* The norm of v after the steps of `pass`, its norm with the rows scaled, and unless it is NULL, the norm of x. */
-static void measure(shard_solver *solver, shard_pass *pass, const void *v, const void *x, double norms[NORMS]) {
-    const void *weights = shard_solver_weights(solver);
+static void measure(shard_basic_solver *solver, shard_pass *pass, const void *v, const void *x, double norms[NORMS]) {
+    const void *weights = solver->system.weights;
     void *scaled = shard_vector_at(&solver->work, 0);
     if (weights) shard_pass_multiply(pass, scaled, weights, v);
     norms[LENGTH] = 0;
@@ -21,7 +21,7 @@ void shard_iterates_subtract(const shard_iterates *iterates, const void *x, void
 }
 
 static void measure_residual(const shard_iterates *iterates, const void *x, double norms[NORMS]) {
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     void *r = shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL);
     shard_pass pass = {0};
     shard_iterates_subtract(iterates, x, r, &pass);
@@ -107,7 +107,7 @@ static bool is_better(const shard_iterate *a, const shard_iterate *b, double rto
 }
 
 bool shard_iterates_advance(shard_iterates *iterates, void *correction, double scale) {
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
     const shard_iterate before = iterates->current;
     shard_pass pass = {0};
@@ -132,7 +132,7 @@ bool shard_iterates_advance(shard_iterates *iterates, void *correction, double s
 void shard_iterates_rewind(shard_iterates *iterates) { move_to(iterates, iterates->best.x); }
 
 /* x times noise, in the first work vector. */
-static void *disturb(shard_solver *solver, const void *x) {
+static void *disturb(shard_basic_solver *solver, const void *x) {
     void *disturbed = shard_vector_at(&solver->work, 0);
     shard_pass pass = {0};
     shard_system_noise(&solver->system, NULL, disturbed);
@@ -144,7 +144,7 @@ static void *disturb(shard_solver *solver, const void *x) {
 /* Rounding moves each term of A x by a random part in 1 / epsilon, and so is mimicked by a product with x times noise.
  * No scaling of the unknowns changes that. */
 shard_iterate shard_iterates_rounding(const shard_iterates *iterates) {
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
     void *x = iterates->current.x, *image = shard_vector_at(&solver->work, 1);
     if (!x) return (shard_iterate){0};
@@ -160,7 +160,7 @@ shard_iterate shard_iterates_rounding(const shard_iterates *iterates) {
 /* A solution has the energy x^H A x = x^H b, as has any iterate of CG. It is compared with that of x times noise, which
  * no scaling of the unknowns changes, and in which nothing cancels. */
 double shard_iterates_energy(const shard_iterates *iterates) {
-    shard_solver *solver = iterates->solver;
+    shard_basic_solver *solver = iterates->solver;
     shard_system *system = &solver->system;
     shard_scalar *energies = shard_system_scratch(system), *on_host = system->host_scalars.data;
     shard_pass pass = {0};

@@ -3,7 +3,7 @@
 #ifndef SHARD_SOLVER_ITERATES_H
 #define SHARD_SOLVER_ITERATES_H
 
-#include "solvers/auto/solver.h"
+#include "basic_solver.h"
 
 typedef struct {
     void *x;                 /* one of the solver's vectors; NULL for zero */
@@ -12,7 +12,7 @@ typedef struct {
 } shard_iterate;
 
 typedef struct {
-    shard_solver *solver;
+    shard_basic_solver *solver;
     const void *b;
     bool homogeneous;     /* b is zero and is not read, and the residuals are absolute */
     double rtol;          /* ranks the iterates; with 0, the latest is the best */

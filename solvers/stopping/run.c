@@ -2,12 +2,12 @@
 
 enum { RAPID_PERIOD = 10 };
 
-/* What the cycles towards one goal have learned. */
+/* What the inner solves towards one goal have learned. */
 typedef struct {
     const shard_goal *goal;
     shard_iterate lowest;   /* the lowest residuals so far */
     shard_iterate rounding; /* as last measured; zero until then */
-    int fruitless;          /* cycles in a row */
+    int fruitless;          /* inner solves in a row */
     bool cautious, reached, weighted;
     double deepening; /* by how much further a method must aim, whose estimate is in a norm of its own */
 } attempt;
@@ -18,8 +18,8 @@ static bool meets(const shard_iterates *iterates, const shard_goal *goal) {
            (now->residual <= goal->residual && now->scaled <= goal->scaled);
 }
 
-/* A long row gathers more rounding than the measure of it shows. That comes out when a cycle reaches its target, and
- * the true residual has not moved. */
+/* A long row gathers more rounding than the measure of it shows. That comes out when an inner solve reaches its target,
+ * and the true residual has not moved. */
 static bool is_rounded(const shard_iterates *iterates, const attempt *state, bool literal) {
     const shard_iterate *now = &iterates->current;
     const double slack = state->fruitless > 1 && state->reached ? 1000 : 1;
@@ -35,14 +35,18 @@ static double still_needed(double residual, double goal, double rounding) {
     return residual <= fmax(goal, rounding) ? 1 : fmax(goal, rounding / 4) / residual;
 }
 
-/* The factor by which a cycle should lower the residual, and the norm to do so in. */
+/* Behind a preconditioner that is as ill-conditioned as the matrix, GMRES must be cautious and weighted. */
+static bool is_exacting(const shard_basic_solver *solver) {
+    return (solver->precond.traits & SHARD_NEAR_INVERSE) && solver->method == &shard_gmres;
+}
+
+/* The factor by which an inner solve should lower the residual, and the norm to do so in. */
 static double choose_target(const shard_run *run, attempt *state) {
-    const shard_solver *solver = run->iterates.solver;
-    const shard_rung *rung = shard_solver_rung(solver);
+    const shard_basic_solver *solver = run->iterates.solver;
     const shard_goal *goal = state->goal;
     const shard_iterate *now = &run->iterates.current;
-    const bool may_weigh = rung->method->weighs && solver->system.matrix && isfinite(now->scaled) && now->scaled > 0;
-    const bool exacting = rung->precond->exacting && rung->method == &shard_gmres;
+    const bool may_weigh = solver->method->weighs && solver->system.matrix && isfinite(now->scaled) && now->scaled > 0;
+    const bool exacting = is_exacting(solver);
     if (shard_runs_fixed_steps(solver)) {
         state->weighted = may_weigh && exacting;
         return shard_is_single(solver->system.type) ? 1e-10 : 1e-60; /* well before underflow */
@@ -57,99 +61,102 @@ static double choose_target(const shard_run *run, attempt *state) {
     return fmax(target, fmax(goal->least_target, shard_epsilon(solver->system.type)));
 }
 
-static shard_cycle plan_cycle(shard_run *run, attempt *state) {
-    shard_solver *solver = run->iterates.solver;
-    const shard_rung *rung = shard_solver_rung(solver);
+static shard_krylov plan_inner_solve(shard_run *run, attempt *state) {
+    shard_basic_solver *solver = run->iterates.solver;
     const shard_iterates *iterates = &run->iterates;
     const shard_solver_options *options = &solver->options;
     const bool was_weighted = state->weighted;
     const double target = choose_target(run, state);
-    const bool opaque = options->user_precond.apply || !solver->system.matrix || shard_system_deflates(&solver->system);
-    run->cycle_residual = state->weighted ? iterates->current.scaled : iterates->current.residual;
+    const unsigned traits = solver->system.a->traits | solver->precond.traits;
+    const bool deflates = shard_system_deflates(&solver->system);
+    run->start_residual = state->weighted ? iterates->current.scaled : iterates->current.residual;
     if (run->marks.residual == INFINITY || state->weighted != was_weighted)
-        run->marks = (shard_progress_marks){.residual = run->cycle_residual, .step = run->steps};
+        run->marks = (shard_progress_marks){.residual = run->start_residual, .step = run->steps};
     run->marks.energy = 0;
     run->marks.gain = 1;
-    return (shard_cycle){.system = &solver->system,
-                         .method = rung->method,
-                         .work = &solver->work,
-                         .arnoldi = solver->arnoldi,
-                         .r = shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL),
-                         .x = shard_iterates_spare(iterates),
-                         .weights = state->weighted ? shard_solver_weights(solver) : NULL,
-                         .norm = run->cycle_residual * (state->weighted ? iterates->scaled_b_norm : iterates->b_norm),
-                         .target = target,
-                         .step_limit = run->step_limit - run->steps,
-                         .period = rung->precond->rapid ? RAPID_PERIOD : SHARD_CHECK_PERIOD,
-                         .cautious = state->cautious || (rung->precond->exacting && rung->method == &shard_gmres),
-                         .need_definite = options->method == SHARD_METHOD_AUTO && !shard_runs_fixed_steps(solver),
-                         .every_step = (options->monitor.watch && run->is_callers) || opaque || rung->conclusive,
-                         .sums_within = opaque || rung->precond->exacting,
-                         .observe = shard_observe,
-                         .observer = run};
+    return (shard_krylov){.system = &solver->system,
+                          .method = solver->method,
+                          .work = &solver->work,
+                          .arnoldi = solver->arnoldi,
+                          .r = shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL),
+                          .x = shard_iterates_spare(iterates),
+                          .weights = state->weighted ? solver->system.weights : NULL,
+                          .norm = run->start_residual * (state->weighted ? iterates->scaled_b_norm : iterates->b_norm),
+                          .target = target,
+                          .step_limit = run->step_limit - run->steps,
+                          .period = solver->precond.traits & SHARD_MULTILEVEL ? RAPID_PERIOD : SHARD_CHECK_PERIOD,
+                          .cautious = state->cautious || is_exacting(solver),
+                          .need_definite = options->method == SHARD_METHOD_AUTO && !shard_runs_fixed_steps(solver),
+                          .every_step = (options->monitor.watch && run->is_callers) || (traits & SHARD_CALLS_BACK) ||
+                                        deflates || solver->precond.exact,
+                          .sums_within = (traits & SHARD_COMMUNICATES) || deflates,
+                          .observe = shard_observe,
+                          .observer = run};
 }
 
 /* CG lowers the error by 2 exp(-2 k / sqrt(c)) in k steps, where c is the condition number of M^-1 A. */
-static void note_pace(shard_solver *solver, const shard_cycle *cycle) {
-    if (!(cycle->estimate < 0.1)) return;
-    const double products = (double)cycle->steps * (cycle->method == &shard_bicgstab ? 2 : 1);
-    const double root = 2 * products / log(2 / fmax(cycle->estimate, DBL_MIN));
-    solver->precond_condition = fmax(solver->precond_condition, fmax(1, root * root));
+static void note_pace(shard_basic_solver *solver, const shard_krylov *krylov) {
+    if (!(krylov->estimate < 0.1)) return;
+    const double products = (double)krylov->steps * (krylov->method == &shard_bicgstab ? 2 : 1);
+    const double root = 2 * products / log(2 / fmax(krylov->estimate, DBL_MIN));
+    solver->precond.condition = fmax(solver->precond.condition, fmax(1, root * root));
 }
 
-static double preconditioned_norm(const shard_run *run, const shard_cycle *cycle) {
-    const bool wanted = run->is_callers && shard_trusts_precond(run->iterates.solver) && cycle->system->precond->mild;
-    if (!wanted || cycle->ending != SHARD_CYCLE_REACHED || !cycle->method->preconditioned_residual) return 0;
+static double preconditioned_norm(const shard_run *run, const shard_krylov *krylov) {
+    const bool wanted =
+        run->is_callers && shard_trusts_precond(run->iterates.solver) && run->iterates.solver->precond.mild;
+    if (!wanted || krylov->ending != SHARD_KRYLOV_REACHED || !krylov->method->preconditioned_residual) return 0;
     shard_pass pass = {0};
-    return shard_system_norm(cycle->system, &pass, cycle->method->preconditioned_residual(cycle)) / cycle->scale;
+    return shard_system_norm(krylov->system, &pass, krylov->method->preconditioned_residual(krylov)) / krylov->scale;
 }
 
-/* Whether a cycle earned another. */
-static bool was_fruitful(const shard_run *run, const shard_cycle *cycle, attempt *state) {
+/* Whether an inner solve earned another. */
+static bool was_fruitful(const shard_run *run, const shard_krylov *krylov, attempt *state) {
     const shard_iterate *now = &run->iterates.current;
     shard_iterate *lowest = &state->lowest;
-    const double gain = cycle->ending == SHARD_CYCLE_REACHED ? 0.5 : 0.999;
+    const double gain = krylov->ending == SHARD_KRYLOV_REACHED ? 0.5 : 0.999;
     const bool gained = (lowest->residual > state->goal->residual && now->residual < gain * lowest->residual) ||
                         (lowest->scaled > state->goal->scaled && now->scaled < gain * lowest->scaled);
     lowest->residual = fmin(lowest->residual, now->residual);
     lowest->scaled = fmin(lowest->scaled, now->scaled);
-    if (shard_runs_fixed_steps(run->iterates.solver)) return cycle->steps > 0;
+    if (shard_runs_fixed_steps(run->iterates.solver)) return krylov->steps > 0;
     /* BiCGStab wanders, and may well restart from higher up; shard_is_slow() judges it. */
-    return gained || (cycle->method == &shard_bicgstab && cycle->ending == SHARD_CYCLE_RESTART &&
-                      cycle->steps >= SHARD_CHECK_PERIOD);
+    return gained || (krylov->method == &shard_bicgstab && krylov->ending == SHARD_KRYLOV_RESTART &&
+                      krylov->steps >= SHARD_CHECK_PERIOD);
 }
 
-/* Runs a cycle and takes its correction. Returns what ends the run, unless the goal is met; or else SHARD_MET. */
-static shard_verdict take_cycle(shard_run *run, attempt *state) {
+/* Runs an inner solve and takes its correction. Returns what ends the run, unless the goal is met; or else SHARD_MET.
+ */
+static shard_verdict take_inner_solve(shard_run *run, attempt *state) {
     shard_iterates *iterates = &run->iterates;
     const shard_iterate before = iterates->current;
-    shard_cycle cycle = plan_cycle(run, state);
-    shard_cycle_run(&cycle);
-    run->steps += cycle.steps;
-    note_pace(iterates->solver, &cycle);
-    const double preconditioned = preconditioned_norm(run, &cycle);
-    const bool finite = shard_iterates_advance(iterates, cycle.x, cycle.scale);
+    shard_krylov krylov = plan_inner_solve(run, state);
+    shard_krylov_run(&krylov);
+    run->steps += krylov.steps;
+    note_pace(iterates->solver, &krylov);
+    const double preconditioned = preconditioned_norm(run, &krylov);
+    const bool finite = shard_iterates_advance(iterates, krylov.x, krylov.scale);
     const shard_iterate *now = &iterates->current;
     if (run->is_callers && state->weighted) shard_record_residual(run->steps, now->residual);
-    const double achieved = (state->weighted ? now->scaled : now->residual) / run->cycle_residual;
-    run->preconditioned = achieved <= 2 * cycle.estimate ? preconditioned : 0;
-    run->has_settled = finite && cycle.gain > 0 && (double)cycle.steps * cycle.gain <= 4 * cycle.energy;
+    const double achieved = (state->weighted ? now->scaled : now->residual) / run->start_residual;
+    run->preconditioned = achieved <= 2 * krylov.estimate ? preconditioned : 0;
+    run->is_steady = finite && krylov.gain > 0 && (double)krylov.steps * krylov.gain <= 4 * krylov.energy;
 
-    state->fruitless = finite && was_fruitful(run, &cycle, state) ? 0 : state->fruitless + 1;
-    state->reached = cycle.ending == SHARD_CYCLE_REACHED;
-    state->cautious |= state->fruitless > 0 || (cycle.method == &shard_gmres && cycle.ending == SHARD_CYCLE_RESTART);
+    state->fruitless = finite && was_fruitful(run, &krylov, state) ? 0 : state->fruitless + 1;
+    state->reached = krylov.ending == SHARD_KRYLOV_REACHED;
+    state->cautious |= state->fruitless > 0 || (krylov.method == &shard_gmres && krylov.ending == SHARD_KRYLOV_RESTART);
     if (state->reached) run->marks.residual = INFINITY;
-    if (state->reached && !cycle.method->weighs && before.x)
-        state->deepening = fmin(1, cycle.estimate / fmin(1, now->scaled / before.scaled));
+    if (state->reached && !krylov.method->weighs && before.x)
+        state->deepening = fmin(1, krylov.estimate / fmin(1, now->scaled / before.scaled));
 
     const bool fixed = shard_runs_fixed_steps(iterates->solver);
-    if (!fixed && !meets(iterates, state->goal) && (cycle.ending != SHARD_CYCLE_STEP_LIMIT || state->fruitless > 0))
+    if (!fixed && !meets(iterates, state->goal) && (krylov.ending != SHARD_KRYLOV_STEP_LIMIT || state->fruitless > 0))
         state->rounding = shard_iterates_rounding(iterates);
-    if (cycle.ending == SHARD_CYCLE_INDEFINITE) return SHARD_INDEFINITE;
-    if (cycle.ending == SHARD_CYCLE_INTERRUPTED) return shard_has_diverged(&cycle) ? SHARD_DIVERGED : SHARD_SLOW;
-    if (!fixed && !state->reached && shard_is_slow(run, &cycle, run->steps)) return SHARD_SLOW;
+    if (krylov.ending == SHARD_KRYLOV_INDEFINITE) return SHARD_INDEFINITE;
+    if (krylov.ending == SHARD_KRYLOV_INTERRUPTED) return shard_has_diverged(&krylov) ? SHARD_DIVERGED : SHARD_SLOW;
+    if (!fixed && !state->reached && shard_is_slow(run, &krylov, run->steps)) return SHARD_SLOW;
     if (state->fruitless < 2) return SHARD_MET;
-    const bool broke = !finite || cycle.ending == SHARD_CYCLE_BREAKDOWN || cycle.ending == SHARD_CYCLE_RESTART;
+    const bool broke = !finite || krylov.ending == SHARD_KRYLOV_BREAKDOWN || krylov.ending == SHARD_KRYLOV_RESTART;
     return broke ? SHARD_BROKE_DOWN : SHARD_STUCK;
 }
 
@@ -159,7 +166,7 @@ shard_verdict shard_run_towards(shard_run *run, const shard_goal *goal) {
     run->marks.residual = INFINITY;
     if ((run->steps > 0 || !run->is_callers) && !meets(iterates, goal))
         state.rounding = shard_iterates_rounding(iterates);
-    for (shard_verdict trouble = SHARD_MET;; trouble = take_cycle(run, &state)) {
+    for (shard_verdict trouble = SHARD_MET;; trouble = take_inner_solve(run, &state)) {
         if (iterates->solver->system.failed) return SHARD_CUT_OFF;
         if (meets(iterates, goal)) return SHARD_MET;
         if (is_rounded(iterates, &state, goal->literal)) return SHARD_ROUNDED;

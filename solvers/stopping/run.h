@@ -1,4 +1,4 @@
-/* A run: cycles of the present rung on one right-hand side, for as long as the true residuals gain from them.
+/* A run: inner solves of the present rung on one right-hand side, for as long as the true residuals gain from them.
  * Every decision is made from numbers that all ranks share, and none from the clock. */
 #ifndef SHARD_SOLVER_RUN_H
 #define SHARD_SOLVER_RUN_H
@@ -11,7 +11,7 @@ typedef struct {
     double residual, scaled; /* relative to b's */
     double enough;           /* a residual that needs nothing else */
     double least_length;     /* a shorter x needs nothing else */
-    double least_target;     /* no cycle aims further */
+    double least_target;     /* no inner solve aims further */
     bool literal;
 } shard_goal;
 
@@ -44,9 +44,9 @@ typedef struct {
     int64_t watched;    /* the last step that the monitor saw */
     double next_log;    /* the time of the next progress line */
     shard_progress_marks marks;
-    double cycle_residual; /* relative, at the start of the cycle and in its norm */
-    bool has_settled;      /* the last cycle was of CG, and its energy was not running away */
-    double preconditioned; /* |M^-1 r| of the current iterate, if its cycle gave that for nothing; or else 0 */
+    double start_residual; /* relative, at the start of the inner solve and in its norm */
+    bool is_steady;        /* the last inner solve was of CG, and its energy was not running away */
+    double preconditioned; /* |M^-1 r| of the current iterate, if its inner solve gave that for nothing; or else 0 */
 } shard_run;
 
 static inline bool shard_succeeded(shard_verdict verdict) { return verdict <= SHARD_ROUNDED; }
@@ -56,10 +56,10 @@ shard_verdict shard_run_towards(shard_run *run, const shard_goal *goal);
 
 /* progress.c */
 
-/* A cycle's observer, for a run. */
-bool shard_observe(void *observer, const shard_cycle *cycle);
+/* An inner solve's observer, for a run. */
+bool shard_observe(void *observer, const shard_krylov *krylov);
 /* Whether the run has waited too long for progress. `step` counts from its start. */
-bool shard_is_slow(shard_run *run, const shard_cycle *cycle, int64_t step);
-bool shard_has_diverged(const shard_cycle *cycle);
+bool shard_is_slow(shard_run *run, const shard_krylov *krylov, int64_t step);
+bool shard_has_diverged(const shard_krylov *krylov);
 
 #endif

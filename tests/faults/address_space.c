@@ -71,8 +71,8 @@ static bool factorises_within(const shard_precond_request *request, int resource
     shard_preconditioner *direct = NULL;
     test_describe("%d MB left", megabytes);
     leave(resource, megabytes);
-    const shard_status status = shard_make_direct(request, &direct);
-    if (status == SHARD_OK) EXPECT_OK(direct->apply(direct, SHARD_OK, b, x));
+    const shard_status status = shard_precond_build(&shard_direct_kind, request, true, &direct);
+    if (status == SHARD_OK) EXPECT_OK(shard_linop_run(&direct->op, SHARD_OK, b, x));
     shard_preconditioner_destroy(direct);
     lift(resource);
     if (status != SHARD_OK)
@@ -85,7 +85,7 @@ static bool factorises_within(const shard_precond_request *request, int resource
 
 /* Raises the limit until the factors are made. */
 static void sweep(shard_dist_matrix *a, const shard_solver_options *options, int resource, int most_megabytes) {
-    shard_precond_request request = {.comm = a->comm, .matrix = a, .options = options};
+    shard_precond_request request = {.matrix = a, .options = options};
     int megabytes = 1;
     for (; megabytes < most_megabytes && !factorises_within(&request, resource, megabytes); megabytes += 3)
         request.optional = !request.optional;
@@ -113,8 +113,8 @@ TEST_CPU(ulimit_s_does_not_end_a_direct_solve_on_a_deep_tree) {
     shard_comm *comm = limitable_comm(env);
     shard_solver_options options = shard_solver_defaults();
     options.serial_direct_limit = 0;
-    const shard_precond_request request = {
-        .comm = comm, .matrix = problem(comm, "poisson7:60000x1x1", SHARD_F64), .options = &options};
+    const shard_precond_request request = {.matrix = problem(comm, "poisson7:60000x1x1", SHARD_F64),
+                                           .options = &options};
     set_limit(RLIMIT_STACK, 2 * (rlim_t)MEGABYTE);
     EXPECT("it is made", factorises_within(&request, RLIMIT_AS, 1000));
 }

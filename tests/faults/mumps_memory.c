@@ -23,23 +23,23 @@ TEST_CPU(an_optional_direct_solve_that_runs_out_of_memory_is_unsupported) {
                  {"the factorisation", 2, -13, false},
                  {"a later factorisation", 2, -13, true}};
     shard_solver_options options = shard_solver_defaults();
+    shard_comm *comm = NULL;
     shard_precond_request request = {.options = &options};
-    MUST(shard_comm_create(env->context, MPI_COMM_WORLD, NULL, &request.comm));
-    MUST(shard_problem_create(request.comm, "poisson7:4", SHARD_F64, &request.matrix));
+    MUST(shard_comm_create(env->context, MPI_COMM_WORLD, NULL, &comm));
+    MUST(shard_problem_create(comm, "poisson7:4", SHARD_F64, &request.matrix));
     for (size_t round = 0; round < 4 * COUNT(cases); round++) {
         const size_t i = round / 4;
         shard_preconditioner *direct = NULL;
         request.optional = round % 2;
         options.serial_direct_limit = round % 4 < 2 ? INT32_MAX : 0;
-        if (cases[i].refreshing) MUST(shard_make_direct(&request, &direct));
+        if (cases[i].refreshing) MUST(shard_precond_build(&shard_direct_kind, &request, true, &direct));
         failing_job = cases[i].job;
         failing_code = cases[i].code;
-        expect_same_error(cases[i].name,
-                          direct ? direct->refresh(direct, &request) : shard_make_direct(&request, &direct),
+        expect_same_error(cases[i].name, shard_precond_build(&shard_direct_kind, &request, false, &direct),
                           request.optional ? SHARD_ERR_UNSUPPORTED : SHARD_ERR_MEMORY, "out of host memory");
         failing_job = 0;
         shard_preconditioner_destroy(direct);
     }
     shard_dist_matrix_destroy(request.matrix);
-    shard_comm_destroy(request.comm);
+    shard_comm_destroy(comm);
 }

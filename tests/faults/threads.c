@@ -2,7 +2,7 @@
  * Expectations are for the main thread, so the others only keep what they find. */
 #include "dist/partition/partition.h"
 #include "runner.h"
-#include "solvers/precond/exclusive.h"
+#include "solvers/precond/direct/exclusive.h"
 #include "solvers/precond/preconditioner.h"
 
 #include <pthread.h>

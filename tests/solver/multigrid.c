@@ -1,7 +1,7 @@
 /* Multigrid with one unknown a node: its variants, its levels, and the matrices that it must cope with. */
 #include "multigrid_problem.h"
 
-#include "solvers/auto/solver.h"
+#include "solvers/auto/auto.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -81,8 +81,7 @@ TEST(multigrid_serves_every_method_with_each_smoother_and_aggregation) {
 
 static ref_value *precondition(const problem *p, shard_solver *solver, const ref_value *x) {
     const shard_dense y = scatter(p, NULL);
-    shard_preconditioner *cycle = solver->system.precond;
-    MUST(cycle->apply(cycle, SHARD_OK, scatter(p, x).values, y.values));
+    MUST(shard_preconditioner_apply(solver->precond, scatter(p, x), y));
     return gather(p, y);
 }
 

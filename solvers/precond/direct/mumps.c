@@ -6,8 +6,8 @@
 #include "blas_buffer.h"
 #include "deep_stack.h"
 #include "exclusive.h"
-#include "preconditioner.h"
-#include "subdomain.h"
+#include "solvers/precond/preconditioner.h"
+#include "solvers/precond/subdomain.h"
 
 #include <dmumps_c.h>
 #include <stdlib.h>
@@ -34,8 +34,8 @@ _Static_assert(sizeof(DMUMPS_STRUC_C) == sizeof(ZMUMPS_STRUC_C), "MUMPS's struct
 
 typedef struct {
     shard_preconditioner base;
-    const shard_dist_matrix *matrix;
-    shard_type wide; /* f64 or c64 */
+    const shard_dist_matrix *matrix; /* NULL if it has no rows */
+    shard_type wide;                 /* f64 or c64 */
     bool gathered, alone, started;
     double growth;     /* of the workspace that holds the factors, over the estimate; 0 while there are none */
     MPI_Comm mpi;      /* of the ranks that take part in MUMPS, and null on the others */
@@ -82,9 +82,10 @@ static void convert(int64_t count, shard_type from, const void *in, shard_type t
     for (int64_t i = 0; i < count; i++) shard_set_value(to, out, i, shard_value_at(from, in, i));
 }
 
-static shard_status apply(shard_preconditioner *base, shard_status status, const void *x, void *y) {
+static shard_status apply(shard_linop *base, shard_status status, const void *x, void *y) {
     direct_precond *self = (direct_precond *)base;
     const shard_dist_matrix *a = self->matrix;
+    if (!a) return status;
     shard_comm *comm = a->comm;
     const int count = (int)a->rows->count;
     MPI_Datatype element = self->wide == SHARD_C64 ? MPI_C_DOUBLE_COMPLEX : MPI_DOUBLE;
@@ -233,6 +234,7 @@ static shard_status factorise(direct_precond *self) {
 
 static shard_status refresh(shard_preconditioner *base, const shard_precond_request *request) {
     direct_precond *self = (direct_precond *)base;
+    if (!self->matrix) return SHARD_OK;
     SHARD_CHECK(excuse(request, require_room(self, loading_bytes(self), 0)));
     SHARD_CHECK(load_matrix(self));
     return excuse(request, factorise(self));
@@ -240,6 +242,7 @@ static shard_status refresh(shard_preconditioner *base, const shard_precond_requ
 
 static void release(shard_preconditioner *base) {
     direct_precond *self = (direct_precond *)base;
+    if (!self->matrix) return;
     run(self, END);
     shard_stack_free(&self->stack);
     if (self->mpi != MPI_COMM_NULL) MPI_Comm_free(&self->mpi);
@@ -304,15 +307,13 @@ static shard_status analyse(direct_precond *self) {
     return shard_agree(comm, status_of(self, code));
 }
 
-shard_status shard_make_direct(const shard_precond_request *request, shard_preconditioner **out) {
+static shard_status build(shard_preconditioner *base, const shard_precond_request *request) {
     const shard_dist_matrix *a = request->matrix;
+    direct_precond *self = (direct_precond *)base;
     if (a->rows->global == 0) return SHARD_OK;
     if (a->rows->global > INT32_MAX)
         return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "a direct solve takes fewer than 2^31 rows, got %lld",
                           (long long)a->rows->global);
-    const shard_preconditioner base = {.apply = apply, .refresh = refresh, .release = release};
-    SHARD_CHECK(shard_preconditioner_create(a->comm, sizeof(direct_precond), base, out));
-    direct_precond *self = (direct_precond *)*out;
     self->matrix = a;
     self->mpi = MPI_COMM_NULL;
     self->wide = shard_is_complex(a->type) ? SHARD_C64 : SHARD_F64;
@@ -327,3 +328,12 @@ shard_status shard_make_direct(const shard_precond_request *request, shard_preco
                    self->mumps.real.rinfog[0], (int)self->mumps.real.INFOG(17));
     return excuse(request, factorise(self));
 }
+
+const shard_precond_kind shard_direct_kind = {.name = "direct",
+                                              .traits = SHARD_LINEAR | SHARD_DEFINITE | SHARD_COMMUNICATES |
+                                                        SHARD_NEAR_INVERSE,
+                                              .bytes = sizeof(direct_precond),
+                                              .build = build,
+                                              .refresh = refresh,
+                                              .apply = apply,
+                                              .release = release};

@@ -1,25 +1,25 @@
-/* A cycle: one run of a Krylov method, from a true residual r to a correction x with A x near r.
+/* An inner solve: a Krylov method, from a true residual r to a correction x with A x near r.
  *
  * A method only queues work. Its scalars stay in back-end memory, and a stop flag there freezes its vectors, so the
  * host may look as seldom as it likes without changing the result. */
-#ifndef SHARD_KRYLOV_CYCLE_H
-#define SHARD_KRYLOV_CYCLE_H
+#ifndef SHARD_KRYLOV_KRYLOV_H
+#define SHARD_KRYLOV_KRYLOV_H
 
 #include "solvers/operator/system.h"
 
-/* The usual `period` of a cycle. */
+/* The usual `period` of an inner solve. */
 enum { SHARD_CHECK_PERIOD = 50 };
 
-/* Why a cycle ended. Methods put the first four in the stop flag. */
+/* Why an inner solve ended. Methods put the first four in the stop flag. */
 typedef enum {
-    SHARD_CYCLE_RUNNING,
-    SHARD_CYCLE_REACHED,    /* the method's own estimate meets the target */
-    SHARD_CYCLE_RESTART,    /* the method can go on only from a new residual */
-    SHARD_CYCLE_BREAKDOWN,  /* the last step came to nothing */
-    SHARD_CYCLE_INDEFINITE, /* CG met curvature of both signs */
-    SHARD_CYCLE_STEP_LIMIT,
-    SHARD_CYCLE_INTERRUPTED /* by the observer */
-} shard_cycle_ending;
+    SHARD_KRYLOV_RUNNING,
+    SHARD_KRYLOV_REACHED,    /* the method's own estimate meets the target */
+    SHARD_KRYLOV_RESTART,    /* the method can go on only from a new residual */
+    SHARD_KRYLOV_BREAKDOWN,  /* the last step came to nothing */
+    SHARD_KRYLOV_INDEFINITE, /* CG met curvature of both signs */
+    SHARD_KRYLOV_STEP_LIMIT,
+    SHARD_KRYLOV_INTERRUPTED /* by the observer */
+} shard_krylov_ending;
 
 /* The scalars that all methods have; their own follow, and start at zero. */
 enum {
@@ -35,29 +35,29 @@ enum {
     SHARD_SLOT_OWN
 };
 
-typedef struct shard_cycle shard_cycle;
+typedef struct shard_krylov shard_krylov;
 typedef struct shard_arnoldi shard_arnoldi;
 
 typedef struct {
     const char *name;
     bool is_cg;  /* in any form */
-    bool weighs; /* its estimate is of the residual's 2-norm, and takes the cycle's weights */
+    bool weighs; /* its estimate is of the residual's 2-norm, and takes the inner solve's weights */
     int vectors; /* that it needs besides r and x, and besides any basis */
     /* Optional. The threshold of the method's test for breakdown. */
-    double (*tolerance)(const shard_cycle *cycle);
+    double (*tolerance)(const shard_krylov *krylov);
     /* `pass` holds the steps that scale r and clear x. */
-    void (*start)(shard_cycle *cycle, shard_pass *pass);
-    /* Queues step number cycle->queued. */
-    void (*step)(shard_cycle *cycle);
+    void (*start)(shard_krylov *krylov, shard_pass *pass);
+    /* Queues step number krylov->queued. */
+    void (*step)(shard_krylov *krylov);
     /* Optional. Sets `steps`, `estimate` and `ending` for a method that does not keep them in its scalars. */
-    void (*check)(shard_cycle *cycle);
-    /* Optional. Where the preconditioned residual lies, times `scale`, after a cycle that reached its target. */
-    const void *(*preconditioned_residual)(const shard_cycle *cycle);
+    void (*check)(shard_krylov *krylov);
+    /* Optional. Where the preconditioned residual lies, times `scale`, after an inner solve that reached its target. */
+    const void *(*preconditioned_residual)(const shard_krylov *krylov);
     /* Optional. Completes x, with the stop flag out of the way. */
-    void (*finish)(shard_cycle *cycle);
+    void (*finish)(shard_krylov *krylov);
 } shard_krylov_method;
 
-struct shard_cycle {
+struct shard_krylov {
     shard_system *system;
     const shard_krylov_method *method;
     const shard_vectors *work;
@@ -69,18 +69,20 @@ struct shard_cycle {
     double target;          /* the factor by which that norm should fall */
     int64_t step_limit;
     int period;         /* the host looks at every multiple of this many steps, and judges progress only there */
-    bool cautious;      /* an earlier cycle disappointed: pay for safety */
+    bool cautious;      /* an earlier inner solve disappointed: pay for safety */
     bool need_definite; /* CG ends on an indefinite system, since a better method is waiting */
     bool every_step;    /* callbacks are about, and must see no step that is queued in vain */
+    bool blind;         /* the host looks only after the last step */
     bool sums_within;   /* the operator or the preconditioner may sum or agree, so no other sum may be under way */
-    /* Optional. Is called after each look, with the same values on every rank, and returns true to end the cycle. */
-    bool (*observe)(void *observer, const shard_cycle *cycle);
+    /* Optional. Is called after each look, with the same values on every rank, and returns true to end the inner solve.
+     */
+    bool (*observe)(void *observer, const shard_krylov *krylov);
     void *observer;
 
     double scale; /* a power of two that brings the norm near 1, so that no square overflows */
     int64_t queued, steps;
     double estimate, energy, gain;
-    shard_cycle_ending ending;
+    shard_krylov_ending ending;
 };
 
 extern const shard_krylov_method shard_cg, shard_cg_single, shard_cg_pipelined, shard_bicgstab, shard_minres,
@@ -88,28 +90,35 @@ extern const shard_krylov_method shard_cg, shard_cg_single, shard_cg_pipelined, 
 /* x is the preconditioned r, for a preconditioner that is exact. */
 extern const shard_krylov_method shard_substitution;
 
+/* NULL for SHARD_METHOD_AUTO and past the last; the classic form for SHARD_METHOD_CG. */
+const shard_krylov_method *shard_method_of(shard_method method);
+
 /* Collective. Sets `scale` and the fields after it, which start at zero. */
-void shard_cycle_run(shard_cycle *cycle);
+void shard_krylov_run(shard_krylov *krylov);
 
-static inline shard_scalar *shard_slot(const shard_cycle *cycle, int slot) {
-    return (shard_scalar *)cycle->system->scalars.data + slot;
+/* Collective. Queues `step_limit` steps with no look at them, for a method without `check` and `finish`. The host's
+ * scalars must not have been used for anything else, since the copy from the last call may still be reading them. */
+void shard_krylov_queue(shard_krylov *krylov);
+
+static inline shard_scalar *shard_slot(const shard_krylov *krylov, int slot) {
+    return (shard_scalar *)krylov->system->scalars.data + slot;
 }
 
-static inline shard_weight shard_plus(const shard_cycle *cycle, int slot) {
-    return (shard_weight){1, shard_slot(cycle, slot)};
+static inline shard_weight shard_plus(const shard_krylov *krylov, int slot) {
+    return (shard_weight){1, shard_slot(krylov, slot)};
 }
 
-static inline shard_weight shard_minus(const shard_cycle *cycle, int slot) {
-    return (shard_weight){-1, shard_slot(cycle, slot)};
+static inline shard_weight shard_minus(const shard_krylov *krylov, int slot) {
+    return (shard_weight){-1, shard_slot(krylov, slot)};
 }
 
 /* A method for any matrix takes the weights as a change of the system: W A x = W r, preconditioned by M^-1 W^-1. These
  * are shard_system_multiply() and shard_system_precondition() for that system. `scratch` is apart from x and y. */
-void shard_cycle_multiply(shard_cycle *cycle, const void *x, void *y, const void *dot_with, shard_scalar *dot);
-const void *shard_cycle_precondition(shard_cycle *cycle, shard_pass *pass, const void *x, void *y, void *scratch);
+void shard_krylov_multiply(shard_krylov *krylov, const void *x, void *y, const void *dot_with, shard_scalar *dot);
+const void *shard_krylov_precondition(shard_krylov *krylov, shard_pass *pass, const void *x, void *y, void *scratch);
 
 /* Sums `count` scalars from `first` over the ranks, and then runs a program. */
-void shard_cycle_calculate(shard_cycle *cycle, int first, int count, const shard_instruction *program, size_t bytes);
+void shard_krylov_calculate(shard_krylov *krylov, int first, int count, const shard_instruction *program, size_t bytes);
 
 /* GMRES's basis and Hessenberg matrix. A flexible one keeps the preconditioned vectors too, and so suits a
  * preconditioner that varies or is ill-conditioned. Local. */

@@ -3,13 +3,17 @@
  *
  * The back end joins each rank's rows into pieces. Unless they are all anchored, the host then joins pieces across
  * ranks, by giving each the lowest number among those that it is coupled to. */
-#include "solver.h"
+#include "system.h"
 
 #include "dist/transport/host.h"
 
 #include <stdlib.h>
 
+enum { VECTOR, FOREST, SUMS }; /* the scratch vectors */
+
 typedef struct {
+    shard_system *system;
+    void *const *scratch;
     shard_dist_matrix *a;
     int32_t *piece_of; /* for each row, a piece of this rank or SHARD_ANCHORED; NULL if all rows have `only_piece` */
     int32_t only_piece;
@@ -26,27 +30,27 @@ static int64_t name_of(const search *state, int64_t row) {
     return piece == SHARD_ANCHORED ? SHARD_ANCHORED : state->names[piece];
 }
 
-/* Marks the rows in which A x is not zero as anchored. The forest is in the second work vector. */
-static uint32_t start_forest(shard_solver *solver, const void *x) {
-    void *sums = shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL);
+/* Marks the rows in which A x is not zero as anchored. */
+static uint32_t start_forest(const search *state, const void *x) {
+    void *sums = state->scratch[SUMS];
     const shard_row_job job = {.kind = SHARD_ROWS_START_PARTS,
-                               .weights = shard_solver_weights(solver),
+                               .weights = state->system->weights,
                                .x = sums,
-                               .parents = shard_vector_at(&solver->work, 1)};
+                               .parents = state->scratch[FOREST]};
     uint32_t found = 0;
-    shard_system_multiply(&solver->system, x, sums, NULL, NULL);
-    shard_system_run_job(&solver->system, job, &found);
+    shard_system_multiply(state->system, x, sums, NULL, NULL);
+    shard_system_run_job(state->system, job, &found);
     return found;
 }
 
-static uint32_t grow_forest(shard_solver *solver) {
-    shard_system *system = &solver->system;
-    void *ones = shard_vector_at(&solver->work, 0);
+static uint32_t grow_forest(const search *state) {
+    shard_system *system = state->system;
+    void *ones = state->scratch[VECTOR];
     shard_pass pass = {0};
     shard_pass_set(&pass, ones, 1);
     shard_system_run(system, &pass);
-    uint32_t found = start_forest(solver, ones);
-    const shard_row_job job = {.kind = SHARD_ROWS_JOIN_PARTS, .parents = shard_vector_at(&solver->work, 1)};
+    uint32_t found = start_forest(state, ones);
+    const shard_row_job job = {.kind = SHARD_ROWS_JOIN_PARTS, .parents = state->scratch[FOREST]};
     for (bool joined = true; joined && (found & SHARD_FOUND_FLOATING) && system->status == SHARD_OK;
          joined = found & SHARD_FOUND_JOINED)
         shard_system_run_job(system, job, &found);
@@ -54,7 +58,7 @@ static uint32_t grow_forest(shard_solver *solver) {
 }
 
 /* Collective. Numbers the trees of the forest, each of which starts as a part of its own. */
-static shard_status number_pieces(const shard_solver *solver, uint32_t found, search *state) {
+static shard_status number_pieces(search *state, uint32_t found) {
     const int64_t rows = state->a->rows->count;
     const bool floats = found & SHARD_FOUND_FLOATING;
     shard_status status = SHARD_OK;
@@ -64,7 +68,7 @@ static shard_status number_pieces(const shard_solver *solver, uint32_t found, se
         int32_t *pieces = NULL;
         status = SHARD_HOST_ALLOC(pieces, rows);
         if (status == SHARD_OK)
-            status = shard_copy_out(solver->system.device, SHARD_MEMORY_HOST, pieces, shard_vector_at(&solver->work, 1),
+            status = shard_copy_out(state->system->device, SHARD_MEMORY_HOST, pieces, state->scratch[FOREST],
                                     (size_t)rows * sizeof *pieces);
         count = 0;
         for (int64_t row = 0; status == SHARD_OK && row < rows; row++)
@@ -191,15 +195,15 @@ static shard_status assemble_members(const search *state, shard_type type, shard
 }
 
 /* Collective. */
-static shard_status take_parts(shard_solver *solver, const search *state, int64_t count, bool is_whole) {
-    shard_system *system = &solver->system;
+static shard_status take_parts(const search *state, int64_t count, bool is_whole) {
+    shard_system *system = state->system;
     if (is_whole) return shard_float_whole(system);
     shard_dist_matrix *members = NULL;
     SHARD_CHECK(assemble_members(state, shard_is_complex(system->type) ? SHARD_C64 : SHARD_F64, &members));
     SHARD_CHECK(shard_float_parts(system, members, count));
 
     /* Where couplings go one way, a part can be joined to the rest without its own rows showing it. */
-    void *x = shard_vector_at(&solver->work, 0), *rest = shard_vector_at(&solver->work, 1);
+    void *x = state->scratch[VECTOR], *rest = state->scratch[FOREST];
     shard_pass pass = {0};
     shard_system_noise(system, NULL, x);
     shard_pass_copy(&pass, rest, x);
@@ -207,29 +211,28 @@ static shard_status take_parts(shard_solver *solver, const search *state, int64_
     shard_system_subtract_means(system, rest);
     shard_pass_add(&pass, x, shard_constant(-1), rest);
     shard_system_run(system, &pass);
-    uint32_t found = start_forest(solver, x);
-    SHARD_CHECK(shard_allreduce(system->comm, shard_system_settle(system), &found, 1, MPI_UINT32_T, MPI_BOR));
+    uint32_t found = start_forest(state, x);
+    SHARD_CHECK(shard_allreduce(system->comm, shard_system_outcome(system), &found, 1, MPI_UINT32_T, MPI_BOR));
     if (found & SHARD_FOUND_ANCHORED) shard_floating_parts_free(&system->floating);
     return SHARD_OK;
 }
 
-shard_status shard_find_floating_parts(shard_solver *solver) {
-    shard_system *system = &solver->system;
-    const uint32_t found = grow_forest(solver);
+shard_status shard_find_floating_parts(shard_system *system, void *const scratch[3]) {
+    search state = {.system = system, .scratch = scratch, .a = system->matrix};
+    const uint32_t found = grow_forest(&state);
     uint32_t anywhere = found;
-    SHARD_CHECK(shard_allreduce(system->comm, shard_system_settle(system), &anywhere, 1, MPI_UINT32_T, MPI_BOR));
+    SHARD_CHECK(shard_allreduce(system->comm, shard_system_outcome(system), &anywhere, 1, MPI_UINT32_T, MPI_BOR));
     if (!(anywhere & SHARD_FOUND_FLOATING)) return SHARD_OK;
 
-    search state = {.a = system->matrix};
     shard_status status = SHARD_OK;
     int64_t count = 0;
-    SHARD_TRY(number_pieces(solver, found, &state));
+    SHARD_TRY(number_pieces(&state, found));
     SHARD_TRY(join_across_ranks(&state));
     for (int64_t piece = 0; piece < state.pieces->count; piece++)
         count += state.names[piece] == state.pieces->first + piece;
     SHARD_TRY(shard_allreduce(system->comm, status, &count, 1, MPI_INT64_T, MPI_SUM));
-    if (count > system->null_space.count)
-        status = take_parts(solver, &state, count, count == 1 && !(anywhere & SHARD_FOUND_ANCHORED));
+    if (count > system->null_space->count)
+        status = take_parts(&state, count, count == 1 && !(anywhere & SHARD_FOUND_ANCHORED));
 done:
     if (status != SHARD_OK) shard_floating_parts_free(&system->floating);
     shard_layout_destroy(state.pieces);

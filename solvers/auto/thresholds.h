@@ -1,0 +1,46 @@
+/* Every number by which `auto` chooses, each with its reason. */
+#ifndef SHARD_AUTO_THRESHOLDS_H
+#define SHARD_AUTO_THRESHOLDS_H
+
+#include <math.h>
+#include <stdbool.h>
+
+enum {
+    /* On fewer rows, an incomplete factorisation is done before multigrid is set up... */
+    SHARD_MULTIGRID_ROWS = 50000,
+    /* ...unless it is known to be slow, as on a structure. */
+    SHARD_MULTIGRID_ROWS_IF_HARD = 5000,
+
+    /* The single form of CG saves a sum, and moves two more vectors. These are the rows a rank that take about as
+     * long. Between two CPU ranks a sum costs less than any rows do. */
+    SHARD_SINGLE_CG_GPU_ROWS = 2000000,
+    SHARD_SINGLE_CG_CPU_ROWS = 4000,
+    SHARD_SINGLE_CG_CPU_RANKS = 3,
+
+    /* In steps with an incomplete factorisation: a step with multigrid, and its set-up and solve where it suits. */
+    SHARD_MULTIGRID_STEP_COST = 3,
+    SHARD_MULTIGRID_COST = 25 * SHARD_MULTIGRID_STEP_COST,
+
+    /* Levels are chosen again once a digit takes this many times the steps that it first did. A shorter solve than
+     * this says too little of the pace. */
+    SHARD_STALE_PACE = 2,
+    SHARD_STALE_STEPS = 10,
+
+    /* Orthogonalising against more vectors costs more than restarting does, and with fewer GMRES hardly converges. */
+    SHARD_USUAL_RESTART = 100,
+    SHARD_LEAST_RESTART = 8,
+
+    /* The denser ILUT is the last rung that is new, so it gets this many times the usual wait. */
+    SHARD_LAST_PATIENCE = 5
+};
+
+/* The rest of the free memory is for the program and the preconditioner. */
+#define SHARD_BASIS_SHARE_OF_MEMORY 0.5
+
+/* The steps in which a rung must gain a digit, which grow with the cost of the rungs above it. Where multigrid is slow
+ * on a self-adjoint matrix or a structure, those are seldom quicker; where it is slow on a flow, ILU often is. */
+static inline double shard_usual_wait(double rows, bool is_multigrid_on_a_flow) {
+    return is_multigrid_on_a_flow ? fmin(100, fmax(20, sqrt(rows) / 20)) : fmin(1000, fmax(100, sqrt(rows)));
+}
+
+#endif

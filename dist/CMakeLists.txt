@@ -7,7 +7,7 @@ target_link_libraries(shard PUBLIC shard_local MPI::MPI_C PRIVATE shard_dist_hea
 if(SHARD_GPU STREQUAL "cuda" OR SHARD_GPU STREQUAL "hip")
     # Which vendor's memory to ask MPI about.
     string(TOUPPER ${SHARD_GPU} vendor)
-    set_source_files_properties(comm/comm.c PROPERTIES COMPILE_DEFINITIONS SHARD_HALO_${vendor})
+    set_source_files_properties(transport/mpi.c PROPERTIES COMPILE_DEFINITIONS SHARD_HALO_${vendor})
 endif()
 target_compile_definitions(shard INTERFACE ${shard_mpi_definitions})
 add_subdirectory(comm)

@@ -5,8 +5,9 @@
 #ifndef SHARD_DIST_INTERNAL_COMM_H
 #define SHARD_DIST_INTERNAL_COMM_H
 
-#include "dist/profile/record.h"
+#include "record.h"
 #include "src/context/context.h"
+#include "transport.h"
 
 #include <shard/dist_comm.h>
 
@@ -16,15 +17,13 @@ struct shard_comm {
     MPI_Comm mpi;
     int rank, size;
     int references, next_tag;
-    bool staged; /* halos pass through pinned memory */
+    const shard_transport *transport;
+    void *transport_state;
     size_t halo_bytes_sent;
     shard_status deferred; /* a failure that this rank has returned, and that the others do not know of yet */
     shard_error deferred_error;
     int64_t *rank_scratch;  /* one a rank, so that finding neighbours cannot fail */
-    shard_buffer sums;      /* pinned: the message of a reduction */
-    MPI_Request reduction;  /* the one in flight */
-    int reduction_code;     /* what starting it returned */
-    shard_status own_share; /* this rank's status in it */
+    shard_status own_share; /* this rank's status in the sum that is in flight */
 };
 
 /* Logs on the first rank only. */
@@ -43,6 +42,7 @@ shard_comm shard_comm_over(MPI_Comm mpi);
 shard_status shard_place_on_gpus(MPI_Comm mpi, int (*count_gpus)(void), shard_placement *placement);
 
 shard_comm *shard_comm_retain(shard_comm *comm);
+void shard_comm_release(shard_comm *comm); /* all but the struct itself */
 
 /* A tag for a plan's messages. All ranks ask together, after an agreement. */
 int shard_comm_tag(shard_comm *comm);
@@ -94,15 +94,29 @@ shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values
  * forgotten there if every rank has one, since then all have returned an error already. Returns `status`. */
 shard_status shard_defer(shard_comm *comm, shard_status status);
 
+/* For transports, whose sums carry a tally of failures. Every rank then acts on the same total, and returns the same.
+ */
+shard_scalar shard_tally_of(const shard_comm *comm, shard_status status);
+shard_status shard_act_on_tally(shard_comm *comm, shard_status status, shard_scalar tally);
+int shard_reduce_in_place(const shard_comm *comm, void *values, int count, MPI_Datatype type, MPI_Op op);
+
 enum { SHARD_MAX_SUMS = SHARD_MAX_BASIS + 8 };
 
 /* Collective. Sums up to SHARD_MAX_SUMS scalars in back-end memory over the ranks, in place, and agrees on `status` in
- * the same message. On one rank it returns `status` and does nothing else; on more, it waits for the stream. A rank
+ * the same message. On one rank it returns `status` and does nothing else; on more, it may wait for the stream. A rank
  * that has failed need not have valid sums. After a failure, which all ranks return, the sums are not written. */
-shard_status shard_reduce(shard_comm *comm, shard_status status, shard_scalar *sums, int count);
+static inline shard_status shard_reduce(shard_comm *comm, shard_status status, shard_scalar *sums, int count) {
+    return comm->size == 1 ? status : comm->transport->sum(comm, status, sums, count);
+}
 
 /* The same in two halves, with other work but no other reduction between them. */
-void shard_reduce_begin(shard_comm *comm, shard_status status, const shard_scalar *sums, int count);
-shard_status shard_reduce_end(shard_comm *comm, shard_scalar *sums, int count);
+static inline void shard_reduce_begin(shard_comm *comm, shard_status status, const shard_scalar *sums, int count) {
+    comm->own_share = status;
+    if (comm->size > 1) comm->transport->begin_sum(comm, status, sums, count);
+}
+
+static inline shard_status shard_reduce_end(shard_comm *comm, shard_scalar *sums, int count) {
+    return comm->size == 1 ? comm->own_share : comm->transport->end_sum(comm, sums, count);
+}
 
 #endif

@@ -31,22 +31,3 @@ shard_status shard_check_file_vectors(const char *caller, const shard_comm *of_f
                      "has %" PRId64 " rows, and the layout gives this rank %" PRId64, vectors->rows, layout->count);
     return SHARD_OK;
 }
-
-shard_status shard_copy_packed(shard_device *device, shard_copy_direction direction, const shard_dense *vectors,
-                               void *packed) {
-    const size_t size = shard_type_size(vectors->type);
-    const int64_t elements = vectors->rows * vectors->cols;
-    int64_t run = vectors->order == SHARD_ROW_MAJOR ? vectors->cols : vectors->rows;
-    if (run == vectors->ld) run = elements;
-    const bool up = direction == SHARD_COPY_UP, on_host = shard_needs_staging(device, vectors);
-    shard_status status = SHARD_OK;
-    for (int64_t line = 0; line * run < elements && status == SHARD_OK; line++) {
-        char *host = (char *)packed + (size_t)(line * run) * size;
-        char *given = (char *)vectors->values + (size_t)(line * vectors->ld) * size;
-        char *to = up ? given : host, *from = up ? host : given;
-        if (on_host) memcpy(to, from, (size_t)run * size);
-        else status = shard_copy_async(device, direction, to, from, (size_t)run * size);
-    }
-    const shard_status waited = device->kernels.runtime.wait(device); /* even after a failure: `packed` is freed next */
-    return shard_first_failure(status, waited);
-}

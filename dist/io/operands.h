@@ -18,13 +18,4 @@ shard_status shard_check_same_ranks(const char *caller, const char *name, const 
 shard_status shard_check_file_vectors(const char *caller, const shard_comm *of_file, const shard_layout *layout,
                                       const shard_dense *vectors);
 
-/* Where element (i, j) is in a copy on the host, which has the same order and no gaps. */
-static inline int64_t shard_packed_place(const shard_dense *vectors, int64_t i, int64_t j) {
-    return vectors->order == SHARD_ROW_MAJOR ? i * vectors->cols + j : i + j * vectors->rows;
-}
-
-/* Local. Fills such a copy, or the vectors from it, which may be on the host too. Waits for the stream. */
-shard_status shard_copy_packed(shard_device *device, shard_copy_direction direction, const shard_dense *vectors,
-                               void *packed);
-
 #endif

@@ -8,11 +8,13 @@ target_sources(shard PRIVATE
     hints.c
     host_rows.c
     matching.c
+    norm.c
     ordering.c
     properties.c
     rigid_body.c
     row_block.c
     split.c
+    spmv.c
     triplets.c
     value_map.c
     vectors.c

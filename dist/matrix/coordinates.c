@@ -1,6 +1,7 @@
 #include "coordinates.h"
 
-#include "dist/io/operands.h"
+#include "dist/comm/arguments.h"
+#include "dist/transport/host.h"
 #include "dist/transport/route.h"
 #include "kernels/base/host_memory.h"
 #include "kernels/common/any_value.h"

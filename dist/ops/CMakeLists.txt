@@ -3,14 +3,12 @@ target_sources(shard PRIVATE
     dense.c
     derived.c
     filter.c
-    norm.c
     pipeline.c
     product.c
     refresh.c
     selection.c
     shipment.c
     sides.c
-    spmv.c
     sptrsv.c
     sum.c
     timetable.c

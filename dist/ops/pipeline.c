@@ -8,6 +8,7 @@
 struct shard_pipeline {
     const shard_dist_matrix *a;
     shard_device *device;
+    const shard_transport *transport;
     int window_count;
     shard_window *windows; /* some may have no rows */
     shard_port in, out;
@@ -21,8 +22,8 @@ void shard_pipeline_destroy(shard_pipeline *pipeline) {
     if (!pipeline) return;
     for (int i = 0; i < pipeline->window_count; i++) shard_window_free(pipeline->device, &pipeline->windows[i]);
     free(pipeline->windows);
-    shard_port_close(&pipeline->in);
-    shard_port_close(&pipeline->out);
+    pipeline->transport->close_port(&pipeline->in);
+    pipeline->transport->close_port(&pipeline->out);
     free(pipeline->out_windows);
     shard_index_free(&pipeline->exports);
     shard_buffer_free(&pipeline->work);
@@ -61,8 +62,8 @@ done:
 static shard_status open_ports(shard_pipeline *pipeline, shard_timetable *table, int tag) {
     const shard_dist_matrix *a = pipeline->a;
     SHARD_CHECK(shard_index_upload(pipeline->device, table->out.items, table->exports, NULL, 0, &pipeline->exports));
-    SHARD_CHECK(shard_port_open(a->comm, &table->in, shard_type_size(a->type), &pipeline->in));
-    SHARD_CHECK(shard_port_open(a->comm, &table->out, shard_type_size(a->type), &pipeline->out));
+    SHARD_CHECK(pipeline->transport->open_port(a->comm, &table->in, shard_type_size(a->type), &pipeline->in));
+    SHARD_CHECK(pipeline->transport->open_port(a->comm, &table->out, shard_type_size(a->type), &pipeline->out));
     pipeline->in.tag = pipeline->out.tag = tag;
     pipeline->out_windows = table->out_windows;
     table->out_windows = NULL;
@@ -77,7 +78,7 @@ shard_status shard_pipeline_create(const shard_dist_matrix *a, shard_fill fill, 
     const int tag = shard_comm_tag(a->comm);
     if (table.in.count == 0 && table.out.count == 0) goto done;
     SHARD_TRY(SHARD_HOST_ALLOC(*out, 1));
-    **out = (shard_pipeline){.a = a, .device = a->comm->device, .version = a->version};
+    **out = (shard_pipeline){.a = a, .device = a->comm->device, .transport = a->comm->transport, .version = a->version};
     SHARD_TRY(shard_buffer_alloc(a->comm->device, 1, sizeof(shard_scalar), &(*out)->alpha));
     SHARD_TRY(make_windows(*out, (shard_window_source){.a = a, .table = &table, .diag = diag, .conjugate = conjugate}));
     SHARD_TRY(open_ports(*out, &table, tag));
@@ -110,21 +111,19 @@ static shard_status send_exports(shard_pipeline *pipeline, shard_status status, 
     if (status == SHARD_OK)
         status = shard_pick(pipeline->device, count, bytes, shard_ints_from(pipeline->exports.ints, start), y,
                             shard_address_of(out->data.data, start, bytes));
-    if (status == SHARD_OK) status = shard_port_stage(out, first, end, bytes);
-    if (status == SHARD_OK) status = shard_port_settle(out);
-    status = shard_port_send(out, status, first, end, bytes);
-    return shard_first_failure(status, shard_port_push(out));
+    if (status == SHARD_OK) status = pipeline->transport->written(out, first, end, bytes);
+    status = pipeline->transport->send(out, status, first, end, bytes);
+    return shard_first_failure(status, pipeline->transport->push(out));
 }
 
 static shard_status solve_one(shard_pipeline *pipeline, shard_status status, const shard_window_args *args) {
     shard_port *in = &pipeline->in, *out = &pipeline->out;
-    status = shard_first_failure(status, shard_port_mark(in));
-    status = shard_first_failure(status, shard_port_settle(in));
-    status = shard_first_failure(status, shard_port_listen(in, shard_type_size(args->type)));
+    status = shard_first_failure(status, pipeline->transport->vacate(in));
+    status = shard_first_failure(status, pipeline->transport->listen(in, shard_type_size(args->type)));
     for (int i = 0, collected = 0, sent = 0; i < pipeline->window_count; i++) {
         shard_window *window = &pipeline->windows[i];
         if (window->awaited > collected) {
-            status = shard_first_failure(status, shard_port_collect(in, collected, window->awaited));
+            status = shard_first_failure(status, pipeline->transport->collect(in, collected, window->awaited));
             collected = window->awaited;
         }
         if (status == SHARD_OK && window->count > 0) status = shard_window_solve(pipeline->device, window, args);
@@ -132,7 +131,7 @@ static shard_status solve_one(shard_pipeline *pipeline, shard_status status, con
         while (sent < out->messages.count && pipeline->out_windows[sent] == i) sent++;
         status = send_exports(pipeline, status, first, sent, args->y);
     }
-    return shard_first_failure(status, shard_port_drain(out));
+    return shard_first_failure(status, pipeline->transport->drain(out));
 }
 
 shard_status shard_pipeline_solve(shard_pipeline *pipeline, shard_status status, const shard_sweep_args *args) {

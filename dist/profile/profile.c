@@ -1,6 +1,4 @@
 /* A profile's public calls, and the combining of the ranks' records. */
-#include "record.h"
-
 #include "dist/comm/arguments.h"
 #include "dist/comm/comm.h"
 

@@ -25,8 +25,8 @@ struct shard_halo {
 
 void shard_halo_destroy(shard_halo *halo) {
     if (!halo) return;
-    shard_port_close(&halo->own.port);
-    shard_port_close(&halo->ghosts.port);
+    halo->comm->transport->close_port(&halo->own.port);
+    halo->comm->transport->close_port(&halo->ghosts.port);
     shard_index_free(&halo->own.places);
     shard_index_free(&halo->ghosts.places);
     shard_comm_destroy(halo->comm);
@@ -37,8 +37,8 @@ static shard_status open_ports(shard_comm *comm, shard_peers *own, shard_peers *
                                shard_halo **out) {
     SHARD_CHECK(SHARD_HOST_ALLOC(*out, 1));
     **out = (shard_halo){.comm = shard_comm_retain(comm), .max_bytes = max_bytes};
-    SHARD_CHECK(shard_port_open(comm, own, max_bytes, &(*out)->own.port));
-    return shard_port_open(comm, ghosts, max_bytes, &(*out)->ghosts.port);
+    SHARD_CHECK(comm->transport->open_port(comm, own, max_bytes, &(*out)->own.port));
+    return comm->transport->open_port(comm, ghosts, max_bytes, &(*out)->ghosts.port);
 }
 
 static shard_status finish(shard_comm *comm, shard_status status, shard_halo *halo, shard_halo **out) {
@@ -93,7 +93,7 @@ static shard_status pack(shard_halo *halo) {
     if (messages->count == 0) return SHARD_OK;
     SHARD_CHECK(shard_pick(halo->comm->device, messages->items, bytes, source->places.ints, source->array,
                            source->port.data.data));
-    return shard_port_stage(&source->port, 0, messages->count, bytes);
+    return halo->comm->transport->written(&source->port, 0, messages->count, bytes);
 }
 
 static shard_status unpack(const shard_halo *halo) {
@@ -127,7 +127,7 @@ shard_status shard_halo_begin(shard_halo *halo, shard_status status, shard_halo_
     halo->type = type;
     halo->sent = false;
     /* Earlier work may still read the memory that the messages will arrive in. */
-    status = shard_first_failure(status, shard_port_mark(&halo->target->port));
+    status = shard_first_failure(status, halo->comm->transport->vacate(&halo->target->port));
     halo->status = status == SHARD_OK ? pack(halo) : status;
     return halo->comm->device->backend == SHARD_BACKEND_GPU ? halo->status : shard_halo_send(halo);
 }
@@ -137,17 +137,15 @@ shard_status shard_halo_send(shard_halo *halo) {
     shard_port *out = &halo->source->port, *in = &halo->target->port;
     /* A rank that has failed may not know the type, so it makes room for any. */
     const size_t bytes = halo->status == SHARD_OK ? shard_type_size(halo->type) : halo->max_bytes;
-    shard_status status = shard_first_failure(halo->status, shard_port_settle(in));
-    status = shard_first_failure(status, shard_port_listen(in, bytes));
-    if (status == SHARD_OK) status = shard_port_settle(out);
+    const shard_status status = shard_first_failure(halo->status, halo->comm->transport->listen(in, bytes));
     halo->sent = true;
-    return halo->status = shard_port_send(out, status, 0, out->messages.count, bytes);
+    return halo->status = halo->comm->transport->send(out, status, 0, out->messages.count, bytes);
 }
 
 shard_status shard_halo_end(shard_halo *halo, shard_status status) {
     shard_port *out = &halo->source->port, *in = &halo->target->port;
     status = shard_first_failure(status, shard_halo_send(halo));
-    status = shard_first_failure(status, shard_port_collect(in, 0, in->messages.count));
+    status = shard_first_failure(status, halo->comm->transport->collect(in, 0, in->messages.count));
     if (status == SHARD_OK && in->messages.count > 0) status = unpack(halo);
-    return shard_first_failure(status, shard_port_drain(out));
+    return shard_first_failure(status, halo->comm->transport->drain(out));
 }

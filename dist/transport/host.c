@@ -1,8 +1,10 @@
 #include "host.h"
 
 #include "kernels/common/any_value.h"
+#include "src/matrix/staging.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static bool on_gpu(const shard_device *device) { return device->backend == SHARD_BACKEND_GPU; }
 
@@ -16,6 +18,25 @@ shard_status shard_host_coefficient(shard_device *device, shard_coefficient *coe
         shard_copy_out(device, SHARD_MEMORY_HOST, &copy, coefficient->pointer, shard_type_size(coefficient->type)));
     coefficient->value = shard_value_at(coefficient->type, &copy, 0);
     return SHARD_OK;
+}
+
+shard_status shard_copy_packed(shard_device *device, shard_copy_direction direction, const shard_dense *vectors,
+                               void *packed) {
+    const size_t size = shard_type_size(vectors->type);
+    const int64_t elements = vectors->rows * vectors->cols;
+    int64_t run = vectors->order == SHARD_ROW_MAJOR ? vectors->cols : vectors->rows;
+    if (run == vectors->ld) run = elements;
+    const bool up = direction == SHARD_COPY_UP, on_host = shard_needs_staging(device, vectors);
+    shard_status status = SHARD_OK;
+    for (int64_t line = 0; line * run < elements && status == SHARD_OK; line++) {
+        char *host = (char *)packed + (size_t)(line * run) * size;
+        char *given = (char *)vectors->values + (size_t)(line * vectors->ld) * size;
+        char *to = up ? given : host, *from = up ? host : given;
+        if (on_host) memcpy(to, from, (size_t)run * size);
+        else status = shard_copy_async(device, direction, to, from, (size_t)run * size);
+    }
+    const shard_status waited = device->kernels.runtime.wait(device); /* even after a failure: `packed` is freed next */
+    return status != SHARD_OK ? status : waited;
 }
 
 void shard_host_array_free(shard_host_array *array) {

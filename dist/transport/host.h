@@ -26,6 +26,15 @@ void shard_host_array_free(shard_host_array *array);
 /* Sets the `value` of a coefficient that is in back-end memory, and waits for that. */
 shard_status shard_host_coefficient(shard_device *device, shard_coefficient *coefficient);
 
+/* Where element (i, j) is in a copy on the host, which has the same order and no gaps. */
+static inline int64_t shard_packed_place(const shard_dense *vectors, int64_t i, int64_t j) {
+    return vectors->order == SHARD_ROW_MAJOR ? i * vectors->cols + j : i + j * vectors->rows;
+}
+
+/* Local. Fills such a copy, or the vectors from it, which may be on the host too. Waits for the stream. */
+shard_status shard_copy_packed(shard_device *device, shard_copy_direction direction, const shard_dense *vectors,
+                               void *packed);
+
 /* A CSR matrix that the host may read. It starts as {0}. */
 typedef struct {
     shard_csr_view view;

@@ -6,12 +6,12 @@
 #include "dist/comm/layout.h"
 
 /* Ranks in ascending order, each with the items [starts[i], starts[i + 1]). This rank may be among them. */
-typedef struct {
+struct shard_peers {
     int count;
     int *ranks;
     int64_t *starts;
     int64_t items;
-} shard_peers;
+};
 
 /* Makes room in empty peers for up to `most` of them, to be added in order. */
 shard_status shard_peers_alloc(int most, shard_peers *peers);

@@ -1,6 +1,6 @@
 /* The product: the interior block is multiplied while the halo travels. */
 #include "dist/comm/arguments.h"
-#include "dist/matrix/dist_matrix.h"
+#include "dist_matrix.h"
 
 static shard_op simplest(const shard_dist_matrix *a, shard_op op) {
     return op == SHARD_OP_CONJUGATE_TRANSPOSE && !shard_is_complex(a->type) ? SHARD_OP_TRANSPOSE : op;

@@ -1,6 +1,6 @@
 /* What the library tells a profile. With none on the thread, each of these only tests a pointer. */
-#ifndef SHARD_PROFILE_RECORD_H
-#define SHARD_PROFILE_RECORD_H
+#ifndef SHARD_DIST_RECORD_H
+#define SHARD_DIST_RECORD_H
 
 #include "kernels/table/kernels.h"
 

@@ -1,6 +1,6 @@
 /* Dot products and norms. */
 #include "dist/comm/arguments.h"
-#include "dist/matrix/properties.h"
+#include "properties.h"
 #include "src/matrix/staging.h"
 
 #include <shard/dist_vector.h>

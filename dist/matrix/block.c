@@ -85,14 +85,14 @@ static bool equilibrate(shard_block *a, double *by_row, double *by_column, shard
             if (size > by_row[i]) by_row[i] = size;
             if (size > by_column[a->columns[k]]) by_column[a->columns[k]] = size;
         }
-    bool settled = true;
+    bool balanced = true;
     for (int32_t i = 0; i < a->rows; i++) {
         by_row[i] = by_row[i] > 0 ? 1 / sqrt(by_row[i]) : 1;
         by_column[i] = by_column[i] > 0 ? 1 / sqrt(by_column[i]) : 1;
-        settled &= fabs(by_row[i] - 1) < 0.1 && fabs(by_column[i] - 1) < 0.1;
+        balanced &= fabs(by_row[i] - 1) < 0.1 && fabs(by_column[i] - 1) < 0.1;
     }
     rescale(a, by_row, by_column, total);
-    return settled;
+    return balanced;
 }
 
 shard_status shard_block_condition(shard_block *a, shard_conditioning *out) {

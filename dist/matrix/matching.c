@@ -9,7 +9,7 @@
 enum { NONE = -1 };
 
 /* A column is dead once a failed search has reached it: no later path can use it. */
-typedef enum { UNSEEN, QUEUED, SETTLED, DEAD } column_state;
+typedef enum { UNSEEN, QUEUED, SCANNED, DEAD } column_state;
 
 typedef struct {
     const shard_block *a;
@@ -55,7 +55,7 @@ static void relax(matching *m, int32_t row, double distance) {
     const shard_block *a = m->a;
     for (int64_t k = a->offsets[row]; k < a->offsets[row + 1]; k++) {
         const int32_t j = a->columns[k];
-        if (m->state[j] >= SETTLED) continue;
+        if (m->state[j] >= SCANNED) continue;
         const double further = distance + fmax(0, m->cost[k] - m->u[row] - m->v[j]);
         if (further >= m->shortest || (m->state[j] == QUEUED && further >= m->distance[j])) continue;
         if (m->state[j] == UNSEEN) m->seen[m->seen_count++] = j;
@@ -79,13 +79,13 @@ static void augment(matching *m, int32_t root) {
     relax(m, root, 0);
     while (m->heap.count > 0 && m->heap.entries[0].key < m->shortest) {
         const shard_keyed nearest = shard_heap_pop(&m->heap);
-        if (m->state[nearest.item] == SETTLED) continue;
-        m->state[nearest.item] = SETTLED;
+        if (m->state[nearest.item] == SCANNED) continue;
+        m->state[nearest.item] = SCANNED;
         relax(m, m->row_of[nearest.item], nearest.key);
     }
     for (int32_t s = 0; s < m->seen_count; s++) {
         const int32_t j = m->seen[s];
-        if (m->end != NONE && m->state[j] == SETTLED) {
+        if (m->end != NONE && m->state[j] == SCANNED) {
             m->u[m->row_of[j]] += m->shortest - m->distance[j];
             m->v[j] -= m->shortest - m->distance[j];
         }

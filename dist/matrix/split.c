@@ -6,7 +6,7 @@
 typedef struct {
     int64_t boundary_rows, boundary_entries;
     bool sorted;
-} row_survey;
+} row_counts;
 
 static shard_csr_view interior_shape(const shard_dist_matrix *a, int64_t entries) {
     const bool wide = a->columns->count > INT32_MAX;
@@ -73,18 +73,18 @@ done:
     return status;
 }
 
-static shard_status survey_edge_row(const shard_dist_matrix *a, const shard_csr_view *rows, int64_t row,
-                                    row_survey *survey) {
-    const int64_t before = survey->boundary_entries, last = a->columns->global - 1 + rows->base;
+static shard_status count_edge_row(const shard_dist_matrix *a, const shard_csr_view *rows, int64_t row,
+                                   row_counts *counts) {
+    const int64_t before = counts->boundary_entries, last = a->columns->global - 1 + rows->base;
     for (int64_t k = shard_row_begin(rows, row); k < shard_row_begin(rows, row + 1); k++) {
         const int64_t column = shard_ints_get(rows->columns, k);
         if (column < rows->base || column > last)
             return SHARD_FAIL(SHARD_ERR_PATTERN, "row %lld has column %lld, outside %d to %lld",
                               (long long)(a->rows->first + row + rows->base), (long long)column, rows->base,
                               (long long)last);
-        survey->boundary_entries += !shard_layout_owns(a->columns, column - rows->base);
+        counts->boundary_entries += !shard_layout_owns(a->columns, column - rows->base);
     }
-    survey->boundary_rows += survey->boundary_entries > before;
+    counts->boundary_rows += counts->boundary_entries > before;
     return SHARD_OK;
 }
 
@@ -95,15 +95,15 @@ SHARD_INLINE bool is_inside(const shard_layout *columns, const shard_csr_view *r
                             shard_ints_get(rows->columns, end - 1) < first + columns->count);
 }
 
-static shard_status survey_rows(const shard_dist_matrix *a, shard_csr_view rows, row_survey *survey) {
+static shard_status check_and_count(const shard_dist_matrix *a, shard_csr_view rows, row_counts *counts) {
     for (int64_t row = 0; row < rows.rows; row++) {
         const int64_t begin = shard_row_begin(&rows, row), end = shard_row_begin(&rows, row + 1);
         bool sorted = true;
         for (int64_t k = begin + 1; k < end; k++)
             sorted &= shard_ints_get(rows.columns, k - 1) < shard_ints_get(rows.columns, k);
         if (sorted && is_inside(a->columns, &rows, begin, end)) continue;
-        survey->sorted &= sorted;
-        SHARD_CHECK(survey_edge_row(a, &rows, row, survey));
+        counts->sorted &= sorted;
+        SHARD_CHECK(count_edge_row(a, &rows, row, counts));
     }
     return SHARD_OK;
 }
@@ -162,10 +162,10 @@ static void copy_rows(const shard_layout *columns, splitter *split) {
 }
 
 /* Values are copied if `rows` has them, and otherwise only get their room. */
-static shard_status split_on_host(shard_dist_matrix *a, const shard_csr_view *rows, const row_survey *survey) {
+static shard_status split_on_host(shard_dist_matrix *a, const shard_csr_view *rows, const row_counts *counts) {
     shard_device *device = a->comm->device;
     const size_t bytes = shard_type_size(a->type);
-    shard_csr_view shape = interior_shape(a, rows->entries - survey->boundary_entries);
+    shard_csr_view shape = interior_shape(a, rows->entries - counts->boundary_entries);
     shard_host_csr interior = {0};
     shard_host_array boundary_values = {0};
     shard_block_draft draft = {0};
@@ -173,13 +173,13 @@ static shard_status split_on_host(shard_dist_matrix *a, const shard_csr_view *ro
     shard_status status = SHARD_OK;
     SHARD_TRY(shard_host_draft(device, shape.rows + 1, shard_int_bytes(shape.offsets.wide), &interior.offsets));
     SHARD_TRY(shard_host_draft(device, shape.entries, shard_int_bytes(shape.columns.wide), &interior.columns));
-    SHARD_TRY(shard_block_draft_alloc(survey->boundary_rows, survey->boundary_entries, &draft));
+    SHARD_TRY(shard_block_draft_alloc(counts->boundary_rows, counts->boundary_entries, &draft));
     if (rows->values) {
         SHARD_TRY(shard_host_draft(device, shape.entries, bytes, &interior.values));
-        SHARD_TRY(shard_host_draft(device, survey->boundary_entries, bytes, &boundary_values));
+        SHARD_TRY(shard_host_draft(device, counts->boundary_entries, bytes, &boundary_values));
     } else {
         SHARD_TRY(shard_buffer_alloc(device, shape.entries, bytes, &interior.values.buffer));
-        SHARD_TRY(shard_buffer_alloc(device, survey->boundary_entries, bytes, &boundary_values.buffer));
+        SHARD_TRY(shard_buffer_alloc(device, counts->boundary_entries, bytes, &boundary_values.buffer));
     }
     shape.offsets.data = interior.offsets.data;
     shape.columns.data = interior.columns.data;
@@ -209,15 +209,15 @@ shard_status shard_split_rows(shard_dist_matrix *a, shard_memory where, const sh
     if (*sorted) return SHARD_OK;
     shard_host_csr host = {0};
     shard_index split = {0};
-    row_survey survey = {.sorted = true};
+    row_counts counts = {.sorted = true};
     shard_status status = SHARD_OK;
     /* The offsets say how much else there is to read, so they are checked first. */
     SHARD_TRY(shard_host_csr_read_offsets(device, where, rows, &host));
     SHARD_TRY(check_offsets(a, &host.view));
     SHARD_TRY(shard_host_csr_read_entries(device, where, rows, values_on_host, &host));
-    SHARD_TRY(survey_rows(a, host.view, &survey));
-    if (!(*sorted = survey.sorted)) goto done;
-    SHARD_TRY(split_on_host(a, &host.view, &survey));
+    SHARD_TRY(check_and_count(a, host.view, &counts));
+    if (!(*sorted = counts.sorted)) goto done;
+    SHARD_TRY(split_on_host(a, &host.view, &counts));
     if (values_on_host) goto done;
     SHARD_TRY(shard_find_split(a, &split));
     SHARD_TRY(shard_place_values(a, split.ints, rows->values));

@@ -6,12 +6,12 @@ target_sources(shard PRIVATE
     pipeline.c
     product.c
     refresh.c
+    schedule.c
     selection.c
     shipment.c
     sides.c
     sptrsv.c
     sum.c
-    timetable.c
     transpose.c
     window.c
 )

@@ -33,20 +33,21 @@ void shard_pipeline_destroy(shard_pipeline *pipeline) {
 }
 
 static shard_status make_windows(shard_pipeline *pipeline, shard_window_source source) {
-    const shard_timetable *table = source.table;
+    const shard_dist_schedule *schedule = source.schedule;
     const size_t bytes = shard_type_size(source.a->type);
     int32_t *places = NULL, *rows = NULL, starts[SHARD_MAX_WINDOWS + 2] = {0}, longest = 0;
     shard_status status = SHARD_OK;
-    SHARD_TRY(SHARD_HOST_ALLOC(places, table->rows));
-    SHARD_TRY(SHARD_HOST_ALLOC(rows, table->rows));
-    SHARD_TRY(SHARD_HOST_ALLOC(pipeline->windows, table->windows + 1));
-    pipeline->window_count = table->windows + 1;
-    for (int64_t row = 0; row < table->rows; row++) places[row] = starts[table->window_of[row] + 1]++;
+    SHARD_TRY(SHARD_HOST_ALLOC(places, schedule->rows));
+    SHARD_TRY(SHARD_HOST_ALLOC(rows, schedule->rows));
+    SHARD_TRY(SHARD_HOST_ALLOC(pipeline->windows, schedule->windows + 1));
+    pipeline->window_count = schedule->windows + 1;
+    for (int64_t row = 0; row < schedule->rows; row++) places[row] = starts[schedule->window_of[row] + 1]++;
     for (int i = 0; i < pipeline->window_count; i++) {
         if (starts[i + 1] > longest) longest = starts[i + 1];
         starts[i + 1] += starts[i];
     }
-    for (int64_t row = 0; row < table->rows; row++) rows[starts[table->window_of[row]] + places[row]] = (int32_t)row;
+    for (int64_t row = 0; row < schedule->rows; row++)
+        rows[starts[schedule->window_of[row]] + places[row]] = (int32_t)row;
     source.places = places;
     for (int i = 0; i < pipeline->window_count; i++)
         if (starts[i + 1] > starts[i])
@@ -59,31 +60,33 @@ done:
     return status;
 }
 
-static shard_status open_ports(shard_pipeline *pipeline, shard_timetable *table, int tag) {
+static shard_status open_ports(shard_pipeline *pipeline, shard_dist_schedule *schedule, int tag) {
     const shard_dist_matrix *a = pipeline->a;
-    SHARD_CHECK(shard_index_upload(pipeline->device, table->out.items, table->exports, NULL, 0, &pipeline->exports));
-    SHARD_CHECK(pipeline->transport->open_port(a->comm, &table->in, shard_type_size(a->type), &pipeline->in));
-    SHARD_CHECK(pipeline->transport->open_port(a->comm, &table->out, shard_type_size(a->type), &pipeline->out));
+    SHARD_CHECK(
+        shard_index_upload(pipeline->device, schedule->out.items, schedule->exports, NULL, 0, &pipeline->exports));
+    SHARD_CHECK(pipeline->transport->open_port(a->comm, &schedule->in, shard_type_size(a->type), &pipeline->in));
+    SHARD_CHECK(pipeline->transport->open_port(a->comm, &schedule->out, shard_type_size(a->type), &pipeline->out));
     pipeline->in.tag = pipeline->out.tag = tag;
-    pipeline->out_windows = table->out_windows;
-    table->out_windows = NULL;
+    pipeline->out_windows = schedule->out_windows;
+    schedule->out_windows = NULL;
     return SHARD_OK;
 }
 
 shard_status shard_pipeline_create(const shard_dist_matrix *a, shard_fill fill, shard_diag diag, bool conjugate,
                                    int windows, shard_pipeline **out) {
-    shard_timetable table = {0};
+    shard_dist_schedule schedule = {0};
     shard_status status = SHARD_OK;
-    SHARD_TRY(shard_timetable_create(a, fill, windows, &table));
+    SHARD_TRY(shard_dist_schedule_create(a, fill, windows, &schedule));
     const int tag = shard_comm_tag(a->comm);
-    if (table.in.count == 0 && table.out.count == 0) goto done;
+    if (schedule.in.count == 0 && schedule.out.count == 0) goto done;
     SHARD_TRY(SHARD_HOST_ALLOC(*out, 1));
     **out = (shard_pipeline){.a = a, .device = a->comm->device, .transport = a->comm->transport, .version = a->version};
     SHARD_TRY(shard_buffer_alloc(a->comm->device, 1, sizeof(shard_scalar), &(*out)->alpha));
-    SHARD_TRY(make_windows(*out, (shard_window_source){.a = a, .table = &table, .diag = diag, .conjugate = conjugate}));
-    SHARD_TRY(open_ports(*out, &table, tag));
+    SHARD_TRY(
+        make_windows(*out, (shard_window_source){.a = a, .schedule = &schedule, .diag = diag, .conjugate = conjugate}));
+    SHARD_TRY(open_ports(*out, &schedule, tag));
 done:
-    shard_timetable_free(&table);
+    shard_dist_schedule_free(&schedule);
     return status;
 }
 

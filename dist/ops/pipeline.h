@@ -2,7 +2,7 @@
 #ifndef SHARD_DIST_PIPELINE_H
 #define SHARD_DIST_PIPELINE_H
 
-#include "timetable.h"
+#include "schedule.h"
 
 typedef struct shard_pipeline shard_pipeline;
 

@@ -27,22 +27,22 @@ SHARD_INLINE void end_row(shard_csr_view *view, bool write, int32_t *targets, in
 /* Returns the last slot that the rows need, or -1. */
 SHARD_INLINE int64_t deal_entries(const shard_window_source *from, int64_t count, const int32_t *rows, bool write,
                                   piece *pieces) {
-    const shard_timetable table = *from->table;
-    const int16_t window = table.window_of[rows[0]];
+    const shard_dist_schedule schedule = *from->schedule;
+    const int16_t window = schedule.window_of[rows[0]];
     shard_csr_view triangle = pieces[TRIANGLE].view, earlier = pieces[EARLIER].view, ghosts = pieces[GHOSTS].view;
     int64_t last_slot = -1;
     for (int64_t place = 0, cursor = 0; place < count; place++) {
-        const shard_needs needs = shard_needs_of(&table, rows[place], &cursor);
+        const shard_needs needs = shard_needs_of(&schedule, rows[place], &cursor);
         const int64_t earlier_before = earlier.entries;
-        if (needs.diagonal >= 0 && !table.lower) add_entry(&triangle, write, place, needs.diagonal);
+        if (needs.diagonal >= 0 && !schedule.lower) add_entry(&triangle, write, place, needs.diagonal);
         for (int64_t k = needs.begin; k < needs.end; k++) {
-            const int64_t column = shard_column_of(&table.blocks.interior.view, k);
-            if (table.window_of[column] == window) add_entry(&triangle, write, from->places[column], k);
+            const int64_t column = shard_column_of(&schedule.blocks.interior.view, k);
+            if (schedule.window_of[column] == window) add_entry(&triangle, write, from->places[column], k);
             else add_entry(&earlier, write, column, k);
         }
-        if (needs.diagonal >= 0 && table.lower) add_entry(&triangle, write, place, needs.diagonal);
+        if (needs.diagonal >= 0 && schedule.lower) add_entry(&triangle, write, place, needs.diagonal);
         for (int64_t k = needs.ghost_begin; k < needs.ghost_end; k++) {
-            const int64_t slot = table.slots[shard_needed_ghost(&table, k)];
+            const int64_t slot = schedule.slots[shard_needed_ghost(&schedule, k)];
             add_entry(&ghosts, write, slot, k);
             if (slot > last_slot) last_slot = slot;
         }
@@ -107,8 +107,8 @@ static shard_status make_sweep(const shard_window_source *source, piece *part, s
     const shard_sweep_options options = {.diag = source->diag, .systems = 1, .value_sets = 1, .may_repack = true};
     const shard_csr_view *view = &window->triangle.view;
     SHARD_CHECK(publish(part, &window->triangle));
-    SHARD_CHECK(device->kernels.triangular.analyse(device, view, source->table->lower ? SHARD_LOWER : SHARD_UPPER, NULL,
-                                                   &window->schedule));
+    SHARD_CHECK(device->kernels.triangular.analyse(device, view, source->schedule->lower ? SHARD_LOWER : SHARD_UPPER,
+                                                   NULL, &window->schedule));
     return device->kernels.triangular.prepare(device, window->schedule, view, &options, &window->sweep);
 }
 
@@ -131,11 +131,11 @@ shard_status shard_window_create(const shard_window_source *source, int64_t coun
     shard_device *device = a->comm->device;
     piece pieces[PIECES] = {[TRIANGLE] = start_piece(a->interior, count, source->conjugate),
                             [EARLIER] = start_piece(a->interior, a->rows->count, source->conjugate),
-                            [GHOSTS] = start_piece(a->boundary.matrix, source->table->in.items, source->conjugate)};
+                            [GHOSTS] = start_piece(a->boundary.matrix, source->schedule->in.items, source->conjugate)};
     shard_status status = SHARD_OK;
     window->count = count;
     const int64_t last_slot = deal_entries(source, count, rows, false, pieces);
-    window->awaited = last_slot < 0 ? 0 : shard_peer_of(&source->table->in, last_slot) + 1;
+    window->awaited = last_slot < 0 ? 0 : shard_peer_of(&source->schedule->in, last_slot) + 1;
     for (int i = 0; i < PIECES; i++) SHARD_TRY(make_room(device, &pieces[i], i != TRIANGLE));
     deal_entries(source, count, rows, true, pieces);
     SHARD_TRY(make_sweep(source, &pieces[TRIANGLE], window));

@@ -3,7 +3,7 @@
 #ifndef SHARD_DIST_WINDOW_H
 #define SHARD_DIST_WINDOW_H
 
-#include "timetable.h"
+#include "schedule.h"
 
 /* Entries of some of a window's rows, in columns that are solved already. The values stay in the matrix's blocks. */
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 /* What all windows are made from. */
 typedef struct {
     const shard_dist_matrix *a;
-    const shard_timetable *table;
+    const shard_dist_schedule *schedule;
     const int32_t *places; /* of each row in its window */
     shard_diag diag;
     bool conjugate;

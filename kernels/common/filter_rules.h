@@ -46,7 +46,7 @@ SHARD_INLINE double shard_modulus(double re, double im) {
 
 SHARD_INLINE bool shard_real_is_above(double value, double threshold) { return !(fabs(value) <= threshold); }
 
-/* Most values are settled by their squares, without a root. The margin is far wider than any rounding. */
+/* Most values are decided by their squares, without a root. The margin is far wider than any rounding. */
 SHARD_INLINE bool shard_complex_is_above(double re, double im, double threshold) {
     const double square = re * re + im * im, limit = threshold * threshold;
     if (threshold >= 0 && threshold < 0x1p500 && square > 0x1p-1000 && square > limit * (1 + 0x1p-40)) return true;

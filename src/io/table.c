@@ -67,7 +67,7 @@ typedef struct {
 } first_column;
 
 /* Of the rows from the one at `row`, and after their names if they are `named`. */
-static first_column survey(const char *row, char separator, bool named, shard_text text) {
+static first_column read_first_column(const char *row, char separator, bool named, shard_text text) {
     first_column column = {.whole = true, .counting = true};
     for (int64_t above = -1, index = 0; row; row = data_after(row, text), above = index) {
         const char *at = named ? shard_next_field(row, separator) : row;
@@ -112,7 +112,7 @@ static shard_status judge_heading(const char *heading, char separator, shard_tex
     if (comment) names = shard_skip_blanks(names + 1);
     const int64_t fields = shard_count_fields(row, separator), unnamed = fields - shard_count_fields(names, separator);
     if (fields < 2) return SHARD_OK;
-    const first_column column = survey(row, separator, false, text);
+    const first_column column = read_first_column(row, separator, false, text);
     if (unnamed == 0 && (field_is(names, separator, "\"\"") || (separator && *names == separator))) {
         table->named_rows = true;
     } else if (unnamed == 0 && names_an_index(names, separator) && column.whole) {
@@ -160,7 +160,7 @@ static shard_status find_first_row(shard_text opening, shard_table *table) {
 /* A data frame may have a column of node numbers, and is saved with its row names all the same. */
 static shard_status refuse_second_index(const shard_table *table, int64_t values, shard_text text) {
     const char separator = table->separator;
-    const first_column column = survey(shard_skip_blanks(table->first_row), separator, true, text);
+    const first_column column = read_first_column(shard_skip_blanks(table->first_row), separator, true, text);
     const char *heading = line_above(table->first_row, text), *name = heading ? shard_skip_blanks(heading) : NULL;
     for (int64_t left = name ? shard_count_fields(name, separator) : 0; left > values; left--)
         name = shard_next_field(name, separator);
@@ -177,6 +177,6 @@ shard_status shard_table_find(shard_text opening, shard_table *table) {
     const int64_t values = shard_count_fields(row, table->separator) - table->named_rows;
     if (values < 2) return SHARD_OK;
     if (table->named_rows) return refuse_second_index(table, values, opening);
-    if (numbers_the_rows(survey(row, 0, false, opening))) table->may_hold_indices = true;
+    if (numbers_the_rows(read_first_column(row, 0, false, opening))) table->may_hold_indices = true;
     return SHARD_OK;
 }

@@ -74,7 +74,7 @@ static shard_status change_type(draft *d, shard_type type) {
     return status;
 }
 
-/* Settles the index types, once the number of entries is known. `shape` starts with the input's. */
+/* Chooses the index types, once the number of entries is known. `shape` starts with the input's. */
 static shard_status choose_index_types(const char *caller, const shard_convert_options *options, shard_sparse *shape) {
     const int64_t longest_side = shape->rows > shape->cols ? shape->rows : shape->cols;
     if (options->offset_type == SHARD_I32 && longest_side <= INT32_MAX && shape->format != SHARD_COO)

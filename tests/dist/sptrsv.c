@@ -1,7 +1,7 @@
 /* The global triangular solve. */
 #include "ranks.h"
 
-#include "dist/ops/timetable.h"
+#include "dist/ops/schedule.h"
 
 #include <string.h>
 
@@ -140,15 +140,15 @@ TEST_CPU(sptrsv_fills_the_pipeline_on_a_grid) {
     const ref_matrix a = ref_stencil(SIDE, SIDE, PLANES * team.size, 7);
     const test_dist dist = distribute(&team, &a, SHARD_F32, SPLIT_EVEN);
     for (shard_fill fill = SHARD_LOWER; fill <= SHARD_UPPER; fill++) {
-        shard_timetable table = {0};
-        MUST(shard_timetable_create(dist.matrix, fill, WINDOWS, &table));
-        for (int64_t row = 0; row < table.rows; row++) {
+        shard_dist_schedule schedule = {0};
+        MUST(shard_dist_schedule_create(dist.matrix, fill, WINDOWS, &schedule));
+        for (int64_t row = 0; row < schedule.rows; row++) {
             const int64_t strip = row / SIDE % SIDE * WINDOWS / SIDE;
-            EXPECT_EQ("window", table.window_of[row],
+            EXPECT_EQ("window", schedule.window_of[row],
                       team.size == 1        ? 0
                       : fill == SHARD_LOWER ? strip
                                             : WINDOWS - 1 - strip);
         }
-        shard_timetable_free(&table);
+        shard_dist_schedule_free(&schedule);
     }
 }

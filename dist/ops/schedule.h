@@ -4,8 +4,8 @@
  * each window's are sent as soon as it is solved. Any other row joins the first window that needs it, or else waits
  * until all are sent. So a rank does no more before a message than the message takes, and the next rank starts after
  * one window. A rank that sends nothing solves each row in the window whose messages allow it. */
-#ifndef SHARD_DIST_TIMETABLE_H
-#define SHARD_DIST_TIMETABLE_H
+#ifndef SHARD_DIST_SCHEDULE_H
+#define SHARD_DIST_SCHEDULE_H
 
 #include "dist/matrix/host_rows.h"
 
@@ -22,7 +22,7 @@ typedef struct {
     int64_t *slots;      /* where each of them arrives */
     int *out_windows;    /* after which each message leaves */
     int64_t *exports;    /* the local row of each item sent */
-} shard_timetable;
+} shard_dist_schedule;
 
 /* What a row needs: interior entries [begin, end), and boundary entries [ghost_begin, ghost_end). */
 typedef struct {
@@ -32,25 +32,26 @@ typedef struct {
 
 enum { SHARD_MAX_WINDOWS = 1024 };
 
-/* Collective. `windows` may be 0, to choose from the size. `table` needs freeing even after a failure. */
-shard_status shard_timetable_create(const shard_dist_matrix *a, shard_fill fill, int windows, shard_timetable *table);
-void shard_timetable_free(shard_timetable *table);
+/* Collective. `windows` may be 0, to choose from the size. `schedule` needs freeing even after a failure. */
+shard_status shard_dist_schedule_create(const shard_dist_matrix *a, shard_fill fill, int windows,
+                                        shard_dist_schedule *schedule);
+void shard_dist_schedule_free(shard_dist_schedule *schedule);
 
 /* `cursor` is as for shard_row_parts_of(). */
-static inline shard_needs shard_needs_of(const shard_timetable *table, int64_t row, int64_t *cursor) {
-    const shard_csr_view *interior = &table->blocks.interior.view;
-    const shard_row_parts parts = shard_row_parts_of(&table->blocks, row, cursor);
+static inline shard_needs shard_needs_of(const shard_dist_schedule *schedule, int64_t row, int64_t *cursor) {
+    const shard_csr_view *interior = &schedule->blocks.interior.view;
+    const shard_row_parts parts = shard_row_parts_of(&schedule->blocks, row, cursor);
     int64_t middle = parts.begin;
     while (middle < parts.end && shard_column_of(interior, middle) < row) middle++;
     const bool stored = middle < parts.end && shard_column_of(interior, middle) == row;
     const int64_t diagonal = stored ? middle : -1;
-    if (table->lower) return (shard_needs){parts.begin, middle, parts.left, parts.right, diagonal};
+    if (schedule->lower) return (shard_needs){parts.begin, middle, parts.left, parts.right, diagonal};
     return (shard_needs){middle + stored, parts.end, parts.right, parts.last, diagonal};
 }
 
 /* The ghost of a boundary entry, counted from the first that the triangle needs. */
-static inline int64_t shard_needed_ghost(const shard_timetable *table, int64_t entry) {
-    return shard_column_of(&table->blocks.boundary.view, entry) - table->first_ghost;
+static inline int64_t shard_needed_ghost(const shard_dist_schedule *schedule, int64_t entry) {
+    return shard_column_of(&schedule->blocks.boundary.view, entry) - schedule->first_ghost;
 }
 
 #endif

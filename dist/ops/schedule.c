@@ -1,11 +1,11 @@
-#include "timetable.h"
+#include "schedule.h"
 
 #include <stdlib.h>
 
 /* The route takes the needed ghosts to their owners, where they are the exports. */
 typedef struct {
     const shard_dist_matrix *a;
-    shard_timetable *table;
+    shard_dist_schedule *schedule;
     shard_route route;
     int64_t *exports;                    /* local rows, by the rank that needs them */
     int64_t *ghost_marks, *export_marks; /* first their levels, and then their windows */
@@ -14,8 +14,8 @@ typedef struct {
 static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 
 /* The row that is solved at `step`, if they are solved one by one. */
-static int64_t row_at(const shard_timetable *table, int64_t step) {
-    return table->lower ? step : table->rows - 1 - step;
+static int64_t row_at(const shard_dist_schedule *schedule, int64_t step) {
+    return schedule->lower ? step : schedule->rows - 1 - step;
 }
 
 /* A window costs a few calls, and the pipeline takes one window a rank to fill. This balances the two. */
@@ -27,18 +27,19 @@ static int choose_windows(const shard_dist_matrix *a) {
 
 /* On a CPU, a short run of rows that each need the one before shares a level, which keeps it in one window. */
 static void find_levels(const planner *plan, int64_t *levels) {
-    const shard_timetable *table = plan->table;
-    const shard_csr_view interior = table->blocks.interior.view;
+    const shard_dist_schedule *schedule = plan->schedule;
+    const shard_csr_view interior = schedule->blocks.interior.view;
     const int64_t longest_run = plan->a->comm->device->backend == SHARD_BACKEND_CPU ? 128 : 1;
-    for (int64_t step = 0, cursor = 0, run = 0; step < table->rows; step++) {
-        const int64_t row = row_at(table, step);
-        const shard_needs needs = shard_needs_of(table, row, &cursor);
-        const bool follows = run + 1 < longest_run && needs.begin < needs.end &&
-                             llabs(shard_column_of(&interior, table->lower ? needs.end - 1 : needs.begin) - row) == 1;
+    for (int64_t step = 0, cursor = 0, run = 0; step < schedule->rows; step++) {
+        const int64_t row = row_at(schedule, step);
+        const shard_needs needs = shard_needs_of(schedule, row, &cursor);
+        const bool follows =
+            run + 1 < longest_run && needs.begin < needs.end &&
+            llabs(shard_column_of(&interior, schedule->lower ? needs.end - 1 : needs.begin) - row) == 1;
         run = follows ? run + 1 : 0;
         int64_t level = 0;
         for (int64_t k = needs.ghost_begin; k < needs.ghost_end; k++)
-            level = larger(level, plan->ghost_marks[shard_needed_ghost(table, k)] + 1);
+            level = larger(level, plan->ghost_marks[shard_needed_ghost(schedule, k)] + 1);
         for (int64_t k = needs.begin; k < needs.end; k++) {
             const int64_t other = shard_column_of(&interior, k);
             level = larger(level, levels[other] + (llabs(other - row) > run));
@@ -65,7 +66,7 @@ static shard_status find_export_levels(planner *plan) {
     const shard_peers *sources = &plan->route.to, *users = &plan->route.from;
     int64_t *levels = NULL;
     MPI_Request *requests = NULL;
-    shard_status status = SHARD_HOST_ALLOC(levels, users->items > 0 ? plan->table->rows : 0);
+    shard_status status = SHARD_HOST_ALLOC(levels, users->items > 0 ? plan->schedule->rows : 0);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(requests, sources->count + users->count);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(plan->ghost_marks, sources->items);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(plan->export_marks, users->items);
@@ -82,18 +83,18 @@ done:
 
 /* Cuts the exports into windows, by level and then in the order of solving. */
 static shard_status place_exports(const planner *plan) {
-    shard_timetable *table = plan->table;
+    shard_dist_schedule *schedule = plan->schedule;
     const int64_t count = plan->route.from.items;
     int64_t *keys = NULL, *by_step = NULL, *by_level = NULL;
     shard_status status = SHARD_OK;
     SHARD_TRY(SHARD_HOST_ALLOC(keys, count));
-    for (int64_t i = 0; i < count; i++) keys[i] = row_at(table, plan->exports[i]);
-    SHARD_TRY(shard_host_sort(plan->a->comm->device, count, table->rows, keys, &by_step));
+    for (int64_t i = 0; i < count; i++) keys[i] = row_at(schedule, plan->exports[i]);
+    SHARD_TRY(shard_host_sort(plan->a->comm->device, count, schedule->rows, keys, &by_step));
     for (int64_t i = 0; i < count; i++) keys[i] = plan->export_marks[by_step[i]];
     SHARD_TRY(shard_host_sort(plan->a->comm->device, count, plan->a->rows->global, keys, &by_level));
-    for (int64_t row = 0; row < table->rows; row++) table->window_of[row] = (int16_t)table->windows;
+    for (int64_t row = 0; row < schedule->rows; row++) schedule->window_of[row] = (int16_t)schedule->windows;
     for (int64_t i = count - 1; i >= 0; i--)
-        table->window_of[plan->exports[by_step[by_level[i]]]] = (int16_t)(i * table->windows / count);
+        schedule->window_of[plan->exports[by_step[by_level[i]]]] = (int16_t)(i * schedule->windows / count);
 done:
     free(keys);
     free(by_step);
@@ -101,12 +102,12 @@ done:
     return status;
 }
 
-static void place_before_use(shard_timetable *table) {
-    const shard_csr_view interior = table->blocks.interior.view;
-    int16_t *window_of = table->window_of;
-    for (int64_t step = table->rows - 1, cursor = 0; step >= 0; step--) {
-        const int64_t row = row_at(table, step);
-        const shard_needs needs = shard_needs_of(table, row, &cursor);
+static void place_before_use(shard_dist_schedule *schedule) {
+    const shard_csr_view interior = schedule->blocks.interior.view;
+    int16_t *window_of = schedule->window_of;
+    for (int64_t step = schedule->rows - 1, cursor = 0; step >= 0; step--) {
+        const int64_t row = row_at(schedule, step);
+        const shard_needs needs = shard_needs_of(schedule, row, &cursor);
         for (int64_t k = needs.begin; k < needs.end; k++) {
             int16_t *window = &window_of[shard_column_of(&interior, k)];
             if (*window > window_of[row]) *window = window_of[row];
@@ -114,35 +115,35 @@ static void place_before_use(shard_timetable *table) {
     }
 }
 
-static void place_on_arrival(shard_timetable *table, const int64_t *ghost_windows) {
-    const shard_csr_view interior = table->blocks.interior.view;
-    for (int64_t step = 0, cursor = 0; step < table->rows; step++) {
-        const int64_t row = row_at(table, step);
-        const shard_needs needs = shard_needs_of(table, row, &cursor);
+static void place_on_arrival(shard_dist_schedule *schedule, const int64_t *ghost_windows) {
+    const shard_csr_view interior = schedule->blocks.interior.view;
+    for (int64_t step = 0, cursor = 0; step < schedule->rows; step++) {
+        const int64_t row = row_at(schedule, step);
+        const shard_needs needs = shard_needs_of(schedule, row, &cursor);
         int64_t window = 0;
         for (int64_t k = needs.ghost_begin; k < needs.ghost_end; k++)
-            window = larger(window, ghost_windows[shard_needed_ghost(table, k)]);
+            window = larger(window, ghost_windows[shard_needed_ghost(schedule, k)]);
         for (int64_t k = needs.begin; k < needs.end; k++)
-            window = larger(window, table->window_of[shard_column_of(&interior, k)]);
-        table->window_of[row] = (int16_t)window;
+            window = larger(window, schedule->window_of[shard_column_of(&interior, k)]);
+        schedule->window_of[row] = (int16_t)window;
     }
 }
 
 static shard_status place_senders_rows(planner *plan) {
-    shard_timetable *table = plan->table;
-    SHARD_CHECK(SHARD_HOST_ALLOC(table->window_of, table->rows));
+    shard_dist_schedule *schedule = plan->schedule;
+    SHARD_CHECK(SHARD_HOST_ALLOC(schedule->window_of, schedule->rows));
     if (plan->route.from.items == 0) return SHARD_OK;
     SHARD_CHECK(place_exports(plan));
-    place_before_use(table);
-    for (int64_t i = 0; i < plan->route.from.items; i++) plan->export_marks[i] = table->window_of[plan->exports[i]];
+    place_before_use(schedule);
+    for (int64_t i = 0; i < plan->route.from.items; i++) plan->export_marks[i] = schedule->window_of[plan->exports[i]];
     return SHARD_OK;
 }
 
 /* One message for each window and peer. order[i] is the i-th item in them. Both ends come to the same messages. */
 static shard_status group_messages(const planner *plan, const shard_peers *peers, const int64_t *windows,
                                    shard_peers *messages, int64_t **order) {
-    const int64_t most = (int64_t)peers->count * plan->table->windows;
-    SHARD_CHECK(shard_host_sort(plan->a->comm->device, peers->items, plan->table->windows, windows, order));
+    const int64_t most = (int64_t)peers->count * plan->schedule->windows;
+    SHARD_CHECK(shard_host_sort(plan->a->comm->device, peers->items, plan->schedule->windows, windows, order));
     SHARD_CHECK(shard_peers_alloc((int)(most < peers->items ? most : peers->items), messages));
     for (int64_t first = 0, end = 0; first < peers->items; first = end) {
         const int64_t item = (*order)[first];
@@ -155,31 +156,33 @@ static shard_status group_messages(const planner *plan, const shard_peers *peers
 }
 
 static shard_status list_messages(const planner *plan) {
-    shard_timetable *table = plan->table;
+    shard_dist_schedule *schedule = plan->schedule;
     int64_t *arrivals = NULL;
     shard_status status = SHARD_OK;
-    SHARD_TRY(group_messages(plan, &plan->route.to, plan->ghost_marks, &table->in, &arrivals));
-    SHARD_TRY(SHARD_HOST_ALLOC(table->slots, table->in.items));
-    for (int64_t i = 0; i < table->in.items; i++) table->slots[arrivals[i]] = i;
-    SHARD_TRY(group_messages(plan, &plan->route.from, plan->export_marks, &table->out, &table->exports));
-    SHARD_TRY(SHARD_HOST_ALLOC(table->out_windows, table->out.count));
-    for (int i = 0; i < table->out.count; i++)
-        table->out_windows[i] = (int)plan->export_marks[table->exports[table->out.starts[i]]];
-    for (int64_t i = 0; i < table->out.items; i++) table->exports[i] = plan->exports[table->exports[i]];
+    SHARD_TRY(group_messages(plan, &plan->route.to, plan->ghost_marks, &schedule->in, &arrivals));
+    SHARD_TRY(SHARD_HOST_ALLOC(schedule->slots, schedule->in.items));
+    for (int64_t i = 0; i < schedule->in.items; i++) schedule->slots[arrivals[i]] = i;
+    SHARD_TRY(group_messages(plan, &plan->route.from, plan->export_marks, &schedule->out, &schedule->exports));
+    SHARD_TRY(SHARD_HOST_ALLOC(schedule->out_windows, schedule->out.count));
+    for (int i = 0; i < schedule->out.count; i++)
+        schedule->out_windows[i] = (int)plan->export_marks[schedule->exports[schedule->out.starts[i]]];
+    for (int64_t i = 0; i < schedule->out.items; i++) schedule->exports[i] = plan->exports[schedule->exports[i]];
 done:
     free(arrivals);
     return status;
 }
 
-shard_status shard_timetable_create(const shard_dist_matrix *a, shard_fill fill, int windows, shard_timetable *table) {
-    planner plan = {.a = a, .table = table};
+shard_status shard_dist_schedule_create(const shard_dist_matrix *a, shard_fill fill, int windows,
+                                        shard_dist_schedule *schedule) {
+    planner plan = {.a = a, .schedule = schedule};
     const bool lower = fill == SHARD_LOWER;
     const int64_t ghost_count = lower ? a->ghosts_before : a->ghost_count - a->ghosts_before;
-    *table = (shard_timetable){.rows = a->rows->count, .lower = lower, .first_ghost = lower ? 0 : a->ghosts_before};
-    table->windows = windows > 0 ? windows : choose_windows(a);
-    const int64_t *ghosts = a->ghosts + table->first_ghost;
-    shard_status status = shard_host_blocks_read(a, SHARD_READ_PATTERN, &table->blocks);
-    SHARD_TRY(shard_allreduce(a->comm, status, &table->windows, 1, MPI_INT, MPI_MIN));
+    *schedule =
+        (shard_dist_schedule){.rows = a->rows->count, .lower = lower, .first_ghost = lower ? 0 : a->ghosts_before};
+    schedule->windows = windows > 0 ? windows : choose_windows(a);
+    const int64_t *ghosts = a->ghosts + schedule->first_ghost;
+    shard_status status = shard_host_blocks_read(a, SHARD_READ_PATTERN, &schedule->blocks);
+    SHARD_TRY(shard_allreduce(a->comm, status, &schedule->windows, 1, MPI_INT, MPI_MIN));
     SHARD_TRY(shard_route_to_owners(a->rows, status, ghost_count, ghosts, &plan.route));
     SHARD_TRY(shard_route_send(&plan.route, status, sizeof *ghosts, ghosts, (void *)&plan.exports));
     for (int64_t i = 0; i < plan.route.from.items; i++) plan.exports[i] -= a->rows->first;
@@ -188,7 +191,7 @@ shard_status shard_timetable_create(const shard_dist_matrix *a, shard_fill fill,
     free(plan.ghost_marks);
     SHARD_TRY(shard_route_reply(&plan.route, status, sizeof *plan.export_marks, plan.export_marks,
                                 (void *)&plan.ghost_marks));
-    if (plan.route.from.items == 0 && ghost_count > 0) place_on_arrival(table, plan.ghost_marks);
+    if (plan.route.from.items == 0 && ghost_count > 0) place_on_arrival(schedule, plan.ghost_marks);
     status = shard_agree(a->comm, list_messages(&plan));
 done:
     shard_route_free(&plan.route);
@@ -198,12 +201,12 @@ done:
     return status;
 }
 
-void shard_timetable_free(shard_timetable *table) {
-    shard_host_blocks_free(&table->blocks);
-    free(table->window_of);
-    shard_peers_free(&table->in);
-    shard_peers_free(&table->out);
-    free(table->slots);
-    free(table->out_windows);
-    free(table->exports);
+void shard_dist_schedule_free(shard_dist_schedule *schedule) {
+    shard_host_blocks_free(&schedule->blocks);
+    free(schedule->window_of);
+    shard_peers_free(&schedule->in);
+    shard_peers_free(&schedule->out);
+    free(schedule->slots);
+    free(schedule->out_windows);
+    free(schedule->exports);
 }

@@ -44,14 +44,6 @@ SHARD_INLINE int64_t shard_count_faint_entries(shard_type type, const shard_coar
     return count;
 }
 
-/* `size` times the phase of `value`, which is 1 for zero. */
-SHARD_INLINE shard_scalar shard_with_phase(shard_type type, double size, shard_scalar value) {
-    if (!shard_is_complex(type)) return shard_scalar_of(value.re < 0 ? -size : size, 0);
-    const double modulus = shard_modulus(type, value);
-    return modulus > 0 ? shard_scalar_of(value.re / modulus * size, value.im / modulus * size)
-                       : shard_scalar_of(size, 0);
-}
-
 SHARD_INLINE double shard_safe_inverse(shard_type type, double size) {
     return size >= (shard_is_single(type) ? FLT_MIN : DBL_MIN) ? 1 / size : 0;
 }

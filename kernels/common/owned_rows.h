@@ -51,11 +51,18 @@ SHARD_INLINE shard_row_totals shard_total_row(shard_type type, const shard_csr_v
     return totals;
 }
 
+/* `size` times the phase of `value`, which is 1 for zero. */
+SHARD_INLINE shard_scalar shard_with_phase(shard_type type, double size, shard_scalar value) {
+    if (!shard_is_complex(type)) return shard_scalar_of(value.re < 0 ? -size : size, 0);
+    const double modulus = shard_modulus(type, value);
+    return modulus > 0 ? shard_scalar_of(value.re / modulus * size, value.im / modulus * size)
+                       : shard_scalar_of(size, 0);
+}
+
 /* The real part of the row's sum, once the diagonal entry has been turned positive. */
 SHARD_INLINE double shard_sum_along_diagonal(shard_type type, shard_row_totals totals) {
-    const double modulus = shard_modulus(type, totals.diagonal);
-    if (!(modulus > 0)) return 0;
-    return totals.diagonal.re / modulus * totals.sum.re + totals.diagonal.im / modulus * totals.sum.im;
+    if (totals.diagonal.re == 0 && totals.diagonal.im == 0) return 0;
+    return shard_times(type, shard_with_phase(type, 1, shard_scalar_conjugate(totals.diagonal)), totals.sum).re;
 }
 
 #endif

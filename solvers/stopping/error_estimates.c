@@ -190,9 +190,9 @@ static double sample_fixed_rows(shard_basic_solver *solver) {
 }
 
 /* With A y = g for a self-adjoint A, y^H r is g^H e: the error's length times a normal variate. The margin covers that
- * 19 times in 20, and an error that is ten times too large passes once in 200. */
+ * 59 times in 60, and an error that is ten times too large passes once in 600. */
 static double sample_error(const shard_iterates *iterates) {
-    const double margin = 15;
+    const double margin = 50;
     shard_basic_solver *solver = iterates->solver;
     const double fixed = solver->system.hermitian ? 0 : sample_fixed_rows(solver);
     const double sample = hypot(along_probe(solver, shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL)), fixed);

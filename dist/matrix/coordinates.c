@@ -11,30 +11,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-shard_status shard_host_table(shard_device *device, const shard_dense *a, shard_dense *table) {
-    *table = *a;
-    if (device->backend != SHARD_BACKEND_GPU || shard_needs_staging(device, a)) return SHARD_OK;
-    table->ld = shard_line_length(a);
-    table->values = NULL;
-    return shard_bulk_alloc(a->rows * a->cols, shard_type_size(a->type), (void *)&table->values);
-}
+/* Lanes that each see one axis, in any dimension, let the compiler use vector instructions. */
+enum { LANES = 12 };
 
-shard_status shard_host_table_end(shard_device *device, const shard_dense *a, shard_dense *table, bool written) {
-    if (table->values == a->values) return SHARD_OK;
-    const shard_status status = written ? shard_copy_packed(device, SHARD_COPY_UP, a, table->values) : SHARD_OK;
-    free(table->values);
-    return status;
+SHARD_INLINE void widen_lanes(shard_type type, const void *values, int64_t first, int lanes, double *low, double *high) {
+#pragma omp simd
+    for (int k = 0; k < lanes; k++) {
+        const double value = shard_value_at(type, values, first + k).re;
+        low[k] = value < low[k] ? value : low[k];
+        high[k] = value > high[k] ? value : high[k];
+    }
 }
 
 void shard_bound_nodes(const shard_coordinates *nodes, int64_t first, int64_t end, shard_bounds *box) {
-    shard_bounds found = *box;
-    for (int64_t i = first; i < end; i++)
-        for (int axis = 0; axis < 3 && axis < nodes->dimensions; axis++) {
-            const double value = shard_coordinate(nodes, i, axis);
-            found.low[axis] = -value > found.low[axis] ? -value : found.low[axis];
-            found.high[axis] = value > found.high[axis] ? value : found.high[axis];
-        }
-    *box = found;
+    const void *values = shard_address_of(nodes->values, first, shard_node_bytes(nodes));
+    const int64_t count = (end - first) * nodes->dimensions, rest = count % LANES;
+    double low[LANES], high[LANES];
+    for (int k = 0; k < LANES; k++) low[k] = INFINITY, high[k] = -INFINITY;
+    for (int64_t i = 0; i < count - rest; i += LANES) {
+        if (nodes->type == SHARD_F32) widen_lanes(SHARD_F32, values, i, LANES, low, high);
+        else widen_lanes(SHARD_F64, values, i, LANES, low, high);
+    }
+    widen_lanes(nodes->type, values, count - rest, (int)rest, low, high);
+    for (int k = 0, axis = 0; k < LANES && k < count; k++, axis = axis + 1 < nodes->dimensions ? axis + 1 : 0) {
+        if (-low[k] > box->low[axis]) box->low[axis] = -low[k];
+        if (high[k] > box->high[axis]) box->high[axis] = high[k];
+    }
 }
 
 static shard_status check_table(const char *caller, const shard_context *context, const shard_dense *coordinates) {
@@ -56,28 +58,49 @@ static shard_status count_node_rows(const char *caller, int64_t rows, int64_t no
                               (long long)nodes, out->dimensions, (long long)rows, asked ? "" : "1 to ", out->node_rows);
 }
 
+/* Copies the table to the host, a node after another. */
+static shard_status read_table(shard_device *device, const shard_dense *given, shard_coordinates *out) {
+    const size_t bytes = shard_type_size(given->type);
+    out->type = given->type;
+    SHARD_CHECK(shard_bulk_alloc(given->rows * given->cols, bytes, (void *)&out->values));
+    if (given->order == SHARD_ROW_MAJOR) return shard_copy_packed(device, SHARD_COPY_DOWN, given, out->values);
+    void *packed = NULL;
+    SHARD_CHECK(shard_bulk_alloc(given->rows * given->cols, bytes, (void *)&packed));
+    const shard_status status = shard_copy_packed(device, SHARD_COPY_DOWN, given, packed);
+    for (int64_t i = 0; status == SHARD_OK && i < given->rows; i++)
+        for (int axis = 0; axis < given->cols; axis++)
+            shard_set_value(out->type, out->values, i * given->cols + axis,
+                            shard_value_at(given->type, packed, shard_packed_place(given, i, axis)));
+    free(packed);
+    return status;
+}
+
 /* Refuses what is not finite, and finds whether single precision would lose anything. */
-static shard_status inspect(const char *caller, const shard_dense *table, int64_t first, int *wide) {
-    bool loses = false;
-    for (int64_t i = 0; i < table->rows; i++)
-        for (int axis = 0; axis < table->cols; axis++) {
-            const double value = shard_value_at(table->type, table->values, shard_dense_position(table, i, axis)).re;
-            if (!isfinite(value))
-                return SHARD_BAD_ARGUMENT(caller, "coordinates", SHARD_ERR_ARGUMENT,
-                                          "holds an infinity or a NaN at node %lld, counting from 0",
-                                          (long long)(first + i));
-            loses |= fabs(value) > FLT_MAX || (float)value != value;
-        }
-    *wide = loses;
+static shard_status inspect(const char *caller, const shard_layout *split, const shard_coordinates *nodes, int *wide) {
+    const int64_t count = split->count * nodes->dimensions;
+    const float *singles = nodes->values;
+    int suspect = nodes->type == SHARD_F64;
+    for (int64_t k = 0; nodes->type == SHARD_F32 && k < count; k++) suspect |= !(fabsf(singles[k]) <= FLT_MAX);
+    for (int64_t k = 0; suspect && k < count; k++) {
+        const double value = shard_value_at(nodes->type, nodes->values, k).re;
+        if (!isfinite(value))
+            return SHARD_BAD_ARGUMENT(caller, "coordinates", SHARD_ERR_ARGUMENT,
+                                      "holds an infinity or a NaN at node %lld, counting from 0",
+                                      (long long)(split->first + k / nodes->dimensions));
+        *wide |= fabs(value) > FLT_MAX || (float)value != value;
+    }
     return SHARD_OK;
 }
 
-static shard_status store(const shard_dense *table, shard_coordinates *out) {
-    SHARD_CHECK(shard_bulk_alloc(table->rows, shard_node_bytes(out), (void *)&out->values));
-    for (int64_t i = 0; i < table->rows; i++)
-        for (int axis = 0; axis < table->cols; axis++)
-            shard_set_value(out->type, out->values, i * table->cols + axis,
-                            shard_value_at(table->type, table->values, shard_dense_position(table, i, axis)));
+static shard_status change_type(int64_t count, shard_type type, shard_coordinates *nodes) {
+    void *changed = NULL;
+    if (type == nodes->type) return SHARD_OK;
+    SHARD_CHECK(shard_bulk_alloc(count * nodes->dimensions, shard_type_size(type), (void *)&changed));
+    for (int64_t k = 0; k < count * nodes->dimensions; k++)
+        shard_set_value(type, changed, k, shard_value_at(nodes->type, nodes->values, k));
+    free(nodes->values);
+    nodes->values = changed;
+    nodes->type = type;
     return SHARD_OK;
 }
 
@@ -109,7 +132,6 @@ shard_status shard_take_coordinates(const char *caller, shard_layout *rows, shar
                                     const shard_dense *given, int node_rows, shard_coordinates *out) {
     shard_comm *comm = rows->comm;
     shard_layout *split = NULL;
-    shard_dense table = *given;
     if (status == SHARD_OK) status = check_table(caller, comm->context, given);
     SHARD_TRY(shard_agree_equal(comm, status, "the columns of the coordinates", (double)given->cols));
     SHARD_TRY(shard_layout_make(comm, SHARD_OK, given->rows, &split));
@@ -119,16 +141,12 @@ shard_status shard_take_coordinates(const char *caller, shard_layout *rows, shar
     const int64_t first = rows->first / out->node_rows;
     enum { WIDE, ELSEWHERE, FINDINGS };
     int found[FINDINGS] = {[ELSEWHERE] = split->count != out->count || (out->count > 0 && split->first != first)};
-    status = shard_host_table(comm->device, given, &table);
-    if (status == SHARD_OK && table.values != given->values)
-        status = shard_copy_packed(comm->device, SHARD_COPY_DOWN, given, table.values);
-    if (status == SHARD_OK) status = inspect(caller, &table, split->first, &found[WIDE]);
+    status = read_table(comm->device, given, out);
+    if (status == SHARD_OK) status = inspect(caller, split, out, &found[WIDE]);
     SHARD_TRY(shard_allreduce(comm, status, found, FINDINGS, MPI_INT, MPI_MAX));
-    out->type = found[WIDE] ? SHARD_F64 : SHARD_F32;
-    SHARD_TRY(shard_agree(comm, store(&table, out)));
+    SHARD_TRY(shard_agree(comm, change_type(split->count, found[WIDE] ? SHARD_F64 : SHARD_F32, out)));
     if (found[ELSEWHERE]) status = fetch(split, first, out);
 done:
-    (void)shard_host_table_end(comm->device, given, &table, false);
     shard_layout_destroy(split);
     return status;
 }

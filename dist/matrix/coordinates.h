@@ -50,12 +50,6 @@ static inline double shard_half_width(const shard_bounds *box, int axis) {
 /* Local. Widens `box` to hold the rank's nodes in [first, end). */
 void shard_bound_nodes(const shard_coordinates *nodes, int64_t first, int64_t end, shard_bounds *box);
 
-/* Local. `a` itself if the host can use it, or else room for a packed copy, which is not filled. */
-shard_status shard_host_table(shard_device *device, const shard_dense *a, shard_dense *table);
-
-/* Local. Releases such a table, after filling `a` from it if it was `written`. */
-shard_status shard_host_table_end(shard_device *device, const shard_dense *a, shard_dense *table, bool written);
-
 /* rigid_body.c */
 
 static inline int shard_count_modes(int64_t dimensions) { return dimensions == 2 ? 3 : 6; }

@@ -1,6 +1,8 @@
 /* Rigid-body modes, made on the host from the coordinates of the nodes that a rank's rows belong to. */
 #include "coordinates.h"
 
+#include "dist/io/operands.h"
+#include "kernels/base/host_memory.h"
 #include "kernels/common/any_value.h"
 #include "src/matrix/staging.h"
 
@@ -64,16 +66,18 @@ static double displacement(const frame *cube, const shard_coordinates *nodes, in
 shard_status shard_write_modes(const shard_layout *rows, shard_status status, const shard_coordinates *nodes,
                                const shard_dense *modes) {
     frame cube;
-    shard_dense table;
+    void *packed = NULL;
     SHARD_CHECK(find_frame(rows->comm, status, nodes, &cube));
-    SHARD_CHECK(shard_host_table(rows->comm->device, modes, &table));
-    for (int64_t i = 0, node = 0, axis = rows->first % nodes->dimensions; i < table.rows; i++) {
-        for (int mode = 0; mode < table.cols; mode++)
-            shard_set_value(table.type, table.values, shard_dense_position(&table, i, mode),
+    SHARD_CHECK(shard_bulk_alloc(modes->rows * modes->cols, shard_type_size(modes->type), (void *)&packed));
+    for (int64_t i = 0, node = 0, axis = rows->first % nodes->dimensions; i < modes->rows; i++) {
+        for (int mode = 0; mode < modes->cols; mode++)
+            shard_set_value(modes->type, packed, shard_packed_place(modes, i, mode),
                             (shard_scalar){displacement(&cube, nodes, node, mode, (int)axis), 0});
         if (++axis == nodes->dimensions) axis = 0, node++;
     }
-    return shard_host_table_end(rows->comm->device, modes, &table, true);
+    status = shard_copy_packed(rows->comm->device, SHARD_COPY_UP, modes, packed);
+    free(packed);
+    return status;
 }
 
 static shard_status check_shapes(const char *caller, const shard_layout *rows, const shard_dense *coordinates,

@@ -19,16 +19,22 @@ void shard_packed_rows_free(shard_packed_rows *packed) {
     *packed = (shard_packed_rows){0};
 }
 
+static int64_t length_of(const shard_csr_view *block, int64_t row) {
+    return shard_row_begin(block, row + 1) - shard_row_begin(block, row);
+}
+
 shard_status shard_pack_lengths(const shard_dist_matrix *a, shard_packed_rows *out) {
     shard_host_blocks blocks = {0};
     out->lengths.wide = a->entries > INT32_MAX; /* they become offsets in place */
     shard_status status = shard_host_blocks_read(a, SHARD_READ_OFFSETS, &blocks);
     if (status == SHARD_OK)
         status = shard_bulk_alloc(a->rows->count, shard_int_bytes(out->lengths.wide), (void *)&out->lengths.data);
-    for (int64_t row = 0, cursor = 0; status == SHARD_OK && row < a->rows->count; row++) {
-        const shard_row_parts parts = shard_row_parts_of(&blocks, row, &cursor);
-        shard_ints_set(out->lengths, row, parts.end - parts.begin + parts.last - parts.left);
-    }
+    const shard_csr_view interior = blocks.interior.view, boundary = blocks.boundary.view;
+    const shard_ints lengths = out->lengths;
+    const int32_t *targets = blocks.targets.data;
+    for (int64_t i = 0; status == SHARD_OK && i < interior.rows; i++) shard_ints_set(lengths, i, length_of(&interior, i));
+    for (int64_t i = 0; status == SHARD_OK && i < boundary.rows; i++)
+        shard_ints_set(lengths, targets[i], length_of(&interior, targets[i]) + length_of(&boundary, i));
     shard_host_blocks_free(&blocks);
     return status;
 }

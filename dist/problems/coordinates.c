@@ -1,31 +1,31 @@
 /* Where a problem's points lie. */
 #include "generator.h"
 
-#include "dist/comm/arguments.h"
+#include "dist/io/operands.h"
 #include "dist/matrix/dist_matrix.h"
 #include "kernels/base/host_memory.h"
 #include "kernels/common/any_value.h"
 
 #include <stdlib.h>
 
-static void fill(const int64_t grid[3], int64_t first, shard_dense table) {
+/* Makes a packed copy of what `table` describes, with the points from `first` on. */
+static shard_status list_points(const int64_t grid[3], int64_t first, shard_dense table, void **packed) {
+    SHARD_CHECK(shard_bulk_alloc(3 * table.rows, shard_type_size(table.type), (void *)packed));
+    void *values = *packed;
     int64_t at[3];
     shard_position_of(grid, first, at);
     for (int64_t i = 0; i < table.rows; i++, shard_step_to_next(grid, at))
         for (int axis = 0; axis < 3; axis++)
-            shard_set_value(table.type, table.values, shard_dense_position(&table, i, axis),
-                            (shard_scalar){(double)at[axis], 0});
+            shard_set_value(table.type, values, shard_packed_place(&table, i, axis), (shard_scalar){(double)at[axis], 0});
+    return SHARD_OK;
 }
 
 shard_status shard_give_coordinates(const shard_problem_info *info, shard_dist_matrix *a) {
-    const int64_t *grid = info->grid, points = a->rows->count / info->unknowns, exact = 1 << FLT_MANT_DIG;
+    const int64_t *grid = info->grid, exact = 1 << FLT_MANT_DIG;
     const shard_type type = grid[0] <= exact && grid[1] <= exact && grid[2] <= exact ? SHARD_F32 : SHARD_F64;
-    shard_dense table = shard_dense_matrix(type, SHARD_ROW_MAJOR, points, 3, 3, NULL);
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_agree(a->comm, shard_bulk_alloc(3 * points, shard_type_size(type), (void *)&table.values)));
-    fill(grid, a->rows->first / info->unknowns, table);
-    status = shard_dist_matrix_set_coordinates(a, shard_dense_at(table, SHARD_LOCATION_HOST));
-done:
+    shard_dense table = shard_dense_matrix(type, SHARD_ROW_MAJOR, a->rows->count / info->unknowns, 3, 3, NULL);
+    shard_status status = shard_agree(a->comm, list_points(grid, a->rows->first / info->unknowns, table, &table.values));
+    if (status == SHARD_OK) status = shard_dist_matrix_set_coordinates(a, shard_dense_at(table, SHARD_LOCATION_HOST));
     free(table.values);
     return status;
 }
@@ -43,10 +43,11 @@ static shard_status write_coordinates(const char *caller, const shard_layout *po
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, coordinates, coordinates->rows == points->count && coordinates->cols == 3,
                      "must be %lld x 3, got %lld x %lld", (long long)points->count, (long long)coordinates->rows,
                      (long long)coordinates->cols);
-    shard_dense table;
-    SHARD_CHECK(shard_host_table(points->comm->device, coordinates, &table));
-    fill(info.grid, points->first, table);
-    return shard_host_table_end(points->comm->device, coordinates, &table, true);
+    void *packed = NULL;
+    SHARD_CHECK(list_points(info.grid, points->first, *coordinates, &packed));
+    const shard_status status = shard_copy_packed(points->comm->device, SHARD_COPY_UP, coordinates, packed);
+    free(packed);
+    return status;
 }
 
 shard_status shard_problem_coordinates(shard_layout *points, const char *name, shard_dense coordinates) {

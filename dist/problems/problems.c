@@ -99,11 +99,7 @@ typedef struct {
     int64_t offsets[27]; /* from the point's number */
 } neighbourhood;
 
-static void find_neighbours(const generator *kind, const int64_t size[3], const int64_t at[3], neighbourhood *near) {
-    int walls = 0;
-    for (int axis = 0; axis < 3; axis++) walls |= ((at[axis] == 0) | (at[axis] == size[axis] - 1) << 1) << 2 * axis;
-    if (near->count > 0 && walls == near->walls) return;
-    near->walls = walls;
+static void list_neighbours(const generator *kind, const int64_t size[3], const int64_t at[3], neighbourhood *near) {
     near->count = 0;
     for (int place = 0; place < 27; place++) {
         const int64_t step[3] = {place % 3 - 1, place / 3 % 3 - 1, place / 9 - 1};
@@ -115,13 +111,23 @@ static void find_neighbours(const generator *kind, const int64_t size[3], const 
     }
 }
 
+static inline void find_neighbours(const generator *kind, const int64_t size[3], const int64_t at[3], neighbourhood *near) {
+    int walls = 0;
+    for (int axis = 0; axis < 3; axis++) walls |= ((at[axis] == 0) | (at[axis] == size[axis] - 1) << 1) << 2 * axis;
+    if (near->count == 0 || walls != near->walls) list_neighbours(kind, size, at, near);
+    near->walls = walls;
+}
+
 static int64_t count_entries(const generator *kind, const int64_t size[3], int64_t first, int64_t end) {
     neighbourhood near = {0};
     int64_t at[3], couplings = 0;
     shard_position_of(size, first, at);
-    for (int64_t point = first; point < end; point++, shard_step_to_next(size, at)) {
+    for (int64_t point = first, alike = 0; point < end; point += alike, shard_step_to_next(size, at)) {
         find_neighbours(kind, size, at, &near);
-        couplings += near.count;
+        alike = at[0] > 0 && at[0] < size[0] - 1 ? size[0] - 1 - at[0] : 1; /* the inside of a line */
+        if (alike > end - point) alike = end - point;
+        couplings += alike * near.count;
+        at[0] += alike - 1;
     }
     return couplings * kind->unknowns * kind->unknowns;
 }

@@ -14,7 +14,8 @@
 /* Lanes that each see one axis, in any dimension, let the compiler use vector instructions. */
 enum { LANES = 12 };
 
-SHARD_INLINE void widen_lanes(shard_type type, const void *values, int64_t first, int lanes, double *low, double *high) {
+SHARD_INLINE void widen_lanes(shard_type type, const void *values, int64_t first, int lanes, double *low,
+                              double *high) {
 #pragma omp simd
     for (int k = 0; k < lanes; k++) {
         const double value = shard_value_at(type, values, first + k).re;

@@ -1,7 +1,7 @@
 /* Rigid-body modes, made on the host from the coordinates of the nodes that a rank's rows belong to. */
 #include "coordinates.h"
 
-#include "dist/io/operands.h"
+#include "dist/transport/host.h"
 #include "kernels/base/host_memory.h"
 #include "kernels/common/any_value.h"
 #include "src/matrix/staging.h"

@@ -15,7 +15,7 @@ typedef struct {
     int axis;
     /* The nodes from `low` to `high` along the axis have no side yet. `before` counts those below them. */
     bool searching;
-    double low, high, scale;
+    double low, high;
     int64_t before;
     int child; /* in the next level */
 } box;
@@ -74,13 +74,14 @@ static void count_run(const bisection *work, int64_t first, int64_t end) {
     const box in = work->boxes[work->box_of[first]];
     const shard_coordinates nodes = *work->nodes;
     const int last = work->bins - 1;
+    const double half_width = fmax(in.high / 2 - in.low / 2, DBL_TRUE_MIN);
     int64_t *counts = work->counts + (int64_t)work->box_of[first] * work->bins;
     double(*extremes)[2] = work->extremes + (int64_t)work->box_of[first] * work->bins;
     for (int64_t i = first, next = 0; in.searching && i < end; i = next) {
         const double value = shard_coordinate(&nodes, i, in.axis);
         for (next = i + 1; next < end && shard_coordinate(&nodes, next, in.axis) == value;) next++;
         if (value < in.low || value > in.high) continue;
-        const int bin = value == in.high ? last : (int)((value / 2 - in.low / 2) * in.scale);
+        const int bin = value == in.high ? last : (int)((value / 2 - in.low / 2) / half_width * (last - 1));
         counts[bin] += next - i;
         if (-value > extremes[bin][0]) extremes[bin][0] = -value;
         if (value > extremes[bin][1]) extremes[bin][1] = value;
@@ -108,10 +109,7 @@ static shard_status find_cuts(bisection *work) {
     const int64_t all_bins = (int64_t)work->count * bins;
     for (;;) {
         bool searching = false;
-        for (box *each = work->boxes; each < work->boxes + work->count; each++) {
-            searching |= each->searching;
-            each->scale = (bins - 2) / fmax(each->high / 2 - each->low / 2, bins * DBL_MIN);
-        }
+        for (int b = 0; b < work->count; b++) searching |= work->boxes[b].searching;
         if (!searching) return SHARD_OK;
         for (int64_t k = 0; k < all_bins; k++)
             work->counts[k] = 0, work->extremes[k][0] = work->extremes[k][1] = -INFINITY;

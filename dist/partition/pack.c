@@ -32,7 +32,8 @@ shard_status shard_pack_lengths(const shard_dist_matrix *a, shard_packed_rows *o
     const shard_csr_view interior = blocks.interior.view, boundary = blocks.boundary.view;
     const shard_ints lengths = out->lengths;
     const int32_t *targets = blocks.targets.data;
-    for (int64_t i = 0; status == SHARD_OK && i < interior.rows; i++) shard_ints_set(lengths, i, length_of(&interior, i));
+    for (int64_t i = 0; status == SHARD_OK && i < interior.rows; i++)
+        shard_ints_set(lengths, i, length_of(&interior, i));
     for (int64_t i = 0; status == SHARD_OK && i < boundary.rows; i++)
         shard_ints_set(lengths, targets[i], length_of(&interior, targets[i]) + length_of(&boundary, i));
     shard_host_blocks_free(&blocks);

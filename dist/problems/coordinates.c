@@ -1,8 +1,9 @@
 /* Where a problem's points lie. */
 #include "generator.h"
 
-#include "dist/io/operands.h"
+#include "dist/comm/arguments.h"
 #include "dist/matrix/dist_matrix.h"
+#include "dist/transport/host.h"
 #include "kernels/base/host_memory.h"
 #include "kernels/common/any_value.h"
 
@@ -16,7 +17,8 @@ static shard_status list_points(const int64_t grid[3], int64_t first, shard_dens
     shard_position_of(grid, first, at);
     for (int64_t i = 0; i < table.rows; i++, shard_step_to_next(grid, at))
         for (int axis = 0; axis < 3; axis++)
-            shard_set_value(table.type, values, shard_packed_place(&table, i, axis), (shard_scalar){(double)at[axis], 0});
+            shard_set_value(table.type, values, shard_packed_place(&table, i, axis),
+                            (shard_scalar){(double)at[axis], 0});
     return SHARD_OK;
 }
 
@@ -24,7 +26,8 @@ shard_status shard_give_coordinates(const shard_problem_info *info, shard_dist_m
     const int64_t *grid = info->grid, exact = 1 << FLT_MANT_DIG;
     const shard_type type = grid[0] <= exact && grid[1] <= exact && grid[2] <= exact ? SHARD_F32 : SHARD_F64;
     shard_dense table = shard_dense_matrix(type, SHARD_ROW_MAJOR, a->rows->count / info->unknowns, 3, 3, NULL);
-    shard_status status = shard_agree(a->comm, list_points(grid, a->rows->first / info->unknowns, table, &table.values));
+    shard_status status =
+        shard_agree(a->comm, list_points(grid, a->rows->first / info->unknowns, table, &table.values));
     if (status == SHARD_OK) status = shard_dist_matrix_set_coordinates(a, shard_dense_at(table, SHARD_LOCATION_HOST));
     free(table.values);
     return status;

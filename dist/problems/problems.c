@@ -111,7 +111,8 @@ static void list_neighbours(const generator *kind, const int64_t size[3], const 
     }
 }
 
-static inline void find_neighbours(const generator *kind, const int64_t size[3], const int64_t at[3], neighbourhood *near) {
+static inline void find_neighbours(const generator *kind, const int64_t size[3], const int64_t at[3],
+                                   neighbourhood *near) {
     int walls = 0;
     for (int axis = 0; axis < 3; axis++) walls |= ((at[axis] == 0) | (at[axis] == size[axis] - 1) << 1) << 2 * axis;
     if (near->count == 0 || walls != near->walls) list_neighbours(kind, size, at, near);

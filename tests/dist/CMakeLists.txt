@@ -3,9 +3,12 @@ shard_test_program(test_dist MPI
         algebra.c
         assembly.c
         bad_arguments.c
+        boxes.c
         communicator.c
         failed_allocations.c
         filter.c
+        hints.c
+        plans.c
         product.c
         ranks.c
         redistribute.c

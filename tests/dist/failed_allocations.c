@@ -144,6 +144,27 @@ static shard_status make_rigid_body_modes(scene *s) {
                                   shard_dense_batch(SHARD_F64, rows, 3, rows, s->modes));
 }
 
+static shard_status hint_and_move(scene *s) {
+    const int64_t rows = s->dist.rows.count, nodes = s->team.rank == 0 ? s->a.rows / 2 : 0;
+    const double points[] = {0, 3, 1, 2, 9, 4, 4, 7};
+    const shard_redistribution_options options = {.size = sizeof options, .partition = SHARD_PARTITION_BOXES};
+    const shard_dense vector = shard_dense_vector(SHARD_F64, rows, s->x.values);
+    const shard_vectors *modes = NULL;
+    shard_dist_matrix *a = NULL;
+    shard_redistribution *plan = NULL;
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_dist_matrix_from_csr(s->dist.rows.layout, NULL, &s->unsorted, &a));
+    SHARD_TRY(shard_dist_matrix_set_coordinates(a, shard_dense_batch(SHARD_F64, nodes, 2, nodes, points)));
+    SHARD_TRY(shard_dist_matrix_set_null_space(a, true, &vector));
+    SHARD_TRY(shard_dist_near_null(a, &modes));
+    SHARD_TRY(shard_dist_matrix_convert(a, SHARD_F32, &s->made));
+    SHARD_TRY(shard_redistribution_create(s->made, s->team.comm, &options, &plan));
+done:
+    shard_redistribution_destroy(plan);
+    shard_dist_matrix_destroy(a);
+    return status;
+}
+
 static scene set_scene(const test_env *env) {
     scene s = {.team = team_of(test_fallible(env))};
     const ref_matrix sorted = ref_diagonals(4 * s.team.size, -2, 2);
@@ -206,5 +227,9 @@ TEST(no_memory_for_a_triangular_solve) { fail_each_allocation(env, analyse_and_s
 TEST(no_memory_for_a_redistribution) {
     if (team_of(env).size > 2) test_skip("more than 2 ranks are slow, and show nothing new");
     fail_each_allocation(env, move_and_return);
+}
+TEST(no_memory_for_hints) {
+    if (team_of(env).size > 2) test_skip("more than 2 ranks are slow, and show nothing new");
+    fail_each_allocation(env, hint_and_move);
 }
 TEST(no_memory_for_rigid_body_modes) { fail_each_allocation(env, make_rigid_body_modes); }

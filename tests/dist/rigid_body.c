@@ -50,6 +50,18 @@ TEST_EACH_BACKEND(rigid_body_modes_are_exact_far_from_the_origin_on_any_split) {
     }
 }
 
+TEST_EACH_BACKEND(rigid_body_modes_take_host_arrays) {
+    test_team team = team_of(env);
+    const test_share points = share_of(&team, 3, SPLIT_EVEN);
+    const test_share rows = share_of(&team, 9, SPLIT_UNEVEN);
+    double modes[9][6] = {0};
+    MUST(shard_rigid_body_modes(
+        rows.layout, shard_dense_matrix(SHARD_F64, SHARD_ROW_MAJOR, points.count, 3, 3, nodes + points.first),
+        shard_dense_matrix(SHARD_F64, SHARD_ROW_MAJOR, rows.count, 6, 6, modes)));
+    for (int64_t k = 0; k < 6 * rows.count; k++)
+        EXPECT("element", modes[k / 6][k % 6] == in_3d[rows.first + k / 6][k % 6]);
+}
+
 TEST_EACH_BACKEND(rigid_body_modes_strain_elasticity_only_at_its_clamp) {
     static const char name[] = "elasticity:3x4x2";
     test_team team = team_of(env);

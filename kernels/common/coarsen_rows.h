@@ -4,79 +4,123 @@
 
 #include "owned_rows.h"
 
-SHARD_INLINE bool shard_is_balanced(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    const double nearly_zero = 0.002;
-    const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
-    const double diagonal = shard_modulus(type, totals.diagonal);
-    return shard_modulus(type, totals.sum) <= nearly_zero * diagonal && totals.moduli <= (1 + job->limit) * diagonal;
+SHARD_INLINE shard_row_totals shard_totals_of(shard_type type, const shard_two_blocks *a, int64_t row) {
+    return shard_total_row(type, &a->interior, &a->boundary, row);
 }
 
-SHARD_INLINE int64_t shard_score_row_sum(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
+SHARD_INLINE bool shard_is_nearly_zero(shard_type type, shard_scalar sum, double beside) {
+    return shard_modulus(type, sum) <= 0.002 * beside;
+}
+
+SHARD_INLINE bool shard_is_balanced(shard_type type, shard_row_totals totals, double most_off_diagonal) {
+    const double diagonal = shard_modulus(type, totals.diagonal);
+    return shard_is_nearly_zero(type, totals.sum, diagonal) && totals.moduli <= (1 + most_off_diagonal) * diagonal;
+}
+
+SHARD_INLINE int64_t shard_score_row_sum(shard_type type, shard_row_totals totals, double large_sum) {
     const double sum = shard_sum_along_diagonal(type, totals), rounding = 4 * shard_epsilon(type) * totals.moduli;
     const double diagonal = shard_modulus(type, totals.diagonal);
-    if (shard_modulus(type, totals.sum) > job->limit * diagonal && totals.moduli > 1.999 * diagonal) return 2;
+    if (shard_modulus(type, totals.sum) > large_sum * diagonal && totals.moduli > 1.999 * diagonal) return 2;
     return (sum < -rounding) + (sum <= rounding);
 }
 
-SHARD_INLINE bool shard_balances_own_unknown(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    const double nearly_zero = 0.002;
-    const shard_span span = shard_span_of(&job->a, row);
+SHARD_INLINE bool shard_balances_own_unknown(shard_type type, const shard_csr_view *a, int block, int64_t row) {
+    const shard_span span = shard_span_of(a, row);
     shard_scalar sum = {0, 0};
     double moduli = 0;
     for (int64_t k = span.begin; k < span.end; k++) {
-        if (shard_columns_of(&job->a)[k] % job->block != row % job->block) continue;
-        sum = shard_scalar_add(sum, shard_get(type, &job->a, k));
-        moduli += shard_modulus(type, shard_get(type, &job->a, k));
+        if (shard_columns_of(a)[k] % block != row % block) continue;
+        sum = shard_scalar_add(sum, shard_get(type, a, k));
+        moduli += shard_modulus(type, shard_get(type, a, k));
     }
-    return shard_modulus(type, sum) <= nearly_zero * moduli;
+    return shard_is_nearly_zero(type, sum, moduli);
+}
+
+SHARD_INLINE bool shard_has_whole_blocks(const shard_csr_view *a, int block, int64_t row) {
+    const shard_span first = shard_span_of(a, row);
+    const int32_t *columns = shard_columns_of(a);
+    const int64_t length = first.end - first.begin;
+    if (length % block != 0) return false;
+    for (int i = 1; i < block; i++)
+        if (shard_span_of(a, row + i).end != first.end + i * length) return false;
+    /* Rows are strictly sorted, so a block's two ends vouch for what lies between. */
+    for (int64_t k = first.begin; k < first.end; k += block) {
+        const int32_t left = columns[k];
+        bool whole = left % block == 0;
+        for (int i = 0; i < block; i++)
+            whole &= columns[k + i * length] == left && columns[k + i * length + block - 1] == left + block - 1;
+        if (!whole) return false;
+    }
+    return true;
 }
 
 /* Fainter ones than these are what rounding leaves of a zero. */
-SHARD_INLINE int64_t shard_count_faint_entries(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    const double faint = 1e-4, faintest = 1e-15, weight = shard_modulus(type, shard_value_at(type, job->weights, row));
-    const shard_span span = shard_span_of(&job->a, row);
+SHARD_INLINE int64_t shard_count_faint_entries(shard_type type, const shard_csr_view *a, const void *weights,
+                                               int64_t row) {
+    const double faint = 1e-4, faintest = 1e-15, weight = shard_modulus(type, shard_value_at(type, weights, row));
+    const shard_span span = shard_span_of(a, row);
     int64_t count = 0;
     for (int64_t k = span.begin; k < span.end; k++) {
-        const double share = weight * shard_modulus(type, shard_get(type, &job->a, k));
+        const double share = weight * shard_modulus(type, shard_get(type, a, k));
         count += share < faint && share > faintest;
     }
     return count;
 }
 
-SHARD_INLINE double shard_safe_inverse(shard_type type, double size) {
-    return size >= (shard_is_single(type) ? FLT_MIN : DBL_MIN) ? 1 / size : 0;
+SHARD_INLINE int64_t shard_tally_rows(shard_type type, const shard_tally_rows_args *job, int64_t item) {
+    const shard_two_blocks *a = &job->a;
+    const int64_t row = item * job->stride;
+    switch (job->what) {
+    case SHARD_TALLY_BALANCED_ROWS:
+        return shard_is_balanced(type, shard_totals_of(type, a, row), job->most_off_diagonal);
+    case SHARD_TALLY_ROW_SUMS: return shard_score_row_sum(type, shard_totals_of(type, a, row), job->large_sum);
+    case SHARD_TALLY_BALANCED_UNKNOWNS: return shard_balances_own_unknown(type, &a->interior, job->block, row);
+    case SHARD_TALLY_BROKEN_NODES:
+        return !shard_has_whole_blocks(&a->interior, job->block, row) ||
+               !shard_has_whole_blocks(&a->boundary, job->block, row);
+    case SHARD_TALLY_FAINT_ENTRIES: return shard_count_faint_entries(type, &a->interior, job->weights, row);
+    }
+    return 0;
+}
+
+SHARD_INLINE double shard_safe_inverse(shard_type type, double norm) {
+    return norm >= (shard_is_single(type) ? FLT_MIN : DBL_MIN) ? 1 / norm : 0;
 }
 
 /* Such a row belongs to an aggregate that nothing holds in place, or too little for this precision. */
-SHARD_INLINE bool shard_is_rounding(shard_type type, double modulus, double size) {
-    return modulus < 32 * shard_epsilon(type) * size;
+SHARD_INLINE bool shard_is_rounding(shard_type type, double modulus, double norm) {
+    return modulus < 32 * shard_epsilon(type) * norm;
 }
 
-SHARD_INLINE bool shard_weigh_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
-    if (job->limit > 0) shard_set_value(type, job->sizes, row, shard_scalar_of(totals.moduli, 0));
-    const bool lost = shard_is_rounding(type, totals.moduli, shard_value_at(type, job->sizes, row).re);
+SHARD_INLINE int64_t shard_weigh_rows(shard_type type, const shard_weigh_rows_args *job, int64_t row) {
+    /* Single precision must also hold a residual that has fallen by 1e-20, times or over a row's norm. */
+    const double single_range = 0x1p50;
+    const shard_row_totals totals = shard_totals_of(type, &job->a, row);
+    if (job->finest) shard_set_value(type, job->norms, row, shard_scalar_of(totals.moduli, 0));
+    const bool lost = shard_is_rounding(type, totals.moduli, shard_value_at(type, job->norms, row).re);
     const double inverse = lost ? 0 : shard_safe_inverse(type, totals.moduli);
     shard_set_value(type, job->weights, row, shard_with_phase(type, inverse, shard_scalar_conjugate(totals.diagonal)));
-    return job->limit > 0 ? !(totals.moduli <= job->limit && totals.moduli * job->limit >= 1) : lost;
+    return job->finest ? !(totals.moduli <= single_range && totals.moduli * single_range >= 1) : lost;
 }
 
-SHARD_INLINE void shard_restrict_size(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    const shard_span span = shard_span_of(&job->a, row);
-    double size = 0;
+SHARD_INLINE int64_t shard_restrict_norms(shard_type type, const shard_restrict_norms_args *job, int64_t row) {
+    const shard_span span = shard_span_of(&job->restriction, row);
+    double norm = 0;
     for (int64_t k = span.begin; k < span.end; k++) {
-        const shard_scalar value = shard_get(type, &job->a, k);
-        size += shard_times(type, shard_scalar_conjugate(value), value).re *
-                shard_value_at(type, job->sizes, shard_columns_of(&job->a)[k]).re;
+        const shard_scalar value = shard_get(type, &job->restriction, k);
+        norm += shard_times(type, shard_scalar_conjugate(value), value).re *
+                shard_value_at(type, job->norms, shard_columns_of(&job->restriction)[k]).re;
     }
-    shard_set_value(type, job->coarse_sizes, row, shard_scalar_of(size, 0));
+    shard_set_value(type, job->coarse_norms, row, shard_scalar_of(norm, 0));
+    return 0;
 }
 
-SHARD_INLINE void shard_scale_row(shard_type type, shard_scalar factor, const shard_csr_view *a, int64_t row) {
-    const shard_span span = shard_span_of(a, row);
-    for (int64_t k = span.begin; k < span.end; k++)
-        shard_put(type, a, k, shard_times(type, factor, shard_get(type, a, k)));
+SHARD_INLINE void shard_scale_row(shard_type type, shard_scalar factor, const shard_two_blocks *a, int64_t row) {
+    const shard_span own = shard_span_of(&a->interior, row), other = shard_span_of(&a->boundary, row);
+    for (int64_t k = own.begin; k < own.end; k++)
+        shard_put(type, &a->interior, k, shard_times(type, factor, shard_get(type, &a->interior, k)));
+    for (int64_t k = other.begin; k < other.end; k++)
+        shard_put(type, &a->boundary, k, shard_times(type, factor, shard_get(type, &a->boundary, k)));
 }
 
 typedef struct {
@@ -86,7 +130,7 @@ typedef struct {
 } shard_filtered_row;
 
 /* Copies the entries of the row that `to` has. `diagonal` is -1 for the boundary. */
-SHARD_INLINE void shard_filter_block(shard_type type, const shard_coarsen_job *job, const shard_csr_view *from,
+SHARD_INLINE void shard_filter_block(shard_type type, const shard_csr_view *tentative, const shard_csr_view *from,
                                      const shard_csr_view *to, int64_t row, int64_t diagonal, shard_filtered_row *out) {
     const shard_span all = shard_span_of(from, row), kept = shard_span_of(to, row);
     for (int64_t k = all.begin, next = kept.begin; k < all.end; k++) {
@@ -98,38 +142,39 @@ SHARD_INLINE void shard_filter_block(shard_type type, const shard_coarsen_job *j
         } else if (next < kept.end && shard_columns_of(to)[next] == column) {
             out->moduli += shard_modulus(type, value);
             shard_put(type, to, next++, value);
-        } else if (diagonal < 0 ||
-                   shard_row_begin(&job->tentative, column + 1) > shard_row_begin(&job->tentative, column)) {
+        } else if (diagonal < 0 || shard_row_begin(tentative, column + 1) > shard_row_begin(tentative, column)) {
             out->lumped = shard_scalar_add(out->lumped, value);
         }
     }
 }
 
-SHARD_INLINE void shard_filter_smoother_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
+SHARD_INLINE int64_t shard_filter_smoother(shard_type type, const shard_filter_smoother_args *job, int64_t row) {
+    const shard_csr_view *own = &job->out.interior;
     shard_filtered_row filtered = {{0, 0}, 0, 0};
-    shard_filter_block(type, job, &job->a, &job->out, row, row, &filtered);
-    shard_filter_block(type, job, &job->boundary, &job->out_boundary, row, -1, &filtered);
-    const double size =
+    shard_filter_block(type, &job->tentative, &job->a.interior, own, row, row, &filtered);
+    shard_filter_block(type, &job->tentative, &job->a.boundary, &job->out.boundary, row, -1, &filtered);
+    const double inverse =
         filtered.moduli > 0 ? shard_safe_inverse(type, filtered.moduli + shard_modulus(type, filtered.lumped)) : 0;
-    const shard_scalar factor = shard_with_phase(type, -job->damping * size, shard_value_at(type, job->weights, row));
-    shard_put(type, &job->out, filtered.middle, filtered.lumped);
+    const shard_scalar factor =
+        shard_with_phase(type, -job->damping * inverse, shard_value_at(type, job->weights, row));
+    shard_put(type, own, filtered.middle, filtered.lumped);
     shard_scale_row(type, factor, &job->out, row);
-    shard_scale_row(type, factor, &job->out_boundary, row);
-    shard_put(type, &job->out, filtered.middle,
+    shard_put(type, own, filtered.middle,
               shard_scalar_add(shard_scalar_of(1, 0), shard_times(type, factor, filtered.lumped)));
+    return 0;
 }
 
-SHARD_INLINE void shard_smooth_product_row(shard_type type, const shard_coarsen_job *job, int64_t row) {
-    const shard_span own = shard_span_of(&job->out, row), tentative = shard_span_of(&job->tentative, row);
+SHARD_INLINE int64_t shard_smooth_product(shard_type type, const shard_smooth_product_args *job, int64_t row) {
+    const shard_csr_view *own = &job->product.interior, *t = &job->tentative;
+    const shard_span span = shard_span_of(own, row), tentative = shard_span_of(t, row);
     const shard_scalar factor =
         shard_times(type, shard_scalar_of(-job->damping, 0), shard_value_at(type, job->weights, row));
-    shard_scale_row(type, factor, &job->out, row);
-    shard_scale_row(type, factor, &job->out_boundary, row);
-    if (tentative.begin == tentative.end) return;
-    int64_t to = shard_find_column(&job->out, own.begin, own.end, shard_columns_of(&job->tentative)[tentative.begin]);
+    shard_scale_row(type, factor, &job->product, row);
+    if (tentative.begin == tentative.end) return 0;
+    int64_t to = shard_find_column(own, span.begin, span.end, shard_columns_of(t)[tentative.begin]);
     for (int64_t k = tentative.begin; k < tentative.end; k++, to++)
-        shard_put(type, &job->out, to,
-                  shard_scalar_add(shard_get(type, &job->out, to), shard_get(type, &job->tentative, k)));
+        shard_put(type, own, to, shard_scalar_add(shard_get(type, own, to), shard_get(type, t, k)));
+    return 0;
 }
 
 #endif

@@ -5,49 +5,61 @@
 #include "parallel.h"
 
 typedef struct {
-    const shard_coarsen_job *job;
+    shard_items items;
+    const void *args;
     int64_t tallies[SHARD_MAX_PARTS];
 } shared_job;
 
-/* The job comes by value, so that the compiler knows that no store changes it. */
-SHARD_INLINE int64_t do_items(shard_coarsen_kind kind, shard_type type, shard_coarsen_job job, shard_range items) {
+SHARD_INLINE int64_t do_items(shard_coarsen_kind kind, shard_type type, const void *args, shard_range items) {
     int64_t tally = 0;
-    for (int64_t i = items.begin; i < items.end; i++) tally += shard_do_coarsen_item(kind, type, &job, i);
+    for (int64_t i = items.begin; i < items.end; i++) tally += shard_do_coarsen_item(kind, type, args, i);
     return tally;
 }
 
-SHARD_INLINE int64_t do_kind(shard_coarsen_kind kind, const shard_coarsen_job *job, shard_range items) {
-    switch (job->a.type) {
-    case SHARD_F32:
-        return job->by_sign ? do_items(kind, SHARD_F32, shard_as_scalar_job(*job), items)
-                            : do_items(kind, SHARD_F32, *job, items);
-    case SHARD_F64:
-        return job->by_sign ? do_items(kind, SHARD_F64, shard_as_scalar_job(*job), items)
-                            : do_items(kind, SHARD_F64, *job, items);
-    case SHARD_C32: return do_items(kind, SHARD_C32, *job, items);
-    default: return do_items(kind, SHARD_C64, *job, items);
+/* Most levels have one row a node and a constant near-null vector. A loop under this test is compiled for that case. */
+SHARD_INLINE bool is_scalar(shard_coarsen_kind kind, const void *args) {
+    const shard_node_couplings *couplings = args;
+    const shard_start_tentative_args *start = args;
+    if (kind == SHARD_JOB_start_tentative) {
+        const int block = start->block, vectors = start->vectors; /* or GCC compares both at once, and learns nothing */
+        return block == 1 && vectors == 1;
+    }
+    return (kind == SHARD_JOB_scale_nodes || kind == SHARD_JOB_measure_couplings) && couplings->block == 1 &&
+           couplings->signs;
+}
+
+SHARD_INLINE int64_t do_part(shard_coarsen_kind kind, shard_items all, const void *args, int part, int parts) {
+    const shard_range items = shard_share(all.count, part, parts);
+    if (all.type == SHARD_F32 && is_scalar(kind, args)) return do_items(kind, SHARD_F32, args, items);
+    if (all.type == SHARD_F64 && is_scalar(kind, args)) return do_items(kind, SHARD_F64, args, items);
+    switch (all.type) {
+    case SHARD_F32: return do_items(kind, SHARD_F32, args, items);
+    case SHARD_F64: return do_items(kind, SHARD_F64, args, items);
+    case SHARD_C32: return do_items(kind, SHARD_C32, args, items);
+    default: return do_items(kind, SHARD_C64, args, items);
     }
 }
 
-#define SHARD_JOB(kind)                                                                                                \
-    static void do_##kind(void *context, int part, int parts) {                                                        \
-        shared_job *shared = context;                                                                                  \
-        shared->tallies[part] = do_kind(kind, shared->job, shard_share(shared->job->count, part, parts));              \
-    }
-#include "kernels/table/coarsen.def"
-
-static shard_status run(shard_device *device, const shard_coarsen_job *job, int64_t *tally) {
-    static shard_task *const tasks[] = {
-#define SHARD_JOB(kind) do_##kind,
-#include "kernels/table/coarsen.def"
-    };
-    shared_job shared = {.job = job};
-    const int parts = shard_parts_for_entries(device, job->a.entries);
-    shard_run_parts(tasks[job->kind], &shared, parts);
+static shard_status run(shard_device *device, shard_task *task, shard_items items, const void *args, int64_t *tally) {
+    shared_job shared = {.items = items, .args = args};
+    const int parts = shard_parts_for_entries(device, items.entries);
+    shard_run_parts(task, &shared, parts);
     for (int part = 1; part < parts; part++) shared.tallies[0] += shared.tallies[part];
     if (tally) *tally = shared.tallies[0];
     return SHARD_OK;
 }
+
+/* Each part copies the arguments, so that the compiler knows that no store changes them. */
+#define SHARD_JOB(name)                                                                                                \
+    static void name##_part(void *context, int part, int parts) {                                                      \
+        shared_job *shared = context;                                                                                  \
+        const shard_##name##_args args = *(const shard_##name##_args *)shared->args;                                   \
+        shared->tallies[part] = do_part(SHARD_JOB_##name, shared->items, &args, part, parts);                          \
+    }                                                                                                                  \
+    static shard_status name(shard_device *device, shard_items all, const shard_##name##_args *args, int64_t *tally) { \
+        return run(device, name##_part, all, args, tally);                                                             \
+    }
+#include "kernels/table/coarsen.def"
 
 /* Roots are chosen greedily. Taken in the order of the rows, they would pack so tightly that the next level had half as
  * many entries again. A few sweeps, each over one share of the priorities, scatter them and still read memory in order.
@@ -113,4 +125,8 @@ static shard_status choose_roots(shard_device *device, const shard_csr_view *gra
     return SHARD_OK;
 }
 
-void shard_cpu_add_coarsen(shard_kernels *kernels) { kernels->coarsen = (shard_coarsen_kernels){run, choose_roots}; }
+void shard_cpu_add_coarsen(shard_kernels *kernels) {
+#define SHARD_JOB(name) kernels->coarsen.name = name;
+#include "kernels/table/coarsen.def"
+    kernels->coarsen.choose_roots = choose_roots;
+}

@@ -12,23 +12,21 @@ SHARD_DEVICE void add_to_tally(Tally *tally, Tally share) {
     if (threadIdx.x == 0 && share > 0) atomicAdd(tally, share);
 }
 
-template <shard_coarsen_kind kind, shard_type type> __global__ void job_kernel(shard_coarsen_job job, Tally *tally) {
+template <shard_coarsen_kind kind, shard_type type, class Args>
+__global__ void job_kernel(int64_t count, Args args, Tally *tally) {
     Tally share = 0;
-    for (int64_t i = grid_thread(); i < job.count; i += grid_size())
-        share += shard_do_coarsen_item(kind, type, &job, i);
+    for (int64_t i = grid_thread(); i < count; i += grid_size()) share += shard_do_coarsen_item(kind, type, &args, i);
     if (tally) add_to_tally(tally, share);
 }
 
-shard_status run(shard_device *device, const shard_coarsen_job *job, int64_t *tally) {
-    void (*const kernels[][SHARD_C64 + 1])(shard_coarsen_job, Tally *) = {
-#define SHARD_JOB(kind)                                                                                                \
-    {job_kernel<kind, SHARD_F32>, job_kernel<kind, SHARD_F64>, job_kernel<kind, SHARD_C32>,                            \
-     job_kernel<kind, SHARD_C64>},
-#include "kernels/table/coarsen.def"
-    };
+template <shard_coarsen_kind kind, class Args>
+shard_status run(shard_device *device, shard_items items, const Args *args, int64_t *tally) {
+    void (*const kernels[])(int64_t, Args,
+                            Tally *) = {job_kernel<kind, SHARD_F32, Args>, job_kernel<kind, SHARD_F64, Args>,
+                                        job_kernel<kind, SHARD_C32, Args>, job_kernel<kind, SHARD_C64, Args>};
     Array<int64_t> total;
     if (tally) SHARD_CHECK(total.allocate_filled(device, 1, 0));
-    SHARD_CHECK(launch(device, job->count, kernels[job->kind][job->a.type], *job, total.as<Tally>()));
+    SHARD_CHECK(launch(device, items.count, kernels[items.type], items.count, *args, total.as<Tally>()));
     return tally ? total.read(0, tally) : SHARD_OK;
 }
 
@@ -94,6 +92,10 @@ shard_status choose_roots(shard_device *device, const shard_csr_view *graph, int
 
 } // namespace
 
-void add_coarsen(shard_kernels *table) { table->coarsen = {run, choose_roots}; }
+void add_coarsen(shard_kernels *table) {
+#define SHARD_JOB(name) table->coarsen.name = run<SHARD_JOB_##name, shard_##name##_args>;
+#include "kernels/table/coarsen.def"
+    table->coarsen.choose_roots = choose_roots;
+}
 
 } // namespace shard_gpu

@@ -1,12 +1,13 @@
 target_sources(shard PRIVATE
-    aggregates.c
+    aggregation/aggregates.c
+    aggregation/aggregation.c
+    aggregation/prolongation.c
     amg.c
     coarsest.c
     cycle.c
     hierarchy.c
     level.c
-    nodes.c
-    prolongation.c
     regroup.c
+    smoother.c
     thorough.c
 )

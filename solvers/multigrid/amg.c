@@ -1,15 +1,18 @@
 /* Multigrid as a preconditioner: whether it suits the matrix, and which precision its levels can have. */
 #include "amg.h"
 
-_Static_assert((int)SHARD_MAX_NEAR_NULL <= (int)SHARD_MAX_BLOCK, "a coarse node has a row for each vector");
+#include "dist/partition/partition.h"
 
 /* Where constants are not nearly null vectors, a matrix is either easy for a cheaper preconditioner, or not a PDE's. */
 static shard_status require_balanced_rows(const shard_amg *amg, const shard_precond_request *request) {
-    const double limit =
+    const double most =
         request->self_adjoint ? DBL_MAX : 1.25; /* beyond diagonal dominance, Jacobi steps may diverge */
-    double share = 0;
-    SHARD_CHECK(shard_sample_rows(amg, SHARD_COUNT_BALANCED_ROWS, limit, &share));
-    return share >= 0.5 ? SHARD_OK : SHARD_UNSUITED("most rows are not those of a diffusion or a structure");
+    const shard_tally_rows_args job = {
+        .stride = SHARD_SAMPLE, .what = SHARD_TALLY_BALANCED_ROWS, .most_off_diagonal = most};
+    shard_tally balanced = {0};
+    SHARD_CHECK(shard_tally_matrix(amg->original, job, &balanced));
+    return shard_mean_of(balanced) >= 0.5 ? SHARD_OK
+                                          : SHARD_UNSUITED("most rows are not those of a diffusion or a structure");
 }
 
 static shard_status require_room(const shard_amg *amg) {
@@ -26,12 +29,11 @@ static shard_status take_request(shard_amg *amg, const shard_precond_request *re
     if (request->found & SHARD_FOUND_ZERO_DIAGONAL)
         return SHARD_FAIL(SHARD_ERR_SINGULAR, "multigrid needs a diagonal without zeros; try ilut");
     amg->hermitian = request->hermitian;
-    amg->base.negated = amg->negative = request->hermitian && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
-    amg->aggregation = request->options->aggregation;
+    amg->base.negated = request->hermitian && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
     amg->automatic = request->options->precond == SHARD_PRECOND_AUTO;
     amg->given = request->near_null.cols;
     amg->null_space = request->null_space;
-    shard_choose_smoother(amg, request->options);
+    amg->smoother = shard_choose_smoother(request->options, request->hermitian);
     return SHARD_OK;
 }
 
@@ -52,7 +54,7 @@ static shard_status refresh(shard_preconditioner *self, const shard_precond_requ
     shard_amg *amg = (shard_amg *)self;
     const bool was_hermitian = amg->hermitian;
     SHARD_CHECK(take_request(amg, request));
-    const bool may_coarsen_now = amg->levels[amg->count - 1].role == SHARD_LEVEL_RELAXES && amg->count <= 2;
+    const bool may_coarsen_now = !amg->levels[amg->count - 1].solver && amg->count <= 2;
     if (amg->hermitian != was_hermitian || may_coarsen_now) return build(amg, request, true);
     SHARD_CHECK(shard_recall_faint_entries(amg));
     SHARD_CHECK(shard_amg_update(amg));
@@ -69,7 +71,10 @@ static shard_status make(shard_preconditioner *self, const shard_precond_request
     if (amg->automatic && !request->needed && request->near_null.cols == 0)
         SHARD_CHECK(require_balanced_rows(amg, request));
     if (amg->automatic) SHARD_CHECK(require_room(amg));
-    SHARD_CHECK(shard_find_nodes(amg, request));
+    amg->coarsening = &shard_aggregation_coarsening;
+    amg->block = request->block_size;
+    if (amg->block == 0) SHARD_CHECK(shard_guess_node_size(amg->original, &amg->block));
+    SHARD_CHECK(shard_has_whole_nodes(amg->original, amg->block, &amg->whole_nodes));
     const shard_status status = build(amg, request, true);
     return amg->automatic && status == SHARD_ERR_MEMORY ? SHARD_UNSUITED("its levels do not fit in memory") : status;
 }
@@ -79,7 +84,7 @@ static void describe(const shard_preconditioner *precond, shard_multigrid_info *
     *info = (shard_multigrid_info){.type = amg->finest->type, .block_size = amg->block, .near_null = amg->given};
     double entries = 0;
     for (const shard_level *level = amg->levels; level < amg->levels + amg->count; level++) {
-        if (level->role == SHARD_LEVEL_REGROUPS) continue;
+        if (shard_level_moves(level)) continue;
         info->levels[info->count].rows = level->a->rows->global;
         info->levels[info->count].entries = level->a->entries;
         info->levels[info->count++].ranks = shard_layout_holders(level->a->rows);

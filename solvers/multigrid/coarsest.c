@@ -1,7 +1,7 @@
 /* The direct solve on the coarsest level. It has so few rows that the host inverts it, and the solve is one more
  * product.
  *
- * Gauss-Jordan elimination takes the diagonal pivot that is largest against its row's size. So the pivots that a
+ * Gauss-Jordan elimination takes the diagonal pivot that is largest against its row's norm. So the pivots that a
  * singular matrix lacks come last, and their rows and columns are left out: that gives one of its many solutions. */
 #include "amg.h"
 
@@ -13,18 +13,18 @@ typedef struct {
     int64_t order;
     shard_type type; /* that the level is stored in */
     shard_scalar *values;
-    const void *sizes;
+    const void *norms;
     bool *taken;
 } dense_matrix;
 
 static shard_scalar *row_of(const dense_matrix *m, int64_t row) { return m->values + row * m->order; }
 
-static double size_of(const dense_matrix *m, int64_t i) { return shard_value_at(m->type, m->sizes, i).re; }
+static double norm_of(const dense_matrix *m, int64_t i) { return shard_value_at(m->type, m->norms, i).re; }
 
 static double diagonal_of(const dense_matrix *m, int64_t i) { return shard_modulus(SHARD_C64, row_of(m, i)[i]); }
 
 static double share_left(const dense_matrix *m, int64_t i) {
-    return !m->taken[i] && size_of(m, i) > 0 ? diagonal_of(m, i) / size_of(m, i) : 0;
+    return !m->taken[i] && norm_of(m, i) > 0 ? diagonal_of(m, i) / norm_of(m, i) : 0;
 }
 
 SHARD_INLINE void subtract_row(shard_type type, int64_t length, shard_scalar factor, const shard_scalar *restrict from,
@@ -52,7 +52,7 @@ static void eliminate(const dense_matrix *m, int64_t pivot) {
  * of them. Returns whether it does, outside the null space: the sum of their inverses is a trace. */
 static bool invert(const dense_matrix *m, int null_space) {
     int64_t left = 0;
-    for (int64_t i = 0; i < m->order; i++) left += size_of(m, i) > 0;
+    for (int64_t i = 0; i < m->order; i++) left += norm_of(m, i) > 0;
     for (; left > 0; left--) {
         int64_t best = 0;
         for (int64_t i = 1; i < m->order; i++)
@@ -64,7 +64,7 @@ static bool invert(const dense_matrix *m, int null_space) {
         eliminate(m, best);
     }
     double trace = 0;
-    for (int64_t i = 0; i < m->order; i++) trace += m->taken[i] ? diagonal_of(m, i) * size_of(m, i) : 0;
+    for (int64_t i = 0; i < m->order; i++) trace += m->taken[i] ? diagonal_of(m, i) * norm_of(m, i) : 0;
     return left <= null_space && trace * shard_epsilon(m->type) < 1;
 }
 
@@ -74,13 +74,13 @@ static shard_status write_inverse(const shard_amg *amg, const shard_level *level
     const int64_t order = a->rows->count;
     dense_matrix m = {.order = order, .type = a->type};
     shard_host_csr sparse = {0};
-    shard_host_array sizes = {0};
+    shard_host_array norms = {0};
     shard_status status = SHARD_OK;
     SHARD_TRY(shard_host_csr_of(a->interior, true, &sparse));
     SHARD_TRY(SHARD_HOST_ALLOC(m.values, order * order));
-    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, shard_level_vector(level, SHARD_LEVEL_SIZES),
-                              order, shard_type_size(a->type), &sizes));
-    m.sizes = sizes.data;
+    SHARD_TRY(
+        shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, level->norms, order, shard_type_size(a->type), &norms));
+    m.norms = norms.data;
     SHARD_TRY(SHARD_HOST_ALLOC(m.taken, order));
     SHARD_TRY(SHARD_HOST_ALLOC(out->offsets, order + 1));
     SHARD_TRY(SHARD_HOST_ALLOC(out->columns, order * order));
@@ -97,10 +97,14 @@ static shard_status write_inverse(const shard_amg *amg, const shard_level *level
     }
 done:
     free(m.values);
-    shard_host_array_free(&sizes);
+    shard_host_array_free(&norms);
     free(m.taken);
     shard_host_csr_free(&sparse);
     return status;
+}
+
+static shard_status multiply(shard_linop *self, shard_status status, const void *x, void *y) {
+    return shard_level_multiply(self->matrix, status, 1, x, 0, y);
 }
 
 shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level) {
@@ -113,8 +117,11 @@ shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level) {
     amg->imprecise |= imprecise && amg->finest != amg->original;
     const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,       a->type,         0,
                                 SHARD_MEMORY_HOST, inverse.offsets, inverse.columns, inverse.values};
-    SHARD_TRY(level->inverse ? shard_dist_update(level->inverse, SHARD_OK, SHARD_MEMORY_HOST, inverse.values)
-                             : shard_assemble_csr(a->rows, a->rows, SHARD_OK, &csr, false, &level->inverse));
+    shard_dist_matrix *matrix = amg->inverse.matrix;
+    SHARD_TRY(matrix ? shard_dist_update(matrix, SHARD_OK, SHARD_MEMORY_HOST, inverse.values)
+                     : shard_assemble_csr(a->rows, a->rows, SHARD_OK, &csr, false, &matrix));
+    amg->inverse = (shard_linop){a->rows, a->rows, a->type, SHARD_LINEAR, multiply, .matrix = matrix};
+    level->solver = &amg->inverse;
 done:
     shard_host_rows_free(&inverse);
     return status;

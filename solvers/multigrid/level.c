@@ -1,79 +1,60 @@
-/* A level's vectors, and the steps that all parts of multigrid take on one. */
-#include "amg.h"
+/* A level's vectors and products, and the steps that all parts of multigrid take on one. */
+#include "level.h"
 
-shard_status shard_job_on(shard_dist_matrix *a, int block, shard_coarsen_job *job) {
-    *job = (shard_coarsen_job){.count = a->rows->count / block, .a = shard_matrix_view(a->interior), .block = block};
-    return a->ghost_count > 0 ? shard_dist_boundary_view(a, &job->boundary) : SHARD_OK;
-}
+#include "src/ops/product.h"
 
-shard_status shard_level_job(const shard_amg *amg, const shard_level *level, shard_coarsen_job *job) {
-    SHARD_CHECK(shard_job_on(level->a, level->block, job));
-    job->by_sign = amg->constant;
-    job->weights = shard_level_vector(level, SHARD_LEVEL_WEIGHTS);
-    job->vectors = amg->vectors;
-    job->near_null = level->near_null.data;
+shard_status shard_level_open(shard_dist_matrix *a, int depth, int block, shard_level *level) {
+    *level = (shard_level){.depth = depth, .a = a, .block = block, .stretch = 1};
+    void **vectors[] = {&level->b, &level->x, &level->r, &level->weights, &level->norms};
+    const int count = sizeof vectors / sizeof *vectors;
+    SHARD_CHECK(shard_vectors_reserve(a->rows, a->type, count, &level->vectors));
+    for (int i = 0; i < count; i++) *vectors[i] = shard_vector_at(&level->vectors, i);
     return SHARD_OK;
 }
 
-shard_status shard_run_job(shard_device *device, shard_coarsen_job *job, shard_coarsen_kind kind, int64_t *tally) {
-    job->kind = kind;
-    return device->kernels.coarsen.run(device, job, tally);
+void shard_level_close(shard_level *level) {
+    shard_vectors_free(&level->vectors);
+    shard_derived_destroy(level->restriction);
+    shard_derived_destroy(level->half_product);
+    shard_derived_destroy(level->coarse);
+    *level = (shard_level){0};
 }
 
-shard_status shard_sample_rows(const shard_amg *amg, shard_coarsen_kind kind, double limit, double *mean) {
-    enum { STRIDE = 17 }; /* a prime keeps out of step with grids and nodes */
-    shard_coarsen_job job;
-    shard_status status = shard_job_on(amg->original, 1, &job);
-    job.block = amg->block;
-    job.stride = STRIDE;
-    job.count = (job.count + STRIDE - 1) / STRIDE;
-    job.limit = limit;
-    int64_t counts[] = {0, job.count};
-    if (status == SHARD_OK) status = shard_run_job(amg->comm->device, &job, kind, &counts[0]);
-    SHARD_CHECK(shard_allreduce(amg->comm, status, counts, 2, MPI_INT64_T, MPI_SUM));
-    *mean = (double)counts[0] / fmax(1, (double)counts[1]);
-    return SHARD_OK;
+/* A level that only moves may not have whole blocks. */
+static shard_block_shape blocks_of(const shard_level *level, int rows) {
+    return level->smoother ? (shard_block_shape){rows, level->block, level->coarse_block} : shard_no_blocks();
 }
 
-shard_status shard_level_open(shard_dist_matrix *a, int block, shard_level *level) {
-    level->a = a;
-    level->block = block;
-    level->system = (shard_system){.layout = a->rows, .comm = a->comm, .device = a->comm->device, .type = a->type};
-    return shard_vectors_reserve(level->system.layout, level->system.type, SHARD_LEVEL_VECTORS, &level->vectors);
+shard_status shard_level_set_p(shard_level *level, shard_dist_matrix *p, int coarse_block) {
+    shard_derived_destroy(level->half_product);
+    level->half_product = NULL;
+    level->p = p;
+    level->coarse_block = coarse_block;
+    return shard_derive_product(level->a, p, SHARD_OK, blocks_of(level, level->block), &level->half_product);
 }
 
-shard_status shard_find_weights(shard_amg *amg, shard_level *level, int64_t *troubles) {
-    /* Single precision must also hold a residual that has fallen by 1e-20, times or over a row's size. */
-    const double single_range = 0x1p50;
-    shard_coarsen_job job;
-    SHARD_CHECK(shard_level_job(amg, level, &job));
-    job.count = job.a.rows;
-    job.sizes = shard_level_vector(level, SHARD_LEVEL_SIZES);
-    job.limit = level == amg->levels ? single_range : 0;
-    if (level == amg->levels) amg->weighed = level->a->version;
-    return shard_run_job(amg->comm->device, &job, SHARD_WEIGH_ROWS, troubles);
+shard_status shard_level_set_r(shard_level *level, shard_dist_matrix *from) {
+    SHARD_CHECK(shard_derive_transpose(from, SHARD_OK, true, &level->restriction));
+    return shard_derive_product(level->restriction->matrix, level->half_product->matrix, SHARD_OK,
+                                blocks_of(level, level->coarse_block), &level->coarse);
 }
 
-/* They need only be roughly right, so other ranks' parts of an aggregate's surroundings are left out. */
-static shard_status restrict_sizes(const shard_level *finer, shard_status status) {
+shard_status shard_level_weigh(shard_level *level, int64_t *troubles) {
+    shard_device *device = level->a->comm->device;
+    shard_weigh_rows_args job = {.finest = level->depth == 0, .norms = level->norms, .weights = level->weights};
+    SHARD_CHECK(shard_two_blocks_of(level->a, &job.a));
+    level->weighed = level->a->version;
+    return device->kernels.coarsen.weigh_rows(device, shard_nodes_of(level->a, 1), &job, troubles);
+}
+
+/* They need only be roughly right, so other ranks' parts of a coarse row's surroundings are left out. */
+shard_status shard_level_restrict_norms(const shard_level *finer, shard_status status) {
     shard_dist_matrix *r = finer->restriction->matrix;
-    shard_coarsen_job job = {.count = r->rows->count,
-                             .a = shard_matrix_view(r->interior),
-                             .sizes = shard_level_vector(finer, SHARD_LEVEL_SIZES),
-                             .coarse_sizes = shard_level_vector(finer + 1, SHARD_LEVEL_SIZES)};
-    if (finer->role == SHARD_LEVEL_REGROUPS) return shard_level_multiply(r, status, 1, job.sizes, 0, job.coarse_sizes);
-    return status == SHARD_OK ? shard_run_job(r->comm->device, &job, SHARD_RESTRICT_SIZES, NULL) : status;
-}
-
-shard_status shard_level_weigh(shard_amg *amg, shard_level *level, shard_status status) {
-    const bool narrowed = amg->finest != amg->original, coarse = level > amg->levels;
-    int64_t troubles = 0;
-    if (coarse) status = restrict_sizes(level - 1, status);
-    if (status == SHARD_OK) status = shard_find_weights(amg, level, narrowed || coarse ? &troubles : NULL);
-    SHARD_CHECK(shard_allreduce(amg->comm, status, &troubles, 1, MPI_INT64_T, MPI_SUM));
-    amg->imprecise |= narrowed && troubles > 0;
-    amg->lossy |= troubles > 0;
-    return SHARD_OK;
+    shard_device *device = r->comm->device;
+    const shard_restrict_norms_args job = {shard_matrix_view(r->interior), finer->norms, finer[1].norms};
+    if (!finer->smoother) return shard_level_multiply(r, status, 1, job.norms, 0, job.coarse_norms);
+    return status == SHARD_OK ? device->kernels.coarsen.restrict_norms(device, shard_nodes_of(r, 1), &job, NULL)
+                              : status;
 }
 
 shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, double alpha, const void *x, double beta,
@@ -82,16 +63,11 @@ shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, dou
     return shard_dist_multiply(m, status, SHARD_OP_NONE, m->type, &args);
 }
 
-void shard_level_close(shard_level *level) {
-    shard_vectors_free(&level->vectors);
-    shard_buffer_free(&level->near_null);
-    shard_buffer_free(&level->smoothing_columns);
-    shard_dist_matrix_destroy(level->tentative);
-    shard_dist_matrix_destroy(level->smoothing);
-    shard_dist_matrix_destroy(level->inverse);
-    shard_derived_destroy(level->smoothed);
-    shard_derived_destroy(level->restriction);
-    shard_derived_destroy(level->half_product);
-    shard_derived_destroy(level->coarse);
-    *level = (shard_level){0};
+shard_status shard_level_run(const shard_level *level, shard_status status, shard_pass *pass) {
+    return shard_pass_run_on(level->a->rows, level->a->type, status, pass);
+}
+
+shard_status shard_two_blocks_of(shard_dist_matrix *a, shard_two_blocks *blocks) {
+    *blocks = (shard_two_blocks){.interior = shard_matrix_view(a->interior)};
+    return a->ghost_count > 0 ? shard_dist_boundary_view(a, &blocks->boundary) : SHARD_OK;
 }

@@ -2,6 +2,26 @@
  * residuals, with no code of their own. */
 #include "amg.h"
 
+#include "dist/partition/partition.h"
+
+/* The boundary numbers its columns by the ghosts, so its blocks are whole only if the ghosts' are. */
+static bool has_whole_ghosts(const shard_dist_matrix *a, int block) {
+    if (a->ghost_count % block != 0) return false;
+    for (int64_t i = 0; i < a->ghost_count; i += block)
+        if (a->ghosts[i] % block != 0 || a->ghosts[i + block - 1] != a->ghosts[i] + block - 1) return false;
+    return true;
+}
+
+shard_status shard_has_whole_nodes(shard_dist_matrix *a, int block, bool *whole) {
+    *whole = !shard_splits_nodes(a->rows, block);
+    if (block == 1 || !*whole) return SHARD_OK;
+    const shard_tally_rows_args job = {.stride = block, .what = SHARD_TALLY_BROKEN_NODES, .block = block};
+    shard_tally broken = {.sum = !has_whole_ghosts(a, block)};
+    SHARD_CHECK(shard_tally_matrix(a, job, &broken));
+    *whole = broken.sum == 0;
+    return SHARD_OK;
+}
+
 static int64_t first_row_of(const shard_layout *rows, int rank, int group, int block) {
     const int64_t leader = ((int64_t)rank + group - 1) / group * group;
     return rows->starts[leader < rows->comm->size ? leader : rows->comm->size] / block * block;
@@ -21,17 +41,21 @@ static shard_status write_identity(const shard_layout *rows, int width, shard_ty
     return SHARD_OK;
 }
 
-shard_status shard_make_regrouping(shard_level *level, int group, bool pad) {
+shard_status shard_regroup(shard_level *level, int group, bool pad) {
     shard_layout *rows = level->a->rows, *regrouped = NULL;
     const int rank = rows->comm->rank, block = level->block;
     const int64_t count = first_row_of(rows, rank + 1, group, block) - first_row_of(rows, rank, group, block);
     SHARD_CHECK(shard_layout_make(rows->comm, SHARD_OK, count, &regrouped));
     shard_host_rows identity = {0};
+    shard_dist_matrix *p = NULL;
     shard_status status = write_identity(rows, pad ? block : 1, level->a->type, &identity);
     const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,        level->a->type,   0,
                                 SHARD_MEMORY_HOST, identity.offsets, identity.columns, identity.values};
-    status = shard_assemble_csr(rows, regrouped, status, &csr, false, &level->tentative);
+    status = shard_assemble_csr(rows, regrouped, status, &csr, false, &p);
     shard_host_rows_free(&identity);
     shard_layout_destroy(regrouped);
+    if (status == SHARD_OK) status = shard_level_set_p(level, p, block);
+    if (status == SHARD_OK) status = shard_level_set_r(level, p);
+    shard_dist_matrix_destroy(p);
     return status;
 }

@@ -2,14 +2,29 @@
  * not, the solver checks the error as it would behind a weak preconditioner. */
 #include "amg.h"
 
+shard_status shard_tally_matrix(shard_dist_matrix *a, shard_tally_rows_args job, shard_tally *tally) {
+    shard_device *device = a->comm->device;
+    shard_items rows = shard_nodes_of(a, 1);
+    rows.count = (rows.count + job.stride - 1) / job.stride;
+    int64_t totals[] = {tally->sum, rows.count};
+    shard_status status = shard_two_blocks_of(a, &job.a);
+    if (status == SHARD_OK && totals[0] == 0)
+        status = device->kernels.coarsen.tally_rows(device, rows, &job, &totals[0]);
+    status = shard_allreduce(a->comm, status, totals, 2, MPI_INT64_T, MPI_SUM);
+    *tally = (shard_tally){totals[0], totals[1]};
+    return status;
+}
+
 /* Each unknown of a structure has a constant of its own among the near-null vectors, and those of one field have not.
  */
 static shard_status lacks_rotations(const shard_amg *amg, const shard_precond_request *request, bool *lacks) {
     *lacks = amg->block > 1 && request->near_null.cols == 0;
     if (!*lacks || !amg->whole_nodes) return SHARD_OK;
-    double share = 0;
-    SHARD_CHECK(shard_sample_rows(amg, SHARD_COUNT_BALANCED_UNKNOWNS, 0, &share));
-    *lacks = share >= 0.1;
+    const shard_tally_rows_args job = {
+        .stride = SHARD_SAMPLE, .what = SHARD_TALLY_BALANCED_UNKNOWNS, .block = amg->block};
+    shard_tally balanced = {0};
+    SHARD_CHECK(shard_tally_matrix(amg->original, job, &balanced));
+    *lacks = shard_mean_of(balanced) >= 0.1;
     return SHARD_OK;
 }
 
@@ -19,23 +34,23 @@ static shard_status lacks_rotations(const shard_amg *amg, const shard_precond_re
 shard_status shard_judge_levels(shard_amg *amg, const shard_precond_request *request) {
     amg->base.mild = amg->finest != amg->original; /* or single precision would not have done */
     amg->base.thorough = false;
-    if (amg->lossy || amg->levels[amg->count - 1].role != SHARD_LEVEL_INVERTS || !request->self_adjoint)
-        return SHARD_OK;
-    double score = 0;
+    if (amg->lossy || !amg->levels[amg->count - 1].solver || !request->self_adjoint) return SHARD_OK;
+    const double large_sum = request->near_null.cols > 0 ? INFINITY : 0.1;
+    const shard_tally_rows_args job = {.stride = SHARD_SAMPLE, .what = SHARD_TALLY_ROW_SUMS, .large_sum = large_sum};
+    shard_tally score = {0};
     bool lacks = false;
-    SHARD_CHECK(shard_sample_rows(amg, SHARD_SCORE_ROW_SUMS, request->near_null.cols > 0 ? INFINITY : 0.1, &score));
+    SHARD_CHECK(shard_tally_matrix(amg->original, job, &score));
     SHARD_CHECK(lacks_rotations(amg, request, &lacks));
-    amg->base.thorough = score <= 1.1 && !lacks; /* rounding falls on both sides alike, and scores 1 */
+    amg->base.thorough = shard_mean_of(score) <= 1.1 && !lacks; /* rounding falls on both sides alike, and scores 1 */
     return SHARD_OK;
 }
 
 static shard_status count_faint_entries(const shard_amg *amg, int64_t *count) {
-    shard_coarsen_job job;
-    shard_status status = shard_level_job(amg, amg->levels, &job);
-    job.count = job.a.rows;
-    *count = 0;
-    if (status == SHARD_OK) status = shard_run_job(amg->comm->device, &job, SHARD_COUNT_FAINT_ENTRIES, count);
-    return shard_allreduce(amg->comm, status, count, 1, MPI_INT64_T, MPI_SUM);
+    const shard_tally_rows_args job = {.stride = 1, .what = SHARD_TALLY_FAINT_ENTRIES, .weights = amg->levels->weights};
+    shard_tally faint = {0};
+    SHARD_CHECK(shard_tally_matrix(amg->finest, job, &faint));
+    *count = faint.sum;
+    return SHARD_OK;
 }
 
 /* The old values are still there only where the finest level is a copy. Without them, any faint entry may be new. */
@@ -45,7 +60,7 @@ shard_status shard_recall_faint_entries(shard_amg *amg) {
     return amg->finest == amg->original ? SHARD_OK : count_faint_entries(amg, &amg->faint_entries);
 }
 
-/* New values may run a crack or a contrast through the old aggregates. That shows as more faint entries than chance
+/* New values may run a crack or a contrast through the old coarse nodes. That shows as more faint entries than chance
  * would add. */
 shard_status shard_judge_kept_levels(shard_amg *amg, const shard_precond_request *request) {
     SHARD_CHECK(shard_judge_levels(amg, request));

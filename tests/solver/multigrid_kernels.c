@@ -104,17 +104,15 @@ TEST(the_tentative_prolongation_gives_the_vectors_back) {
         const size_t bytes = ref_size(type);
         const int64_t length = VECTORS * t.rows, coarse_length = VECTORS * t.cols;
         const ref_value *fine = ref_random_values(type, length, &random);
-        shard_coarsen_job job = {.kind = SHARD_FIT_NEAR_NULL,
-                                 .count = AGGREGATES,
-                                 .a = {.rows = t.rows, .type = type},
-                                 .block = BLOCK,
-                                 .graph = upload_pattern(env, &members),
-                                 .vectors = VECTORS,
-                                 .near_null = test_upload(env, ref_pack(type, length, fine), (size_t)length * bytes),
-                                 .coarse_near_null = test_output(env, (size_t)coarse_length * bytes),
-                                 .tentative = upload_pattern(env, &t)};
+        shard_fit_near_null_args job = {.block = BLOCK,
+                                        .nodes = upload_pattern(env, &members),
+                                        .vectors = VECTORS,
+                                        .near_null =
+                                            test_upload(env, ref_pack(type, length, fine), (size_t)length * bytes),
+                                        .coarse_near_null = test_output(env, (size_t)coarse_length * bytes),
+                                        .tentative = upload_pattern(env, &t)};
         job.tentative.values = test_output(env, (size_t)t.entries * bytes);
-        MUST(device->kernels.coarsen.run(device, &job, NULL));
+        MUST(device->kernels.coarsen.fit_near_null(device, (shard_items){type, AGGREGATES, t.entries}, &job, NULL));
         t.values = download_values(env, type, t.entries, job.tentative.values);
         const ref_value *coarse = download_values(env, type, coarse_length, job.coarse_near_null);
         const double tolerance = fmax(1e-9, 20 * ref_epsilon(type));

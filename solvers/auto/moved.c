@@ -61,9 +61,10 @@ shard_status shard_solver_place(shard_solver *solver, const shard_solver_options
     shard_dist_matrix *a = solver->basic.system.matrix;
     shard_redistribution_options wanted = shard_redistribution_defaults();
     wanted.partition = options->partition == SHARD_PARTITION_NONE ? SHARD_PARTITION_BLOCKS : options->partition;
-    /* Only multigrid gains from whole nodes. */
+    /* Only multigrid gains from whole nodes, but a block size that was given holds. */
     const shard_precond_kind *kind = shard_kind_of(options->precond);
-    wanted.block_size = kind && !(kind->traits & SHARD_MULTILEVEL) && !a->hints.block_size ? 1 : solver->block_size;
+    const int given = solver->block_size ? solver->block_size : a->hints.block_size;
+    wanted.block_size = given || !kind || (kind->traits & SHARD_MULTILEVEL) ? given : 1;
     shard_moved_solver *moved = NULL;
     shard_comm *target = NULL;
     const double start = MPI_Wtime();
@@ -75,6 +76,7 @@ shard_status shard_solver_place(shard_solver *solver, const shard_solver_options
     SHARD_TRY(shard_redistribution_create(a, target, &wanted, &moved->plan));
     if (!moved->plan->info.moved) goto done;
     SHARD_TRY(shard_redistribution_join(moved->plan, target ? start_solver(moved, options) : SHARD_OK, NULL));
+    if (solver->examined) SHARD_TRY(shard_solver_unbuild(solver)); /* its preconditioner would hold the original */
     moved->move_seconds = MPI_Wtime() - start - moved->start_seconds;
     solver->moved = moved;
     moved = NULL;
@@ -157,12 +159,13 @@ shard_status shard_moved_prepare(shard_solver *solver) {
 shard_status shard_moved_run(shard_solver *solver, shard_solver_result *result) {
     shard_moved_solver *moved = solver->moved;
     const shard_dense b = moved_vector(solver, &moved->vectors, B);
-    const shard_staged x = {.on_backend = moved_vector(solver, &moved->vectors, X)};
+    const bool has_guess = solver->basic.options.initial_guess; /* without one, x takes b's place */
+    const shard_dense there = moved_vector(solver, &moved->vectors, has_guess ? X : B);
+    const shard_staged x = {.on_backend = there, .callers = there};
     double start = MPI_Wtime();
     SHARD_CHECK(catch_up(solver));
     SHARD_CHECK(shard_redistribution_forward(moved->plan, solver->b.on_backend, b));
-    if (solver->basic.options.initial_guess)
-        SHARD_CHECK(shard_redistribution_forward(moved->plan, solver->x.on_backend, x.on_backend));
+    if (has_guess) SHARD_CHECK(shard_redistribution_forward(moved->plan, solver->x.on_backend, x.on_backend));
     moved->move_seconds += MPI_Wtime() - start;
     SHARD_CHECK(join(solver, moved->solver ? shard_solver_run(moved->solver, b.values, &x, result) : SHARD_OK, result));
     start = MPI_Wtime();
@@ -181,6 +184,7 @@ shard_status shard_moved_run(shard_solver *solver, shard_solver_result *result) 
 void shard_moved_describe(const shard_moved_solver *moved, shard_solver_info *info) {
     const shard_redistribution_info *copy = &moved->plan->info;
     info->moved = true;
+    info->redistribution = moved->plan;
     info->comm = copy->matrix ? copy->matrix->comm : NULL;
     info->ranks = copy->ranks;
     info->partition = copy->partition;

@@ -11,7 +11,8 @@
 static const char from_csr[] = "shard_dist_matrix_from_csr", from_triplets[] = "shard_dist_matrix_from_triplets",
                   set_values[] = "shard_dist_matrix_set_values", set_options[] = "shard_solver_set_options",
                   solve[] = "shard_solver_solve", set_near_null_space[] = "shard_solver_set_near_null_space",
-                  rigid_body_modes[] = "shard_rigid_body_modes";
+                  rigid_body_modes[] = "shard_rigid_body_modes",
+                  set_coordinates[] = "shard_dist_matrix_set_coordinates";
 
 #define REQUIRE_HANDLE(caller, handle)                                                                                 \
     SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, handle, handle, "has not been created")
@@ -34,9 +35,30 @@ static shard_status check_array(const char *caller, shard_status status, const c
     return shard_check_choice(caller, "memory", array->memory, SHARD_MEMORY_BACKEND);
 }
 
-static shard_dense dense_of(const shard_fortran_array *array, int64_t rows, int64_t cols, int64_t ld) {
-    return shard_dense_at(shard_dense_batch(array->type, rows, cols, ld, array->values),
+/* The first `rows` rows, where they are. */
+static shard_status view_table(const char *caller, shard_status status, const char *name,
+                               const shard_fortran_table *table, shard_type type, int64_t rows, shard_dense *out) {
+    const shard_fortran_array *array = &table->elements;
+    SHARD_CHECK(check_array(caller, status, name, array, type, 0));
+    if (table->rows < rows)
+        return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "has %lld rows, and %lld are needed",
+                                  (long long)table->rows, (long long)rows);
+    *out = shard_dense_at(shard_dense_batch(type, rows, table->cols, table->rows, array->values),
                           array->memory == SHARD_MEMORY_HOST ? SHARD_LOCATION_HOST : SHARD_LOCATION_BACKEND);
+    return SHARD_OK;
+}
+
+/* Fortran has a column for each node, and C a row. */
+static shard_status view_coordinates(const char *caller, const shard_fortran_table *table, int least,
+                                     shard_dense *out) {
+    if (table->rows < least || table->rows > 3)
+        return SHARD_BAD_ARGUMENT(caller, "coordinates", SHARD_ERR_SIZE,
+                                  "must have the shape %s(2, nodes) or (3, nodes), got (%lld, %lld)",
+                                  least == 1 ? "(1, nodes), " : "", (long long)table->rows, (long long)table->cols);
+    SHARD_CHECK(view_table(caller, SHARD_OK, "coordinates", table, table->elements.type, table->rows, out));
+    *out = shard_dense_at(shard_dense_matrix(out->type, SHARD_ROW_MAJOR, out->cols, out->rows, out->ld, out->values),
+                          out->location);
+    return SHARD_OK;
 }
 
 static shard_solver_info describe(const shard_solver *solver) {
@@ -104,6 +126,13 @@ shard_status shard_fortran_matrix_set_values(shard_dist_matrix *a, const shard_f
     return shard_dist_matrix_set_values(a, values->memory, values->values);
 }
 
+shard_status shard_fortran_matrix_set_coordinates(shard_dist_matrix *a, const shard_fortran_table *coordinates) {
+    REQUIRE_HANDLE(set_coordinates, a);
+    shard_dense points = {0};
+    SHARD_CHECK(shard_agree(a->comm, view_coordinates(set_coordinates, coordinates, 1, &points)));
+    return shard_dist_matrix_set_coordinates(a, points);
+}
+
 shard_status shard_fortran_solver_set_options(shard_solver *solver, const char *text) {
     REQUIRE_HANDLE(set_options, solver);
     shard_solver_options options = shard_solver_defaults();
@@ -112,15 +141,16 @@ shard_status shard_fortran_solver_set_options(shard_solver *solver, const char *
     return shard_solver_set_options(solver, &options);
 }
 
-shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortran_array *b,
-                                        const shard_fortran_array *x, shard_fortran_result *result) {
+shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortran_table *b,
+                                        const shard_fortran_table *x, shard_fortran_result *result) {
     REQUIRE_HANDLE(solve, solver);
     const shard_solver_info system = describe(solver);
     const int64_t rows = system.layout->count;
-    const shard_status status = check_array(solve, SHARD_OK, "b", b, system.type, rows);
-    SHARD_CHECK(shard_agree(system.layout->comm, check_array(solve, status, "x", x, system.type, rows)));
+    shard_dense sides = {0}, solutions = {0};
+    const shard_status status = view_table(solve, SHARD_OK, "b", b, system.type, rows, &sides);
+    SHARD_CHECK(shard_agree(system.layout->comm, view_table(solve, status, "x", x, system.type, rows, &solutions)));
     shard_solver_result found;
-    SHARD_CHECK(shard_solver_solve(solver, dense_of(b, rows, 1, rows), dense_of(x, rows, 1, rows), &found));
+    SHARD_CHECK(shard_solver_solve(solver, sides, solutions, &found));
     *result = (shard_fortran_result){.iterations = found.iterations,
                                      .residual = found.residual,
                                      .scaled_residual = found.scaled_residual,
@@ -138,61 +168,25 @@ shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortra
     return SHARD_OK;
 }
 
-/* Gives the first `rows` rows in back-end memory: the table's own, or a copy that `copy` holds. */
-static shard_status take_table(const char *caller, shard_device *device, const char *name,
-                               const shard_fortran_table *table, int64_t rows, shard_buffer *copy, shard_dense *out) {
-    const shard_fortran_array *array = &table->elements;
-    const void *values = NULL;
-    SHARD_CHECK(check_array(caller, SHARD_OK, name, array, array->type, 0));
-    if (table->rows < rows)
-        return SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_SIZE, "has %lld rows, and %lld are needed",
-                                  (long long)table->rows, (long long)rows);
-    SHARD_CHECK(shard_backend_read(device, array->memory, array->values, array->length, shard_type_size(array->type),
-                                   copy, &values));
-    *out = shard_dense_batch(array->type, rows, table->cols, table->rows, values);
-    return SHARD_OK;
-}
-
 shard_status shard_fortran_solver_set_near_null_space(shard_solver *solver, int block_size,
                                                       const shard_fortran_table *vectors) {
     REQUIRE_HANDLE(set_near_null_space, solver);
     const shard_layout *layout = describe(solver).layout;
-    shard_buffer copy = {0};
     shard_dense taken = {0};
     shard_status status = SHARD_OK;
     if (vectors->cols > 0)
         status =
-            take_table(set_near_null_space, layout->comm->device, "vectors", vectors, layout->count, &copy, &taken);
-    status = shard_agree(layout->comm, status);
-    if (status == SHARD_OK)
-        status = shard_solver_set_near_null_space(solver, block_size, taken.cols > 0 ? &taken : NULL);
-    shard_buffer_free(&copy);
-    return status;
+            view_table(set_near_null_space, status, "vectors", vectors, vectors->elements.type, layout->count, &taken);
+    SHARD_CHECK(shard_agree(layout->comm, status));
+    return shard_solver_set_near_null_space(solver, block_size, taken.cols > 0 ? &taken : NULL);
 }
 
 shard_status shard_fortran_rigid_body_modes(shard_layout *layout, const shard_fortran_table *coordinates,
                                             const shard_fortran_table *modes) {
     REQUIRE_HANDLE(rigid_body_modes, layout);
-    shard_device *device = layout->comm->device;
-    shard_buffer points_copy = {0}, modes_copy = {0};
     shard_dense points = {0}, made = {0};
-    shard_status status = SHARD_OK;
-    if (coordinates->rows != 2 && coordinates->rows != 3)
-        status = SHARD_BAD_ARGUMENT(rigid_body_modes, "coordinates", SHARD_ERR_SIZE,
-                                    "must have the shape (2, nodes) or (3, nodes), got (%lld, %lld)",
-                                    (long long)coordinates->rows, (long long)coordinates->cols);
-    if (status == SHARD_OK)
-        status =
-            take_table(rigid_body_modes, device, "coordinates", coordinates, coordinates->rows, &points_copy, &points);
-    if (status == SHARD_OK)
-        status = take_table(rigid_body_modes, device, "modes", modes, layout->count, &modes_copy, &made);
-    SHARD_TRY(shard_agree(layout->comm, status));
-    points = shard_dense_matrix(points.type, SHARD_ROW_MAJOR, points.cols, points.rows, points.ld, points.values);
-    SHARD_TRY(shard_rigid_body_modes(layout, points, made));
-    status = shard_copy_out(device, SHARD_MEMORY_HOST, modes->elements.values, modes_copy.data, modes_copy.bytes);
-    status = shard_agree(layout->comm, status);
-done:
-    shard_buffer_free(&points_copy);
-    shard_buffer_free(&modes_copy);
-    return status;
+    shard_status status = view_coordinates(rigid_body_modes, coordinates, 2, &points);
+    status = view_table(rigid_body_modes, status, "modes", modes, modes->elements.type, layout->count, &made);
+    SHARD_CHECK(shard_agree(layout->comm, status));
+    return shard_rigid_body_modes(layout, points, made);
 }

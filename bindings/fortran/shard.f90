@@ -12,7 +12,7 @@ module shard
     public :: shard_dist_matrix_from_csr, shard_dist_matrix_from_triplets, shard_dist_matrix_set_values
     public :: shard_dist_matrix_destroy, shard_solver_create, shard_solver_set_options, shard_solver_set_null_space
     public :: shard_solver_setup, shard_solver_solve, shard_solver_destroy, shard_last_error, shard_version
-    public :: shard_solver_set_near_null_space, shard_rigid_body_modes
+    public :: shard_solver_set_near_null_space, shard_rigid_body_modes, shard_dist_matrix_set_coordinates
 
     !> The statuses of <shard/types.h>.
     integer, parameter, public :: shard_ok = 0, shard_err_argument = 1, shard_err_size = 2, shard_err_unsupported = 3, &
@@ -49,6 +49,12 @@ module shard
     !> status = shard_layout_create(comm, local_rows, layout): this rank has `local_rows` rows, after the lower ranks'.
     interface shard_layout_create
         module procedure create_layout_32, create_layout_64
+    end interface
+
+    !> status = shard_solver_solve(solver, b, x, result[, memory]): solves A x = b for this rank's rows of x. Both have
+    !> the kind of the matrix's values, and may be longer. With two dimensions, each column is a right-hand side.
+    interface shard_solver_solve
+        module procedure solve_one, solve_several
     end interface
 
     enum, bind(c)
@@ -128,6 +134,11 @@ module shard
             type(c_ptr), value :: a
             type(c_array), intent(in) :: values
         end function
+        integer(c_int) function c_set_coordinates(a, coordinates) bind(c, name='shard_fortran_matrix_set_coordinates')
+            import
+            type(c_ptr), value :: a
+            type(c_table), intent(in) :: coordinates
+        end function
         integer(c_int) function c_solver_create(a, options, solver) bind(c, name='shard_solver_create')
             import
             type(c_ptr), value :: a, options
@@ -163,7 +174,7 @@ module shard
         integer(c_int) function c_solve(solver, b, x, found) bind(c, name='shard_fortran_solver_solve')
             import
             type(c_ptr), value :: solver
-            type(c_array), intent(in) :: b, x
+            type(c_table), intent(in) :: b, x
             type(c_result), intent(out) :: found
         end function
     end interface
@@ -298,6 +309,15 @@ contains
         status = c_set_values(a%handle, describe(values, memory))
     end function
 
+    !> coordinates(:, n) is where this rank's n-th node is, in 1 to 3 dimensions. They give boxes for the option
+    !> 'partition', and a structure's rigid-body modes. Ranks pass consecutive nodes.
+    integer function shard_dist_matrix_set_coordinates(a, coordinates, memory) result(status)
+        type(shard_dist_matrix), intent(in) :: a
+        class(*), intent(in), target :: coordinates(:, :)
+        integer, intent(in), optional :: memory
+        status = c_set_coordinates(a%handle, describe_table(coordinates, memory))
+    end function
+
     !> Makes a solver with the default options.
     integer function shard_solver_create(a, solver) result(status)
         type(shard_dist_matrix), intent(in) :: a
@@ -347,15 +367,31 @@ contains
         status = c_setup(solver%handle)
     end function
 
-    !> Solves A x = b for this rank's rows of x. Both have the kind of the matrix's values, and may be longer.
-    integer function shard_solver_solve(solver, b, x, result, memory) result(status)
+    integer function solve_one(solver, b, x, result, memory) result(status)
         type(shard_solver), intent(in) :: solver
         class(*), intent(in), target :: b(:)
         class(*), intent(inout), target :: x(:)
         type(shard_solver_result), intent(out) :: result
         integer, intent(in), optional :: memory
+        status = solve_tables(solver, c_table(describe(b, memory), size(b, kind=c_int64_t), 1), &
+                              c_table(describe(x, memory), size(x, kind=c_int64_t), 1), result)
+    end function
+
+    integer function solve_several(solver, b, x, result, memory) result(status)
+        type(shard_solver), intent(in) :: solver
+        class(*), intent(in), target :: b(:, :)
+        class(*), intent(inout), target :: x(:, :)
+        type(shard_solver_result), intent(out) :: result
+        integer, intent(in), optional :: memory
+        status = solve_tables(solver, describe_table(b, memory), describe_table(x, memory), result)
+    end function
+
+    integer function solve_tables(solver, b, x, result) result(status)
+        type(shard_solver), intent(in) :: solver
+        type(c_table), intent(in) :: b, x
+        type(shard_solver_result), intent(out) :: result
         type(c_result) :: found
-        status = c_solve(solver%handle, describe(b, memory), describe(x, memory), found)
+        status = c_solve(solver%handle, b, x, found)
         if (status /= shard_ok) return
         result = shard_solver_result(found%converged, found%ill_conditioned, '', '', '', found%iterations, &
                                      found%residual, found%scaled_residual, found%condition, &

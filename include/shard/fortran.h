@@ -45,6 +45,10 @@ SHARD_API shard_status shard_fortran_matrix_from_triplets(shard_layout *layout, 
 /** `values` may be longer than is needed. */
 SHARD_API shard_status shard_fortran_matrix_set_values(shard_dist_matrix *a, const shard_fortran_array *values);
 
+/** `coordinates` has a column for each node. */
+SHARD_API shard_status shard_fortran_matrix_set_coordinates(shard_dist_matrix *a,
+                                                            const shard_fortran_table *coordinates);
+
 /** Changes the options named in `text`, as in "solver=cg rtol=1e-10"; see shard_solver_options_set(). */
 SHARD_API shard_status shard_fortran_solver_set_options(shard_solver *solver, const char *text);
 
@@ -56,8 +60,8 @@ SHARD_API shard_status shard_fortran_solver_set_near_null_space(shard_solver *so
 SHARD_API shard_status shard_fortran_rigid_body_modes(shard_layout *layout, const shard_fortran_table *coordinates,
                                                       const shard_fortran_table *modes);
 
-/** Vectors on the host are copied to and from a GPU. They may go on past the rank's rows, as with ghosts. */
-SHARD_API shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortran_array *b,
-                                                  const shard_fortran_array *x, shard_fortran_result *result);
+/** Each column is a vector, and may go on past the rank's rows, as with ghosts. */
+SHARD_API shard_status shard_fortran_solver_solve(shard_solver *solver, const shard_fortran_table *b,
+                                                  const shard_fortran_table *x, shard_fortran_result *result);
 
 #endif

@@ -95,7 +95,7 @@ contains
     end subroutine
 
     subroutine triplets_reach_other_ranks_and_take_new_values()
-        real(real64) :: x(2)
+        real(real64) :: x(2), both(3, 2)
         integer :: rows(3)
         rows = modulo(first + 1, 2*ranks) + [1, 2, 2]
         call works(shard_dist_matrix_from_triplets(layout, rows, rows, [2d0, 1d0, 3d0], a))
@@ -105,6 +105,10 @@ contains
         call works(shard_dist_matrix_set_values(a, [4d0, 4d0, 4d0]))
         call works(shard_solver_solve(solver, [2d0, 8d0], x, result))
         call expect('new values', all(abs(x - [0.5d0, 1d0]) < 1e-12))
+        both = 7
+        call works(shard_solver_solve(solver, reshape([4d0, 8d0, 8d0, 24d0], [2, 2]), both, result))
+        call expect('two right-hand sides', all(abs(both - reshape([1, 1, 7, 2, 3, 7], [3, 2])) < 1e-12))
+        call fails(shard_solver_solve(solver, reshape(x, [2, 1]), both, result), shard_err_size, "'x'")
         call release()
     end subroutine
 
@@ -165,6 +169,7 @@ contains
         type(shard_layout) :: strip
         real(real64) :: places(2, nodes), modes(rows + 1, 3), values(32*nodes), b(rows), x(rows), along(2), pull(4)
         real(real32) :: single(rows, 3)
+        integer(int64) :: steps
         integer :: at(32*nodes), to(32*nodes), ends(4), n, step, i, k
         places = reshape([(place_of(rank*nodes + n), n=1, nodes)], shape(places))
         k = 0
@@ -203,6 +208,16 @@ contains
         b = [(sin(real(i*i, real64)), i=1, rows)]
         call works(shard_solver_solve(solver, b, x, result))
         call expect('multigrid', result%converged .and. result%precond == 'amg')
+
+        steps = result%iterations
+        call fails(shard_dist_matrix_set_coordinates(a, transpose(places)), shard_err_size, '(1, nodes)')
+        call works(shard_dist_matrix_set_coordinates(a, places))
+        call works(shard_solver_set_near_null_space(solver, 0))
+        call works(shard_solver_solve(solver, b, x, result))
+        call expect('modes from coordinates', result%converged .and. abs(result%iterations - steps) <= 2)
+        call works(shard_solver_set_options(solver, 'partition=boxes'))
+        call works(shard_solver_solve(solver, b, x, result))
+        call expect('boxes', result%converged)
         call shard_layout_destroy(strip)
         call release()
     end subroutine

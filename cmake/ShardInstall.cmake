@@ -106,7 +106,6 @@ install(TARGETS shard-solve)
 install(PROGRAMS apps/study/shard-study TYPE BIN)
 
 include(ShardManPage)
-install(FILES ${shard_staged}/shard-solve.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES CHANGELOG.md LICENSE README.md TYPE DOC OPTIONAL)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY examples TYPE DOC PATTERN solve EXCLUDE PATTERN CMakeLists.txt EXCLUDE)

@@ -1,22 +1,25 @@
-# Makes the man page, with its options from the text that --help prints, so that they are described once.
-set(shard_usage_source ${PROJECT_SOURCE_DIR}/apps/solve/options.c)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shard_usage_source})
+# Makes the man page, with its options from the command's table of flags. The build runs this file again as a script.
+if(CMAKE_SCRIPT_MODE_FILE)
+    file(READ ${OPTIONS} options)
+    string(STRIP "${options}" options)
+    configure_file(${TEMPLATE} ${PAGE} @ONLY)
+    file(TOUCH ${PAGE})
+    return()
+endif()
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_CROSSCOMPILING_EMULATOR)
+    message(STATUS "There will be no man page, since this host cannot run the program that lists the options")
+    return()
+endif()
 
-function(shard_write_man_page)
-    file(READ ${shard_usage_source} text)
-    string(REGEX MATCH "usage\\[\\] =(\n +\"[^\n]*\")+" text "${text}")
-    string(REGEX REPLACE "\"\n +\"" "" text "${text}")
-    string(REPLACE "\\n" "\n" text "${text}")
-    if(NOT text MATCHES "\n(\nThe system:.*)\n\nExit status")
-        message(FATAL_ERROR "The man page cannot find the options in ${shard_usage_source}")
-    endif()
-    string(REGEX REPLACE "\n\n([^\n(]+) \\(([^\n]+)\\):" "\n.SS \\1\n(\\2)" text "\n${CMAKE_MATCH_1}")
-    string(REGEX REPLACE "\n\n([^\n]+):" "\n.SS \\1" text "${text}")
-    string(REGEX REPLACE "\n  (-[^ \n]+( [^ \n]+)*) *" "\n.TP\n.B \\1\n" text "${text}")
-    string(REGEX REPLACE "\n[ \n]+" "\n" text "${text}")
-    string(REPLACE "--" "\\-\\-" text "${text}")
-    string(STRIP "${text}" options)
-    configure_file(${shard_templates}/shard-solve.1.in ${shard_staged}/shard-solve.1 @ONLY)
-endfunction()
-
-shard_write_man_page()
+set(shard_man_page ${shard_staged}/shard-solve.1)
+add_custom_command(
+    OUTPUT ${shard_man_page}
+    COMMAND solve_reference man > ${shard_staged}/options.roff
+    COMMAND ${CMAKE_COMMAND} -DOPTIONS=${shard_staged}/options.roff -DTEMPLATE=${shard_templates}/shard-solve.1.in
+            -DPAGE=${shard_man_page} -DPROJECT_VERSION=${PROJECT_VERSION}
+            -DCMAKE_INSTALL_DOCDIR=${CMAKE_INSTALL_DOCDIR} -P ${CMAKE_CURRENT_LIST_FILE}
+    DEPENDS solve_reference ${shard_templates}/shard-solve.1.in ${CMAKE_CURRENT_LIST_FILE}
+    VERBATIM)
+add_custom_target(shard_man_page DEPENDS ${shard_man_page})
+add_dependencies(shard-solve shard_man_page)
+install(FILES ${shard_man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -2,15 +2,17 @@ add_executable(solve
     console.c
     describe.c
     failure.c
+    flags.c
     gpus.c
+    help.c
+    hints.c
     json.c
     load.c
     machine.c
     main.c
-    moving.c
-    multigrid.c
     options.c
     outputs.c
+    product.c
     profile.c
     solving.c
     timing.c
@@ -20,3 +22,10 @@ add_executable(solve
 target_link_libraries(solve PRIVATE shard::shard shard_json_writer Threads::Threads m)
 set_target_properties(solve PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 configure_file(${PROJECT_SOURCE_DIR}/apps/study/shard-study ${PROJECT_BINARY_DIR} COPYONLY)
+
+add_executable(solve_reference flags.c help.c reference.c)
+target_link_libraries(solve_reference PRIVATE shard::shard)
+if(PROJECT_IS_TOP_LEVEL)
+    add_custom_target(options-page COMMAND ${CMAKE_COMMAND} -DREFERENCE=$<TARGET_FILE:solve_reference> -DREWRITE=ON
+                                           -P ${PROJECT_SOURCE_DIR}/cmake/ShardOptionsPage.cmake VERBATIM)
+endif()

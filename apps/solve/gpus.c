@@ -17,11 +17,11 @@ static bool repays_a_gpu(const job *run) {
     return !run->options.info && entries >= least_entries && entries / cores >= least_entries_a_core;
 }
 
-static shard_status gather_map(job *run, const shard_placement *place) {
+static shard_status gather_map(job *run) {
     gpu_seat mine = {.works = run->work_comm != NULL};
     int length = 0;
     MPI_Get_processor_name(mine.host, &length);
-    snprintf(mine.gpu, sizeof mine.gpu, "%s", place->device_id);
+    snprintf(mine.gpu, sizeof mine.gpu, "%s", run->place.device_id);
     CHECK(together(run->rank == 0 ? host_alloc(run->ranks, sizeof mine, (void **)&run->seats) : SHARD_OK));
     MPI_Gather(&mine, sizeof mine, MPI_BYTE, run->seats, sizeof mine, MPI_BYTE, 0, MPI_COMM_WORLD);
     return SHARD_OK;
@@ -32,21 +32,23 @@ shard_status start_gpus(job *run) {
     const bool asked = given->backend == SHARD_BACKEND_GPU;
     if (!asked && (given->backend == SHARD_BACKEND_CPU || !repays_a_gpu(run))) return SHARD_OK;
     show_progress("starting the GPU");
-    shard_placement place;
-    CHECK(shard_place_rank(MPI_COMM_WORLD, SHARD_BACKEND_GPU, &place));
-    int worst[2] = {place.device < 0, place.ranks_on_device};
+    CHECK(shard_place_rank(MPI_COMM_WORLD, SHARD_BACKEND_GPU, &run->place));
+    int worst[2] = {run->place.device < 0, run->place.ranks_on_device};
     MPI_Allreduce(MPI_IN_PLACE, worst, 2, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     if (worst[0]) return asked ? FAIL(SHARD_ERR_DEVICE, "no GPU was found") : SHARD_OK;
     run->most_on_a_gpu = worst[1];
-    if (solves(given) && run->ranks > 1 && !given->share_gpu) {
-        const shard_context_options wanted = context_options(run, SHARD_BACKEND_GPU, &place);
-        CHECK(shard_comm_create_per_gpu(run->host_comm, &place, &wanted, &run->work_comm));
-    } else if (asked || given->share_gpu || run->most_on_a_gpu == 1) {
-        CHECK(join_all(run, SHARD_BACKEND_GPU, &place));
-    } else {
-        return SHARD_OK;
-    }
-    return gather_map(run, &place);
+    run->options.solver.one_rank_per_gpu = solves(given) && run->ranks > 1 && !given->share_gpu;
+    if (given->solver.one_rank_per_gpu || !(asked || given->share_gpu || run->most_on_a_gpu == 1)) return SHARD_OK;
+    CHECK(join_all(run, SHARD_BACKEND_GPU, &run->place));
+    return gather_map(run);
+}
+
+shard_status follow_to_gpus(job *run, shard_comm *comm) {
+    CHECK(together(comm ? shard_layout_create(comm, 0, &run->on_gpus) : SHARD_OK));
+    run->work_comm = comm;
+    CHECK(gather_map(run));
+    report_machine(run);
+    return SHARD_OK;
 }
 
 static void report_map(const job *run) {

@@ -21,7 +21,11 @@ static void put_gpu_map(json_writer *json, const job *run) {
 }
 
 static void put_split(json_writer *json, const job *run) {
-    json_string(json, "partition", partition_names[run->split.partition]);
+    shard_solver_options used = run->options.solver;
+    char name[32] = "";
+    used.partition = run->split.partition;
+    shard_solver_options_get(&used, "partition", name, sizeof name);
+    json_string(json, "partition", name);
     json_integer(json, "working_ranks", run->split.ranks);
     json_integer(json, "ghosts", run->split.ghosts);
     json_real(json, "move_seconds", run->move_seconds);
@@ -38,7 +42,7 @@ static void put_machine(json_writer *json, const job *run) {
     json_integer(json, "halo_bytes", run->halo_bytes);
     json_integer(json, "host_device_bytes", run->host_device_bytes);
     if (run->seats) put_gpu_map(json, run);
-    if (run->plan) put_split(json, run);
+    if (run->split.ranks) put_split(json, run);
 }
 
 static void put_matrix(json_writer *json, const job *run) {
@@ -59,7 +63,7 @@ static void put_levels(json_writer *json, const job *run) {
     json_open_object(json, "multigrid");
     json_string(json, "type", shard_type_name(found->type));
     json_integer(json, "block_size", found->block_size);
-    json_integer(json, "near_null_vectors", run->near_null_count);
+    json_integer(json, "near_null_vectors", found->near_null);
     json_real(json, "operator_complexity", found->operator_complexity);
     json_open_array(json, "levels");
     for (int i = 0; i < found->count; i++) {
@@ -90,14 +94,14 @@ static void put_solve(json_writer *json, const job *run) {
     json_positive(json, "condition", result->condition);
     json_flag(json, "ill_conditioned", result->ill_conditioned);
     json_string(json, "rhs", run->options.rhs_ones ? "ones" : run->options.rhs_file);
-    json_integer(json, "right_hand_sides", run->b.part.cols);
+    json_integer(json, "right_hand_sides", run->x.part.cols);
     if (run->levels.count > 0) put_levels(json, run);
 }
 
 static void put_measurement(json_writer *json, const job *run) {
     const measurement *found = &run->measurement;
     json_open_object(json, "op");
-    json_string(json, "name", operation_names[run->options.op]);
+    json_string(json, "name", run->options.op_name);
     json_integer(json, "repeat", run->options.repeat);
     json_real(json, "seconds", found->seconds);
     json_real(json, "gb_per_s", found->bytes / found->seconds / 1e9);

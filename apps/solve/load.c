@@ -15,8 +15,9 @@ static shard_status open_matrix(job *run) {
     return SHARD_OK;
 }
 
-shard_status check_vector_file(const job *run, const char *path, const char *what, const shard_input_info *file,
-                               int64_t length) {
+/* Whether a file's header fits vectors of this length; `what` names them in a message. */
+static shard_status check_vector_file(const job *run, const char *path, const char *what, const shard_input_info *file,
+                                      int64_t length) {
     if (file->rows >= 0 && file->rows != length)
         return FAIL(SHARD_ERR_INPUT,
                     "%s: the %s has the wrong length: it is %" PRId64 " x %" PRId64 ", and the matrix needs %" PRId64
@@ -56,15 +57,10 @@ shard_status open_vectors(job *run, const char *path, const char *what, int64_t 
 shard_status read_vectors(job *run, shard_input *input, block *out) {
     shard_input_info file;
     CHECK(shard_input_describe(input, &file));
-    CHECK(block_create(run, run->matrix.row_layout, file.cols, out));
-    CHECK(shard_input_read_vectors(input, run->matrix.row_layout, out->part));
+    CHECK(block_create(run, run->rows, file.cols, out));
+    CHECK(shard_input_read_vectors(input, run->rows, out->part));
     charge(run, PHASE_READ);
     return SHARD_OK;
-}
-
-shard_status blame_file(const char *path, shard_status status) {
-    if (status != SHARD_ERR_ARGUMENT || !path) return status;
-    return FAIL(SHARD_ERR_INPUT, "%s: %s", path, shard_last_error_cause());
 }
 
 static shard_status open_guess(job *run, int64_t right_hand_sides) {
@@ -93,9 +89,7 @@ shard_status open_inputs(job *run) {
     }
     run->type = run->declared.is_complex || rhs.is_complex ? SHARD_C64 : SHARD_F64;
     if (given->guess) CHECK(open_guess(run, rhs.cols));
-    if (given->null_space)
-        CHECK(open_vectors(run, given->null_space, "null space", SHARD_MAX_NULL_VECTORS, &run->null_space_input));
-    return open_near_null(run);
+    return open_hints(run);
 }
 
 shard_status prune_matrix(const job *run, shard_dist_matrix **out) {
@@ -160,6 +154,7 @@ shard_status load_matrix(job *run) {
         CHECK(shard_dist_extract(run->a, given->extract.fill, given->extract.diag, &filtered));
         CHECK(adopt(run, filtered));
     }
+    CHECK(shard_layout_create(run->comm, run->matrix.local_rows, &run->rows));
     charge(run, PHASE_SETUP);
     return SHARD_OK;
 }

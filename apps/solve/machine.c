@@ -9,17 +9,12 @@ shard_context *context_of(const shard_comm *comm) {
     return info.context;
 }
 
-shard_context_options context_options(const job *run, shard_backend backend, const shard_placement *place) {
+shard_status join_all(job *run, shard_backend backend, const shard_placement *place) {
     shard_context_options wanted = shard_context_defaults();
     wanted.backend = backend;
     wanted.device = place->device;
     wanted.threads = run->options.threads ? run->options.threads : place->threads;
     wanted.logger = console_logger();
-    return wanted;
-}
-
-shard_status join_all(job *run, shard_backend backend, const shard_placement *place) {
-    const shard_context_options wanted = context_options(run, backend, place);
     shard_context *context = NULL;
     shard_comm *comm = NULL;
     shard_status status = together(shard_context_create(&wanted, &context));
@@ -46,7 +41,8 @@ const char *halo_path_name(const job *run) {
     return comm.halo == SHARD_HALO_STAGED ? "staged" : "direct";
 }
 
-static void report_machine(const job *run) {
+void report_machine(const job *run) {
+    if (run->rank != 0) return;
     shard_comm_info comm;
     shard_context_info context;
     shard_comm_describe(run->work_comm, &comm);
@@ -62,7 +58,7 @@ static void report_machine(const job *run) {
 
 shard_status choose_backend(job *run) {
     CHECK(start_gpus(run));
-    if (run->rank == 0) report_machine(run);
+    if (!run->options.solver.one_rank_per_gpu) report_machine(run);
     return SHARD_OK;
 }
 

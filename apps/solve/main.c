@@ -41,8 +41,9 @@ static void release(job *run) {
     block_free(&run->dense);
     block_free(&run->b);
     block_free(&run->x);
-    block_free(&run->near_null);
-    block_free(&run->null_space);
+    block_free(&run->scratch);
+    shard_solver_destroy(run->solver);
+    shard_layout_destroy(run->rows);
     shard_layout_destroy(run->nodes);
     shard_redistribution_destroy(run->plan);
     shard_dist_matrix_destroy(run->a);
@@ -51,11 +52,12 @@ static void release(job *run) {
     shard_input_close(run->matrix_input);
     shard_input_close(run->rhs_input);
     shard_input_close(run->near_null_input);
+    shard_input_close(run->coordinates_input);
     shard_input_close(run->guess_input);
     shard_input_close(run->null_space_input);
     close_outputs(run);
     free(run->seats);
-    if (run->work_comm != run->comm) shard_comm_destroy(run->work_comm);
+    shard_layout_destroy(run->on_gpus);
     if (run->comm != run->host_comm) shard_comm_destroy(run->comm);
     shard_comm_destroy(run->host_comm);
 }
@@ -64,12 +66,6 @@ static double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
-static void print_help(void) {
-    printf("Usage: [mpirun -n RANKS] %s [OPTIONS] MATRIX\n"
-           "       [mpirun -n RANKS] %s [OPTIONS] --problem NAME:N\n\n%s",
-           command_name(), command_name(), usage);
 }
 
 int main(int count, char **arguments) {
@@ -85,7 +81,7 @@ int main(int count, char **arguments) {
     shard_status status = together(parse_options(count, arguments, &run.options));
     console_open(run.rank == 0, run.options.quiet, run.options.trace);
     if (status == SHARD_OK && !run.options.help && !run.options.version) status = work(&run);
-    else if (status == SHARD_OK && run.rank == 0 && run.options.help) print_help();
+    else if (status == SHARD_OK && run.rank == 0 && run.options.help) print_help(command_name());
     else if (status == SHARD_OK && run.rank == 0) printf("%s (Shard) %s\n", command_name(), shard_version());
     if (status == SHARD_OK) status = together(console_flush());
     console_close();

@@ -4,9 +4,9 @@
 
 #include "failure.h"
 
-typedef enum { OP_SPMV, OP_SPTRSV, OP_PRUNE, OP_EXTRACT, OP_NNZ, OP_NONE } operation;
+#include <string.h>
 
-extern const char *const operation_names[], *const partition_names[];
+typedef enum { OP_SPMV, OP_SPTRSV, OP_PRUNE, OP_EXTRACT, OP_NNZ, OP_NONE } operation;
 
 typedef enum {
     OUTPUT_SOLUTION,
@@ -28,7 +28,6 @@ typedef struct {
     const char *outputs[OUTPUT_COUNT];
     shard_solver_options solver;
     shard_backend backend;
-    shard_partition partition;
     int threads; /* 0 for the rank's share of the cores */
     struct {
         bool given, percentage;
@@ -40,20 +39,21 @@ typedef struct {
         shard_diag diag;
     } extract;
     operation op;
+    const char *op_name;
     int repeat;
     bool share_gpu, info, quiet, trace, profile, help, version;
 } options;
 
-static inline const char *near_null_path(const options *given) {
-    return given->near_null ? given->near_null : given->coordinates;
-}
+static inline const char *input_path(const char *value) { return strcmp(value, "-") == 0 ? "/dev/stdin" : value; }
 
-enum { INPUT_COUNT = 5 };
+static inline bool reads_standard_input(const char *path) { return path && strcmp(path, "/dev/stdin") == 0; }
+
+enum { INPUT_COUNT = 6 };
 
 /* The path of each file that is read, or NULL. */
 static inline const char *input_at(const options *given, int role) {
-    const char *const paths[INPUT_COUNT] = {given->matrix, given->rhs_file, near_null_path(given), given->guess,
-                                            given->null_space};
+    const char *const paths[INPUT_COUNT] = {given->matrix,      given->rhs_file, given->near_null,
+                                            given->coordinates, given->guess,    given->null_space};
     return paths[role];
 }
 
@@ -63,7 +63,7 @@ static inline bool may_use_multigrid(const options *given) {
     return solves(given) && (given->solver.precond == SHARD_PRECOND_AUTO || given->solver.precond == SHARD_PRECOND_AMG);
 }
 
-extern const char usage[];
+void print_help(const char *command);
 
 shard_status parse_options(int count, char **arguments, options *out);
 

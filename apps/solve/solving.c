@@ -1,108 +1,62 @@
-/* Solving for each right-hand side. */
+/* The solve, which the library does where the options place it. */
 #include "job.h"
 
-#include <math.h>
-
-static shard_status make_vectors(job *run) {
-    run->exact_known = !run->options.rhs_file && !run->options.rhs_ones;
-    block *given = run->exact_known ? &run->x : &run->b;
+/* Learns where the work is done. The command's own handle goes, so that the library can let a moved original go. */
+static shard_status start_solver(job *run) {
+    shard_solver_info info;
+    show_progress("partitioning");
     charge(run, PHASE_SETUP);
-    CHECK(load_vectors(run, run->matrix.row_layout, given));
-    CHECK(move_forward(run, given));
-    CHECK(block_create_moved(run, given->part.cols, run->exact_known ? &run->b : &run->x));
-    if (!run->exact_known) return SHARD_OK;
-    return shard_redistribution_join(run->plan, work_matrix(run) ? multiply(run, &run->x, &run->b) : SHARD_OK, NULL);
-}
-
-static shard_status load_guess_and_null_space(job *run) {
-    if (run->guess_input) {
-        block_free(&run->x);
-        CHECK(read_vectors(run, run->guess_input, &run->x));
-        CHECK(move_forward(run, &run->x));
-    }
-    if (!run->null_space_input) return SHARD_OK;
-    CHECK(read_vectors(run, run->null_space_input, &run->null_space));
-    return move_forward(run, &run->null_space);
-}
-
-static shard_status give_null_space(job *run, shard_solver *solver) {
-    const shard_dense *vectors = run->null_space_input ? &run->null_space.part : NULL;
-    const shard_status status = shard_solver_set_null_space(solver, run->options.constant_is_null, vectors);
-    block_free(&run->null_space);
-    return blame_file(run->options.null_space, status);
-}
-
-/* After a solve for this column has said that something is not finite, and has left x as it was. */
-static shard_status find_what_is_not_finite(job *run, int64_t column) {
-    double in_b = 0, in_guess = 0;
-    CHECK(shard_dist_matrix_properties(work_matrix(run), &run->properties));
-    CHECK(shard_dist_norm(run->b.layout, SHARD_NORM_MAX, block_column(run, &run->b, column), &in_b));
-    if (run->guess_input)
-        CHECK(shard_dist_norm(run->x.layout, SHARD_NORM_MAX, block_column(run, &run->x, column), &in_guess));
-    if (!run->properties.finite) run->not_finite = "the matrix holds an infinity or a NaN";
-    else if (!isfinite(in_b) && run->exact_known) run->not_finite = "the matrix is so large that b = A x* overflows";
-    else if (!isfinite(in_b)) run->not_finite = "the right-hand side holds an infinity or a NaN";
-    else if (!isfinite(in_guess)) run->not_finite = "the initial guess holds an infinity or a NaN";
-    else if (run->result.iterations == 0) run->not_finite = "the initial guess is so large that its residual overflows";
-    else run->not_finite = "the solution is too large for double precision";
+    CHECK(shard_solver_create(run->a, &run->options.solver, &run->solver));
+    CHECK(shard_solver_describe(run->solver, &info));
+    shard_dist_matrix_destroy(run->a);
+    run->a = NULL;
+    run->seconds[PHASE_START] += info.start_seconds;
+    run->clock += info.start_seconds;
+    run->split = (shard_redistribution_info){.matrix = info.matrix, .partition = info.partition, .ranks = info.ranks};
+    if (info.moved) CHECK(shard_redistribution_describe(info.redistribution, &run->split));
+    else MPI_Allreduce(&info.local_ghosts, &run->split.ghosts, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    run->move_seconds -= info.move_seconds; /* which end_solver() counts */
+    charge_move(run);
+    if (run->options.solver.one_rank_per_gpu) CHECK(follow_to_gpus(run, info.comm));
+    report_partition(run);
+    charge(run, PHASE_SETUP);
     return SHARD_OK;
 }
 
-static double worse(double a, double b) { return isnan(a) || a > b ? a : b; }
-
-static void add_result(shard_solver_result *all, const shard_solver_result *one) {
-    if (all->reason == SHARD_STOP_CONVERGED || one->reason == SHARD_STOP_NONFINITE) {
-        all->reason = one->reason;
-        all->method = one->method;
-        all->precond = one->precond;
-    }
-    all->iterations += one->iterations;
-    all->residual = worse(all->residual, one->residual);
-    all->scaled_residual = worse(all->scaled_residual, one->scaled_residual);
-    all->condition = worse(all->condition, one->condition);
-    all->estimated_error = worse(all->estimated_error, one->estimated_error);
-    all->excess = worse(all->excess, one->excess);
-    all->check_iterations += one->check_iterations;
-    all->one_of_many |= one->one_of_many;
-    all->ill_conditioned |= one->ill_conditioned;
-    all->solve_seconds += one->solve_seconds;
+/* Without a guess, x starts as b and is solved for in place. The set-up comes before b = A x*, since it frees a moved
+ * original. */
+static shard_status solve(job *run) {
+    block *b = run->guess_input ? &run->b : &run->x;
+    shard_solver_info info;
+    run->exact_known = !run->options.rhs_file && !run->options.rhs_ones;
+    show_progress("setting up");
+    CHECK(load_vectors(run, run->rows, b));
+    if (run->guess_input) CHECK(read_vectors(run, run->guess_input, &run->x));
+    CHECK(shard_solver_setup(run->solver));
+    CHECK(shard_solver_describe(run->solver, &info));
+    if (run->exact_known) CHECK(apply_matrix(run, info.redistribution, multiply, b));
+    return shard_solver_solve(run->solver, b->part, run->x.part, &run->result);
 }
 
-/* Only for ranks that work. */
-static shard_status solve_columns(job *run) {
-    shard_solver *solver = NULL;
-    shard_status status = shard_solver_create(work_matrix(run), &run->options.solver, &solver);
-    if (status == SHARD_OK) status = give_near_null(run, solver);
-    if (status == SHARD_OK) status = give_null_space(run, solver);
-    for (int64_t j = 0; status == SHARD_OK && j < run->b.part.cols && run->result.reason != SHARD_STOP_NONFINITE; j++) {
-        shard_solver_result result;
-        status = shard_solver_solve(solver, block_column(run, &run->b, j), block_column(run, &run->x, j), &result);
-        if (status == SHARD_OK) add_result(&run->result, &result);
-        if (status == SHARD_OK && result.reason == SHARD_STOP_NONFINITE) status = find_what_is_not_finite(run, j);
-    }
-    if (status == SHARD_OK) status = shard_solver_describe_multigrid(solver, &run->levels);
-    shard_solver_destroy(solver);
-    return status;
-}
-
-static shard_status solve_or_sit_out(job *run) {
-    shard_status status = work_matrix(run) ? solve_columns(run) : SHARD_OK;
-    status = shard_redistribution_join(run->plan, status, &run->result);
-    if (status == SHARD_OK) share_levels(run);
-    charge(run, PHASE_SETUP); /* all of it, but for the iterations */
+/* Its memory goes before x is written. All its time but for the iterations is set-up. */
+static void end_solver(job *run) {
+    shard_solver_info info = {0};
+    shard_solver_describe(run->solver, &info);
+    run->levels = info.multigrid;
+    run->move_seconds += info.move_seconds;
+    shard_solver_destroy(run->solver);
+    run->solver = NULL;
+    run->split.matrix = NULL;
+    charge(run, PHASE_SETUP);
     run->seconds[PHASE_SETUP] -= run->result.solve_seconds;
     run->seconds[PHASE_SOLVE] += run->result.solve_seconds;
-    return status;
 }
 
 shard_status solve_system(job *run) {
-    CHECK(load_near_null(run));
-    CHECK(move_matrix(run));
-    if (run->near_null_count) CHECK(move_forward(run, &run->near_null));
-    show_progress("setting up");
-    CHECK(make_vectors(run));
-    CHECK(load_guess_and_null_space(run));
-    const shard_status status = solve_or_sit_out(run);
+    CHECK(give_hints(run));
+    CHECK(start_solver(run));
+    const shard_status status = solve(run);
+    end_solver(run);
     if (status == SHARD_ERR_SINGULAR) { /* the preconditioner that was asked for cannot be built */
         run->result.residual = run->result.scaled_residual = run->result.estimated_error = NAN;
         end_unsolved(run, shard_stop_reason_name(SHARD_STOP_BREAKDOWN), EXIT_NOT_CONVERGED, shard_last_error());
@@ -115,7 +69,6 @@ shard_status solve_system(job *run) {
         end_unsolved(run, run->status, EXIT_BAD_INPUT, NULL);
         return SHARD_OK;
     }
-    CHECK(move_back(run, &run->x));
     if (run->exact_known) CHECK(distance_from_exact(run, &run->x, &run->error));
     report_result(run);
     if (reason != SHARD_STOP_CONVERGED) end_unsolved(run, run->status, EXIT_NOT_CONVERGED, NULL);

@@ -10,11 +10,9 @@ enum { INDEX_BYTES = 4 };
 
 static const double most_dense_bytes = 4e9;
 
-typedef shard_status (*timed_call)(job *run, void *state);
-
 /* The first call, which may analyse the matrix, counts as set-up. A rank that fails goes on calling, since its
  * neighbours wait for it. */
-static shard_status measure(job *run, timed_call call, void *state) {
+static shard_status measure(job *run, step call, void *state) {
     show_progress("timing");
     CHECK(together(call(run, state)));
     CHECK(together(shard_context_wait(run->context)));
@@ -73,10 +71,7 @@ static shard_status call_nnz(job *run, void *unused) {
     return count_nonzeros(run, &run->measurement.count);
 }
 
-static shard_status call_spmv(job *run, void *unused) {
-    (void)unused;
-    return multiply(run, &run->b, &run->x);
-}
+static shard_status measure_product(job *run, void *x) { return measure(run, multiply, x); }
 
 static shard_status call_sptrsv(job *run, void *plan) {
     static const double one[2] = {1, 0};
@@ -166,22 +161,37 @@ static shard_status time_sptrsv(job *run) {
 }
 
 /* Of the five operations, only the product means the same in any order of the rows. */
+static shard_status move_matrix(job *run) {
+    const shard_partition asked = run->options.solver.partition;
+    shard_redistribution_options wanted = shard_redistribution_defaults();
+    wanted.partition = asked == SHARD_PARTITION_NONE ? SHARD_PARTITION_BLOCKS : asked;
+    wanted.updatable = false;
+    wanted.block_size = 1;
+    CHECK(give_hints(run));
+    show_progress("partitioning");
+    charge(run, PHASE_SETUP);
+    CHECK(shard_redistribution_create(run->a, run->comm, &wanted, &run->plan));
+    CHECK(shard_redistribution_describe(run->plan, &run->split));
+    shard_dist_matrix_destroy(run->a);
+    run->a = NULL;
+    charge_move(run);
+    report_partition(run);
+    return SHARD_OK;
+}
+
 static shard_status time_spmv(job *run) {
     const shard_dist_matrix_info *a = &run->matrix;
     run->measurement.bytes = csr_bytes(run, a->entries) + (double)(a->rows + a->cols) * value_bytes(run);
     run->measurement.flops = product_flops(run, a->entries);
     if (a->rows == a->cols) CHECK(move_matrix(run));
-    CHECK(move_forward(run, &run->b));
-    CHECK(block_create_moved(run, 1, &run->x));
-    CHECK(measure(run, call_spmv, NULL));
-    return move_back(run, &run->x);
+    return apply_matrix(run, run->plan, measure_product, &run->x);
 }
 
 shard_status time_on_vectors(job *run) {
     const shard_dist_matrix_info *a = &run->matrix;
     if (run->options.op != OP_SPMV && run->options.op != OP_SPTRSV) return SHARD_OK;
     run->measurement.count = -1;
-    CHECK(load_vectors(run, a->column_layout, &run->b));
+    CHECK(load_vectors(run, a->column_layout, run->options.op == OP_SPMV ? &run->x : &run->b));
     if (run->options.op == OP_SPMV) return time_spmv(run);
     CHECK(block_create(run, a->row_layout, run->b.part.cols, &run->x));
     return time_sptrsv(run);
@@ -189,7 +199,7 @@ shard_status time_on_vectors(job *run) {
 
 void report_measurement(job *run) {
     const measurement *found = &run->measurement;
-    const char *name = operation_names[run->options.op];
+    const char *name = run->options.op_name;
     const double milliseconds = found->seconds * 1e3, gigabytes = found->bytes / found->seconds / 1e9;
     if (found->count < 0)
         report(name, "%.4g ms, %.4g GB/s, %.4g GFlop/s; mean of %d", milliseconds, gigabytes,

@@ -49,12 +49,6 @@ void block_free(block *vectors) {
     *vectors = (block){0};
 }
 
-shard_dense block_column(const job *run, const block *vectors, int64_t column) {
-    const char *values = vectors->part.values;
-    return shard_dense_vector(run->type, vectors->part.rows,
-                              values ? values + (size_t)column * column_bytes(vectors) : NULL);
-}
-
 static double exact_element(int64_t row) { return 2 * shard_problem_random(STREAM_EXACT, row) - 1; }
 
 static int64_t first_row(const block *vector) {
@@ -88,9 +82,4 @@ shard_status distance_from_exact(const job *run, const block *x, double *relativ
     MPI_Allreduce(MPI_IN_PLACE, squares, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     *relative_error = squares[1] > 0 ? sqrt(squares[0] / squares[1]) : 0;
     return together(status);
-}
-
-shard_status multiply(const job *run, const block *x, const block *y) {
-    static const double one[2] = {1, 0}, zero[2] = {0, 0};
-    return shard_dist_spmv(work_matrix(run), SHARD_OP_NONE, one, x->part, zero, y->part);
 }

@@ -4,6 +4,18 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static const char *what_is_not_finite(const job *run) {
+    switch (run->result.nonfinite) {
+    case SHARD_NONFINITE_MATRIX: return "the matrix holds an infinity or a NaN";
+    case SHARD_NONFINITE_RHS:
+        return run->exact_known ? "the matrix is so large that b = A x* overflows"
+                                : "the right-hand side holds an infinity or a NaN";
+    case SHARD_NONFINITE_GUESS: return "the initial guess holds an infinity or a NaN";
+    case SHARD_NONFINITE_RESIDUAL: return "the initial guess is so large that its residual overflows";
+    default: return "the solution is too large for double precision";
+    }
+}
+
 static const char *explain(const job *run) {
     const shard_solver_result *result = &run->result;
     const bool residual_is_small = result->residual <= run->options.solver.rtol;
@@ -23,7 +35,7 @@ static const char *explain(const job *run) {
                    ? "the matrix is singular, and b does not sum to zero on a part that nothing holds in "
                      "place; x is the least-squares solution"
                    : "the matrix is singular, and no x was found that fits b";
-    case SHARD_STOP_NONFINITE: return run->not_finite ? run->not_finite : "the input holds an infinity or a NaN";
+    case SHARD_STOP_NONFINITE: return what_is_not_finite(run);
     default: return "the method broke down";
     }
 }
@@ -37,16 +49,27 @@ static void warn_of_doubts(const job *run) {
         warn("the condition number is at least %.1e, so a small residual promises little about x", result->condition);
 }
 
+static void report_levels(const shard_multigrid_info *found) {
+    char nodes[48] = "", vectors[48] = "";
+    if (found->count == 0) return;
+    if (found->block_size > 1) snprintf(nodes, sizeof nodes, "; nodes of %d rows", found->block_size);
+    if (found->near_null)
+        snprintf(vectors, sizeof vectors, "; %" PRId64 " near-null vector%s", found->near_null,
+                 plural(found->near_null));
+    report("levels", "%d in %s, operator complexity %.2f%s%s", found->count, shard_type_name(found->type),
+           found->operator_complexity, nodes, vectors);
+}
+
 void report_result(const job *run) {
     const shard_solver_result *result = &run->result;
     char sides[64] = "", error[64] = "", steps[64] = "";
-    if (run->b.part.cols > 1) snprintf(sides, sizeof sides, ", over %" PRId64 " right-hand sides", run->b.part.cols);
+    if (run->x.part.cols > 1) snprintf(sides, sizeof sides, ", over %" PRId64 " right-hand sides", run->x.part.cols);
     if (run->exact_known) snprintf(error, sizeof error, "; error in x %.2e", run->error);
     if (result->check_iterations > 0)
         snprintf(steps, sizeof steps, ", from %" PRId64 " more iteration%s", result->check_iterations,
                  plural(result->check_iterations));
     report("method", "%s, preconditioner %s", result->method, result->precond);
-    report_levels(run);
+    report_levels(&run->levels);
     report("result", "%s after %" PRId64 " iteration%s%s", run->status, result->iterations, plural(result->iterations),
            sides);
     report("residual", "%.2e, row-scaled %.2e%s", result->residual, result->scaled_residual, error);

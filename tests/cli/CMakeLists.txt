@@ -1,3 +1,7 @@
+add_test(NAME docs.options COMMAND ${CMAKE_COMMAND} -DREFERENCE=$<TARGET_FILE:solve_reference>
+                                   -P ${PROJECT_SOURCE_DIR}/cmake/ShardOptionsPage.cmake)
+set_tests_properties(docs.options PROPERTIES LABELS docs)
+
 # These check the command's results with SciPy, which the first python3 on the path may lack.
 if(NOT Python3_EXECUTABLE)
     string(REPLACE ":" ";" folders "$ENV{PATH}:/usr/bin")

@@ -7,6 +7,7 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+import scipy.sparse
 from command import CommandTest, exact_solution, main, read_dense, read_sparse, residual, write
 
 A, X = Path("a.mtx"), Path("x.mtx")
@@ -23,6 +24,31 @@ class Partitions(CommandTest):
         self.assertTrue(0 < report["move_seconds"] <= report["seconds"]["setup"])
         self.assertEqual(self.report(*problem, "--op", "spmv", ranks=4)["partition"], "boxes")
         np.testing.assert_allclose(read_dense(X), a @ exact, atol=1e-13)
+
+    def test_coordinates_of_a_scalar_problem(self) -> None:
+        self.report("--problem", "poisson7:6x5x7", "--info", "--write-matrix", A, "--write-coordinates", "c.mtx")
+        a, points = read_sparse(A), read_dense(Path("c.mtx"))
+        np.savetxt("c.txt", points)  # its length is not known beforehand, and 210 rows could be 70 nodes
+        system = [A, "--precond", "ic0", "--out", X, "--coordinates"]
+        for nodes in ("c.mtx", "c.txt"):
+            report = self.report(*system, nodes, ranks=4)
+            self.assertEqual((report["partition"], report["ghosts"]), ("boxes", 2 * (30 + 35)))
+            self.assertLessEqual(residual(a, read_dense(X), a @ exact_solution(210)), 1e-8)
+        across = self.report(*system, write("x_only.mtx", points[:, :1]), "--partition", "boxes", ranks=2)
+        self.assertEqual(across["ghosts"], 2 * 35)
+
+    def test_a_guess_and_a_null_space_follow_their_rows(self) -> None:
+        self.report("--problem", "poisson7:6x5x7", "--info", "--write-matrix", A, "--write-coordinates", "c.mtx")
+        signs = scipy.sparse.diags((-1.0) ** (np.arange(210) // 4))
+        a = read_sparse(A)
+        a = signs @ (a - scipy.sparse.diags(a @ np.ones(210))) @ signs
+        null, exact = signs @ np.ones((210, 1)), np.cos(np.arange(420)).reshape(210, 2)
+        exact -= null @ (null.T @ exact) / 210
+        system = [write("floating.mtx", a), "--coordinates", "c.mtx", "--null-space", write("null.mtx", null)]
+        system += ["--rhs", write("b.mtx", a @ exact + null), "--out", X]
+        self.assertEqual(self.report(*system, ranks=4)["partition"], "boxes")
+        np.testing.assert_allclose(read_dense(X), exact, atol=1e-5)
+        self.assertEqual(self.report(*system, "--guess", write("guess.mtx", exact), ranks=4)["iterations"], 0)
 
     def test_badly_ordered_file(self) -> None:
         self.report("--problem", "diffusion7:16", "--info", "--write-matrix", A)

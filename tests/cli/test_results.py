@@ -147,6 +147,18 @@ class Results(CommandTest):
         self.assertEqual(self.report(name, "--info")["matrix"], 'a "b"\\\n\x1b%s \xe9 ' + "\ufffd" * 4 + ".mtx")
         self.assertNotIn("\x1b", self.command.run(name, "--info").stdout)
 
+    def test_help_has_the_solver_options_with_their_defaults(self) -> None:
+        text = " ".join(self.command.run("--help").stdout.split())
+        for name, usual in (("rtol R", "1e-08"), ("partition NAME", "auto"), ("single-levels yes\\|no", "yes")):
+            self.assertRegex(text, rf"--{name} [^(]*(\(rtol\)[^(]*)?\({usual}\) --")
+        self.assertIn("chebyshev or l1-jacobi (auto)", text)
+        self.assertNotIn("--initial-guess", text)
+
+    def test_options_by_name(self) -> None:
+        listed = ["--option", "solver=gmres,precond=jacobi", "--option", "amg.single-levels=no"]
+        report = self.report("--problem", "poisson7:6", *listed, "--precond", "amg")
+        self.assertEqual((report["solver"], report["precond"], report["multigrid"]["type"]), ("gmres", "amg", "f64"))
+
     def test_help_and_version_are_printed_once(self) -> None:
         for option, text in (("--help", "Usage:"), ("--version", "solve (Shard) ")):
             done = self.command.run(option, ranks=2)

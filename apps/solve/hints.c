@@ -1,0 +1,127 @@
+/* What the command line says of the matrix's nodes and null vectors, which the matrix is told. */
+#include "job.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+
+/* The rows of a node. Without other word, a file of several columns is a structure's. */
+static int64_t node_rows(const job *run, const shard_input_info *file) {
+    const int64_t rows = run->declared.rows;
+    if (run->options.block_size) return run->options.block_size;
+    return file->rows == rows || (file->rows < 0 && rows % file->cols != 0) ? 1 : file->cols;
+}
+
+static shard_status check_coordinates(const job *run, const shard_input_info *file) {
+    const char *path = run->options.coordinates;
+    const int64_t rows = run->declared.rows;
+    if (file->is_complex) return FAIL(SHARD_ERR_INPUT, "%s: the coordinates are complex", path);
+    if (file->cols < 1 || file->cols > 3)
+        return FAIL(SHARD_ERR_INPUT,
+                    "%s: has %" PRId64 " columns, and --coordinates takes a row of 1 to 3 for each node", path,
+                    file->cols);
+    const int64_t size = node_rows(run, file);
+    if (rows % size != 0)
+        return FAIL(SHARD_ERR_INPUT,
+                    "%s: the matrix's %" PRId64 " rows are not whole nodes in %" PRId64 " dimensions, and a scalar "
+                    "problem needs a node for each",
+                    path, rows, file->cols);
+    if (file->rows < 0 || file->rows == rows / size) return SHARD_OK;
+    if (file->cols > 1 && rows % file->cols == 0 && file->rows == rows / file->cols)
+        return FAIL(SHARD_ERR_ARGUMENT, "%s: a node has %" PRId64 " displacements, and --block-size is %d", path,
+                    file->cols, run->options.block_size);
+    return FAIL(SHARD_ERR_INPUT,
+                "%s: has %" PRId64 " nodes, and the matrix needs %" PRId64 ", with %" PRId64 " row%s each", path,
+                file->rows, rows / size, size, plural(size));
+}
+
+static shard_status open_coordinates(job *run) {
+    shard_input_info file;
+    shard_input_close(run->coordinates_input);
+    CHECK(shard_input_open(run->host_comm, run->options.coordinates, SHARD_INPUT_VECTORS, &run->coordinates_input));
+    CHECK(shard_input_describe(run->coordinates_input, &file));
+    return check_coordinates(run, &file);
+}
+
+shard_status open_hints(job *run) {
+    const options *given = &run->options;
+    if (given->null_space)
+        CHECK(open_vectors(run, given->null_space, "null space", SHARD_MAX_NULL_VECTORS, &run->null_space_input));
+    if (given->block_size && run->declared.rows % given->block_size != 0)
+        return FAIL(SHARD_ERR_ARGUMENT, "--block-size %d does not divide the matrix's %" PRId64 " rows",
+                    given->block_size, run->declared.rows);
+    if (given->near_null)
+        return open_vectors(run, given->near_null, "near-null space", SHARD_MAX_NEAR_NULL, &run->near_null_input);
+    return given->coordinates ? open_coordinates(run) : SHARD_OK;
+}
+
+static shard_status make_room_for_nodes(job *run, int64_t rows_of_a_node, int64_t dimensions) {
+    block_free(&run->scratch);
+    shard_layout_destroy(run->nodes);
+    CHECK(shard_layout_create_even(run->comm, run->declared.rows / rows_of_a_node, &run->nodes));
+    return block_create_in(run->context, run->nodes, SHARD_F64, dimensions, &run->scratch);
+}
+
+static shard_status generate_coordinates(job *run) {
+    CHECK(make_room_for_nodes(run, run->problem.unknowns, 3));
+    return shard_problem_coordinates(run->nodes, run->options.problem, run->scratch.part);
+}
+
+shard_status write_coordinates(job *run) {
+    CHECK(generate_coordinates(run));
+    CHECK(shard_output_write_vectors(run->outputs[OUTPUT_COORDINATES], run->nodes, run->scratch.part));
+    block_free(&run->scratch);
+    return SHARD_OK;
+}
+
+static bool can_be_read_twice(const char *path) {
+    struct stat file;
+    int regular = !reads_standard_input(path) && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+    MPI_Bcast(&regular, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return regular;
+}
+
+/* Plain text shows its length only when it is read, so it is first tried as a scalar problem's. */
+static shard_status read_coordinates(job *run) {
+    shard_input_info file;
+    CHECK(shard_input_describe(run->coordinates_input, &file));
+    const int64_t size = node_rows(run, &file);
+    if (file.rows < 0 && size > 1 && !run->options.block_size && can_be_read_twice(run->options.coordinates)) {
+        CHECK(make_room_for_nodes(run, 1, file.cols));
+        const shard_status status = shard_input_read_vectors(run->coordinates_input, run->nodes, run->scratch.part);
+        if (status != SHARD_ERR_INPUT) return status;
+        CHECK(open_coordinates(run));
+    }
+    CHECK(make_room_for_nodes(run, size, file.cols));
+    return shard_input_read_vectors(run->coordinates_input, run->nodes, run->scratch.part);
+}
+
+/* Ends a call that took `run->scratch`. The library's message names an argument, which the user knows as a file. */
+static shard_status gave(job *run, const char *path, shard_status status) {
+    block_free(&run->scratch);
+    charge(run, PHASE_SETUP);
+    if (status != SHARD_ERR_ARGUMENT || !path) return status;
+    return FAIL(SHARD_ERR_INPUT, "%s: %s", path, shard_last_error_cause());
+}
+
+shard_status give_hints(job *run) {
+    const options *given = &run->options;
+    const shard_dense *hint = &run->scratch.part;
+    if (given->coordinates) {
+        CHECK(read_coordinates(run));
+        charge(run, PHASE_READ);
+        CHECK(gave(run, given->coordinates, shard_dist_matrix_set_coordinates(run->a, *hint)));
+    } else if (run->problem.unknowns > 1 && may_use_multigrid(given) && (given->prune.given || given->extract.given)) {
+        /* The filtered matrix has no coordinates, and a structure needs its modes. */
+        CHECK(generate_coordinates(run));
+        CHECK(gave(run, given->problem, shard_dist_matrix_set_coordinates(run->a, *hint)));
+    }
+    if (given->block_size) CHECK(shard_dist_matrix_set_block_size(run->a, given->block_size));
+    if (given->near_null) {
+        CHECK(read_vectors(run, run->near_null_input, &run->scratch));
+        CHECK(gave(run, given->near_null, shard_dist_matrix_set_near_null_space(run->a, hint)));
+    }
+    if (!given->null_space && !given->constant_is_null) return SHARD_OK;
+    if (given->null_space) CHECK(read_vectors(run, run->null_space_input, &run->scratch));
+    return gave(run, given->null_space,
+                shard_dist_matrix_set_null_space(run->a, given->constant_is_null, given->null_space ? hint : NULL));
+}

@@ -50,7 +50,7 @@ static shard_status start_solver(shard_moved_solver *moved, const shard_solver_o
     shard_status status = SHARD_OK;
     SHARD_TRY(shard_linop_from_matrix(copy, SHARD_OP_NONE, &op));
     SHARD_TRY(shard_solver_make(op, options, &moved->solver));
-    SHARD_TRY(shard_vectors_reserve(copy->rows, copy->type, VECTORS, &moved->vectors));
+    SHARD_TRY(shard_vectors_reserve(copy->rows, copy->type, options->initial_guess ? VECTORS : X, &moved->vectors));
 done:
     shard_linop_destroy(op);
     return status;
@@ -158,8 +158,12 @@ shard_status shard_moved_prepare(shard_solver *solver) {
 
 shard_status shard_moved_run(shard_solver *solver, shard_solver_result *result) {
     shard_moved_solver *moved = solver->moved;
-    const shard_dense b = moved_vector(solver, &moved->vectors, B);
     const bool has_guess = solver->basic.options.initial_guess; /* without one, x takes b's place */
+    shard_status status = SHARD_OK;
+    if (has_guess && moved->solver)
+        status = shard_vectors_reserve(moved->solver->rows, solver->type, VECTORS, &moved->vectors);
+    if (has_guess) SHARD_CHECK(shard_agree(solver->rows->comm, status));
+    const shard_dense b = moved_vector(solver, &moved->vectors, B);
     const shard_dense there = moved_vector(solver, &moved->vectors, has_guess ? X : B);
     const shard_staged x = {.on_backend = there, .callers = there};
     double start = MPI_Wtime();

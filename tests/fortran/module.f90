@@ -211,13 +211,16 @@ contains
 
         steps = result%iterations
         call fails(shard_dist_matrix_set_coordinates(a, transpose(places)), shard_err_size, '(1, nodes)')
-        call works(shard_dist_matrix_set_coordinates(a, places))
+        call works(shard_dist_matrix_set_coordinates(a, -places)) ! mirrored, so that boxes move the rows
         call works(shard_solver_set_near_null_space(solver, 0))
         call works(shard_solver_solve(solver, b, x, result))
         call expect('modes from coordinates', result%converged .and. abs(result%iterations - steps) <= 2)
         call works(shard_solver_set_options(solver, 'partition=boxes'))
         call works(shard_solver_solve(solver, b, x, result))
         call expect('boxes', result%converged)
+        call works(shard_solver_set_options(solver, 'initial-guess=yes'))
+        call works(shard_solver_solve(solver, b, x, result))
+        call expect('a guess that follows its rows', result%converged .and. result%iterations < steps/2)
         call shard_layout_destroy(strip)
         call release()
     end subroutine

@@ -51,10 +51,11 @@ static shard_status build_first(shard_dist_matrix *a, const shard_solver_options
     const shard_linop op = {.rows = a->rows, .matrix = a};
     const shard_ladder ladder = shard_choose_ladder(&(shard_ladder_facts){
         options, &op, .source = a, .hermitian = request.hermitian, .is_hard = shard_dist_has_near_null(a)});
-    const int count = options->precond == SHARD_PRECOND_AUTO ? ladder.count : 1;
+    /* A named kind heeds only a method that is named too, as on the last rung. */
+    const int first = options->precond == SHARD_PRECOND_AUTO ? 0 : ladder.count - 1;
     shard_status status = SHARD_ERR_UNSUPPORTED;
-    for (int i = 0; i < count && shard_is_unsuited(status); i++) {
-        request.optional = i + 1 < count;
+    for (int i = first; i < ladder.count && shard_is_unsuited(status); i++) {
+        request.optional = i + 1 < ladder.count;
         request.wants = ladder.rungs[i].wants;
         status = build(ladder.rungs[i].kind, request, true, out);
     }
@@ -85,7 +86,9 @@ shard_status shard_preconditioner_update(shard_preconditioner *precond) {
     if (precond->version == a->version && !has_new_hints) return SHARD_OK;
     const shard_solver_options options = precond->options;
     shard_precond_request request;
-    SHARD_CHECK(start_request(a, &options, &request));
+    shard_status status = start_request(a, &options, &request);
     request.wants = precond->wants;
-    return build(precond->kind, request, has_new_hints, &precond);
+    if (status == SHARD_OK) status = build(precond->kind, request, has_new_hints, &precond);
+    if (status != SHARD_OK) shard_precond_disable(precond);
+    return status;
 }

@@ -80,6 +80,15 @@ shard_status shard_solver_create_matrix_free(shard_layout *layout, shard_type ty
     return create(__func__, status, op, options, out);
 }
 
+static void release_set_up(shard_solver *solver) {
+    shard_preconditioner_destroy(solver->precond);
+    shard_arnoldi_destroy(solver->basic.arnoldi);
+    shard_vectors_free(&solver->basic.work);
+    shard_vectors_free(&solver->basic.vectors);
+    solver->precond = NULL;
+    solver->basic.arnoldi = NULL;
+}
+
 shard_status shard_solver_set_options(shard_solver *solver, const shard_solver_options *options) {
     SHARD_REQUIRE_POINTER(solver);
     shard_comm *comm = solver->rows->comm;
@@ -93,6 +102,7 @@ shard_status shard_solver_set_options(shard_solver *solver, const shard_solver_o
         SHARD_REQUIRE(options, !solver->moved,
                       "cannot change 'partition' or 'one-rank-per-gpu' once the system has moved");
         SHARD_CHECK(shard_solver_place(solver, &taken));
+        if (solver->moved) release_set_up(solver);
     }
     shard_solver_take_options(solver, &taken);
     if (solver->moved) shard_moved_notice(solver->moved, &taken, false);
@@ -137,16 +147,13 @@ shard_status shard_solver_describe_multigrid_sized(const shard_solver *solver, s
 void shard_solver_destroy(shard_solver *solver) {
     if (!solver) return;
     shard_moved_destroy(solver->moved);
-    shard_preconditioner_destroy(solver->precond);
+    release_set_up(solver);
     shard_linop_destroy(solver->callback);
     shard_linop_destroy(solver->given_precond);
     shard_dist_matrix_destroy(solver->precond_matrix);
     shard_dist_matrix_destroy(solver->own_matrix);
-    shard_arnoldi_destroy(solver->basic.arnoldi);
     shard_vectors_free(&solver->null_space);
     shard_vectors_free(&solver->near_null);
-    shard_vectors_free(&solver->basic.work);
-    shard_vectors_free(&solver->basic.vectors);
     shard_staged_free(&solver->b);
     shard_staged_free(&solver->x);
     shard_system_close(&solver->basic.system);

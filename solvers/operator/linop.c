@@ -3,7 +3,6 @@
 
 #include "dist/comm/arguments.h"
 #include "pass.h"
-#include "src/matrix/staging.h"
 
 #include <stdlib.h>
 
@@ -31,6 +30,8 @@ shard_linop *shard_linop_retain(shard_linop *op) {
 void shard_linop_destroy(shard_linop *op) {
     if (!op || --op->references > 0) return;
     if (op->release) op->release(op);
+    shard_staged_free(&op->x);
+    shard_staged_free(&op->y);
     shard_layout_destroy(op->rows);
     shard_layout_destroy(op->columns);
     free(op);
@@ -39,8 +40,7 @@ void shard_linop_destroy(shard_linop *op) {
 shard_status shard_linop_run(shard_linop *op, shard_status status, const void *x, void *y) {
     if (op->apply) return op->apply(op, status, x, y);
     shard_pass pass = {0};
-    if (op->traits & SHARD_IDENTITY) shard_pass_copy(&pass, y, x);
-    else shard_pass_multiply(&pass, y, op->diagonal, x);
+    shard_pass_multiply(&pass, y, op->diagonal, x);
     return shard_pass_run_on(op->rows, op->type, status, &pass);
 }
 
@@ -59,21 +59,17 @@ shard_status shard_linop_apply(shard_linop *op, shard_dense x, shard_dense y) {
     SHARD_REQUIRE_POINTER(op);
     shard_comm *comm = op->rows->comm;
     SHARD_TRACE(comm->context, "op=%p, x=%p, y=%p", (void *)op, x.values, y.values);
-    shard_staged from = {0}, to = {0};
+    op->x.on_backend.values = op->y.on_backend.values = NULL;
     shard_status status = check_operands(__func__, op, &x, &y);
-    if (status == SHARD_OK) status = shard_stage(comm->device, &x, true, &from);
-    if (status == SHARD_OK) status = shard_stage(comm->device, &y, false, &to);
+    if (status == SHARD_OK) status = shard_stage(comm->device, &x, true, &op->x);
+    if (status == SHARD_OK) status = shard_stage(comm->device, &y, false, &op->y);
     /* A callback is called even after a failure, so it must not be reached without vectors. */
     const bool agrees = op->traits & (SHARD_COMMUNICATES | SHARD_CALLS_BACK);
-    if (agrees) SHARD_TRY(shard_agree_equal(comm, status, "the number of vectors", (double)x.cols));
+    if (agrees) SHARD_CHECK(shard_agree_equal(comm, status, "the number of vectors", (double)x.cols));
     for (int64_t j = 0; j < x.cols; j++)
-        status = shard_linop_run(op, status, shard_staged_vector(&from, j), shard_staged_vector(&to, j));
-    if (status == SHARD_OK) status = shard_unstage(&to);
-    status = agrees ? shard_agree(comm, status) : shard_defer(comm, status);
-done:
-    shard_staged_free(&from);
-    shard_staged_free(&to);
-    return status;
+        status = shard_linop_run(op, status, shard_staged_vector(&op->x, j), shard_staged_vector(&op->y, j));
+    if (status == SHARD_OK) status = shard_unstage(&op->y);
+    return agrees ? shard_agree(comm, status) : shard_defer(comm, status);
 }
 
 shard_status shard_linop_describe(const shard_linop *op, shard_linop_info *info) {

@@ -3,6 +3,7 @@
 #define SHARD_OPERATOR_LINOP_H
 
 #include "dist/matrix/dist_matrix.h"
+#include "src/matrix/staging.h"
 
 #include <shard/linop.h>
 
@@ -32,6 +33,7 @@ struct shard_linop {
     /* Releases all but the struct itself and its layouts. May be NULL. */
     void (*release)(shard_linop *self);
     int references;
+    shard_staged x, y; /* the caller's host arrays, whose copies are kept for the next call */
 };
 
 /* Collective, after work that may have failed. Allocates `bytes` of cleared memory for a kind's struct, and sets its

@@ -30,10 +30,22 @@ static shard_status apply_and_negate(shard_linop *op, shard_status status, const
     return shard_pass_run_on(op->rows, op->type, ((shard_preconditioner *)op)->kind->apply(op, status, x, y), &pass);
 }
 
+static shard_status copy(shard_linop *op, shard_status status, const void *x, void *y) {
+    shard_pass pass = {0};
+    shard_pass_copy(&pass, y, x);
+    return shard_pass_run_on(op->rows, op->type, status, &pass);
+}
+
 /* All ranks are in this state together, so none waits for another. */
 static shard_status refuse(shard_linop *op, shard_status status, const void *x, void *y) {
     (void)op, (void)x, (void)y;
     return status != SHARD_OK ? status : SHARD_FAIL(SHARD_ERR_ARGUMENT, "a preconditioner's last update failed");
+}
+
+void shard_precond_disable(shard_preconditioner *precond) {
+    precond->version = 0;
+    precond->op.apply = refuse;
+    precond->op.traits |= SHARD_COMMUNICATES; /* or the refusal would be left for the next update to return */
 }
 
 static shard_status start(const shard_precond_kind *kind, shard_dist_matrix *a, shard_preconditioner **out) {
@@ -55,18 +67,20 @@ shard_status shard_precond_build(const shard_precond_kind *kind, const shard_pre
     }
     if (!*precond) SHARD_CHECK(start(kind, a, precond));
     shard_preconditioner *self = *precond;
-    self->refreshed = !anew && kind->refresh && shard_precond_is(self, kind, a, request->wants);
-    if (!self->refreshed) clear(self);
+    const bool refreshes = !anew && kind->refresh && shard_precond_is(self, kind, a, request->wants);
+    if (!refreshes) clear(self);
+    self->refreshed = refreshes;
     self->options = *request->options;
     self->wants = request->wants & kind->heeds;
     const bool definite =
         (self->wants & SHARD_WANT_POSITIVE) || (request->hermitian && shard_diagonal_has_one_sign(request->found));
     self->op.traits = definite ? kind->traits : kind->traits & ~(unsigned)SHARD_DEFINITE;
-    const shard_status status = (self->refreshed ? kind->refresh : kind->build)(self, request);
-    self->version = status == SHARD_OK ? a->version : 0;
-    self->op.apply = status != SHARD_OK                     ? refuse
+    const shard_status status = (refreshes ? kind->refresh : kind->build)(self, request);
+    self->version = a->version;
+    self->op.apply = self->op.traits & SHARD_IDENTITY       ? copy
                      : self->negated && !request->any_scale ? apply_and_negate
                                                             : kind->apply;
+    if (status != SHARD_OK) shard_precond_disable(self);
     return status;
 }
 

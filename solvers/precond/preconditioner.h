@@ -83,6 +83,9 @@ const shard_precond_kind *shard_kind_of(shard_precond precond);
 shard_status shard_precond_build(const shard_precond_kind *kind, const shard_precond_request *request, bool anew,
                                  shard_preconditioner **precond);
 
+/* Local, after a failure on all ranks. It refuses to be applied until it is built again. */
+void shard_precond_disable(shard_preconditioner *precond);
+
 /* Whether it is built, as this kind from this matrix and for these wants, though perhaps from earlier values. */
 static inline bool shard_precond_is(const shard_preconditioner *precond, const shard_precond_kind *kind,
                                     const shard_dist_matrix *a, unsigned wants) {

@@ -4,7 +4,8 @@
 #include "example.h"
 
 /* A cell's unknowns: the velocities through its left and lower sides, and the pressure at its centre. */
-enum { U, V, P, UNKNOWNS, MOST_IN_A_ROW = 7 };
+enum { U, V, P, UNKNOWNS };
+enum { MOST_IN_A_ROW = 7 };
 
 /* A rank's rows of K, with the load and the true solution, and which of them are velocities and pressures. */
 typedef struct {

@@ -1,8 +1,14 @@
 shard_test_program(test_solver MPI SOURCES
+    calls.c
     embedding.c
     ladder.c
     latency.c
     methods.c
+    moved.c
+    operators.c
+    options.c
+    parts.c
+    preconditioners.c
     problem.c
     profile.c
     LIBRARIES shard_local_headers

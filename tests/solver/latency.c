@@ -1,6 +1,6 @@
 /* What a step costs in reductions, messages and waits, and the forms of CG that cost less. MPI calls are counted by
  * taking the library's, and passing them on to PMPI. */
-#include "problem.h"
+#include "parts.h"
 
 #include "src/context/context.h"
 
@@ -65,6 +65,16 @@ static shard_status counting_event_wait(shard_device *device, shard_event *event
     return runtime.event_wait(device, event);
 }
 
+/* The caller sets the result back to `runtime`. */
+static shard_runtime_kernels *start_counting(const problem *p) {
+    shard_runtime_kernels *kernels = &p->env->context->device.kernels.runtime;
+    runtime = *kernels;
+    kernels->wait = counting_wait;
+    kernels->event_wait = counting_event_wait;
+    counted = (costs){0};
+    return kernels;
+}
+
 static costs cost_of(const problem *p, const char *options, int steps) {
     char text[128];
     snprintf(text, sizeof text, "%s rtol=0 max-iterations=%d", options, steps);
@@ -72,11 +82,7 @@ static costs cost_of(const problem *p, const char *options, int steps) {
     shard_solver *solver = new_solver(p, text);
     MUST(shard_solver_setup(solver));
     const shard_dense b = scatter(p, p->b), x = scatter(p, NULL);
-    shard_runtime_kernels *kernels = &p->env->context->device.kernels.runtime;
-    runtime = *kernels;
-    kernels->wait = counting_wait;
-    kernels->event_wait = counting_event_wait;
-    counted = (costs){0};
+    shard_runtime_kernels *kernels = start_counting(p);
     shard_solver_result result;
     MUST(shard_solver_solve(solver, b, x, &result));
     *kernels = runtime;
@@ -135,6 +141,40 @@ TEST_GPU(one_gpu_waits_only_to_check_convergence) {
     const ref_matrix a = hermitian_grid(8, SHARD_F64, 0);
     const problem grid = distribute(env, &a, SHARD_F64, EVEN);
     EXPECT_EQ("waits with ic0", cost_of(&grid, "precond=ic0", 20).waits - cost_of(&grid, "precond=ic0", 7).waits, 0);
+}
+
+/* The first application analyses the matrices. */
+static costs cost_of_applying(const problem *p, shard_linop *op) {
+    const shard_dense x = scatter(p, p->b), y = scatter(p, NULL);
+    MUST(shard_linop_apply(op, x, y));
+    shard_runtime_kernels *kernels = start_counting(p);
+    MUST(shard_linop_apply(op, x, y));
+    *kernels = runtime;
+    return counted;
+}
+
+TEST(operators_add_no_reduction_and_no_wait_to_those_of_their_parts) {
+    const problem p = chain(env, 24, SHARD_F64);
+    shard_linop *a = linop_of(&p, SHARD_OP_NONE),
+                *jacobi = shard_preconditioner_linop(new_precond(&p, "precond=jacobi"));
+    const costs plain = cost_of_applying(&p, sum_of(NULL, product_of(jacobi, a), jacobi));
+    EXPECT_EQ("reductions in a sum of products", plain.reductions, 0);
+    if (p.ranks == 1) EXPECT_EQ("waits in it", plain.waits, 0);
+    static const struct {
+        shard_method method;
+        int reductions;
+        bool waits;
+    } cases[] = {{SHARD_METHOD_CG, 1, false},
+                 {SHARD_METHOD_MINRES, 2, false},
+                 {SHARD_METHOD_BICGSTAB, 2, true},
+                 {SHARD_METHOD_GMRES, 2, true}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        test_describe("method %d", cases[i].method);
+        const costs few = cost_of_applying(&p, steps_of(a, jacobi, cases[i].method, 1));
+        const costs many = cost_of_applying(&p, steps_of(a, jacobi, cases[i].method, 3));
+        EXPECT_EQ("reductions", many.reductions - few.reductions, p.ranks == 1 ? 0 : 2 * cases[i].reductions);
+        if (p.ranks == 1 && env->gpu) EXPECT_EQ("waits", many.waits, cases[i].waits ? few.waits : 0);
+    }
 }
 
 TEST(every_form_of_cg_takes_the_classic_steps) {

@@ -1,6 +1,5 @@
 #include "problem.h"
 
-#include <stdio.h>
 #include <string.h>
 
 int world_rank(void) {
@@ -84,9 +83,7 @@ ref_value *gather(const problem *p, shard_dense vector) {
 double tolerance_of(shard_type type) { return type == SHARD_F32 || type == SHARD_C32 ? 1e-4 : 1e-8; }
 
 void set_options(shard_solver_options *options, const char *text) {
-    char name[32], value[32];
-    for (int used = 0; sscanf(text, " %31[^=]=%31s%n", name, value, &used) == 2; text += used)
-        MUST(shard_solver_options_set(options, name, value));
+    MUST(shard_solver_options_parse(options, NULL, text));
 }
 
 shard_solver_options options_from(const problem *p, const char *text) {
@@ -109,7 +106,7 @@ shard_solver *new_solver(const problem *p, const char *text) {
     return keep_solver(solver);
 }
 
-static double relative_distance(int64_t count, const ref_value *got, const ref_value *want) {
+double relative_distance(int64_t count, const ref_value *got, const ref_value *want) {
     double distance = 0, size = 0;
     for (int64_t i = 0; i < count; i++) {
         distance = hypot(distance, cabs(got[i] - want[i]));

@@ -55,6 +55,7 @@ solution solve_loosely(const problem *p, shard_solver *solver, const ref_value *
 /* The same, expecting convergence by the reference's residual. */
 solution converge(const problem *p, const char *text);
 
+double relative_distance(int64_t count, const ref_value *got, const ref_value *want);
 double tolerance_of(shard_type type);
 bool uses(const solution *s, const char *method, const char *precond);
 bool has_direct(const problem *p);

@@ -1,11 +1,13 @@
 shard_test_program(test_faults MPI LIBRARIES ZLIB::ZLIB SOURCES
     ../io/files.c
     ../solver/multigrid_problem.c
+    ../solver/parts.c
     ../solver/problem.c
     allocations.c
     disk.c
     memory_limits.c
     multigrid.c
+    operators.c
 )
 target_include_directories(test_faults PRIVATE ../io ../solver)
 shard_add_test(faults COMMAND test_faults RANKS 3 TIMEOUT 600)

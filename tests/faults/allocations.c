@@ -8,9 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The allocations within the latest solve that returned, which outlives a failure among them by moving up. */
-static int64_t solve_began, solve_ended;
-
 enum { ROWS = 9, MOST_BYTES = ROWS * sizeof(double) };
 
 typedef struct run {
@@ -38,9 +35,7 @@ static shard_status read_solve_and_write(const run *job) {
     SHARD_TRY(shard_read_vectors(info.row_layout, job->rhs, b));
     SHARD_TRY(shard_solver_create(a, &job->options, &solver));
     SHARD_TRY(shard_solver_setup(solver));
-    solve_began = test_allocation_count();
     SHARD_TRY(shard_solver_solve(solver, b, x, &result));
-    solve_ended = test_allocation_count();
     EXPECT_EQ("reason", result.reason, SHARD_STOP_CONVERGED);
     SHARD_TRY(shard_write_vectors(info.row_layout, job->solution, x));
 done:
@@ -121,18 +116,11 @@ static void fail_each_allocation(const run *job, int victim) {
     for (int failed = 1;; n++) {
         test_describe("allocation %lld of rank %d", (long long)n, victim);
         if (space->rank == victim) test_fail_allocation(n);
-        const int64_t failing = test_allocation_count() + n;
         const shard_status status = job->attempt(job);
         failed = test_allocation_failed();
         MPI_Bcast(&failed, 1, MPI_INT, victim, MPI_COMM_WORLD);
         if (!failed && EXPECT_OK(status)) break;
         if (!failed) test_abandon();
-        int outlived = status == SHARD_OK && failing >= solve_began && failing < solve_ended;
-        MPI_Bcast(&outlived, 1, MPI_INT, victim, MPI_COMM_WORLD);
-        if (outlived) {
-            put_text(space, "x.mtx", "precious");
-            continue;
-        }
         expect_same_error("the run", status, SHARD_ERR_MEMORY, "out of");
         EXPECT("the old solution", strcmp(file_bytes(job->solution, NULL), "precious") == 0);
     }

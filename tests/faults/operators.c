@@ -71,7 +71,7 @@ static void fail_each_allocation(const test_env *env, shard_status (*attempt)(co
     j.b = batch_of(&j.p, 1, (const ref_value *[]){j.p.b}, true);
     j.x = batch_of(&j.p, 1, (const ref_value *[]){NULL}, true);
     int64_t n = 0;
-    for (int failed = 1; failed; n += env->gpu && env->small ? 5 * stride : stride) {
+    for (int failed = 1; failed; n += test_size(env, 1, 3) * stride) {
         test_describe("allocation %lld of rank %d", (long long)n, victim);
         if (j.p.rank == victim) test_fail_allocation(n);
         const shard_status status = attempt(&j);

@@ -23,8 +23,7 @@ TEST(calls_solve_several_right_hand_sides_wherever_they_are) {
         shard_solver_result result;
         MUST(shard_solver_solve(solver, b, x, &result));
         EXPECT_EQ("reason", result.reason, SHARD_STOP_CONVERGED);
-        if (!env->small)
-            EXPECT_EQ("the steps of both", result.iterations, 2 * solve_with(&p, solver, NULL).result.iterations);
+        EXPECT_EQ("the steps of both", result.iterations, 2 * solve_with(&p, solver, NULL).result.iterations);
         for (int j = 0; j < 3; j++)
             EXPECT_CLOSE("x", &p, batch_vector(&p, x, j, x_on_host), combined(&p, j ? 2 - 2 * j : 1, p.exact, NULL));
     }

@@ -65,9 +65,8 @@ TEST(moved_solvers_and_others_get_hints_whenever_they_are_given) {
     enum { ON_THE_MATRIX_BEFORE, ON_THE_MATRIX_AFTER, ON_THE_SOLVER, WAYS };
     for (size_t i = 0; i < COUNT(moves) * WAYS; i++) {
         const size_t way = i % WAYS, move = i / WAYS;
-        if (env->small && way != (move + (size_t)world_size()) % WAYS) continue;
         const ref_matrix a = neumann_grid(4);
-        problem p = distribute(env, &a, type_for(i), (split)(i % SPLITS));
+        problem p = distribute_small(env, &a, type_for(i), (split)(i % SPLITS));
         for (int64_t k = 0; k < a.rows; k++) p.b[k] += 1;
         ref_value *ones = test_alloc(a.rows, sizeof *ones);
         for (int64_t k = 0; k < a.rows; k++) ones[k] = 1;

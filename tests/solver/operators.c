@@ -138,7 +138,7 @@ TEST(operators_of_fixed_length_take_the_steps_of_a_solver) {
         const ref_value *want = solve(&p, text).x, *zero = combined(&p, 0, p.b, NULL);
         EXPECT_CLOSE("y", &p, applied(&p, op, p.b), want);
         EXPECT_CLOSE("from zero", &p, applied(&p, op, zero), zero);
-        for (int sign = -1; sign <= 1 && !env->small; sign += 2) {
+        for (int sign = -1; sign <= 1; sign += 2) {
             const double scale = ldexp(1, sign * (tolerance_of(p.type) > 1e-6 ? 30 : 300));
             EXPECT_CLOSE("at another scale", &p, applied(&p, op, combined(&p, scale, p.b, NULL)),
                          combined(&p, scale, want, NULL));
@@ -150,7 +150,7 @@ TEST(operators_of_fixed_length_may_converge_before_their_last_step) {
     for (size_t i = 0; i < COUNT(methods); i++) {
         ref_matrix a = ref_diagonals(8, 0, 0);
         ref_set_constant(&a, type_for(i), 4, 0);
-        const problem p = distribute(env, &a, type_for(i), (split)i);
+        const problem p = distribute_small(env, &a, type_for(i), (split)i);
         test_describe("%s", methods[i].name);
         EXPECT_CLOSE("y", &p, applied(&p, steps_of(linop_of(&p, SHARD_OP_NONE), NULL, methods[i].method, 4), p.b),
                      p.exact);
@@ -158,7 +158,7 @@ TEST(operators_of_fixed_length_may_converge_before_their_last_step) {
 }
 
 TEST(operators_of_fixed_length_nest_as_preconditioners) {
-    for (size_t i = 0; i < (size_t)test_size(env, COUNT(methods), 1); i++) {
+    for (size_t i = 0; i < COUNT(methods); i++) {
         const problem p = small_problem(env, i, true);
         shard_linop *a = linop_of(&p, SHARD_OP_NONE);
         shard_solver *solver = new_solver(&p, "check-error=no");

@@ -7,10 +7,15 @@ static void release_precond(void *precond) { shard_preconditioner_destroy(precon
 
 shard_type type_for(size_t i) { return (shard_type)((i + (size_t)world_size()) % 4); }
 
+problem distribute_small(const test_env *env, const ref_matrix *a, shard_type type, split how) {
+    if (env->gpu && env->small && world_size() > 3) test_skip("fewer ranks cover it");
+    return distribute(env, a, type, how);
+}
+
 problem small_problem(const test_env *env, size_t i, bool hermitian) {
     const shard_type type = type_for(i);
     const ref_matrix a = hermitian ? hermitian_grid(4, type, 0) : convection_grid(4, type);
-    return distribute(env, &a, type, (split)(i % SPLITS));
+    return distribute_small(env, &a, type, (split)(i % SPLITS));
 }
 
 void scale_values(problem *p, double factor) {

@@ -6,7 +6,9 @@
 
 /* The i-th of some cases gets each type, and each split, on one number of ranks or another. */
 shard_type type_for(size_t i);
-/* On a 4 x 4 grid. */
+/* distribute(), but it skips the case where an emulated GPU has over three ranks, which take it long. */
+problem distribute_small(const test_env *env, const ref_matrix *a, shard_type type, split how);
+/* The same for a 4 x 4 grid. */
 problem small_problem(const test_env *env, size_t i, bool hermitian);
 void scale_values(problem *p, double factor);
 

@@ -31,7 +31,7 @@ TEST(preconditioners_have_the_true_sign_and_scale_and_take_new_values) {
                  {"precond=amg", SHARD_DEFINITE},    {"precond=direct", SHARD_DEFINITE}};
     for (size_t i = 0; i < COUNT(cases); i++) {
         const ref_matrix a = hermitian_grid(4, type_for(i), -8);
-        problem p = distribute(env, &a, type_for(i), (split)(i % SPLITS));
+        problem p = distribute_small(env, &a, type_for(i), (split)(i % SPLITS));
         if (i + 1 == COUNT(cases) && !has_direct(&p)) break;
         shard_preconditioner *precond = new_precond(&p, cases[i].options);
         shard_linop *op = shard_preconditioner_linop(precond), *built_on_it = sum_of((double[]){0.5, 0.5}, op, op);
@@ -51,7 +51,7 @@ TEST(preconditioners_that_are_diagonal_are_exact) {
     for (size_t i = 0; i < 2; i++) {
         ref_matrix a = i ? hermitian_grid(4, type_for(i), 4.5) : ref_stencil(4, 4, 1, 7);
         if (i == 0) ref_set_constant(&a, type_for(i), 8e10, -1);
-        const problem p = distribute(env, &a, type_for(i), ODD_RANKS_EMPTY);
+        const problem p = distribute_small(env, &a, type_for(i), ODD_RANKS_EMPTY);
         const shard_dense y = batch_of(&p, 1, (const ref_value *[]){NULL}, true);
         MUST(shard_preconditioner_apply(new_precond(&p, "precond=jacobi"), scatter(&p, p.b), y));
         EXPECT_CLOSE("a constant diagonal, or one of both signs", &p, batch_vector(&p, y, 0, true),
@@ -69,14 +69,13 @@ TEST(preconditioners_are_chosen_as_a_solver_would) {
 
 TEST(preconditioners_with_levels_take_new_hints_and_signs) {
     const ref_matrix a = hermitian_grid(12, SHARD_F64, -1);
-    problem p = distribute(env, &a, type_for(env->gpu), ODD_RANKS_EMPTY);
+    problem p = distribute_small(env, &a, type_for(env->gpu), ODD_RANKS_EMPTY);
     scale_values(&p, -1e3);
     shard_preconditioner *precond = new_precond(&p, "precond=amg");
     const shard_multigrid_info before = described(precond).multigrid;
     EXPECT("the levels", before.count > 1 && before.levels[0].rows == a.rows && before.near_null == 0);
     EXPECT_NEAR("near the inverse",
                 relative_distance(a.rows, applied(&p, shard_preconditioner_linop(precond), p.b), p.exact), 0, 0.3);
-    if (env->small) return;
     const shard_dense vector = scatter(&p, p.exact);
     MUST(shard_dist_matrix_set_near_null_space(p.matrix, &vector));
     MUST(shard_preconditioner_update(precond));
@@ -160,7 +159,7 @@ TEST(preconditioners_follow_the_matrix_that_they_are_built_from) {
     for (size_t matrix_free = 0; matrix_free < 2; matrix_free++) {
         ref_matrix a = ref_diagonals(8, 0, 0);
         for (int64_t k = 0; k < a.entries; k++) a.values[k] = (double)(2 + k);
-        problem p = distribute(env, &a, type_for(matrix_free), ODD_RANKS_EMPTY), other = p;
+        problem p = distribute_small(env, &a, type_for(matrix_free), ODD_RANKS_EMPTY), other = p;
         other.a = ref_sorted(&a);
         MUST(shard_dist_matrix_convert(p.matrix, p.type, &other.matrix));
         test_defer(release_matrix, other.matrix);

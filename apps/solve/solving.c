@@ -42,7 +42,7 @@ static shard_status solve(job *run) {
 static void end_solver(job *run) {
     shard_solver_info info = {0};
     shard_solver_describe(run->solver, &info);
-    run->levels = info.multigrid;
+    run->levels = *info.multigrid;
     run->move_seconds += info.move_seconds;
     shard_solver_destroy(run->solver);
     run->solver = NULL;

@@ -135,7 +135,9 @@ shard_status shard_carry_hints(shard_redistribution *plan, shard_dist_matrix *a)
     made.sampled_size = keeps_sampled && hints->sampled_size > 1 ? hints->sampled_size : 0;
     /* Scattered rows no longer say along which axis they move, so the modes are made here. */
     if (!keeps_points) SHARD_TRY(shard_dist_near_null(a, &near_null));
-    SHARD_TRY(carry_coordinates(plan, &hints->coordinates, keeps_points, &made.coordinates));
+    const bool has_no_use = plan->is_for_solver && hints->coordinates.node_rows == 1;
+    if (has_no_use && !hints->block_size) made.sampled_size = 1;
+    if (!has_no_use) SHARD_TRY(carry_coordinates(plan, &hints->coordinates, keeps_points, &made.coordinates));
     SHARD_TRY(carry_basis(plan, a->type, &hints->null_space, &made.null_space));
     SHARD_TRY(carry_basis(plan, a->type, near_null, &made.near_null));
     plan->hints_version = hints->version;

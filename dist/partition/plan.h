@@ -16,9 +16,14 @@ struct shard_redistribution {
     /* Ordered parts take two: to the parts, on the original's communicator, and then into order, on the target. */
     shard_move moves[2];
     int move_count;
+    bool is_for_solver;              /* which needs coordinates only for the modes of a structure */
     uint64_t hints_version;          /* of the original, when the copy last got its hints */
     char names[2][SHARD_NAME_BYTES]; /* of the latest result's method and preconditioner */
 };
+
+/* Collective. shard_redistribution_create(), for a square matrix. */
+shard_status shard_redistribute(shard_dist_matrix *a, shard_comm *target, const shard_redistribution_options *options,
+                                bool for_solver, shard_redistribution **out);
 
 /* Collective. Chooses the partition, makes the moves and fills `info`, in a plan that has its two layouts. */
 shard_status shard_redistribution_arrange(shard_redistribution *plan, shard_dist_matrix *a, shard_comm *target,

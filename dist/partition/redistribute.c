@@ -43,34 +43,41 @@ void shard_redistribution_options_init(shard_redistribution_options *options, si
     shard_give_options(options, size, &defaults, sizeof defaults);
 }
 
+shard_status shard_redistribute(shard_dist_matrix *a, shard_comm *target, const shard_redistribution_options *options,
+                                bool for_solver, shard_redistribution **out) {
+    static const char caller[] = "shard_redistribution_create";
+    SHARD_IN_PHASE(watched_device(a->comm, target), SHARD_PHASE_ASSEMBLE);
+    shard_redistribution_options taken = shard_redistribution_defaults();
+    shard_redistribution *plan = NULL;
+    shard_status status = shard_check_present(caller, "out", (const void *)out);
+    if (status == SHARD_OK) status = shard_take_options(caller, options, &taken);
+    if (status == SHARD_OK)
+        status = shard_check_choice(caller, "options->partition", taken.partition, SHARD_PARTITION_GRAPH);
+    if (status == SHARD_OK && (taken.block_size < 0 || (taken.block_size && a->rows->global % taken.block_size)))
+        status = SHARD_BAD_ARGUMENT(caller, "options->block_size", SHARD_ERR_ARGUMENT,
+                                    "must be 0, or divide the %lld rows, got %d", (long long)a->rows->global,
+                                    taken.block_size);
+    if (status == SHARD_OK) status = SHARD_HOST_ALLOC(plan, 1);
+    SHARD_TRY(shard_agree_equal(a->comm, status, "the options",
+                                8.0 * taken.block_size + 2.0 * taken.partition + taken.updatable));
+    plan->is_for_solver = for_solver;
+    plan->rows = shard_layout_retain(a->rows);
+    if (taken.updatable) plan->original = shard_dist_matrix_retain(a);
+    SHARD_TRY(take_target(caller, a->comm, target, &plan->workers));
+    status = shard_redistribution_arrange(plan, a, target, &taken);
+done:
+    if (status == SHARD_OK && out) *out = plan;
+    else shard_redistribution_destroy(plan);
+    return status;
+}
+
 shard_status shard_redistribution_create(shard_dist_matrix *a, shard_comm *target,
                                          const shard_redistribution_options *options, shard_redistribution **out) {
     if (out) *out = NULL;
     SHARD_REQUIRE_POINTER(a);
     SHARD_TRACE(a->comm->context, "a=%p, target=%p, options=%p", (void *)a, (void *)target, (const void *)options);
     SHARD_REQUIRE_SIZE(a, shard_layout_equal(a->rows, a->columns), "must be square, with rows and columns split alike");
-    SHARD_IN_PHASE(watched_device(a->comm, target), SHARD_PHASE_ASSEMBLE);
-    shard_redistribution_options taken = shard_redistribution_defaults();
-    shard_redistribution *plan = NULL;
-    shard_status status = shard_check_present(__func__, "out", (const void *)out);
-    if (status == SHARD_OK) status = shard_take_options(__func__, options, &taken);
-    if (status == SHARD_OK)
-        status = shard_check_choice(__func__, "options->partition", taken.partition, SHARD_PARTITION_GRAPH);
-    if (status == SHARD_OK && (taken.block_size < 0 || (taken.block_size && a->rows->global % taken.block_size)))
-        status = SHARD_BAD_ARGUMENT(__func__, "options->block_size", SHARD_ERR_ARGUMENT,
-                                    "must be 0, or divide the %lld rows, got %d", (long long)a->rows->global,
-                                    taken.block_size);
-    if (status == SHARD_OK) status = SHARD_HOST_ALLOC(plan, 1);
-    SHARD_TRY(shard_agree_equal(a->comm, status, "the options",
-                                8.0 * taken.block_size + 2.0 * taken.partition + taken.updatable));
-    plan->rows = shard_layout_retain(a->rows);
-    if (taken.updatable) plan->original = shard_dist_matrix_retain(a);
-    SHARD_TRY(take_target(__func__, a->comm, target, &plan->workers));
-    status = shard_redistribution_arrange(plan, a, target, &taken);
-done:
-    if (status == SHARD_OK && out) *out = plan;
-    else shard_redistribution_destroy(plan);
-    return status;
+    return shard_redistribute(a, target, options, false, out);
 }
 
 shard_status shard_redistribution_describe(const shard_redistribution *plan, shard_redistribution_info *info) {

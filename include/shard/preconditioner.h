@@ -25,9 +25,9 @@ typedef struct {
 
 /** What shard_preconditioner_describe() gives. */
 typedef struct {
-    const char *name; /**< As in the option "precond", and never "auto". Static. */
-    unsigned traits;  /**< As in <shard/linop.h>. */
-    shard_multigrid_info multigrid;
+    const char *name;                      /**< As in the option "precond", and never "auto". Static. */
+    unsigned traits;                       /**< As in <shard/linop.h>. */
+    const shard_multigrid_info *multigrid; /**< Until the next update; never NULL. */
 } shard_preconditioner_info;
 
 /** Builds the preconditioner that `options->precond` names, from the matrix's present values and from what it has been

@@ -74,11 +74,11 @@ typedef struct {
     shard_comm *comm; /**< Where the work is done; NULL on a rank that sits out. */
     int ranks;        /**< That work. */
     shard_partition partition;
-    int64_t local_ghosts;                 /**< Of this rank's rows where they are solved. */
-    double start_seconds;                 /**< On this rank: starting GPUs for the copy. */
-    double move_seconds;                  /**< On this rank so far: partitioning, and moving the matrix and vectors. */
-    shard_multigrid_info multigrid;       /**< Of the latest set-up. */
-    shard_redistribution *redistribution; /**< Leads to the copy, for products with it; NULL unless `moved`. */
+    int64_t local_ghosts;                  /**< Of this rank's rows where they are solved. */
+    double start_seconds;                  /**< On this rank: starting GPUs for the copy. */
+    double move_seconds;                   /**< On this rank so far: partitioning, and moving the matrix and vectors. */
+    const shard_multigrid_info *multigrid; /**< Until the next set-up; never NULL. */
+    shard_redistribution *redistribution;  /**< Leads to the copy, for products with it; NULL unless `moved`. */
 } shard_solver_info;
 
 /** "converged", "max-iterations", "stagnated", "accuracy-limit", "breakdown", "singular", "non-finite" or "stopped". */

@@ -73,7 +73,7 @@ shard_status shard_solver_place(shard_solver *solver, const shard_solver_options
     SHARD_TRY(choose_target(a->comm, options->one_rank_per_gpu, &target));
     *moved =
         (shard_moved_solver){.version = version_of(a), .has_new_hints = true, .start_seconds = MPI_Wtime() - start};
-    SHARD_TRY(shard_redistribution_create(a, target, &wanted, &moved->plan));
+    SHARD_TRY(shard_redistribute(a, target, &wanted, true, &moved->plan));
     if (!moved->plan->info.moved) goto done;
     SHARD_TRY(shard_redistribution_join(moved->plan, target ? start_solver(moved, options) : SHARD_OK, NULL));
     if (solver->examined) SHARD_TRY(shard_solver_unbuild(solver)); /* its preconditioner would hold the original */
@@ -104,11 +104,10 @@ static shard_status move_basis(const shard_solver *solver, const shard_vectors *
     shard_vectors_free(there);
     SHARD_CHECK(shard_agree(solver->rows->comm,
                             inner ? shard_vectors_reserve(inner->rows, inner->type, basis->count, there) : SHARD_OK));
-    for (int j = 0; j < basis->count; j++)
-        SHARD_CHECK(shard_redistribution_forward(
-            solver->moved->plan, shard_dense_vector(solver->type, solver->rows->count, shard_vector_at(basis, j)),
-            moved_vector(solver, there, j)));
-    return SHARD_OK;
+    if (basis->count == 0) return SHARD_OK;
+    const shard_dense here = shard_vectors_as_dense(solver->rows, solver->type, basis);
+    return shard_redistribution_forward(solver->moved->plan, here,
+                                        inner ? shard_vectors_as_dense(inner->rows, inner->type, there) : here);
 }
 
 static shard_status move_hints(const shard_solver *solver) {
@@ -195,5 +194,5 @@ void shard_moved_describe(const shard_moved_solver *moved, shard_solver_info *in
     info->local_ghosts = copy->matrix ? copy->matrix->ghost_count : 0;
     info->start_seconds = moved->start_seconds;
     info->move_seconds = moved->move_seconds;
-    info->multigrid = moved->multigrid;
+    info->multigrid = &moved->multigrid;
 }

@@ -130,7 +130,7 @@ shard_status shard_solver_describe_sized(const shard_solver *solver, shard_solve
                                .partition = SHARD_PARTITION_BLOCKS,
                                .local_ghosts = a ? a->ghost_count : 0};
     if (solver->moved) shard_moved_describe(solver->moved, &found);
-    else if (shard_solver_has_multigrid(solver)) solver->precond->kind->describe(solver->precond, &found.multigrid);
+    else found.multigrid = shard_solver_has_multigrid(solver) ? &solver->precond->levels : &shard_no_levels;
     shard_give(info, size, &found, sizeof found);
     return SHARD_OK;
 }
@@ -140,7 +140,7 @@ shard_status shard_solver_describe_multigrid_sized(const shard_solver *solver, s
     shard_solver_info all;
     SHARD_REQUIRE_POINTER(info);
     SHARD_CHECK(shard_solver_describe(solver, &all));
-    shard_give(info, size, &all.multigrid, sizeof all.multigrid);
+    shard_give(info, size, all.multigrid, sizeof *all.multigrid);
     return SHARD_OK;
 }
 

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+const shard_multigrid_info shard_no_levels = {0};
+
 const shard_precond_kind *shard_kind_of(shard_precond precond) {
 #define KIND(constant, name) [constant] = &shard_##name##_kind,
     static const shard_precond_kind *const kinds[] = {SHARD_PRECONDITIONERS(KIND)};
@@ -96,7 +98,7 @@ shard_status shard_preconditioner_describe_sized(const shard_preconditioner *pre
     SHARD_REQUIRE_POINTER(precond);
     SHARD_REQUIRE_POINTER(info);
     shard_preconditioner_info found = {.name = precond->kind->name, .traits = precond->op.traits & SHARD_PUBLIC_TRAITS};
-    if (precond->kind->describe && precond->version) precond->kind->describe(precond, &found.multigrid);
+    found.multigrid = precond->version ? &precond->levels : &shard_no_levels;
     shard_give(info, size, &found, sizeof found);
     return SHARD_OK;
 }

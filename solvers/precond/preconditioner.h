@@ -63,6 +63,7 @@ struct shard_preconditioner {
     bool singular; /* set-up proved the matrix singular */
     bool thorough; /* set-up saw no slow mode that it misses, so that M^-1 r is a guide to the error */
     bool mild;     /* nor any so slow that the rounding in r matters to that guide */
+    shard_multigrid_info levels;
 };
 
 #define SHARD_DECLARE_KIND(constant, name) extern const shard_precond_kind shard_##name##_kind;
@@ -74,6 +75,8 @@ extern const shard_precond_kind shard_lower_kind, shard_upper_kind;
 
 /* False in a build without MUMPS, where the kind "direct" only fails. */
 extern const bool shard_has_direct;
+
+extern const shard_multigrid_info shard_no_levels;
 
 /* NULL for SHARD_PRECOND_AUTO. */
 const shard_precond_kind *shard_kind_of(shard_precond precond);

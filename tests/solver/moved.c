@@ -31,7 +31,7 @@ TEST(moved_solvers_take_new_values_options_and_guesses) {
         const shard_solver_info info = described(solver);
         if (p.ranks > 1 && (i == 0 || env->gpu))
             EXPECT("moved", info.moved && (i || info.partition == SHARD_PARTITION_BOXES));
-        EXPECT("the description", info.matrix == p.matrix && info.multigrid.levels[0].rows == p.a.rows);
+        EXPECT("the description", info.matrix == p.matrix && info.multigrid->levels[0].rows == p.a.rows);
         int working = info.comm != NULL;
         MPI_Allreduce(MPI_IN_PLACE, &working, 1, MPI_INT, MPI_SUM, p.mpi);
         EXPECT_EQ("ranks", info.ranks, working);
@@ -81,7 +81,7 @@ TEST(moved_solvers_and_others_get_hints_whenever_they_are_given) {
                                   : shard_dist_matrix_set_near_null_space(p.matrix, &near_null));
         if (!solver) solver = new_solver(&p, moves[move]);
         expect_no_mean(&p, solver);
-        EXPECT_EQ("near-null vectors", described(solver).multigrid.near_null, 2);
+        EXPECT_EQ("near-null vectors", described(solver).multigrid->near_null, 2);
     }
 }
 

@@ -38,7 +38,7 @@ TEST(preconditioners_have_the_true_sign_and_scale_and_take_new_values) {
         const shard_preconditioner_info info = described(precond);
         EXPECT("name", strcmp(info.name, strchr(cases[i].options, '=') + 1) == 0);
         EXPECT_EQ("traits", info.traits & ~(unsigned)SHARD_COMMUNICATES, cases[i].traits | SHARD_LINEAR);
-        EXPECT_EQ("levels", info.multigrid.count > 0, strcmp(info.name, "amg") == 0);
+        EXPECT_EQ("levels", info.multigrid->count > 0, strcmp(info.name, "amg") == 0);
         const ref_value *first = applied(&p, op, p.b);
         EXPECT_NEAR("near the inverse", relative_distance(a.rows, first, p.exact), 0, 0.3);
         scale_values(&p, -64);
@@ -72,14 +72,14 @@ TEST(preconditioners_with_levels_take_new_hints_and_signs) {
     problem p = distribute_small(env, &a, type_for(env->gpu), ODD_RANKS_EMPTY);
     scale_values(&p, -1e3);
     shard_preconditioner *precond = new_precond(&p, "precond=amg");
-    const shard_multigrid_info before = described(precond).multigrid;
+    const shard_multigrid_info before = *described(precond).multigrid;
     EXPECT("the levels", before.count > 1 && before.levels[0].rows == a.rows && before.near_null == 0);
     EXPECT_NEAR("near the inverse",
                 relative_distance(a.rows, applied(&p, shard_preconditioner_linop(precond), p.b), p.exact), 0, 0.3);
     const shard_dense vector = scatter(&p, p.exact);
     MUST(shard_dist_matrix_set_near_null_space(p.matrix, &vector));
     MUST(shard_preconditioner_update(precond));
-    EXPECT_EQ("near-null vectors", described(precond).multigrid.near_null, 1);
+    EXPECT_EQ("near-null vectors", described(precond).multigrid->near_null, 1);
 }
 
 TEST(preconditioners_are_not_applied_after_a_failed_update) {
@@ -93,7 +93,7 @@ TEST(preconditioners_are_not_applied_after_a_failed_update) {
         expect_same_error("the update", shard_preconditioner_update(precond), SHARD_ERR_SINGULAR, i ? "zeros" : "NaN");
         if (i == 0) EXPECT_ERROR(shard_preconditioner_create(p.matrix, NULL, &none), SHARD_ERR_SINGULAR, "NaN");
         EXPECT("no new one", i || none == NULL);
-        EXPECT_EQ("levels", described(precond).multigrid.count, 0);
+        EXPECT_EQ("levels", described(precond).multigrid->count, 0);
         set_first_value(&p, kept);
         shard_solver_result result;
         expect_same_error("a solve", shard_solver_solve(solver, scatter(&p, b), scatter(&p, NULL), &result),

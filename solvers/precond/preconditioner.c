@@ -83,6 +83,7 @@ shard_status shard_precond_build(const shard_precond_kind *kind, const shard_pre
                      : self->negated && !request->any_scale ? apply_and_negate
                                                             : kind->apply;
     if (status != SHARD_OK) shard_precond_disable(self);
+    else if (kind->describe) kind->describe(self, &self->levels);
     return status;
 }
 

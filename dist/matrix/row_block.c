@@ -33,7 +33,7 @@ shard_status shard_row_block_create(shard_context *context, shard_type type, int
     SHARD_TRY(upload(device, shape.rows + 1, draft->offsets, shape.offsets.wide, &storage.outer));
     SHARD_TRY(upload(device, entries, draft->columns, wide, &storage.indices));
     SHARD_TRY(upload(device, shape.rows, draft->targets, false, &block->targets));
-    SHARD_TRY(shard_buffer_alloc(device, 2 * shape.rows, shard_type_size(SHARD_C64), &block->scratch));
+    SHARD_TRY(shard_buffer_alloc(device, 3 * shape.rows, shard_type_size(SHARD_C64), &block->scratch));
     SHARD_TRY(shard_adopt_block(context, &shape, &storage, &block->matrix));
 done:
     shard_storage_free(&storage);
@@ -61,9 +61,16 @@ shard_status shard_row_block_add(const shard_row_block *block, shard_spmv_plan *
     const shard_ints targets = shard_row_block_targets(block);
     const size_t bytes = shard_type_size(type);
     void *products = block->scratch.data, *partners = shard_address_of(products, rows, bytes);
+    void *weights = args->weights ? shard_address_of(partners, rows, bytes) : NULL;
     if (args->dot) SHARD_CHECK(device->kernels.array.gather(device, rows, bytes, targets, args->dot_with, partners));
-    const shard_spmv_args compact = {
-        .alpha = args->alpha, .x = args->x, .y = products, .dot_with = partners, .dot = args->dot, .add_to_dot = true};
+    if (weights) SHARD_CHECK(device->kernels.array.gather(device, rows, bytes, targets, args->weights, weights));
+    const shard_spmv_args compact = {.alpha = args->alpha,
+                                     .x = args->x,
+                                     .y = products,
+                                     .dot_with = partners,
+                                     .dot = args->dot,
+                                     .add_to_dot = true,
+                                     .weights = weights};
     SHARD_CHECK(shard_spmv_run(plan, &compact));
     return device->kernels.array.scatter_add(device, rows, type, targets, products, args->y);
 }

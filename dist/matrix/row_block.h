@@ -9,7 +9,7 @@
 typedef struct {
     shard_matrix *matrix; /* owned CSR, zero-based and sorted; its row i is row targets[i] of the whole */
     shard_buffer targets; /* int32_t, ascending */
-    shard_buffer scratch; /* two elements a row, of any value type */
+    shard_buffer scratch; /* three elements a row, of any value type */
 } shard_row_block;
 
 /* A block in the making, with its pattern on the host. It starts as {0}. */

@@ -74,12 +74,13 @@ static void multiply_panel(const product_job *job, int64_t panel, shard_range ro
     /* A packed panel is never empty, and looking at its offsets would cost a wait for memory. */
     const bool empty =
         !view.panel && (a->entries == 0 || shard_row_begin(a, rows.begin) == shard_row_begin(a, rows.end));
-    if (empty || equals(job->terms.alpha, 0)) {
+    if ((empty && !shard_spmv_relaxes(job->args)) || equals(job->terms.alpha, 0)) {
         scale_rows(job, rows);
         return;
     }
     panel_sums sums;
-    loop_for(job, view.panel)(&view, job->terms.x, &sums);
+    if (empty) sums = (panel_sums){0};
+    else loop_for(job, view.panel)(&view, job->terms.x, &sums);
     job->product->finish(rows, &sums, &job->terms);
 }
 
@@ -119,7 +120,12 @@ static void multiply_sell_part(void *argument, int part, int parts) {
 static product_job job_for(const shard_device *device, shard_product product, const shard_spmv_args *args) {
     const shard_row_product *loops = &state_of(device)->row_products[product];
     const shard_spmv_terms terms = {loops->round(shard_read_coefficient(&args->alpha)),
-                                    loops->round(shard_read_coefficient(&args->beta)), args->x, args->y};
+                                    loops->round(shard_read_coefficient(&args->beta)),
+                                    args->x,
+                                    args->y,
+                                    args->start,
+                                    args->weights,
+                                    args->b};
     return (product_job){.device = device, .product = loops, .args = args, .terms = terms};
 }
 

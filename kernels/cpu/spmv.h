@@ -5,11 +5,12 @@
 #include "kernels/base/buffer.h"
 #include "parallel.h"
 
-/* y = alpha A x + beta y, with the scalars read, and rounded to the type that the product computes in. */
+/* As in shard_spmv_args, with the scalars read, and rounded to the type that the product computes in. */
 typedef struct {
     shard_scalar alpha, beta;
     const void *x;
     void *y;
+    const void *start, *weights, *b;
 } shard_spmv_terms;
 
 /* Constant in each instance of a product's loops. */
@@ -108,8 +109,8 @@ typedef void shard_panel_sums(const shard_panel_view *view, const void *x, void 
 typedef struct {
     shard_type y_type;
     shard_scalar (*round)(shard_scalar scalar);
-    void (*scale)(shard_range rows, const shard_spmv_terms *terms);                    /* y = beta y */
-    void (*finish)(shard_range rows, const void *sums, const shard_spmv_terms *terms); /* y = alpha sums + beta y */
+    void (*scale)(shard_range rows, const shard_spmv_terms *terms);              /* y = beta y */
+    void (*finish)(shard_range rows, void *sums, const shard_spmv_terms *terms); /* sets y, and uses up the sums */
     shard_panel_sums *direct, *bundled, *grouped;
     void (*sell)(const shard_sell_view *a, shard_range rows, const void *x, void *sums);
     void (*scatter)(const shard_csr_view *a, const shard_spmv_terms *terms); /* y += alpha A^T x; NULL for a 16-bit y */

@@ -33,7 +33,7 @@ SHARD_INLINE column_list columns_from(column_list list, int64_t k) {
     static void scale_##A##_##X##_##Y(shard_range rows, const shard_spmv_terms *terms) {                               \
         scale_rows_##COMPUTE(rows, *terms, SHARD_##Y);                                                                 \
     }                                                                                                                  \
-    static void finish_##A##_##X##_##Y(shard_range rows, const void *sums, const shard_spmv_terms *terms) {            \
+    static void finish_##A##_##X##_##Y(shard_range rows, void *sums, const shard_spmv_terms *terms) {                  \
         finish_rows_##COMPUTE(rows, sums, *terms, SHARD_##Y);                                                          \
     }                                                                                                                  \
     static void direct_##A##_##X##_##Y(const shard_panel_view *view, const void *x, void *sums) {                      \

@@ -8,8 +8,27 @@ SHARD_INLINE void TYPED(scale_rows)(shard_range rows, shard_spmv_terms terms, sh
         TYPED(store)(terms.y, row, type, beta == 0 ? 0 : beta * TYPED(load)(terms.y, row, type));
 }
 
-SHARD_INLINE void TYPED(finish_rows)(shard_range rows, const VALUE *restrict sums, shard_spmv_terms terms,
-                                     shard_type type) {
+/* One vector at a time, in the cache, since any of them may be y. */
+static void TYPED(relax_rows)(shard_range rows, VALUE *restrict sums, const shard_spmv_terms *terms) {
+    const VALUE alpha = TYPED(from_scalar)(terms->alpha), beta = TYPED(from_scalar)(terms->beta);
+    const VALUE *b = terms->b ? terms->b : terms->y, *weights = terms->weights, *start = terms->start;
+    const int64_t first = rows.begin, count = rows.end - first;
+    if (beta == 0)
+        for (int64_t i = 0; i < count; i++) sums[i] *= alpha;
+    else
+        for (int64_t i = 0; i < count; i++) sums[i] = alpha * sums[i] + beta * b[first + i];
+    if (weights)
+        for (int64_t i = 0; i < count; i++) sums[i] *= weights[first + i];
+    if (start)
+        for (int64_t i = 0; i < count; i++) sums[i] += start[first + i];
+    memcpy((VALUE *)terms->y + first, sums, (size_t)count * sizeof *sums);
+}
+
+SHARD_INLINE void TYPED(finish_rows)(shard_range rows, VALUE *restrict sums, shard_spmv_terms terms, shard_type type) {
+    if (type == TYPED(SHARD) && (terms.b || terms.weights || terms.start)) {
+        TYPED(relax_rows)(rows, sums, &terms);
+        return;
+    }
     const VALUE alpha = TYPED(from_scalar)(terms.alpha), beta = TYPED(from_scalar)(terms.beta);
     void *y = (char *)terms.y + rows.begin * shard_element_bytes(type);
     const int64_t count = rows.end - rows.begin;

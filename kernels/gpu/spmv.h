@@ -14,6 +14,7 @@ template <class Matrix, class Input, class Result, class Compute> struct Product
     using X = Input;
     using Y = Result;
     using Sum = Compute;
+    static constexpr bool may_relax = is_value<Y> && std::is_same_v<A, Y>;
     /* Entries that a thread has in flight. */
     static constexpr int batch = sizeof(A) + sizeof(X) > 16 ? 4 : 8;
 
@@ -42,6 +43,28 @@ template <class P> class Output {
     explicit SHARD_DEVICE Output(const shard_spmv_args &product)
         : args(product), alpha(value_of<Sum>(product.alpha)), beta(value_of<Sum>(product.beta)),
           overwrites(beta == Sum{} && !(alpha == Sum{})) {}
+
+    /* A row's part in a smoother's step. It may be loaded before the row's sum, to hide the wait for it. */
+    struct Step {
+        Sum b, weight, start;
+    };
+
+    SHARD_DEVICE Step load_step(int64_t row) const {
+        const auto load = [row](const void *vector, int otherwise) {
+            return vector ? convert<Sum>(static_cast<const Y *>(vector)[row]) : convert<Sum>(otherwise);
+        };
+        const void *b = args.b ? args.b : args.y;
+        return {load(beta == Sum{} ? nullptr : b, 0), load(args.weights, 1), load(args.start, 0)};
+    }
+
+    SHARD_DEVICE void store_step(int64_t row, Sum sum, const Step &step) const {
+        static_cast<Y *>(args.y)[row] = convert<Y>(step.start + step.weight * (alpha * sum + beta * step.b));
+    }
+
+    SHARD_DEVICE void store_either(int64_t row, Sum sum) {
+        if (P::may_relax && shard_spmv_relaxes(&args)) store_step(row, sum, load_step(row));
+        else store(row, sum);
+    }
 
     SHARD_DEVICE void store(int64_t row, Sum sum) {
         Y *y = static_cast<Y *>(args.y) + row;

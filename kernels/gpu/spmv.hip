@@ -45,7 +45,7 @@ shard_status refresh(shard_device *device, shard_spmv_analysis *analysis) {
 }
 
 shard_status multiply(shard_device *device, shard_spmv_analysis *analysis, const shard_spmv_args *args) {
-    if (analysis->stages.batches > 0)
+    if (analysis->stages.batches > 0 && !shard_spmv_relaxes(args))
         return multiply_in_stages(device, analysis->a, analysis->product, analysis->tiles, analysis->stages, *args);
     /* A graph outlives a change of encoding, so it reads the CSR arrays, which hold any values. */
     hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;

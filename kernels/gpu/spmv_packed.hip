@@ -131,7 +131,8 @@ SHARD_DEVICE typename P::Sum multiply_strand(const PackedView &a, uint32_t stran
     }
 }
 
-template <class P, Encoding E>
+/* A smoother's step has a kernel of its own, since a test for it would slow a stencil's product by a tenth. */
+template <class P, Encoding E, bool Relaxes>
 __global__ __launch_bounds__(block_threads, unit_blocks) void packed_kernel(PackedView a, shard_spmv_args args,
                                                                             SumScratch *scratch) {
     Output<P> output(args);
@@ -144,12 +145,21 @@ __global__ __launch_bounds__(block_threads, unit_blocks) void packed_kernel(Pack
     for (auto strand = uint32_t(grid_thread()); strand < end; strand += stride) {
         const Start start = next;
         next = load_start<E>(a, strand + stride);
+        const bool stores = start.tag >= 0 && a.strands.lane(strand) == 0;
+        const auto step = Relaxes && stores ? output.load_step(start.row) : typename Output<P>::Step{};
         typename P::Sum sum{};
         if (start.tag >= 0) sum = multiply_strand<P, E>(a, strand, start, static_cast<const typename P::X *>(args.x));
         sum = group_sum(sum, 1 << a.strands.lane_bits);
-        if (start.tag >= 0 && a.strands.lane(strand) == 0) output.store(start.row, sum);
+        if (Relaxes && stores) output.store_step(start.row, sum, step);
+        else if (stores) output.store(start.row, sum);
     }
-    output.finish(scratch);
+    if (!Relaxes) output.finish(scratch);
+}
+
+template <class P, bool Relaxes> auto kernel_for(Encoding encoding) {
+    return encoding == Encoding::stencils ? packed_kernel<P, Encoding::stencils, Relaxes>
+           : encoding == Encoding::shapes ? packed_kernel<P, Encoding::shapes, Relaxes>
+                                          : packed_kernel<P, Encoding::gaps, Relaxes>;
 }
 
 } // namespace
@@ -161,9 +171,8 @@ shard_status multiply_packed(shard_device *device, const shard_csr_view &a, shar
                           packed.first_column.data(), packed.gap_start.data(),  packed.gaps.data()};
     return with_product(product, [&](auto types) {
         using P = decltype(types);
-        const auto kernel = packed.encoding == Encoding::stencils ? packed_kernel<P, Encoding::stencils>
-                            : packed.encoding == Encoding::shapes ? packed_kernel<P, Encoding::shapes>
-                                                                  : packed_kernel<P, Encoding::gaps>;
+        const auto kernel = shard_spmv_relaxes(&args) ? kernel_for<P, P::may_relax>(packed.encoding)
+                                                      : kernel_for<P, false>(packed.encoding);
         const int64_t resident = int64_t{unit_blocks} * state_of(device).compute_units * block_threads;
         return launch(device, std::min<int64_t>(view.strands.count, resident), kernel, view, args,
                       state_of(device).sums);

@@ -140,7 +140,7 @@ __global__ __launch_bounds__(block_threads) void tiles_kernel(shard_csr_view a, 
             if (i >= rows || (threadIdx.x & (lanes - 1)) != 0) continue;
             if (pieces && i == ended) pieces[tile].tail = sum;
             else if (pieces && begin < 0) pieces[tile].head = sum;
-            else output.store(from.row + i, sum);
+            else output.store_either(from.row + i, sum);
         }
         __syncthreads();
     }
@@ -165,7 +165,7 @@ __global__ void pieces_kernel(shard_csr_view a, int64_t tiles, int tile_work, co
             for (int64_t earlier = first + lane; earlier < tile; earlier += group_lanes) sum += pieces[earlier].tail;
         }
         sum = group_sum(sum, group_lanes);
-        if (ends_row && lane == 0) output.store(from.row, sum + pieces[tile].head);
+        if (ends_row && lane == 0) output.store_either(from.row, sum + pieces[tile].head);
     }
     output.finish(scratch);
 }

@@ -16,7 +16,13 @@ typedef struct {
     const void *dot_with;
     shard_scalar *dot;
     bool add_to_dot; /* instead of overwriting it */
+    /* For a step of a smoother, in the same pass: y = start + weights (alpha A x + beta b), row by row. Each may be
+     * NULL: for zeros, for ones, and for y itself. Only with one value type throughout, no dot product, and an
+     * alpha that is not 0. */
+    const void *start, *weights, *b;
 } shard_spmv_args;
+
+SHARD_INLINE bool shard_spmv_relaxes(const shard_spmv_args *args) { return args->b || args->weights || args->start; }
 
 typedef struct {
     /* Set-up. With `may_repack`, the values change only just before refresh(), so the analysis may keep its own copy

@@ -2,27 +2,39 @@
  * above 1, so none need be estimated, and the cycle is definite whenever the matrix is. */
 #include "amg.h"
 
-/* The product turns a copy of b in r into the residual, so each pass leaves one there for the next. */
+/* to = from + step W (b - A from), in one pass over memory. */
+static shard_status relax(const shard_level *level, shard_status status, double step, const void *from, void *to) {
+    const shard_spmv_args args = {.alpha.value.re = -step,
+                                  .beta.value.re = step,
+                                  .x = from,
+                                  .y = to,
+                                  .start = from,
+                                  .weights = level->weights,
+                                  .b = level->b};
+    return shard_dist_multiply(level->a, status, SHARD_OP_NONE, level->a->type, &args);
+}
+
+/* A step cannot work in place, so the steps go to and fro between x and r, starting so as to end in x. */
 static shard_status smooth(const shard_level_smoother *self, const shard_level *level, shard_status status,
                            shard_smoothing_stage stage, bool from_zero) {
     const int sweeps = (stage == SHARD_SMOOTH_ALONE ? 2 : 1) * self->sweeps;
-    void *b = level->b, *x = level->x, *r = level->r;
+    void *const vectors[] = {level->x, level->r};
     shard_pass pass = {0};
-    for (int i = 0; i < sweeps; i++) {
-        const shard_weight step = shard_constant(self->steps[i % self->sweeps]);
-        if (from_zero && i == 0) {
-            shard_pass_multiply(&pass, x, level->weights, b);
-            shard_pass_scale(&pass, x, step, x);
-            continue;
-        }
-        shard_pass_copy(&pass, r, b);
-        status = shard_level_multiply(level->a, shard_level_run(level, status, &pass), -1, x, 1, r);
-        shard_pass_multiply(&pass, r, level->weights, r);
-        shard_pass_add(&pass, x, step, r);
+    if (from_zero) {
+        void *first = vectors[(sweeps - 1) % 2];
+        shard_pass_multiply(&pass, first, level->weights, level->b);
+        shard_pass_scale(&pass, first, shard_constant(self->steps[0]), first);
+    } else {
+        shard_pass_copy(&pass, vectors[sweeps % 2], level->x);
     }
-    if (stage != SHARD_SMOOTH_BEFORE) return shard_level_run(level, status, &pass);
-    shard_pass_copy(&pass, r, b);
-    return shard_level_multiply(level->a, shard_level_run(level, status, &pass), -1, x, 1, r);
+    status = shard_level_run(level, status, &pass);
+    for (int i = from_zero; i < sweeps; i++)
+        status = relax(level, status, self->steps[i % self->sweeps], vectors[(sweeps - i) % 2],
+                       vectors[(sweeps - i - 1) % 2]);
+    if (stage != SHARD_SMOOTH_BEFORE) return status;
+    const shard_spmv_args residual = {
+        .alpha.value.re = -1, .beta.value.re = 1, .x = level->x, .y = level->r, .b = level->b};
+    return shard_dist_multiply(level->a, status, SHARD_OP_NONE, level->a->type, &residual);
 }
 
 shard_level_smoother shard_choose_smoother(const shard_solver_options *options, bool hermitian) {

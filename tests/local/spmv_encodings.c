@@ -2,6 +2,7 @@
 #include "spmv_fixture.h"
 
 #include "src/context/context.h"
+#include "src/ops/plans.h"
 
 #include <string.h>
 
@@ -44,6 +45,34 @@ static void check_value_history(const test_env *env, const char *name, ref_matri
     test_release(mark);
 }
 
+/* y = start + weights (2 b - A x), with the vectors that the bits of `given` choose. Without b, y takes its place. */
+static void check_smoothing_step(const spmv_fixture *fixture, unsigned given, test_random *random) {
+    enum { B, WEIGHTS, START, Y, X, VECTORS };
+    const shard_type type = fixture->types.y;
+    ref_value *values[VECTORS];
+    shard_dense vectors[VECTORS];
+    for (int i = 0; i < VECTORS; i++) {
+        const int64_t length = i == X ? fixture->x_length : fixture->y_length;
+        values[i] = ref_random_values(type, length, random);
+        vectors[i] = new_vector(fixture->env, type, length, values[i]);
+    }
+    const shard_spmv_args args = {.alpha.value.re = -1,
+                                  .beta.value.re = 2,
+                                  .x = vectors[X].values,
+                                  .y = vectors[Y].values,
+                                  .b = given >> B & 1 ? vectors[B].values : NULL,
+                                  .weights = given >> WEIGHTS & 1 ? vectors[WEIGHTS].values : NULL,
+                                  .start = given >> START & 1 ? vectors[START].values : NULL};
+    MUST(shard_spmv_run(fixture->plan, &args));
+    const ref_result want = ref_spmv(fixture->a, -1, values[X], 2, values[args.b ? B : Y]);
+    for (int64_t i = 0; i < want.length; i++) {
+        const ref_value weight = args.weights ? values[WEIGHTS][i] : 1, start = args.start ? values[START][i] : 0;
+        want.values[i] = start + weight * want.values[i];
+        want.scale[i] = 2 * (cabs(start) + cabs(weight) * want.scale[i]);
+    }
+    EXPECT_RESULT("the step", type, read_vector(fixture->env, vectors[Y]), &want);
+}
+
 /* Each history ends with VALUE_KINDS. */
 static const value_kind from_constant[] = {CONSTANT, VARYING, CONSTANT, VALUE_KINDS};
 static const value_kind only_varying[] = {VARYING, VALUE_KINDS};
@@ -63,6 +92,23 @@ TEST(spmv_zoo_in_each_value_type_with_new_values) {
             how.owned = false;
             check_value_history(env, zoo[pattern].name, &a, products[type], how,
                                 type == pattern % VALUE_TYPES ? from_constant : only_varying, &random);
+        }
+        test_release(mark);
+    }
+}
+
+TEST(spmv_takes_a_smoothing_step_in_the_same_pass) {
+    for (int pattern = 0; pattern < ZOO_SIZE; pattern++) {
+        const size_t mark = test_mark();
+        test_random random = {70 + pattern};
+        const product_types types = products[pattern % VALUE_TYPES];
+        ref_matrix a = zoo[pattern].make(env, &random);
+        for (value_kind kind = CONSTANT; kind <= VARYING; kind++) {
+            set_values(&a, types.a, kind, &random);
+            storage how = random_storage(types.a, SHARD_CSR, &random);
+            how.owned = kind == CONSTANT || pattern % 3 > 0;
+            const spmv_fixture fixture = spmv_prepare(env, zoo[pattern].name, &a, how, types, SHARD_OP_NONE);
+            check_smoothing_step(&fixture, kind == VARYING ? 7 : 1 + (unsigned)pattern % 7, &random);
         }
         test_release(mark);
     }

@@ -6,10 +6,11 @@
 _Static_assert((int)SHARD_MAX_NEAR_NULL <= (int)SHARD_MAX_BLOCK, "a coarse node has a row for each vector");
 
 /* Smoothing the finest prolongation is half of the whole set-up, and the steps that it saves repay that only for a
- * matrix that is not Hermitian, whose aggregates are smaller. */
+ * matrix that is not Hermitian, whose aggregates are smaller, or with the second solve. */
 static int64_t smooths_below(const shard_precond_request *request) {
     const shard_aggregation choice = request->options->aggregation;
-    if (choice == SHARD_AGGREGATION_AUTO) return request->hermitian ? request->matrix->rows->global : INT64_MAX;
+    const bool repays = !request->hermitian || request->options->expected_solves > 1;
+    if (choice == SHARD_AGGREGATION_AUTO) return repays ? INT64_MAX : request->matrix->rows->global;
     return choice == SHARD_AGGREGATION_SMOOTHED ? INT64_MAX : 0;
 }
 

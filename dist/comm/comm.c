@@ -1,4 +1,5 @@
 #include "comm.h"
+#include "arguments.h"
 
 #include <stdlib.h>
 

@@ -2,6 +2,7 @@
 #ifndef SHARD_DIST_HOST_ROWS_H
 #define SHARD_DIST_HOST_ROWS_H
 
+#include "dist/transport/host.h"
 #include "dist_matrix.h"
 
 /* How much of the interior is read. Each includes the ones before it. The boundary's pattern always is. */
@@ -21,8 +22,6 @@ typedef struct {
 } shard_row_parts;
 
 shard_status shard_host_blocks_read(const shard_dist_matrix *a, shard_reading reading, shard_host_blocks *out);
-/* The boundary and its targets alone. */
-shard_status shard_host_boundary_read(const shard_dist_matrix *a, bool with_values, shard_host_blocks *out);
 void shard_host_blocks_free(shard_host_blocks *blocks);
 
 /* `*cursor` starts at 0 and remembers a place in the boundary, so rows that come in or near their order cost no search.

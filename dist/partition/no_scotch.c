@@ -12,4 +12,9 @@ shard_status shard_scotch_partition(const shard_layout *rows, shard_status statu
     (void)rows, (void)graph, (void)weights, (void)parts, (void)part_of;
     return shard_first_failure(status, SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "%s", shard_scotch_obstacle(NULL)));
 }
+
+shard_status shard_scotch_dissect(const shard_weighted_graph *graph, int32_t *order) {
+    (void)graph, (void)order;
+    return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "%s", shard_scotch_obstacle(NULL));
+}
 /* NOLINTEND(readability-non-const-parameter) */

@@ -35,7 +35,10 @@ shard_status shard_require_room_to_partition(const shard_dist_matrix *a, bool me
 shard_status shard_grows_like_a_mesh(const shard_dist_matrix *a, const shard_host_rows *graph, bool *answer);
 
 /* A longer row is a hub. */
-int64_t shard_longest_plain_row(const shard_dist_matrix *a);
+int64_t shard_longest_plain_length(int64_t entries, int64_t rows);
+static inline int64_t shard_longest_plain_row(const shard_dist_matrix *a) {
+    return shard_longest_plain_length(a->entries, a->rows->global);
+}
 
 /* Local. How many of the rank's ghosts outside the rows [first, end) are there for rows that are not hubs. */
 shard_status shard_count_plain_ghosts(const shard_dist_matrix *a, int64_t first, int64_t end, int64_t *count);
@@ -61,5 +64,16 @@ const char *shard_scotch_obstacle(const shard_dist_matrix *a);
 /* Collective, but a failure may be this rank's alone. `graph` is symmetric, with no diagonal and no values. */
 shard_status shard_scotch_partition(const shard_layout *rows, shard_status status, const shard_host_rows *graph,
                                     const int64_t *weights, int parts, int *part_of);
+
+/* On one rank's host. It is symmetric, with no diagonal and no repeats. */
+typedef struct {
+    int32_t count;
+    int64_t *offsets;
+    int32_t *neighbours, *weights;
+} shard_weighted_graph;
+
+/* Local. The vertices in an order of elimination, by nested dissection. It fails if Scotch is missing or cannot take
+ * the graph, and without trying if memory is short. */
+shard_status shard_scotch_dissect(const shard_weighted_graph *graph, int32_t *order);
 
 #endif

@@ -1,5 +1,6 @@
 shard_test_program(test_solver MPI SOURCES
     calls.c
+    direct.c
     embedding.c
     ladder.c
     latency.c

@@ -1,61 +1,30 @@
-/* A sparse LU by MUMPS, on the host and in double precision. The Krylov method around it is its iterative refinement.
+/* A sparse LU by MUMPS, or LDL^T of a symmetric matrix, on the host and in double precision. The Krylov method around
+ * it is its iterative refinement.
  *
  * A matrix within the matching limit reaches MUMPS through the first rank, since only then does MUMPS match it; without
  * that, a weak diagonal can multiply the work a thousandfold. A small one is also factorised by that rank alone, which
  * is quicker, and repeats bit for bit. Vectors always pass through it. */
-#include "blas_buffer.h"
-#include "deep_stack.h"
+#include "direct.h"
 #include "exclusive.h"
-#include "solvers/precond/preconditioner.h"
-#include "solvers/precond/subdomain.h"
 
-#include <dmumps_c.h>
 #include <stdlib.h>
-#include <zmumps_c.h>
+#include <string.h>
 
 const bool shard_has_direct = true;
-
-/* MUMPS numbers its controls and results from 1. */
-#define ICNTL(number) icntl[(number) - 1]
-#define INFO(number) info[(number) - 1]
-#define INFOG(number) infog[(number) - 1]
 
 enum { START = -1, END = -2, ANALYSE = 1, FACTORISE = 2, SOLVE = 3 };
 
 /* Among MUMPS's error codes, which are small and negative. */
 enum { NO_TURN = -1000 };
 
-/* The two differ only in what their value pointers point to, so `real` serves to read and write both. */
-typedef union {
-    DMUMPS_STRUC_C real;
-    ZMUMPS_STRUC_C with_complex;
-} instance;
-_Static_assert(sizeof(DMUMPS_STRUC_C) == sizeof(ZMUMPS_STRUC_C), "MUMPS's structs must have one layout");
-
-typedef struct {
-    shard_preconditioner base;
-    const shard_dist_matrix *matrix; /* NULL if it has no rows */
-    shard_type wide;                 /* f64 or c64 */
-    bool gathered, alone, started;
-    double growth;     /* of the workspace that holds the factors, over the estimate; 0 while there are none */
-    MPI_Comm mpi;      /* of the ranks that take part in MUMPS, and null on the others */
-    shard_stack stack; /* during the analysis */
-    instance mumps;
-    MUMPS_INT *rows, *columns;
-    void *values;
-    void *part, *whole;   /* a vector's share on this rank, and all of it on the first; both `wide` */
-    shard_buffer staged;  /* pinned: that share in the matrix's type */
-    int *counts, *starts; /* of the ranks' shares */
-} direct_precond;
-
 static void call_mumps(void *argument) {
-    direct_precond *self = argument;
+    shard_direct *self = argument;
     if (self->wide == SHARD_C64) zmumps_c(&self->mumps.with_complex);
     else dmumps_c(&self->mumps.real);
 }
 
 /* Ranks that take no part in MUMPS return 0. */
-static int run(direct_precond *self, int job) {
+static int run(shard_direct *self, int job) {
     if (!self->started) return 0;
     if (shard_exclusive_begin(self->mpi) != SHARD_OK) return NO_TURN;
     self->mumps.real.job = job;
@@ -64,7 +33,7 @@ static int run(direct_precond *self, int job) {
     return self->mumps.real.INFOG(1);
 }
 
-static shard_status status_of(const direct_precond *self, int code) {
+static shard_status status_of(const shard_direct *self, int code) {
     if (code >= 0) return SHARD_OK;
     if (code == NO_TURN) return SHARD_FAIL(SHARD_ERR_MPI, "MPI failed while the ranks waited for MUMPS");
     if (code == -6 || code == -10) return SHARD_FAIL(SHARD_ERR_SINGULAR, "MUMPS found the matrix singular");
@@ -83,7 +52,7 @@ static void convert(int64_t count, shard_type from, const void *in, shard_type t
 }
 
 static shard_status apply(shard_linop *base, shard_status status, const void *x, void *y) {
-    direct_precond *self = (direct_precond *)base;
+    shard_direct *self = (shard_direct *)base;
     const shard_dist_matrix *a = self->matrix;
     if (!a) return status;
     shard_comm *comm = a->comm;
@@ -103,160 +72,7 @@ static shard_status apply(shard_linop *base, shard_status status, const void *x,
     return shard_copy_in(comm->device, y, SHARD_MEMORY_HOST, self->staged.data, self->staged.bytes);
 }
 
-/* MUMPS refuses a matrix with no entries, so an empty row gets a zero on its diagonal. */
-static shard_status list_entries(direct_precond *self, const shard_host_rows *rows, int64_t first) {
-    const int64_t stored = rows->offsets[rows->rows], room = stored + rows->rows;
-    int64_t entries = stored;
-    DMUMPS_STRUC_C *mumps = &self->mumps.real;
-    if (!self->rows) SHARD_CHECK(SHARD_HOST_ALLOC(self->rows, room));
-    if (!self->columns) SHARD_CHECK(SHARD_HOST_ALLOC(self->columns, room));
-    if (!self->values) SHARD_CHECK(shard_host_alloc(room, shard_type_size(self->wide), (void *)&self->values));
-    convert(stored, self->matrix->type, rows->values, self->wide, self->values);
-    for (int64_t i = 0; i < rows->rows; i++) {
-        const MUMPS_INT row = (MUMPS_INT)(first + i + 1);
-        if (rows->offsets[i] == rows->offsets[i + 1]) {
-            self->rows[entries] = self->columns[entries] = row;
-            entries++;
-        }
-        for (int64_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++) {
-            self->rows[k] = row;
-            self->columns[k] = (MUMPS_INT)(rows->columns[k] + 1);
-        }
-    }
-    mumps->nnz = mumps->nnz_loc = entries;
-    mumps->irn = mumps->irn_loc = self->rows;
-    mumps->jcn = mumps->jcn_loc = self->columns;
-    mumps->a = mumps->a_loc = self->values;
-    return SHARD_OK;
-}
-
-static bool entries_travel(const direct_precond *self) { return self->gathered && self->matrix->comm->size > 1; }
-
-/* Collective. */
-static shard_status load_matrix(direct_precond *self) {
-    const shard_dist_matrix *a = self->matrix;
-    shard_host_rows mine = {0}, all = {0};
-    shard_status status = shard_dist_host_rows(a, &mine);
-    const bool travel = entries_travel(self);
-    if (travel) status = shard_gather_rows(a, status, &mine, &all);
-    if (status == SHARD_OK) status = list_entries(self, travel ? &all : &mine, travel ? 0 : a->rows->first);
-    shard_host_rows_free(&mine);
-    shard_host_rows_free(&all);
-    return shard_agree(a->comm, status);
-}
-
-/* Collective. Refuses a step for which the rank needs `bytes` more, unless they fit with room to spare. MUMPS reports
- * most allocations that fail, but MPI, the Fortran library and the stack end the process. */
-static shard_status require_room(const direct_precond *self, double bytes, double unfilled) {
-    enum { SPARE_BYTES = 16 << 20 };
-    shard_comm *comm = self->matrix->comm;
-    double load = 0;
-    SHARD_CHECK(shard_host_load(comm, bytes, unfilled + SPARE_BYTES, &load));
-    if (load <= 0.9) return SHARD_OK;
-    bytes += unfilled + SPARE_BYTES;
-    SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &bytes, 1, MPI_DOUBLE, MPI_SUM));
-    return SHARD_FAIL(SHARD_ERR_MEMORY,
-                      "a direct solve needs about %.0f MB in all, and %.0f %% of the memory that a node has free or "
-                      "that a rank may take",
-                      bytes / 1e6, 100 * load);
-}
-
-static bool takes_part(const direct_precond *self) { return !self->alone || self->matrix->comm->rank == 0; }
-
-static double blas_bytes(const direct_precond *self) { return takes_part(self) ? (double)shard_blas_buffer_due() : 0; }
-
-/* To share work among ranks, the first one recurses down the elimination tree, which may be as deep as there are rows.
- */
-static size_t recursion_bytes(const direct_precond *self) {
-    enum { BYTES_A_LEVEL = 512 };
-    const shard_dist_matrix *a = self->matrix;
-    return self->alone || a->comm->rank > 0 ? 0 : BYTES_A_LEVEL * (size_t)a->rows->global;
-}
-
-/* Of the copies that load_matrix() makes of the entries, and frees again. */
-static double loading_bytes(const direct_precond *self) {
-    const shard_dist_matrix *a = self->matrix;
-    const int64_t sent = entries_travel(self) ? a->local_entries : 0;
-    const int64_t received = entries_travel(self) && a->comm->rank == 0 ? a->entries : 0;
-    const size_t entry_bytes = sizeof(int64_t) + shard_type_size(a->type);
-    return (double)entry_bytes * (double)(a->local_entries + 2 * sent + 2 * received);
-}
-
-/* Collective. MUMPS has no estimate yet. It analyses the whole pattern on the first rank. */
-static shard_status require_room_to_analyse(const direct_precond *self) {
-    enum { BYTES_AN_ENTRY = 32, BYTES_A_ROW = 200 };
-    const shard_dist_matrix *a = self->matrix;
-    const bool first = a->comm->rank == 0;
-    const int64_t listed = !self->gathered ? a->local_entries : first ? a->entries : 0;
-    const double list = (double)listed * (double)(2 * sizeof(MUMPS_INT) + shard_type_size(self->wide));
-    const double analysis = (first ? BYTES_AN_ENTRY * (double)a->entries : 0) +
-                            (takes_part(self) ? BYTES_A_ROW * (double)a->rows->global : 0);
-    const double stack = (double)shard_stack_bytes(recursion_bytes(self));
-    return require_room(self, list + fmax(loading_bytes(self), analysis), fmax(blas_bytes(self), stack));
-}
-
-/* Collective. The first factors are of no use without room for MUMPS's solves and for the shortest basis of GMRES.
- * Later ones take the place of those before. */
-static shard_status require_room_to_factorise(const direct_precond *self, double growth) {
-    enum { SOLVE_VECTORS = 4, KRYLOV_VECTORS = 24 };
-    const shard_dist_matrix *a = self->matrix;
-    const DMUMPS_STRUC_C *mumps = &self->mumps.real;
-    const double value_bytes = (double)shard_type_size(self->wide);
-    double bytes = self->growth > 0 ? 0 : KRYLOV_VECTORS * value_bytes * (double)a->rows->count;
-    if (self->started) {
-        const double workspace = value_bytes * (mumps->INFO(8) < 0 ? -1e6 * mumps->INFO(8) : mumps->INFO(8));
-        bytes += fmax(0, growth * 1e6 * mumps->INFO(15) - self->growth * workspace);
-        bytes += SOLVE_VECTORS * value_bytes * (double)a->rows->global;
-    }
-    SHARD_CHECK(require_room(self, bytes, blas_bytes(self)));
-    /* Only now, since the buffer is never given back, and another method may need its room. */
-    return shard_agree(a->comm, self->started ? shard_claim_blas_buffer() : SHARD_OK);
-}
-
-/* Collective. Pivoting can need more workspace than the analysis foresaw. */
-static shard_status factorise(direct_precond *self) {
-    enum { USUAL_EXTRA_PERCENT = 50, MOST_TRIES = 8 };
-    shard_comm *comm = self->matrix->comm;
-    DMUMPS_STRUC_C *mumps = &self->mumps.real;
-    int code = 0;
-    for (int try = 0, extra = USUAL_EXTRA_PERCENT; try < MOST_TRIES; try++, extra *= 3) {
-        SHARD_CHECK(require_room_to_factorise(self, 1 + extra / 100.0));
-        mumps->ICNTL(14) = extra;
-        code = run(self, FACTORISE);
-        SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &code, 1, MPI_INT, MPI_MIN));
-        self->growth = code >= 0 ? 1 + extra / 100.0 : 0;
-        if (code != -8 && code != -9 && code != -17 && code != -20) break;
-        SHARD_LOG_ONCE(comm, SHARD_LOG_INFO, "direct: %d %% of extra workspace was not enough", extra);
-    }
-    self->base.singular = mumps->INFOG(28) > 0;
-    return shard_allreduce(comm, status_of(self, code), &self->base.singular, 1, MPI_C_BOOL, MPI_LOR);
-}
-
-static shard_status refresh(shard_preconditioner *base, const shard_precond_request *request) {
-    direct_precond *self = (direct_precond *)base;
-    if (!self->matrix) return SHARD_OK;
-    SHARD_CHECK(excuse(request, require_room(self, loading_bytes(self), 0)));
-    SHARD_CHECK(load_matrix(self));
-    return excuse(request, factorise(self));
-}
-
-static void release(shard_preconditioner *base) {
-    direct_precond *self = (direct_precond *)base;
-    if (!self->matrix) return;
-    run(self, END);
-    shard_stack_free(&self->stack);
-    if (self->mpi != MPI_COMM_NULL) MPI_Comm_free(&self->mpi);
-    free(self->rows);
-    free(self->columns);
-    free(self->values);
-    free(self->part);
-    free(self->whole);
-    free(self->counts);
-    free(self->starts);
-    shard_buffer_free(&self->staged);
-}
-
-static shard_status allocate_vectors(direct_precond *self) {
+static shard_status allocate_vectors(shard_direct *self) {
     const shard_layout *layout = self->matrix->rows;
     const shard_comm *comm = layout->comm;
     const size_t bytes = shard_type_size(self->wide);
@@ -272,32 +88,93 @@ static shard_status allocate_vectors(direct_precond *self) {
                                  &self->staged);
 }
 
-/* Collective. Even a rank that works alone gets a communicator, since other threads may be using MPI_COMM_SELF. */
-static shard_status start(direct_precond *self) {
-    const shard_comm *comm = self->matrix->comm;
+/* Collective. Forgets the analysis and the entries. */
+static void stop(shard_direct *self) {
+    run(self, END);
+    free(self->rows);
+    free(self->columns);
+    free(self->values);
+    free(self->places);
+    self->rows = self->columns = self->places = NULL;
+    self->values = NULL;
+    self->started = false;
+    self->growth = 0;
+    memset(&self->mumps, 0, sizeof self->mumps);
+}
+
+static void release(shard_preconditioner *base) {
+    shard_direct *self = (shard_direct *)base;
+    if (!self->matrix) return;
+    stop(self);
+    shard_stack_free(&self->stack);
+    if (self->mpi != MPI_COMM_NULL) MPI_Comm_free(&self->mpi);
+    free(self->part);
+    free(self->whole);
+    free(self->counts);
+    free(self->starts);
+    shard_buffer_free(&self->staged);
+}
+
+/* Collective. */
+static shard_status start(shard_direct *self) {
     DMUMPS_STRUC_C *mumps = &self->mumps.real;
-    SHARD_CHECK(shard_mpi(MPI_Comm_split(comm->mpi, takes_part(self) ? 0 : MPI_UNDEFINED, 0, &self->mpi)));
-    self->started = takes_part(self);
+    self->started = shard_takes_part(self);
+    self->unpivoted = self->pivoting.may_be_definite;
     mumps->par = 1;
+    mumps->sym = self->pivoting.symmetric ? 2 : 0;
     mumps->comm_fortran = (MUMPS_INT)MPI_Comm_c2f(self->mpi);
     const int code = run(self, START);
     self->started &= code >= 0;
+    const bool matches = self->gathered && !self->pivoting.may_be_definite;
     mumps->ICNTL(1) = mumps->ICNTL(2) = mumps->ICNTL(3) = mumps->ICNTL(4) = 0; /* no output */
-    mumps->ICNTL(6) = self->gathered ? 5 : 0;                                  /* the maximum-product matching */
-    mumps->ICNTL(7) = 6;                       /* minimum degree, which repeats and copes with dense rows */
+    mumps->ICNTL(6) = matches ? 5 : 0;                                         /* the maximum-product matching */
     mumps->ICNTL(13) = 1;                      /* no ScaLAPACK, which would hide zero pivots */
     mumps->ICNTL(14) = 0;                      /* estimate the memory with nothing extra */
     mumps->ICNTL(18) = self->gathered ? 0 : 3; /* where the entries are */
     mumps->ICNTL(24) = 1;                      /* count zero pivots, and go on */
     mumps->n = (MUMPS_INT)self->matrix->rows->global;
     mumps->rhs = self->whole;
-    return status_of(self, code);
+    return shard_agree(self->matrix->comm, status_of(self, code));
+}
+
+/* Collective. Hands MUMPS the values. It starts again if they need another kind of analysis, and says so. */
+static shard_status load(shard_direct *self, bool *anew) {
+    const shard_dist_matrix *a = self->matrix;
+    shard_matrix_rows whole = {0}, own = {0};
+    shard_pivoting now = {0};
+    int block_size = 1;
+    shard_status status = shard_read_whole(a, &whole);
+    if (status == SHARD_OK && a->comm->rank == 0) status = shard_find_pivoting(&whole.view, &now);
+    SHARD_TRY(shard_allreduce(a->comm, status, &now, sizeof now, MPI_UINT8_T, MPI_BOR));
+    const bool outgrown = !*anew && ((self->pivoting.symmetric && !now.symmetric) ||
+                                     (now.needs_matching && !self->pivoting.needs_matching));
+    self->unpivoted &= now.may_be_definite;
+    *anew |= outgrown;
+    if (outgrown) {
+        stop(self);
+        SHARD_TRY(shard_require_room_to_analyse(self));
+    }
+    if (*anew) {
+        self->pivoting = now;
+        SHARD_TRY(start(self));
+        SHARD_TRY(shard_dist_block_size(self->base.matrix, &block_size));
+        if (a->comm->rank == 0) status = shard_choose_elimination(self, &whole.view, block_size);
+    }
+    if (status == SHARD_OK && !self->gathered) status = shard_read_own_rows(a, &own);
+    if (status == SHARD_OK)
+        status = self->gathered ? shard_list_entries(self, &whole.view, 0)
+                                : shard_list_entries(self, &own.view, a->rows->first);
+    status = shard_agree(a->comm, status);
+done:
+    shard_matrix_rows_free(&whole);
+    shard_matrix_rows_free(&own);
+    return status;
 }
 
 /* Collective. A matrix that is singular by its pattern stops MUMPS's own matching, but may still fit b. */
-static shard_status analyse(direct_precond *self) {
+static shard_status analyse(shard_direct *self) {
     shard_comm *comm = self->matrix->comm;
-    SHARD_CHECK(shard_agree(comm, shard_stack_create(recursion_bytes(self), &self->stack)));
+    SHARD_CHECK(shard_agree(comm, shard_stack_create(shard_recursion_bytes(self), &self->stack)));
     int code = run(self, ANALYSE);
     if (code == -6) {
         self->mumps.real.ICNTL(6) = 0;
@@ -307,9 +184,70 @@ static shard_status analyse(direct_precond *self) {
     return shard_agree(comm, status_of(self, code));
 }
 
+/* Collective. Pivoting can need more workspace than the analysis foresaw. Returns MUMPS's code in `code`. */
+static shard_status run_factorisation(shard_direct *self, int *code) {
+    enum { USUAL_EXTRA_PERCENT = 50, MOST_TRIES = 8 };
+    shard_comm *comm = self->matrix->comm;
+    DMUMPS_STRUC_C *mumps = &self->mumps.real;
+    mumps->CNTL(1) = self->unpivoted ? 0 : 0.01;                  /* the threshold for pivots */
+    mumps->ICNTL(8) = self->unpivoted && self->gathered ? 1 : 77; /* scale by the diagonal, or as MUMPS sees fit */
+    for (int try = 0, extra = USUAL_EXTRA_PERCENT; try < MOST_TRIES; try++, extra *= 3) {
+        SHARD_CHECK(shard_require_room_to_factorise(self, 1 + extra / 100.0));
+        mumps->ICNTL(14) = extra;
+        *code = run(self, FACTORISE);
+        SHARD_CHECK(shard_allreduce(comm, SHARD_OK, code, 1, MPI_INT, MPI_MIN));
+        self->growth = *code >= 0 ? 1 + extra / 100.0 : 0;
+        if (*code != -8 && *code != -9 && *code != -17 && *code != -20) break;
+        SHARD_LOG_ONCE(comm, SHARD_LOG_INFO, "direct: %d %% of extra workspace was not enough", extra);
+    }
+    return SHARD_OK;
+}
+
+/* Collective. Without pivoting it is Cholesky's factorisation, which stands only if all pivots have one sign. Each
+ * known null vector leaves one that is rounding. */
+static shard_status factorise(shard_direct *self, int null_space) {
+    shard_comm *comm = self->matrix->comm;
+    const DMUMPS_STRUC_C *mumps = &self->mumps.real;
+    int code = 0;
+    SHARD_CHECK(run_factorisation(self, &code));
+    if (self->unpivoted) {
+        const MUMPS_INT negative = mumps->INFOG(12);
+        const bool one_sign = mumps->INFOG(28) == 0 && (negative <= null_space || mumps->n - negative <= null_space);
+        self->unpivoted = code != -10 && (code < 0 || one_sign);
+        SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &self->unpivoted, 1, MPI_C_BOOL, MPI_LAND));
+        if (!self->unpivoted) SHARD_CHECK(run_factorisation(self, &code));
+    }
+    self->base.singular = mumps->INFOG(28) > 0;
+    return shard_allreduce(comm, status_of(self, code), &self->base.singular, 1, MPI_C_BOOL, MPI_LOR);
+}
+
+/* Collective. */
+static shard_status require_few_operations(const shard_direct *self, double most) {
+    double operations = self->mumps.real.rinfog[0];
+    SHARD_CHECK(shard_allreduce(self->matrix->comm, SHARD_OK, &operations, 1, MPI_DOUBLE, MPI_MAX));
+    if (most > 0 && operations * (self->wide == SHARD_C64 ? 4 : 1) > most)
+        return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "its %.2g operations are more than was foreseen", operations);
+    SHARD_LOG_ONCE(self->matrix->comm, SHARD_LOG_PROGRESS, "direct: factorising, with about %.2g operations in %d MB",
+                   operations, (int)self->mumps.real.INFOG(17));
+    return SHARD_OK;
+}
+
+static shard_status take_values(shard_direct *self, const shard_precond_request *request, bool anew) {
+    if (!anew) SHARD_CHECK(shard_require_room_to_load(self));
+    SHARD_CHECK(load(self, &anew));
+    if (anew) SHARD_CHECK(analyse(self));
+    if (anew) SHARD_CHECK(require_few_operations(self, request->most_operations));
+    return factorise(self, request->null_space);
+}
+
+static shard_status refresh(shard_preconditioner *base, const shard_precond_request *request) {
+    shard_direct *self = (shard_direct *)base;
+    return self->matrix ? excuse(request, take_values(self, request, false)) : SHARD_OK;
+}
+
 static shard_status build(shard_preconditioner *base, const shard_precond_request *request) {
     const shard_dist_matrix *a = request->matrix;
-    direct_precond *self = (direct_precond *)base;
+    shard_direct *self = (shard_direct *)base;
     if (a->rows->global == 0) return SHARD_OK;
     if (a->rows->global > INT32_MAX)
         return SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "a direct solve takes fewer than 2^31 rows, got %lld",
@@ -319,20 +257,18 @@ static shard_status build(shard_preconditioner *base, const shard_precond_reques
     self->wide = shard_is_complex(a->type) ? SHARD_C64 : SHARD_F64;
     self->alone = a->comm->size == 1 || a->entries <= request->options->serial_direct_limit;
     self->gathered = self->alone || a->entries <= request->options->matching_limit;
-    SHARD_CHECK(excuse(request, require_room_to_analyse(self)));
+    SHARD_CHECK(excuse(request, shard_require_room_to_analyse(self)));
     SHARD_CHECK(shard_agree(a->comm, allocate_vectors(self)));
-    SHARD_CHECK(excuse(request, shard_agree(a->comm, start(self))));
-    SHARD_CHECK(load_matrix(self));
-    SHARD_CHECK(excuse(request, analyse(self)));
-    SHARD_LOG_ONCE(a->comm, SHARD_LOG_PROGRESS, "direct: factorising, with about %.2g operations in %d MB",
-                   self->mumps.real.rinfog[0], (int)self->mumps.real.INFOG(17));
-    return excuse(request, factorise(self));
+    /* Even a rank that works alone gets a communicator, since other threads may be using MPI_COMM_SELF. */
+    const int colour = shard_takes_part(self) ? 0 : MPI_UNDEFINED;
+    SHARD_CHECK(shard_agree(a->comm, shard_mpi(MPI_Comm_split(a->comm->mpi, colour, 0, &self->mpi))));
+    return excuse(request, take_values(self, request, true));
 }
 
 const shard_precond_kind shard_direct_kind = {.name = "direct",
                                               .traits = SHARD_LINEAR | SHARD_DEFINITE | SHARD_COMMUNICATES |
                                                         SHARD_NEAR_INVERSE,
-                                              .bytes = sizeof(direct_precond),
+                                              .bytes = sizeof(shard_direct),
                                               .build = build,
                                               .refresh = refresh,
                                               .apply = apply,

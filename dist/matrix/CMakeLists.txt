@@ -1,0 +1,21 @@
+target_sources(shard PRIVATE
+    assemble.c
+    block.c
+    boundary.c
+    coordinates.c
+    dist_matrix.c
+    fetch.c
+    hints.c
+    host_rows.c
+    matching.c
+    norm.c
+    ordering.c
+    properties.c
+    rigid_body.c
+    row_block.c
+    split.c
+    spmv.c
+    triplets.c
+    value_map.c
+    vectors.c
+)

@@ -1,0 +1,1 @@
+target_sources(shard PRIVATE coordinates.c elasticity.c problems.c stencils.c)

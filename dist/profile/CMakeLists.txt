@@ -1,0 +1,1 @@
+target_sources(shard PRIVATE profile.c)

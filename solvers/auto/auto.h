@@ -5,6 +5,7 @@
 
 #include "dist/matrix/hints.h"
 #include "ladder.h"
+#include "solvers/precond/direct/node_graph.h"
 #include "solvers/stopping/basic_solver.h"
 #include "src/matrix/staging.h"
 
@@ -18,6 +19,17 @@ typedef struct {
     int64_t steps_to_beat; /* that called for multigrid, until it has had its trial */
     int64_t steps_for_next_trial;
 } shard_reuse;
+
+/* What is known of the factorisation, which may be tried out of turn. It starts as {0}. */
+typedef struct {
+    int cores; /* of all ranks; 0 until they are counted */
+    shard_factor_size size;
+    bool estimated;
+    bool refused; /* it was tried out of turn, and was too large; so it waits for its own */
+    /* From when it has beaten a rung until it is set up: that rung, and the operations that would still be a gain. */
+    int turn;
+    double most_operations; /* 0 at other times */
+} shard_rival;
 
 /* A copy of the system on other ranks or in another order, with a solver of its own. */
 typedef struct shard_moved_solver shard_moved_solver;
@@ -43,6 +55,7 @@ struct shard_solver {
     int rung;
     uint64_t planned; /* the version that the ladder was laid out for; 0 for none */
     shard_reuse reuse;
+    shard_rival rival;
 
     shard_preconditioner *precond; /* the latest that was built, or NULL */
     shard_linop *callback;         /* for the option `user_precond` */
@@ -105,6 +118,16 @@ void shard_notice_near_null(shard_solver *solver);
 void shard_review_solve(shard_solver *solver, bool worked, double digits);
 /* For new values, before the plan. */
 void shard_reconsider_rung(shard_solver *solver);
+
+/* rival.c; collective. */
+
+/* Whether the factorisation would cost less than so many more steps on the present rung. `owner` is the solver. */
+bool shard_is_outrun(void *owner, double steps);
+/* Before a rung is set up. Moves to the factorisation if that has outrun it, or would. `expected_steps` is the least
+ * that earlier rungs give reason to expect. */
+shard_status shard_consider_rival(shard_solver *solver, double expected_steps);
+/* Local. After a rung has been found unsuited: the next one, or back to that whose turn the factorisation took. */
+void shard_pass_over(shard_solver *solver);
 
 /* climb.c. Collective. Solves for one right-hand side, in back-end memory, and leaves x where its owner has it. */
 shard_status shard_solver_run(shard_solver *solver, const void *b, const shard_staged *x, shard_solver_result *result);

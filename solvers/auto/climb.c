@@ -1,5 +1,6 @@
 /* One solve: tries to converge on a rung, and then on the next, and names the ending. */
 #include "auto.h"
+#include "thresholds.h"
 
 #include "solvers/stopping/convergence.h"
 
@@ -103,8 +104,9 @@ static shard_status move_up(climb_state *state) {
     solver->ready = false;
     do {
         /* Levels that were chosen for other values get no say in whether multigrid suits these. */
-        if (shard_has_inherited_levels(solver)) solver->must_rebuild = true;
-        else solver->rung++;
+        if (shard_has_inherited_levels(solver)) solver->must_rebuild = true, solver->rival.most_operations = 0;
+        else if (solver->rival.most_operations == 0) solver->rung++;
+        SHARD_CHECK(shard_consider_rival(solver, shard_usual_wait((double)solver->rows->global, false)));
         log_climb(state, &left);
         const shard_status status = shard_solver_prepare(solver);
         if (status == SHARD_ERR_SINGULAR) return SHARD_OK; /* the best iterate so far stands */
@@ -118,6 +120,7 @@ static shard_status climb(climb_state *state) {
     for (;;) {
         const int64_t earlier_steps = state->solve.run.steps;
         const bool may_do_better = try_rung(state);
+        if (!may_do_better) solver->rival.most_operations = 0;
         solver->reuse.steps = state->solve.run.steps - earlier_steps;
         const shard_status status = shard_system_outcome(&solver->basic.system);
         SHARD_CHECK(forgive_memory(state, status));

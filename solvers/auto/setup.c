@@ -116,6 +116,7 @@ static shard_status update_precond(shard_solver *solver) {
         .optional = solver->rung + 1 < solver->ladder.count,
         .needed = solver->reuse.needs_multigrid,
         .block_size = solver->block_size,
+        .most_operations = solver->rival.most_operations,
         .near_null = shard_vectors_as_dense(system->layout, system->type, &solver->near_null),
         .null_space = (int)fmin(INT32_MAX, fmax(system->null_space->count, (double)system->floating.count))};
     SHARD_CHECK(shard_complete_request(rung->kind, SHARD_SCRATCH(basic), &request));
@@ -137,6 +138,8 @@ static void equip(shard_solver *solver) {
     const bool is_current = built && built->matrix == basic->system.matrix && built->version == built->matrix->version;
     basic->system.precond = op && !(built && (op->traits & SHARD_IDENTITY)) ? op : NULL;
     basic->method = rung->method;
+    basic->is_outrun = shard_is_outrun;
+    basic->owner = solver;
     basic->precond.name = rung->kind ? rung->kind->name : op ? "user" : "none";
     basic->precond.traits = op ? op->traits : SHARD_LINEAR;
     basic->precond.chosen = rung->kind && basic->options.precond == SHARD_PRECOND_AUTO;
@@ -224,7 +227,8 @@ static shard_status set_up_rung(shard_solver *solver) {
     const bool from_the_start = solver->rung == 0;
     shard_status status = SHARD_OK;
     solver->basic.system.precond = NULL;
-    for (;; solver->rung++) {
+    for (;; shard_pass_over(solver)) {
+        SHARD_CHECK(shard_consider_rival(solver, 0));
         SHARD_CHECK(require_room_for_basis(solver));
         status = update_precond(solver);
         if (!shard_is_unsuited(status) || solver->rung + 1 == solver->ladder.count) break;
@@ -283,6 +287,7 @@ shard_status shard_solver_prepare(shard_solver *solver) {
     const double start = MPI_Wtime();
     const shard_status status = prepare(solver);
     solver->ready = status == SHARD_OK;
+    solver->rival.most_operations = 0;
     solver->setup_seconds += MPI_Wtime() - start;
     return status;
 }

@@ -37,6 +37,37 @@ enum {
 /* The rest of the free memory is for the program and the preconditioner. */
 #define SHARD_BASIS_SHARE_OF_MEMORY 0.5
 
+/* Costs, in about the nanoseconds of one core. Only their ratios matter, and those only to a factor of 1.5 or so. */
+
+/* For each entry of the matrix; and the steps that the rung takes where it suits. */
+typedef struct {
+    double setup, step, steps;
+} shard_rung_costs;
+#define SHARD_MULTIGRID_COSTS ((shard_rung_costs){50, 3.5, 25})
+#define SHARD_JACOBI_COSTS ((shard_rung_costs){0, 0.8, 100})
+#define SHARD_ILU0_COSTS ((shard_rung_costs){40, 1.5, 50})
+#define SHARD_ILUT_COSTS ((shard_rung_costs){500, 5, 100})
+
+#define SHARD_COST_OF_AN_OPERATION 0.035 /* of a factorisation, most of which are in the BLAS */
+
+enum {
+    SHARD_ENTRIES_A_ROW = 5, /* for what a step does to its vectors */
+    SHARD_GPU_SPEED = 100,   /* in cores. A factorisation is on the host. */
+
+    /* A direct solve assembles its factor, and reads it some eight times. The ranks share that and the operations. */
+    SHARD_COST_OF_A_FACTOR_ENTRY = 20,
+    /* The first rank alone orders and analyses the matrix. */
+    SHARD_COST_OF_AN_ENTRY = 40,
+    SHARD_COST_OF_A_ROW = 4000,
+    /* Less than this is not worth saving, at the price of MUMPS's memory. */
+    SHARD_LEAST_DIRECT_COST = 20000000,
+    /* A factorisation that was chosen by an estimate is dropped if its analysis finds this many times the budget. */
+    SHARD_MOST_OVERRUN = 3
+};
+
+/* Cores share their memory, and ranks wait for each other. */
+static inline double shard_speed_of(int cores) { return pow(cores, 0.75); }
+
 /* The steps in which a rung must gain a digit, which grow with the cost of the rungs above it. Where multigrid is slow
  * on a self-adjoint matrix or a structure, those are seldom quicker; where it is slow on a flow, ILU often is. */
 static inline double shard_usual_wait(double rows, bool is_multigrid_on_a_flow) {

@@ -40,6 +40,9 @@ typedef struct {
         double condition;    /* that of M^-1 A, as the pace of inner solves suggests; 0 before any */
     } precond;
     double wait; /* the steps in which it must gain a digit; 0 goes on as long as there is any progress */
+    /* Optional, and collective. Whether the owner has a quicker way than so many more steps. */
+    bool (*is_outrun)(void *owner, double steps);
+    void *owner;
     shard_vectors vectors;
     shard_vectors work; /* the method's; between inner solves the first two are scratch */
     shard_arnoldi *arnoldi;

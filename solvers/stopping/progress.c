@@ -28,6 +28,46 @@ bool shard_is_slow(shard_run *run, const shard_krylov *krylov, int64_t step) {
     return (double)(step - run->marks.step) >= fmax(wait, (double)run->least_wait);
 }
 
+/* Notes where the run is, and returns where it was after a half to a quarter of its steps. */
+static shard_milestone pass_milestone(shard_run *run, const shard_krylov *krylov, int64_t step) {
+    shard_progress_marks *marks = &run->marks;
+    if (marks->first.residual == 0)
+        marks->first = marks->earlier = marks->later = marks->latest =
+            (shard_milestone){run->start_residual, 0, run->steps};
+    marks->latest = (shard_milestone){fmin(marks->latest.residual, run->start_residual * krylov->estimate),
+                                      krylov->method->is_cg ? krylov->gain / krylov->scale / krylov->scale : 0, step};
+    if (step - marks->first.step >= 2 * (marks->later.step - marks->first.step)) {
+        marks->earlier = marks->later;
+        marks->later = marks->latest;
+    }
+    return marks->earlier;
+}
+
+/* The steps that are still to come, at the recent pace, though a lull counts only half. CG's gains fall as the square
+ * of its error, from the first steps on. Other methods may stand still until they are nearly done, so their slow start
+ * says less. */
+static double foresee_steps(shard_run *run, const shard_krylov *krylov, int64_t step) {
+    const shard_basic_solver *solver = run->iterates.solver;
+    const shard_milestone then = pass_milestone(run, krylov, step), first = run->marks.first, now = run->marks.latest;
+    const bool has_gains = isnormal(now.gain);
+    const double mean_over_last = krylov->energy / (double)krylov->steps / krylov->gain;
+    const double by_gain = !has_gains ? 0 : log(isnormal(then.gain) ? then.gain / now.gain : mean_over_last) / 2;
+    const double recent = fmax(log(then.residual / now.residual), by_gain) / (double)(now.step - then.step);
+    const double done = (double)(step - first.step), overall = log(first.residual / now.residual) / done;
+    const double pace = fmax(recent, (recent + overall) / 2), furthest = (has_gains ? 12 : 4) * done;
+    const double left = pace > 0 ? fmin(furthest, log(krylov->estimate / krylov->target) / pace) : furthest;
+    /* A probe of the error takes about half as many as the solve. */
+    const bool probes = solver->options.check_error && !shard_trusts_precond(solver) && solver->known.probe_length == 0;
+    return probes ? left + (done + left) / 2 : left;
+}
+
+static bool is_outrun(shard_run *run, const shard_krylov *krylov, int64_t step) {
+    const shard_basic_solver *solver = run->iterates.solver;
+    if (!solver->is_outrun || !run->is_callers || krylov->ending != SHARD_KRYLOV_RUNNING || krylov->steps == 0)
+        return false;
+    return solver->is_outrun(solver->owner, foresee_steps(run, krylov, step));
+}
+
 static void call_monitor(shard_run *run, int64_t step, double residual) {
     shard_system *system = &run->iterates.solver->system;
     const shard_monitor *monitor = &run->iterates.solver->options.monitor;
@@ -61,5 +101,5 @@ bool shard_observe(void *observer, const shard_krylov *krylov) {
     log_progress(run, krylov, step, residual);
     if (run->monitored || solver->system.failed) return true;
     if (shard_runs_fixed_steps(solver) || krylov->steps % krylov->period != 0) return false;
-    return shard_has_diverged(krylov) || shard_is_slow(run, krylov, step);
+    return shard_has_diverged(krylov) || shard_is_slow(run, krylov, step) || is_outrun(run, krylov, step);
 }

@@ -29,10 +29,17 @@ typedef enum {
     SHARD_INDEFINITE
 } shard_verdict;
 
+/* The lowest that a run had reached by a step. `gain` is CG's, and 0 if there is none. */
+typedef struct {
+    double residual, gain;
+    int64_t step;
+} shard_milestone;
+
 /* The last levels that counted as progress, and the step at which any did. */
 typedef struct {
     double residual, energy, gain;
     int64_t step;
+    shard_milestone first, earlier, later, latest; /* the steps double between the middle two */
 } shard_progress_marks;
 
 typedef struct {

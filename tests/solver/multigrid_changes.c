@@ -271,7 +271,7 @@ TEST(auto_is_patient_with_multigrid_that_was_given_vectors) {
     ref_matrix a = ref_summed(&square, SHARD_F64);
     const near_null constant = twist(&a, 0);
     const problem p = distribute(env, &a, SHARD_F64, EVEN);
-    shard_solver *solver = new_solver(&p, "max-iterations=120 rtol=1e-12");
+    shard_solver *solver = new_solver(&p, "max-iterations=120 rtol=1e-12 direct=no");
     set_near_null(&p, solver, constant);
     const solution s = solve_with(&p, solver, NULL);
     EXPECT_EQ("it is slow", s.result.reason, SHARD_STOP_MAX_ITERATIONS);

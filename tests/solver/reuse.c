@@ -28,6 +28,7 @@ TEST(cg_is_not_dropped_for_a_residual_that_stays_above_b) {
     double largest = 0;
     shard_solver_options options = shard_solver_defaults();
     options.monitor = (shard_monitor){note_largest, &largest};
+    options.direct = false; /* which would be quicker */
     shard_solver *solver = default_solver(&p, "");
     MUST(shard_solver_set_options(solver, &options));
     const solution s = solve_loosely(&p, solver, NULL);

@@ -25,7 +25,7 @@ typedef struct {
     int cores; /* of all ranks; 0 until they are counted */
     shard_factor_size size;
     bool estimated;
-    bool refused; /* it was tried out of turn, and was too large; so it waits for its own */
+    bool refused; /* it was tried out of turn, and did not suit; so it waits for its own */
     /* From when it has beaten a rung until it is set up: that rung, and the operations that would still be a gain. */
     int turn;
     double most_operations; /* 0 at other times */

@@ -29,8 +29,10 @@ typedef struct {
     bool needed;       /* cheaper preconditioners have proved slow, so the look of the rows is no reason to refuse */
     int block_size;    /* 0 if it was not given */
     shard_dense near_null;
-    double most_operations; /* that a factorisation may take, or else it is SHARD_ERR_UNSUPPORTED; 0 for any */
-    int null_space;         /* how many vectors are known */
+    /* Unless it is 0, a factorisation is only a short cut: one that takes more operations, or seems singular, is
+     * SHARD_ERR_UNSUPPORTED. */
+    double most_operations;
+    int null_space; /* how many vectors are known */
 } shard_precond_request;
 
 /* All but `apply` and `release` are collective. */

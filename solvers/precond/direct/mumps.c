@@ -232,12 +232,23 @@ static shard_status require_few_operations(const shard_direct *self, double most
     return SHARD_OK;
 }
 
+/* Collective. On a singular matrix that b fits, CG may be slow but is sure, and factors full of rounding are neither.
+ */
+static shard_status factorise_unless_singular(shard_direct *self, int null_space) {
+    self->mumps.real.CNTL(3) = 1e-14; /* a smaller pivot counts as zero, in the scaled matrix */
+    const shard_status status = factorise(self, null_space);
+    self->mumps.real.CNTL(3) = 0;
+    int zeros = self->mumps.real.INFOG(28);
+    SHARD_CHECK(shard_allreduce(self->matrix->comm, status, &zeros, 1, MPI_INT, MPI_MAX));
+    return zeros <= null_space ? SHARD_OK : SHARD_FAIL(SHARD_ERR_UNSUPPORTED, "%d pivots are all but zero", zeros);
+}
+
 static shard_status take_values(shard_direct *self, const shard_precond_request *request, bool anew) {
     if (!anew) SHARD_CHECK(shard_require_room_to_load(self));
     SHARD_CHECK(load(self, &anew));
     if (anew) SHARD_CHECK(analyse(self));
     if (anew) SHARD_CHECK(require_few_operations(self, request->most_operations));
-    return factorise(self, request->null_space);
+    return (request->most_operations > 0 ? factorise_unless_singular : factorise)(self, request->null_space);
 }
 
 static shard_status refresh(shard_preconditioner *base, const shard_precond_request *request) {

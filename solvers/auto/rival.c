@@ -46,6 +46,8 @@ static shard_rung_costs costs_of(const shard_solver *solver) {
                              : rung->kind->traits & SHARD_MULTILEVEL ? SHARD_MULTIGRID_COSTS
                              : rung->kind == &shard_jacobi_kind      ? SHARD_JACOBI_COSTS
                                                                      : SHARD_ILU0_COSTS;
+    const bool is_structure = solver->near_null.count > 0 || shard_dist_has_near_null(solver->basic.system.matrix);
+    if (is_structure) costs.steps *= SHARD_STRUCTURE_STEPS;
     costs.setup *= entries_of(solver) / (on_host ? solver->rows->comm->size : speed(solver));
     costs.step *= entries_of(solver) / speed(solver) * (rung->method == &shard_bicgstab ? 2 : 1);
     return costs;
@@ -65,7 +67,7 @@ static double cost_of_factor(const shard_solver *solver, shard_factor_size size)
 
 /* As if it were a mesh of two dimensions, and a thin one. */
 static shard_factor_size least_size(const shard_dist_matrix *a) {
-    return (shard_factor_size){.operations = 0.25 * pow((double)a->entries, 1.5), .entries = 2 * (double)a->entries};
+    return (shard_factor_size){.operations = 0.4 * pow((double)a->entries, 1.5), .entries = 2 * (double)a->entries};
 }
 
 static shard_status estimate_size(shard_dist_matrix *a, shard_factor_size *out) {

@@ -51,8 +51,9 @@ typedef struct {
 #define SHARD_COST_OF_AN_OPERATION 0.035 /* of a factorisation, most of which are in the BLAS */
 
 enum {
-    SHARD_ENTRIES_A_ROW = 5, /* for what a step does to its vectors */
-    SHARD_GPU_SPEED = 100,   /* in cores. A factorisation is on the host. */
+    SHARD_STRUCTURE_STEPS = 2, /* times those steps */
+    SHARD_ENTRIES_A_ROW = 5,   /* for what a step does to its vectors */
+    SHARD_GPU_SPEED = 100,     /* in cores. A factorisation is on the host. */
 
     /* A direct solve assembles its factor, and reads it some eight times. The ranks share that and the operations. */
     SHARD_COST_OF_A_FACTOR_ENTRY = 20,

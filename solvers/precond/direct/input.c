@@ -77,8 +77,11 @@ shard_status shard_choose_elimination(shard_direct *self, const shard_csr_view *
     const double operations = fill.operations * (self->pivoting.symmetric ? 1 : 2) * (self->wide == SHARD_C64 ? 4 : 1);
     if (fill.is_mesh && graph.hubs == 0) mumps->ICNTL(7) = MINIMUM_FILL;
     if (fill.is_mesh && 2 * operations > dissection_operations(&graph.nodes)) SHARD_TRY(dissect(self, &graph));
-    if (self->places) mumps->ICNTL(7) = GIVEN, mumps->ICNTL(6) = 0;
+    if (!self->places) goto done;
     mumps->perm_in = self->places;
+    mumps->ICNTL(6) = 0;
+    mumps->ICNTL(7) = GIVEN;
+    mumps->ICNTL(58) = 2; /* find the factor's pattern by column counts, which is quicker */
 done:
     shard_node_graph_free(&graph);
     return status;

@@ -1,5 +1,4 @@
 #include "comm.h"
-#include "arguments.h"
 
 #include <stdlib.h>
 

@@ -53,13 +53,8 @@ shard_status shard_matrix_from_file_rows(shard_layout *layout, shard_status stat
         status = convert(rows, type, &converted);
     SHARD_TRY(shard_agree(layout->comm, status));
     if (cols != layout->global) SHARD_TRY(shard_layout_create_even(layout->comm, cols, &columns));
-    const shard_dist_csr csr = {.offset_type = SHARD_I64,
-                                .index_type = rows->columns.wide ? SHARD_I64 : SHARD_I32,
-                                .value_type = type,
-                                .memory = SHARD_MEMORY_HOST,
-                                .offsets = rows->offsets,
-                                .columns = rows->columns.data,
-                                .values = converted ? converted : rows->values};
+    const shard_dist_csr csr = shard_dist_csr_of(SHARD_MEMORY_HOST, (shard_ints){rows->offsets, true}, rows->columns,
+                                                 type, converted ? converted : rows->values);
     status = shard_assemble_csr(layout, columns ? columns : layout, SHARD_OK, &csr, false, out);
 done:
     shard_layout_destroy(columns);

@@ -28,10 +28,9 @@ static shard_status open_others(shard_input *input, shard_file_identity identity
     shard_comm *comm = input->comm;
     shard_status status = SHARD_OK;
     if (comm->rank > 0 && identity.bytes >= 0) status = shard_source_open_same(input->path, identity, &input->source);
-    int streamed = identity.bytes < 0 || !input->source;
-    SHARD_CHECK(shard_allreduce(comm, status, &streamed, 1, MPI_INT, MPI_MAX));
-    input->streamed = streamed;
-    if (streamed && shard_header_is_binary(&input->header))
+    input->streamed = identity.bytes < 0 || !input->source;
+    SHARD_CHECK(shard_allreduce(comm, status, &input->streamed, 1, MPI_C_BOOL, MPI_LOR));
+    if (input->streamed && shard_header_is_binary(&input->header))
         return SHARD_FAIL(SHARD_ERR_INPUT, "a PETSc binary file must be where every rank can read it");
     return SHARD_OK;
 }

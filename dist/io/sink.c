@@ -19,10 +19,8 @@ shard_status shard_sink_open(shard_output *output, shard_status status, shard_si
     SHARD_CHECK(shard_agree(comm, status));
     SHARD_CHECK(shard_agree(comm, comm->rank == 0 ? shard_output_begin(output, &sink->descriptor) : SHARD_OK));
     if (comm->rank > 0 && output->temporary) sink->descriptor = open(output->temporary, O_WRONLY | O_CLOEXEC);
-    int shared = output->temporary && sink->descriptor >= 0;
-    SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &shared, 1, MPI_INT, MPI_MIN));
-    sink->shared = shared;
-    return SHARD_OK;
+    sink->shared = output->temporary && sink->descriptor >= 0;
+    return shard_allreduce(comm, SHARD_OK, &sink->shared, 1, MPI_C_BOOL, MPI_LAND);
 }
 
 /* Writes at `sink->written`, and moves it on. */

@@ -1,8 +1,6 @@
 /* Matrices from the caller's CSR rows or triplets. */
 #include "build.h"
 
-#include <stdlib.h>
-
 /* Makes the blocks from triplets of the rank's own rows. They and their values are in back-end memory. */
 static shard_status take_triplets(shard_dist_matrix *a, const shard_triplets *triplets, const void *values) {
     shard_device *device = a->comm->device;
@@ -64,27 +62,19 @@ done:
     return status;
 }
 
-static shard_status read_last_offset(const shard_dist_matrix *a, const shard_dist_csr *csr, int64_t *last) {
-    const size_t bytes = shard_type_size(csr->offset_type);
-    shard_host_array copy = {0};
-    const shard_status status = shard_host_read(a->comm->device, csr->memory,
-                                                shard_address_of(csr->offsets, a->rows->count, bytes), 1, bytes, &copy);
-    if (status == SHARD_OK) *last = shard_ints_get(shard_ints_of(copy.data, csr->offset_type), 0);
-    shard_host_array_free(&copy);
-    return status;
-}
-
 static shard_status take_csr(shard_dist_matrix *a, shard_dist_csr csr) {
     static const char caller[] = "shard_dist_matrix_from_csr";
     const int32_t only_offset = csr.base;
     if (a->rows->count == 0)
         csr = (shard_dist_csr){SHARD_I32, SHARD_I32, a->type, csr.base, SHARD_MEMORY_HOST, &only_offset, NULL, NULL};
+    const shard_ints offsets = shard_ints_of(csr.offsets, csr.offset_type);
     int64_t last = 0;
-    SHARD_CHECK(read_last_offset(a, &csr, &last));
+    if (csr.memory == SHARD_MEMORY_HOST) last = shard_ints_get(offsets, a->rows->count);
+    else SHARD_CHECK(shard_ints_read(a->comm->device, offsets, a->rows->count, &last));
     const shard_csr_view rows = {.rows = a->rows->count,
                                  .cols = a->columns->global,
                                  .entries = last > csr.base ? last - csr.base : 0,
-                                 .offsets = shard_ints_of(csr.offsets, csr.offset_type),
+                                 .offsets = offsets,
                                  .columns = shard_ints_of(csr.columns, csr.index_type),
                                  .base = csr.base,
                                  .type = a->type,

@@ -1,6 +1,5 @@
 #include "coordinates.h"
 
-#include "dist/comm/arguments.h"
 #include "dist/transport/host.h"
 #include "dist/transport/route.h"
 #include "kernels/base/host_memory.h"
@@ -9,7 +8,6 @@
 
 #include <shard/dist_hints.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Lanes that each see one axis, in any dimension, let the compiler use vector instructions. */
 enum { LANES = 12 };
@@ -107,25 +105,16 @@ static shard_status change_type(int64_t count, shard_type type, shard_coordinate
 
 /* Collective. Swaps the rank's share of `split` for the nodes from `first` on. */
 static shard_status fetch(const shard_layout *split, int64_t first, shard_coordinates *nodes) {
-    const size_t bytes = shard_node_bytes(nodes);
     shard_route route = {0};
-    int64_t *wanted = NULL, *asked = NULL;
-    char *own = nodes->values, *replies = NULL;
-    nodes->values = NULL;
+    int64_t *wanted = NULL;
+    void *own = nodes->values;
     shard_status status = SHARD_HOST_ALLOC(wanted, nodes->count);
     for (int64_t i = 0; status == SHARD_OK && i < nodes->count; i++) wanted[i] = first + i;
-    SHARD_TRY(shard_route_to_owners(split, status, nodes->count, wanted, &route));
-    SHARD_TRY(shard_route_send(&route, SHARD_OK, sizeof *wanted, wanted, (void *)&asked));
-    status = shard_bulk_alloc(route.from.items, bytes, (void *)&replies);
-    for (int64_t i = 0; status == SHARD_OK && i < route.from.items; i++)
-        memcpy(replies + (size_t)i * bytes, own + (size_t)(asked[i] - split->first) * bytes, bytes);
-    status = shard_route_reply(&route, status, bytes, replies, (void *)&nodes->values);
-done:
+    status = shard_route_to_owners(split, status, nodes->count, wanted, &route);
+    status = shard_route_look_up(&route, status, shard_node_bytes(nodes), own, (void *)&nodes->values);
     shard_route_free(&route);
     free(wanted);
-    free(asked);
     free(own);
-    free(replies);
     return status;
 }
 

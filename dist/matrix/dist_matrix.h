@@ -44,7 +44,14 @@ shard_status shard_assemble_csr(shard_layout *rows, shard_layout *columns, shard
 shard_status shard_assemble_triplets(shard_layout *rows, shard_layout *columns, shard_status status,
                                      const shard_dist_triplets *triplets, bool updatable, shard_dist_matrix **out);
 
-/* Collective. The same from sorted rows on the host. */
+/* Describes zero-based arrays for them. */
+static inline shard_dist_csr shard_dist_csr_of(shard_memory where, shard_ints offsets, shard_ints columns,
+                                               shard_type type, const void *values) {
+    return (shard_dist_csr){
+        shard_ints_type(offsets), shard_ints_type(columns), type, 0, where, offsets.data, columns.data, values};
+}
+
+/* Collective. shard_assemble_csr() for sorted rows on the host. */
 static inline shard_status shard_assemble_rows(shard_layout *rows, shard_layout *columns, shard_status status,
                                                shard_type type, const shard_host_rows *host, shard_dist_matrix **out) {
     const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,     type,          0,
@@ -78,6 +85,8 @@ shard_status shard_dist_host_rows(const shard_dist_matrix *a, shard_host_rows *o
 shard_status shard_fetch_rows(const shard_layout *layout, shard_status status, const shard_host_rows *mine,
                               shard_type type, int64_t count, const int64_t *wanted, shard_host_rows *out);
 
+/* The offsets are cleared. `out` needs freeing even after a failure. */
+shard_status shard_host_rows_alloc(int64_t rows, int64_t entries, shard_type type, shard_host_rows *out);
 void shard_host_rows_free(shard_host_rows *rows);
 
 #endif

@@ -3,23 +3,32 @@
 #include <stdlib.h>
 #include <string.h>
 
-shard_status shard_host_blocks_read(const shard_dist_matrix *a, shard_reading reading, shard_host_blocks *out) {
-    shard_device *device = a->comm->device;
-    const bool with_values = reading == SHARD_READ_VALUES;
-    const shard_csr_view interior = shard_matrix_view(a->interior);
+shard_status shard_host_boundary_read(const shard_dist_matrix *a, bool with_values, shard_host_blocks *out) {
     out->ghosts_before = a->ghosts_before;
-    SHARD_CHECK(reading == SHARD_READ_OFFSETS
-                    ? shard_host_csr_read_offsets(device, SHARD_MEMORY_BACKEND, &interior, &out->interior)
-                    : shard_host_csr_of(a->interior, with_values, &out->interior));
     SHARD_CHECK(shard_host_csr_of(a->boundary.matrix, with_values, &out->boundary));
-    return shard_host_read(device, SHARD_MEMORY_BACKEND, a->boundary.targets.data, out->boundary.view.rows,
+    return shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, a->boundary.targets.data, out->boundary.view.rows,
                            sizeof(int32_t), &out->targets);
+}
+
+shard_status shard_host_blocks_read(const shard_dist_matrix *a, shard_reading reading, shard_host_blocks *out) {
+    const shard_csr_view interior = shard_matrix_view(a->interior);
+    SHARD_CHECK(shard_host_boundary_read(a, reading == SHARD_READ_VALUES, out));
+    if (reading != SHARD_READ_OFFSETS)
+        return shard_host_csr_of(a->interior, reading == SHARD_READ_VALUES, &out->interior);
+    return shard_host_csr_read_offsets(a->comm->device, SHARD_MEMORY_BACKEND, &interior, &out->interior);
 }
 
 void shard_host_blocks_free(shard_host_blocks *blocks) {
     shard_host_csr_free(&blocks->interior);
     shard_host_csr_free(&blocks->boundary);
     shard_host_array_free(&blocks->targets);
+}
+
+shard_status shard_host_rows_alloc(int64_t rows, int64_t entries, shard_type type, shard_host_rows *out) {
+    out->rows = rows;
+    SHARD_CHECK(SHARD_HOST_ALLOC(out->offsets, rows + 1));
+    SHARD_CHECK(SHARD_HOST_ALLOC(out->columns, entries));
+    return shard_host_alloc(entries, shard_type_size(type), (void *)&out->values);
 }
 
 void shard_host_rows_free(shard_host_rows *rows) {
@@ -58,10 +67,7 @@ static shard_status write_rows(const shard_dist_matrix *a, const shard_host_rows
 }
 
 shard_status shard_dist_host_rows(const shard_dist_matrix *a, shard_host_rows *out) {
-    out->rows = a->rows->count;
-    SHARD_CHECK(SHARD_HOST_ALLOC(out->offsets, out->rows + 1));
-    SHARD_CHECK(SHARD_HOST_ALLOC(out->columns, a->local_entries));
-    SHARD_CHECK(shard_host_alloc(a->local_entries, shard_type_size(a->type), (void *)&out->values));
+    SHARD_CHECK(shard_host_rows_alloc(a->rows->count, a->local_entries, a->type, out));
     return write_rows(a, out);
 }
 

@@ -22,6 +22,8 @@ typedef struct {
 } shard_row_parts;
 
 shard_status shard_host_blocks_read(const shard_dist_matrix *a, shard_reading reading, shard_host_blocks *out);
+/* The boundary and its targets alone. */
+shard_status shard_host_boundary_read(const shard_dist_matrix *a, bool with_values, shard_host_blocks *out);
 void shard_host_blocks_free(shard_host_blocks *blocks);
 
 /* `*cursor` starts at 0 and remembers a place in the boundary, so rows that come in or near their order cost no search.

@@ -1,40 +1,27 @@
 /* Dot products and norms. */
 #include "dist/comm/arguments.h"
 #include "properties.h"
-#include "src/matrix/staging.h"
+#include "vectors.h"
 
 #include <shard/dist_vector.h>
-
-static shard_status take_operand(const char *caller, const char *name, const shard_layout *layout, const shard_dense *x,
-                                 shard_type type, shard_staged *out) {
-    SHARD_CHECK(shard_check_value_type(caller, name, x->type));
-    SHARD_CHECK(
-        shard_check_vector(caller, name, shard_context_holding(layout->comm->context, x), x, type, layout->count));
-    return shard_stage(layout->comm->device, x, true, out);
-}
-
-static shard_status dot_product(shard_comm *comm, shard_status status, const shard_dense *x, const shard_dense *y,
-                                shard_scalar *dot) {
-    shard_device *device = comm->device;
-    shard_buffer sum = {0};
-    if (status == SHARD_OK) status = shard_buffer_alloc(device, 1, sizeof *dot, &sum);
-    const shard_step step = {.kind = SHARD_STEP_DOT, .out = sum.data, .x = x->values, .y = y->values};
-    if (status == SHARD_OK)
-        status = device->kernels.vector.pass(device, &(shard_vector_shape){x->type, x->rows, NULL}, &step, 1);
-    if (status == SHARD_OK) status = shard_copy_out(device, SHARD_MEMORY_HOST, dot, sum.data, sizeof *dot);
-    shard_buffer_free(&sum);
-    return shard_sum_on_host(comm, status, dot);
-}
 
 shard_status shard_dist_dot(shard_layout *layout, shard_dense x, shard_dense y, double *dot) {
     SHARD_REQUIRE_POINTER(layout);
     SHARD_TRACE(layout->comm->context, "x=%p, y=%p", x.values, y.values);
+    shard_device *device = layout->comm->device;
     shard_scalar sum = {0};
+    shard_buffer share = {0};
     shard_staged left = {0}, right = {0};
     shard_status status = shard_check_present(__func__, "dot", dot);
-    if (status == SHARD_OK) status = take_operand(__func__, "x", layout, &x, x.type, &left);
-    if (status == SHARD_OK) status = take_operand(__func__, "y", layout, &y, x.type, &right);
-    status = shard_first_failure(dot_product(layout->comm, status, &left.on_backend, &right.on_backend, &sum), status);
+    if (status == SHARD_OK) status = shard_stage_vector(__func__, "x", layout, x.type, &x, true, &left);
+    if (status == SHARD_OK) status = shard_stage_vector(__func__, "y", layout, x.type, &y, true, &right);
+    if (status == SHARD_OK) status = shard_buffer_alloc(device, 1, sizeof sum, &share);
+    const shard_step step = {
+        .kind = SHARD_STEP_DOT, .out = share.data, .x = left.on_backend.values, .y = right.on_backend.values};
+    if (status == SHARD_OK) status = shard_run_step(layout, x.type, step);
+    if (status == SHARD_OK) status = shard_copy_out(device, SHARD_MEMORY_HOST, &sum, share.data, sizeof sum);
+    status = shard_first_failure(shard_sum_on_host(layout->comm, status, &sum), status);
+    shard_buffer_free(&share);
     shard_staged_free(&left);
     shard_staged_free(&right);
     SHARD_CHECK(status);
@@ -71,7 +58,7 @@ shard_status shard_dist_norm(shard_layout *layout, shard_norm kind, shard_dense 
     shard_staged staged = {0};
     shard_status status = shard_check_present(__func__, "norm", norm);
     if (status == SHARD_OK) status = shard_check_choice(__func__, "kind", kind, SHARD_NORM_MAX);
-    if (status == SHARD_OK) status = take_operand(__func__, "x", layout, &x, x.type, &staged);
+    if (status == SHARD_OK) status = shard_stage_vector(__func__, "x", layout, x.type, &x, true, &staged);
     SHARD_TRY(shard_first_failure(measure(comm, status, &staged.on_backend, 1, &all), status));
     double norms[] = {[SHARD_NORM_2] = sqrt(all.squares), [SHARD_NORM_1] = all.sum, [SHARD_NORM_MAX] = all.largest};
     /* Decided by the values alone, so that all ranks take the second pass together. */

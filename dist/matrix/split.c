@@ -32,12 +32,9 @@ static shard_status copy_whole(shard_dist_matrix *a, const shard_csr_view *rows,
     shard_csr_view shape = interior_shape(a, rows->entries);
     shard_storage storage = {0};
     shard_status status = SHARD_OK;
-    SHARD_TRY(shard_buffer_alloc(device, rows->rows + 1, shard_int_bytes(shape.offsets.wide), &storage.outer));
-    SHARD_TRY(shard_buffer_alloc(device, rows->entries, shard_int_bytes(shape.columns.wide), &storage.indices));
-    shape.offsets.data = storage.outer.data;
-    shape.columns.data = storage.indices.data;
-    SHARD_TRY(kernels->array.shift(device, rows->rows + 1, rows->offsets, -rows->base, shape.offsets));
-    SHARD_TRY(kernels->array.shift(device, rows->entries, rows->columns, -rows->base, shape.columns));
+    const shard_type offset_type = shard_ints_type(shape.offsets), index_type = shard_ints_type(shape.columns);
+    SHARD_TRY(shard_ints_copy(device, rows->rows + 1, rows->offsets, -rows->base, offset_type, &storage.outer));
+    SHARD_TRY(shard_ints_copy(device, rows->entries, rows->columns, -rows->base, index_type, &storage.indices));
     SHARD_TRY(
         shard_buffer_clone(device, values_in, rows->values, rows->entries, shard_type_size(a->type), &storage.values));
     SHARD_TRY(shard_adopt_block(a->comm->context, &shape, &storage, &a->interior));
@@ -178,7 +175,6 @@ static shard_status split_on_host(shard_dist_matrix *a, const shard_csr_view *ro
         SHARD_TRY(shard_host_draft(device, shape.entries, bytes, &interior.values));
         SHARD_TRY(shard_host_draft(device, counts->boundary_entries, bytes, &boundary_values));
     } else {
-        SHARD_TRY(shard_buffer_alloc(device, shape.entries, bytes, &interior.values.buffer));
         SHARD_TRY(shard_buffer_alloc(device, counts->boundary_entries, bytes, &boundary_values.buffer));
     }
     shape.offsets.data = interior.offsets.data;

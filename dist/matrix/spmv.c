@@ -54,9 +54,8 @@ shard_status shard_dist_multiply(shard_dist_matrix *a, shard_status status, shar
     SHARD_CHECK(op == SHARD_OP_NONE ? multiply(a, status, type, plain)
                                     : multiply_transposed(a, status, op, type, &plain));
     if (!args->dot) return SHARD_OK;
-    const shard_vector_shape shape = {type, (op == SHARD_OP_NONE ? a->rows : a->columns)->count, NULL};
     const shard_step dot = {.kind = SHARD_STEP_DOT, .out = args->dot, .x = args->dot_with, .y = args->y};
-    return a->comm->device->kernels.vector.pass(a->comm->device, &shape, &dot, 1);
+    return shard_run_step(op == SHARD_OP_NONE ? a->rows : a->columns, type, dot);
 }
 
 static shard_status take_arguments(const char *caller, const shard_dist_matrix *a, shard_op op, const void *alpha,

@@ -48,17 +48,15 @@ done:
 /* Sums that only reorder become part of the split, which saves a pass. */
 static shard_status fold_sums_into_split(shard_device *device, int64_t entries, shard_value_map *map) {
     const shard_ints source = map->assembly.pattern.view.source;
-    shard_buffer folded = {0};
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_buffer_alloc(device, entries, shard_int_bytes(source.wide), &folded));
-    SHARD_TRY(shard_pick(device, entries, shard_int_bytes(source.wide), map->split.ints, source.data, folded.data));
-    shard_index_free(&map->split);
-    map->split = (shard_index){folded, {folded.data, source.wide}};
-    folded = (shard_buffer){0};
+    shard_index unfolded = map->split;
+    map->split = (shard_index){0};
+    shard_status status = shard_ints_alloc(device, entries, source.wide, &map->split.buffer, &map->split.ints);
+    if (status == SHARD_OK)
+        status =
+            shard_pick(device, entries, shard_int_bytes(source.wide), unfolded.ints, source.data, map->split.ints.data);
+    shard_index_free(&unfolded);
     shard_assembly_free(&map->assembly);
     map->sums = false;
-done:
-    shard_buffer_free(&folded);
     return status;
 }
 

@@ -1,6 +1,5 @@
 #include "vectors.h"
 
-#include "dist/comm/arguments.h"
 #include "kernels/common/any_value.h"
 
 #include <shard/dist_vector.h>
@@ -24,9 +23,12 @@ void shard_vectors_free(shard_vectors *vectors) {
     vectors->count = 0;
 }
 
-static shard_status run_step(const shard_layout *layout, shard_type type, shard_step step) {
-    shard_device *device = layout->comm->device;
-    return device->kernels.vector.pass(device, &(shard_vector_shape){type, layout->count, NULL}, &step, 1);
+shard_status shard_stage_vector(const char *caller, const char *name, const shard_layout *layout, shard_type type,
+                                const shard_dense *x, bool upload, shard_staged *out) {
+    SHARD_CHECK(shard_check_value_type(caller, name, x->type));
+    SHARD_CHECK(
+        shard_check_vector(caller, name, shard_context_holding(layout->comm->context, x), x, type, layout->count));
+    return shard_stage(layout->comm->device, x, upload, out);
 }
 
 /* Collective. The plain sum of squares, unless that has overflowed or lost its digits. */
@@ -64,8 +66,8 @@ shard_status shard_orthonormalise(shard_layout *layout, shard_status status, sha
             status = project_out(comm, status, &earlier, v, parts.data);
         SHARD_TRY(length_of(layout, status, v, &after));
         if (!(after > 64 * shard_epsilon(type) * before)) break;
-        status = run_step(layout, type,
-                          (shard_step){.kind = SHARD_STEP_SCALE, .out = v.values, .x = v.values, .a = {1 / after}});
+        status = shard_run_step(
+            layout, type, (shard_step){.kind = SHARD_STEP_SCALE, .out = v.values, .x = v.values, .a = {1 / after}});
     }
     status = shard_agree(comm, status);
 done:
@@ -84,13 +86,12 @@ static shard_status check_vectors(const char *caller, const shard_layout *layout
 static shard_status fill(const shard_layout *layout, shard_type type, bool constant, const shard_dense *vectors,
                          const shard_vectors *out) {
     if (constant)
-        SHARD_CHECK(run_step(layout, type, (shard_step){.kind = SHARD_STEP_SET, .out = out->memory.data, .a = {1}}));
+        SHARD_CHECK(
+            shard_run_step(layout, type, (shard_step){.kind = SHARD_STEP_SET, .out = out->memory.data, .a = {1}}));
     const shard_memory where = vectors ? shard_memory_of(layout->comm->device, vectors) : SHARD_MEMORY_HOST;
-    for (int i = 0; vectors && i < vectors->cols; i++) {
-        const void *given = shard_address_of(vectors->values, i * vectors->ld, shard_type_size(type));
-        SHARD_CHECK(shard_copy_in(layout->comm->device, shard_vector_at(out, constant + i), where, given,
-                                  (size_t)layout->count * shard_type_size(type)));
-    }
+    for (int i = 0; vectors && i < vectors->cols; i++)
+        SHARD_CHECK(shard_copy_in(layout->comm->device, shard_vector_at(out, constant + i), where,
+                                  shard_dense_column(vectors, i), (size_t)layout->count * shard_type_size(type)));
     return SHARD_OK;
 }
 

@@ -33,6 +33,15 @@ static inline shard_dense shard_vectors_as_dense(const shard_layout *layout, sha
                           SHARD_LOCATION_BACKEND);
 }
 
+/* Local. Checks that the argument `name` is one vector of the layout, in either memory, and stages it. */
+shard_status shard_stage_vector(const char *caller, const char *name, const shard_layout *layout, shard_type type,
+                                const shard_dense *x, bool upload, shard_staged *out);
+
+static inline shard_status shard_run_step(const shard_layout *layout, shard_type type, shard_step step) {
+    shard_device *device = layout->comm->device;
+    return device->kernels.vector.pass(device, &(shard_vector_shape){type, layout->count, NULL}, &step, 1);
+}
+
 /* Where a caller's checked vectors are, for a copy. */
 static inline shard_memory shard_memory_of(const shard_device *device, const shard_dense *vectors) {
     return shard_needs_staging(device, vectors) ? SHARD_MEMORY_HOST : SHARD_MEMORY_BACKEND;

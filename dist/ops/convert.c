@@ -10,7 +10,6 @@ static shard_status copy_pattern(const shard_matrix *block, shard_type type, sha
                                  shard_int_bytes(shape.offsets.wide), &storage.outer));
     SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, shape.columns.data, shape.entries,
                                  shard_int_bytes(shape.columns.wide), &storage.indices));
-    SHARD_TRY(shard_buffer_alloc(device, shape.entries, shard_type_size(type), &storage.values));
     shape.type = type;
     SHARD_TRY(shard_adopt_block(block->context, &shape, &storage, out));
 done:

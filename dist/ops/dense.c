@@ -58,52 +58,43 @@ shard_status shard_dist_nnz(shard_layout *rows, shard_dense a, shard_direction d
     return SHARD_OK;
 }
 
-static shard_status prune(shard_layout *rows, shard_layout *columns, shard_status status, shard_dense a,
-                          double threshold, shard_dist_matrix **out) {
+/* `amount` is a percentage or a threshold. */
+static shard_status prune(const char *caller, shard_layout *rows, shard_layout *columns, const shard_dense *a,
+                          bool by_percentage, double amount, shard_dist_matrix **out) {
+    if (out) *out = NULL;
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, rows, rows != NULL, "is NULL");
+    shard_comm *comm = rows->comm;
+    shard_log(comm->context, SHARD_LOG_TRACE, "%s(a=%p, %s=%g)", caller, a->values,
+              by_percentage ? "percentage" : "threshold", amount);
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_FILTER);
+    const int64_t cols = (columns ? columns : rows)->global;
+    shard_status status =
+        by_percentage ? shard_check_percentage(caller, amount) : shard_check_threshold(caller, amount);
+    if (status == SHARD_OK) status = check_dense(caller, rows, a);
+    if (status == SHARD_OK && a->cols != cols)
+        status = SHARD_BAD_ARGUMENT(caller, "a", SHARD_ERR_SIZE, "has %lld columns, and their layout has %lld",
+                                    (long long)a->cols, (long long)cols);
+    SHARD_CHECK(shard_agree_on_matrix(caller, status, rows, &columns, a->type, out));
+    SHARD_CHECK(shard_agree_equal(comm, SHARD_OK, "the threshold or percentage", amount));
+
+    double threshold = amount;
     shard_matrix *kept = NULL;
-    shard_dist_csr csr = {0};
-    if (status == SHARD_OK) status = shard_prune_dense(rows->comm->context, a, threshold, &kept);
-    if (status == SHARD_OK) {
-        const shard_sparse *arrays = &kept->arrays;
-        csr = (shard_dist_csr){arrays->offset_type,  arrays->index_type, a.type,          0,
-                               SHARD_MEMORY_BACKEND, arrays->offsets,    arrays->indices, arrays->values};
-    }
+    if (by_percentage) status = shard_dist_select_threshold(comm, a, 1, amount, &threshold);
+    if (status == SHARD_OK) status = shard_prune_dense(comm->context, *a, threshold, &kept);
+    const shard_csr_view view = kept ? shard_matrix_view(kept) : (shard_csr_view){0};
+    const shard_dist_csr csr =
+        shard_dist_csr_of(SHARD_MEMORY_BACKEND, view.offsets, view.columns, a->type, view.values);
     status = shard_assemble_csr(rows, columns, status, &csr, false, out);
     shard_matrix_destroy(kept);
     return status;
 }
 
-static shard_status agree_on_prune(const char *caller, shard_status status, shard_layout *rows, shard_layout **columns,
-                                   const shard_dense *a, double amount, shard_dist_matrix *const *out) {
-    const int64_t cols = (*columns ? *columns : rows)->global;
-    if (status == SHARD_OK) status = check_dense(caller, rows, a);
-    if (status == SHARD_OK && a->cols != cols)
-        status = SHARD_BAD_ARGUMENT(caller, "a", SHARD_ERR_SIZE, "has %lld columns, and their layout has %lld",
-                                    (long long)a->cols, (long long)cols);
-    SHARD_CHECK(shard_agree_on_matrix(caller, status, rows, columns, a->type, out));
-    return shard_agree_equal(rows->comm, SHARD_OK, "the threshold or percentage", amount);
-}
-
 shard_status shard_dist_prune_dense(shard_layout *rows, shard_layout *columns, shard_dense a, double threshold,
                                     shard_dist_matrix **out) {
-    if (out) *out = NULL;
-    SHARD_REQUIRE_POINTER(rows);
-    SHARD_TRACE(rows->comm->context, "a=%p, threshold=%g", a.values, threshold);
-    SHARD_IN_PHASE(rows->comm->device, SHARD_PHASE_FILTER);
-    SHARD_CHECK(
-        agree_on_prune(__func__, shard_check_threshold(__func__, threshold), rows, &columns, &a, threshold, out));
-    return prune(rows, columns, SHARD_OK, a, threshold, out);
+    return prune(__func__, rows, columns, &a, false, threshold, out);
 }
 
 shard_status shard_dist_prune_dense_percentage(shard_layout *rows, shard_layout *columns, shard_dense a,
                                                double percentage, shard_dist_matrix **out) {
-    if (out) *out = NULL;
-    SHARD_REQUIRE_POINTER(rows);
-    SHARD_TRACE(rows->comm->context, "a=%p, percentage=%g", a.values, percentage);
-    SHARD_IN_PHASE(rows->comm->device, SHARD_PHASE_FILTER);
-    SHARD_CHECK(
-        agree_on_prune(__func__, shard_check_percentage(__func__, percentage), rows, &columns, &a, percentage, out));
-    double threshold = 0;
-    const shard_status status = shard_dist_select_threshold(rows->comm, &a, 1, percentage, &threshold);
-    return prune(rows, columns, status, a, threshold, out);
+    return prune(__func__, rows, columns, &a, true, percentage, out);
 }

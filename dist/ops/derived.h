@@ -42,9 +42,9 @@ shard_status shard_derive_submatrix(shard_dist_matrix *a, shard_dist_matrix *row
 shard_status shard_select(const char *caller, const char *const names[2], shard_layout *from, shard_type type,
                           int64_t count, const int64_t *rows, shard_dist_matrix **out);
 
-/* `value` times the identity. */
-shard_status shard_scaled_identity(shard_layout *layout, shard_status status, shard_type type, shard_scalar value,
-                                   shard_dist_matrix **out);
+/* The rank's row i has `value` in the column list[i], unless that is negative; or with a NULL list on the diagonal. */
+shard_status shard_one_entry_a_row(shard_layout *rows, shard_layout *columns, shard_status status, const int64_t *list,
+                                   shard_type type, shard_scalar value, shard_dist_matrix **out);
 
 /* Brings the matrix up to date with its operands' values. */
 shard_status shard_derived_update(shard_derived *derived, shard_status status);

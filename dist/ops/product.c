@@ -25,10 +25,11 @@ typedef struct {
 } multiplication;
 
 /* In the order of its columns. */
-static void list_row(const shard_dist_matrix *b, const shard_host_blocks *blocks, int64_t row, int64_t *cursor,
+static void list_row(const shard_dist_matrix *b, const shard_host_blocks *blocks, int64_t own_row, int64_t *cursor,
                      int rank, shard_manifest *manifest) {
     const shard_csr_view *interior = &blocks->interior.view, *boundary = &blocks->boundary.view;
-    const shard_row_parts parts = shard_row_parts_of(blocks, row - b->rows->first, cursor);
+    const shard_row_parts parts = shard_row_parts_of(blocks, own_row, cursor);
+    const int64_t row = b->rows->first + own_row;
     for (int64_t k = parts.left; k < parts.right; k++)
         shard_manifest_add(manifest, rank, row, b->ghosts[shard_column_of(boundary, k)], interior->entries + k);
     for (int64_t k = parts.begin; k < parts.end; k++)
@@ -37,21 +38,20 @@ static void list_row(const shard_dist_matrix *b, const shard_host_blocks *blocks
         shard_manifest_add(manifest, rank, row, b->ghosts[shard_column_of(boundary, k)], interior->entries + k);
 }
 
-static shard_status list_rows(const shard_dist_matrix *b, const shard_route *requests, const int64_t *asked,
-                              shard_manifest *manifest) {
+static shard_status list_rows(const shard_dist_matrix *b, const shard_route *requests, shard_manifest *manifest) {
     if (requests->from.items == 0) return SHARD_OK;
     shard_host_blocks blocks = {0};
     shard_status status = SHARD_OK;
     SHARD_TRY(shard_host_blocks_read(b, SHARD_READ_PATTERN, &blocks));
     int64_t count = 0, cursor = 0;
     for (int64_t i = 0; i < requests->from.items; i++) {
-        const shard_row_parts parts = shard_row_parts_of(&blocks, asked[i] - b->rows->first, &cursor);
+        const shard_row_parts parts = shard_row_parts_of(&blocks, requests->asked[i], &cursor);
         count += parts.end - parts.begin + parts.last - parts.left;
     }
     SHARD_TRY(shard_manifest_alloc(count, manifest));
     for (int peer = 0; peer < requests->from.count; peer++)
         for (int64_t i = requests->from.starts[peer]; i < requests->from.starts[peer + 1]; i++)
-            list_row(b, &blocks, asked[i], &cursor, requests->from.ranks[peer], manifest);
+            list_row(b, &blocks, requests->asked[i], &cursor, requests->from.ranks[peer], manifest);
 done:
     shard_host_blocks_free(&blocks);
     return status;
@@ -62,27 +62,39 @@ static shard_status fetch(multiplication *plan, shard_arrivals *arrivals) {
     const shard_dist_matrix *a = plan->base.operands[0], *b = plan->base.operands[1];
     shard_route requests = {0};
     shard_manifest manifest = {0};
-    int64_t *asked = NULL;
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_route_to_owners(b->rows, status, a->ghost_count, a->ghosts, &requests));
-    SHARD_TRY(shard_route_send(&requests, status, sizeof *a->ghosts, a->ghosts, (void *)&asked));
-    SHARD_TRY(shard_shipment_open(b, list_rows(b, &requests, asked, &manifest), &manifest, &plan->shipment, arrivals));
-done:
-    free(asked);
+    shard_status status = shard_route_to_owners(b->rows, SHARD_OK, a->ghost_count, a->ghosts, &requests);
+    if (status == SHARD_OK)
+        status = shard_shipment_open(b, list_rows(b, &requests, &manifest), &manifest, &plan->shipment, arrivals);
     shard_manifest_free(&manifest);
     shard_route_free(&requests);
     return status;
 }
 
-/* `columns` has B's ghosts and then the boundary side's, and each becomes its number among the candidates. */
-static shard_status number_candidates(multiplication *plan, int64_t count, int64_t *columns) {
-    const shard_dist_matrix *b = plan->base.operands[1];
-    SHARD_CHECK(shard_check_column_count(b->comm, plan->base.operands[0]->ghost_count));
-    SHARD_CHECK(shard_sides_number(&plan->sides, b->columns, count, columns));
-    return shard_sides_renumber(&plan->sides, 0, b, columns);
+/* For the boundary, `numbers` are those of B's ghosts among the candidates. */
+static shard_status describe_side(multiplication *plan, int side, shard_block_shape blocks, const int64_t *numbers) {
+    shard_dist_matrix *a = plan->base.operands[0], *b = plan->base.operands[1];
+    const fetched_rows *rows = &plan->fetched[side];
+    shard_spgemm_operands *operands = &plan->sides.operands[side];
+    if (side == SHARD_BOUNDARY && plan->sides.count == 0) return SHARD_OK;
+    const shard_csr_view fetched = {.rows = a->ghost_count,
+                                    .cols = side == SHARD_INTERIOR ? b->columns->count : plan->sides.count,
+                                    .entries = rows->entries,
+                                    .offsets = rows->offsets.ints,
+                                    .columns = rows->columns.ints,
+                                    .type = a->type,
+                                    .values = rows->values.data};
+    *operands = (shard_spgemm_operands){.terms = rows->entries > 0 ? 2 : 1,
+                                        .a = {shard_matrix_view(a->interior)},
+                                        .b = {shard_matrix_view(b->interior), fetched},
+                                        .blocks = blocks,
+                                        .memo = &plan->sides.memos[side]};
+    if (rows->entries > 0) SHARD_CHECK(shard_dist_boundary_view(a, &operands->a[1]));
+    return side == SHARD_INTERIOR ? SHARD_OK : shard_sides_boundary(&plan->sides, 0, b, numbers);
 }
 
-static shard_status take_side(multiplication *plan, const shard_arrivals *arrivals, int side) {
+/* The boundary's `columns` are led by B's ghosts, so that both are numbered together. */
+static shard_status take_side(multiplication *plan, const shard_arrivals *arrivals, int side,
+                              shard_block_shape blocks) {
     const shard_dist_matrix *a = plan->base.operands[0], *b = plan->base.operands[1];
     shard_device *device = a->comm->device;
     fetched_rows *rows = &plan->fetched[side];
@@ -100,37 +112,17 @@ static shard_status take_side(multiplication *plan, const shard_arrivals *arriva
             source[rows->entries++] = k;
         }
     }
-    if (side == SHARD_BOUNDARY) SHARD_TRY(number_candidates(plan, lead + rows->entries, columns));
+    if (side == SHARD_BOUNDARY) SHARD_TRY(shard_sides_number(&plan->sides, b->columns, lead + rows->entries, columns));
     SHARD_TRY(shard_index_upload(device, a->ghost_count + 1, offsets, NULL, 0, &rows->offsets));
     SHARD_TRY(shard_index_upload(device, rows->entries, columns + lead, NULL, 0, &rows->columns));
     SHARD_TRY(shard_index_upload(device, rows->entries, source, NULL, 0, &rows->source));
     SHARD_TRY(shard_buffer_alloc(device, rows->entries, shard_type_size(a->type), &rows->values));
+    SHARD_TRY(describe_side(plan, side, blocks, columns));
 done:
     free(offsets);
     free(columns);
     free(source);
     return status;
-}
-
-static shard_status describe_side(multiplication *plan, int side, int64_t cols, shard_block_shape blocks) {
-    shard_dist_matrix *a = plan->base.operands[0], *b = plan->base.operands[1];
-    const fetched_rows *rows = &plan->fetched[side];
-    shard_spgemm_operands *operands = &plan->sides.operands[side];
-    *operands = (shard_spgemm_operands){.terms = rows->entries > 0 ? 2 : 1,
-                                        .a = {shard_matrix_view(a->interior)},
-                                        .b = {shard_matrix_view(b->interior),
-                                              {.rows = a->ghost_count,
-                                               .cols = cols,
-                                               .entries = rows->entries,
-                                               .offsets = rows->offsets.ints,
-                                               .columns = rows->columns.ints,
-                                               .type = a->type,
-                                               .values = rows->values.data}},
-                                        .blocks = blocks,
-                                        .memo = &plan->sides.memos[side]};
-    if (rows->entries > 0) SHARD_CHECK(shard_dist_boundary_view(a, &operands->a[1]));
-    if (side == SHARD_INTERIOR) return SHARD_OK;
-    return shard_sides_boundary(&plan->sides, 0, b);
 }
 
 static shard_status write_values(shard_derived *self) {
@@ -167,9 +159,8 @@ shard_status shard_derive_product(shard_dist_matrix *a, shard_dist_matrix *b, sh
     SHARD_TRY(shard_agree(a->comm, status));
     multiplication *plan = (multiplication *)derived;
     SHARD_TRY(fetch(plan, &arrivals));
-    for (int side = 0; side < SHARD_SIDES; side++) SHARD_TRY(take_side(plan, &arrivals, side));
-    SHARD_TRY(describe_side(plan, SHARD_INTERIOR, b->columns->count, blocks));
-    if (plan->sides.count > 0) SHARD_TRY(describe_side(plan, SHARD_BOUNDARY, plan->sides.count, blocks));
+    SHARD_TRY(shard_check_column_count(a->comm, a->ghost_count));
+    for (int side = 0; side < SHARD_SIDES; side++) SHARD_TRY(take_side(plan, &arrivals, side, blocks));
     SHARD_TRY(shard_dist_matrix_start(a->rows, b->columns, a->type, &result));
     SHARD_TRY(shard_sides_build(&plan->sides, result));
 done:

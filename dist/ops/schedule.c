@@ -2,12 +2,11 @@
 
 #include <stdlib.h>
 
-/* The route takes the needed ghosts to their owners, where they are the exports. */
+/* The route takes the needed ghosts to their owners, where the rows that are asked for are the exports. */
 typedef struct {
     const shard_dist_matrix *a;
     shard_dist_schedule *schedule;
     shard_route route;
-    int64_t *exports;                    /* local rows, by the rank that needs them */
     int64_t *ghost_marks, *export_marks; /* first their levels, and then their windows */
 } planner;
 
@@ -73,7 +72,7 @@ static shard_status find_export_levels(planner *plan) {
     SHARD_TRY(shard_agree(comm, status));
     SHARD_TRY(pass_levels(comm, sources, plan->ghost_marks, false, requests));
     if (users->items > 0) find_levels(plan, levels);
-    for (int64_t i = 0; i < users->items; i++) plan->export_marks[i] = levels[plan->exports[i]];
+    for (int64_t i = 0; i < users->items; i++) plan->export_marks[i] = levels[plan->route.asked[i]];
     SHARD_TRY(pass_levels(comm, users, plan->export_marks, true, requests));
 done:
     free(levels);
@@ -88,13 +87,13 @@ static shard_status place_exports(const planner *plan) {
     int64_t *keys = NULL, *by_step = NULL, *by_level = NULL;
     shard_status status = SHARD_OK;
     SHARD_TRY(SHARD_HOST_ALLOC(keys, count));
-    for (int64_t i = 0; i < count; i++) keys[i] = row_at(schedule, plan->exports[i]);
+    for (int64_t i = 0; i < count; i++) keys[i] = row_at(schedule, plan->route.asked[i]);
     SHARD_TRY(shard_host_sort(plan->a->comm->device, count, schedule->rows, keys, &by_step));
     for (int64_t i = 0; i < count; i++) keys[i] = plan->export_marks[by_step[i]];
     SHARD_TRY(shard_host_sort(plan->a->comm->device, count, plan->a->rows->global, keys, &by_level));
     for (int64_t row = 0; row < schedule->rows; row++) schedule->window_of[row] = (int16_t)schedule->windows;
     for (int64_t i = count - 1; i >= 0; i--)
-        schedule->window_of[plan->exports[by_step[by_level[i]]]] = (int16_t)(i * schedule->windows / count);
+        schedule->window_of[plan->route.asked[by_step[by_level[i]]]] = (int16_t)(i * schedule->windows / count);
 done:
     free(keys);
     free(by_step);
@@ -135,7 +134,8 @@ static shard_status place_senders_rows(planner *plan) {
     if (plan->route.from.items == 0) return SHARD_OK;
     SHARD_CHECK(place_exports(plan));
     place_before_use(schedule);
-    for (int64_t i = 0; i < plan->route.from.items; i++) plan->export_marks[i] = schedule->window_of[plan->exports[i]];
+    for (int64_t i = 0; i < plan->route.from.items; i++)
+        plan->export_marks[i] = schedule->window_of[plan->route.asked[i]];
     return SHARD_OK;
 }
 
@@ -166,7 +166,7 @@ static shard_status list_messages(const planner *plan) {
     SHARD_TRY(SHARD_HOST_ALLOC(schedule->out_windows, schedule->out.count));
     for (int i = 0; i < schedule->out.count; i++)
         schedule->out_windows[i] = (int)plan->export_marks[schedule->exports[schedule->out.starts[i]]];
-    for (int64_t i = 0; i < schedule->out.items; i++) schedule->exports[i] = plan->exports[schedule->exports[i]];
+    for (int64_t i = 0; i < schedule->out.items; i++) schedule->exports[i] = plan->route.asked[schedule->exports[i]];
 done:
     free(arrivals);
     return status;
@@ -184,8 +184,6 @@ shard_status shard_dist_schedule_create(const shard_dist_matrix *a, shard_fill f
     shard_status status = shard_host_blocks_read(a, SHARD_READ_PATTERN, &schedule->blocks);
     SHARD_TRY(shard_allreduce(a->comm, status, &schedule->windows, 1, MPI_INT, MPI_MIN));
     SHARD_TRY(shard_route_to_owners(a->rows, status, ghost_count, ghosts, &plan.route));
-    SHARD_TRY(shard_route_send(&plan.route, status, sizeof *ghosts, ghosts, (void *)&plan.exports));
-    for (int64_t i = 0; i < plan.route.from.items; i++) plan.exports[i] -= a->rows->first;
     SHARD_TRY(find_export_levels(&plan));
     status = place_senders_rows(&plan);
     free(plan.ghost_marks);
@@ -195,7 +193,6 @@ shard_status shard_dist_schedule_create(const shard_dist_matrix *a, shard_fill f
     status = shard_agree(a->comm, list_messages(&plan));
 done:
     shard_route_free(&plan.route);
-    free(plan.exports);
     free(plan.ghost_marks);
     free(plan.export_marks);
     return status;

@@ -2,31 +2,21 @@
 #include "derived.h"
 #include "dist/matrix/build.h"
 #include "kernels/common/any_value.h"
-#include "src/matrix/staging.h"
 #include "src/ops/product.h"
 
 #include <shard/dist_algebra.h>
 
-/* Collective. The rank's row i has `value` in the column list[i], or with a NULL list on the diagonal. */
-static shard_status one_entry_a_row(shard_layout *rows, shard_layout *columns, shard_status status, const int64_t *list,
-                                    shard_type type, shard_scalar value, shard_dist_matrix **out) {
+shard_status shard_one_entry_a_row(shard_layout *rows, shard_layout *columns, shard_status status, const int64_t *list,
+                                   shard_type type, shard_scalar value, shard_dist_matrix **out) {
     shard_host_rows made = {0};
-    if (status == SHARD_OK) status = SHARD_HOST_ALLOC(made.offsets, rows->count + 1);
-    if (status == SHARD_OK) status = SHARD_HOST_ALLOC(made.columns, rows->count);
-    if (status == SHARD_OK) status = shard_host_alloc(rows->count, shard_type_size(type), (void *)&made.values);
-    for (int64_t i = 0; status == SHARD_OK && i < rows->count; i++) {
-        made.offsets[i + 1] = i + 1;
-        made.columns[i] = list ? list[i] : rows->first + i;
-        shard_set_value(type, made.values, i, value);
+    if (status == SHARD_OK) status = shard_host_rows_alloc(rows->count, rows->count, type, &made);
+    for (int64_t i = 0, k = 0; status == SHARD_OK && i < rows->count; made.offsets[++i] = k) {
+        made.columns[k] = list ? list[i] : rows->first + i;
+        if (made.columns[k] >= 0) shard_set_value(type, made.values, k++, value);
     }
     status = shard_assemble_rows(rows, columns, status, type, &made, out);
     shard_host_rows_free(&made);
     return status;
-}
-
-shard_status shard_scaled_identity(shard_layout *layout, shard_status status, shard_type type, shard_scalar value,
-                                   shard_dist_matrix **out) {
-    return one_entry_a_row(layout, layout, status, NULL, type, value, out);
 }
 
 static shard_status check_list(const char *caller, const char *const names[2], const shard_layout *from, int64_t count,
@@ -47,7 +37,7 @@ shard_status shard_select(const char *caller, const char *const names[2], shard_
                           int64_t count, const int64_t *rows, shard_dist_matrix **out) {
     shard_layout *selected = NULL;
     SHARD_CHECK(shard_layout_make(from->comm, check_list(caller, names, from, count, rows), count, &selected));
-    const shard_status status = one_entry_a_row(selected, from, SHARD_OK, rows, type, shard_scalar_of(1, 0), out);
+    const shard_status status = shard_one_entry_a_row(selected, from, SHARD_OK, rows, type, shard_scalar_of(1, 0), out);
     shard_layout_destroy(selected);
     return status;
 }
@@ -79,14 +69,6 @@ done:
     return status;
 }
 
-static shard_status stage_diagonal(const char *caller, const shard_layout *layout, shard_type type,
-                                   const shard_dense *d, bool upload, shard_staged *staged) {
-    SHARD_CHECK(shard_check_value_type(caller, "d", d->type));
-    SHARD_CHECK(
-        shard_check_vector(caller, "d", shard_context_holding(layout->comm->context, d), d, type, layout->count));
-    return shard_stage(layout->comm->device, d, upload, staged);
-}
-
 shard_status shard_dist_matrix_get_diagonal(const shard_dist_matrix *a, shard_dense d) {
     SHARD_REQUIRE_POINTER(a);
     shard_device *device = a->comm->device;
@@ -94,7 +76,7 @@ shard_status shard_dist_matrix_get_diagonal(const shard_dist_matrix *a, shard_de
     SHARD_REQUIRE_IN(__func__, SHARD_ERR_SIZE, a, shard_layout_equal(a->rows, a->columns),
                      "must be square, with its rows and columns split alike");
     shard_staged staged = {0};
-    shard_status status = stage_diagonal(__func__, a->rows, a->type, &d, false, &staged);
+    shard_status status = shard_stage_vector(__func__, "d", a->rows, a->type, &d, false, &staged);
     const shard_row_job job = {
         .kind = SHARD_ROWS_DIAGONAL, .a = shard_matrix_view(a->interior), .out = staged.on_backend.values};
     SHARD_TRY(shard_agree(a->comm, status));
@@ -113,9 +95,9 @@ shard_status shard_dist_matrix_from_diagonal(shard_layout *layout, shard_dense d
     shard_staged staged = {0};
     shard_dist_matrix *made = NULL;
     shard_status status = shard_check_present(__func__, "out", out);
-    if (status == SHARD_OK) status = stage_diagonal(__func__, layout, d.type, &d, true, &staged);
+    if (status == SHARD_OK) status = shard_stage_vector(__func__, "d", layout, d.type, &d, true, &staged);
     SHARD_TRY(shard_agree_equal(layout->comm, status, "the type of the values", d.type));
-    SHARD_TRY(shard_scaled_identity(layout, status, d.type, shard_scalar_of(1, 0), &made));
+    SHARD_TRY(shard_one_entry_a_row(layout, layout, status, NULL, d.type, shard_scalar_of(1, 0), &made));
     SHARD_TRY(shard_dist_update(made, status, SHARD_MEMORY_BACKEND, staged.on_backend.values));
     *out = made;
     made = NULL;

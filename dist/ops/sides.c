@@ -18,26 +18,21 @@ shard_status shard_sides_number(shard_sides *sides, const shard_layout *layout, 
     return shard_check_column_count(comm, sides->count);
 }
 
-shard_status shard_sides_renumber(shard_sides *sides, int term, const shard_dist_matrix *b, const int64_t *numbers) {
+shard_status shard_sides_boundary(shard_sides *sides, int term, shard_dist_matrix *b, const int64_t *numbers) {
     shard_device *device = b->comm->device;
-    const shard_csr_view boundary = shard_matrix_view(b->boundary.matrix);
+    shard_csr_view *factor = &sides->operands[SHARD_BOUNDARY].b[term];
     shard_index uploaded = {0}, *columns = &sides->renumbered[term];
     shard_status status = SHARD_OK;
+    SHARD_TRY(shard_dist_boundary_view(b, factor));
     SHARD_TRY(shard_index_upload(device, b->ghost_count, numbers, NULL, 0, &uploaded));
-    SHARD_TRY(shard_ints_alloc(device, boundary.entries, false, &columns->buffer, &columns->ints));
-    SHARD_TRY(device->kernels.array.gather(device, boundary.entries, sizeof(int32_t), boundary.columns,
+    SHARD_TRY(shard_ints_alloc(device, factor->entries, false, &columns->buffer, &columns->ints));
+    SHARD_TRY(device->kernels.array.gather(device, factor->entries, sizeof(int32_t), factor->columns,
                                            uploaded.ints.data, columns->ints.data));
+    factor->cols = sides->count;
+    factor->columns = columns->ints;
 done:
     shard_index_free(&uploaded);
     return status;
-}
-
-shard_status shard_sides_boundary(shard_sides *sides, int term, shard_dist_matrix *b) {
-    shard_csr_view *factor = &sides->operands[SHARD_BOUNDARY].b[term];
-    SHARD_CHECK(shard_dist_boundary_view(b, factor));
-    factor->cols = sides->count;
-    factor->columns = sides->renumbered[term].ints;
-    return SHARD_OK;
 }
 
 shard_status shard_sides_build(shard_sides *sides, shard_dist_matrix *result) {

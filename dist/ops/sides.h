@@ -21,9 +21,8 @@ shard_status shard_check_column_count(const shard_comm *comm, int64_t count);
 /* Finds the candidates from `count` global `columns` of `layout`, and replaces each by its number among them. */
 shard_status shard_sides_number(shard_sides *sides, const shard_layout *layout, int64_t count, int64_t *columns);
 
-/* The two steps that make B's boundary the right factor of a term. `numbers` are those of B's ghosts. */
-shard_status shard_sides_renumber(shard_sides *sides, int term, const shard_dist_matrix *b, const int64_t *numbers);
-shard_status shard_sides_boundary(shard_sides *sides, int term, shard_dist_matrix *b);
+/* Makes B's boundary the right factor of a term. `numbers` are those of B's ghosts. */
+shard_status shard_sides_boundary(shard_sides *sides, int term, shard_dist_matrix *b, const int64_t *numbers);
 
 /* Gives the result the patterns of both blocks, and then their values. */
 shard_status shard_sides_build(shard_sides *sides, shard_dist_matrix *result);

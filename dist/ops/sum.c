@@ -28,9 +28,7 @@ static shard_status add_term(shard_sides *sides, const shard_dist_matrix *scale,
     shard_spgemm_operands *interior = &sides->operands[SHARD_INTERIOR], *boundary = &sides->operands[SHARD_BOUNDARY];
     interior->a[interior->terms] = boundary->a[boundary->terms] = shard_matrix_view(scale->interior);
     interior->b[interior->terms++] = shard_matrix_view(a->interior);
-    if (a->ghost_count == 0) return SHARD_OK;
-    SHARD_CHECK(shard_sides_renumber(sides, boundary->terms, a, numbers));
-    return shard_sides_boundary(sides, boundary->terms++, a);
+    return a->ghost_count > 0 ? shard_sides_boundary(sides, boundary->terms++, a, numbers) : SHARD_OK;
 }
 
 static shard_status describe_sides(addition *plan) {
@@ -61,7 +59,8 @@ shard_status shard_derive_sum(shard_coefficient alpha, shard_dist_matrix *a, sha
     addition *plan = (addition *)derived;
     for (int term = 0; term < 2; term++) {
         status = shard_host_coefficient(a->comm->device, &scales[term]);
-        SHARD_TRY(shard_scaled_identity(a->rows, status, a->type, scales[term].value, &plan->scales[term]));
+        SHARD_TRY(
+            shard_one_entry_a_row(a->rows, a->rows, status, NULL, a->type, scales[term].value, &plan->scales[term]));
     }
     SHARD_TRY(describe_sides(plan));
     SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, a->type, &result));

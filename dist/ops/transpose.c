@@ -15,14 +15,11 @@ typedef struct {
 } transposition;
 
 static shard_status list_boundary(const shard_dist_matrix *a, shard_manifest *manifest) {
-    shard_host_csr boundary = {0};
-    shard_host_array targets = {0};
-    const shard_csr_view *view = &boundary.view;
+    shard_host_blocks blocks = {0};
+    const shard_csr_view *view = &blocks.boundary.view;
     int *owners = NULL;
     shard_status status = SHARD_OK;
-    SHARD_TRY(shard_host_csr_of(a->boundary.matrix, false, &boundary));
-    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, a->boundary.targets.data, view->rows,
-                              sizeof(int32_t), &targets));
+    SHARD_TRY(shard_host_boundary_read(a, false, &blocks));
     SHARD_TRY(shard_manifest_alloc(view->entries, manifest));
     SHARD_TRY(SHARD_HOST_ALLOC(owners, a->ghost_count));
     for (int64_t i = 0; i < a->ghost_count; i++) owners[i] = shard_layout_owner(a->columns, a->ghosts[i]);
@@ -30,13 +27,13 @@ static shard_status list_boundary(const shard_dist_matrix *a, shard_manifest *ma
         for (int64_t k = shard_row_begin(view, row); k < shard_row_begin(view, row + 1); k++) {
             const int64_t ghost = shard_column_of(view, k);
             shard_manifest_add(manifest, owners[ghost], a->ghosts[ghost] - a->columns->starts[owners[ghost]],
-                               a->rows->first + ((const int32_t *)targets.data)[row], a->interior->arrays.entries + k);
+                               a->rows->first + ((const int32_t *)blocks.targets.data)[row],
+                               a->interior->arrays.entries + k);
         }
     }
 done:
     free(owners);
-    shard_host_array_free(&targets);
-    shard_host_csr_free(&boundary);
+    shard_host_blocks_free(&blocks);
     return status;
 }
 
@@ -58,9 +55,8 @@ static shard_status build_boundary(shard_dist_matrix *result, const shard_arriva
     SHARD_TRY(shard_buffer_alloc(device, arrivals->count, shard_type_size(result->type), &draft.values));
     SHARD_TRY(shard_attach_boundary(result, &draft));
     SHARD_TRY(shard_index_upload(device, arrivals->count, order, NULL, 0, &uploaded));
-    shard_ints as_offsets = shard_matrix_view(result->boundary.matrix).offsets;
-    SHARD_TRY(shard_ints_alloc(device, arrivals->count, as_offsets.wide, source, &as_offsets));
-    SHARD_TRY(device->kernels.array.shift(device, arrivals->count, uploaded.ints, 0, as_offsets));
+    const shard_type as_offsets = result->boundary.matrix->arrays.offset_type;
+    SHARD_TRY(shard_ints_copy(device, arrivals->count, uploaded.ints, 0, as_offsets, source));
 done:
     free(order);
     shard_index_free(&uploaded);

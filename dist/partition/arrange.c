@@ -26,12 +26,6 @@ typedef struct {
     int *owners;   /* for each row of the matrix to be moved next */
 } arrangement;
 
-/* Collective over the original's ranks; `a` may be NULL on some. */
-static shard_status count_ghosts(shard_comm *comm, const shard_dist_matrix *a, int64_t *ghosts) {
-    *ghosts = a ? a->ghost_count : 0;
-    return shard_allreduce(comm, SHARD_OK, ghosts, 1, MPI_INT64_T, MPI_SUM);
-}
-
 /* Collective. */
 static shard_status parts_to_ranks(const arrangement *work) {
     SHARD_CHECK(shard_keep_nodes_whole(work->a->rows, work->node_size, work->owners));
@@ -255,5 +249,6 @@ shard_status shard_redistribution_arrange(shard_redistribution *plan, shard_dist
     info->moved = plan->move_count > 0;
     info->ranks = work.parts;
     info->origins = info->matrix ? info->matrix->rows->origins : NULL;
-    return count_ghosts(a->comm, info->matrix, &info->ghosts);
+    info->ghosts = info->matrix ? info->matrix->ghost_count : 0;
+    return shard_allreduce(a->comm, SHARD_OK, &info->ghosts, 1, MPI_INT64_T, MPI_SUM);
 }

@@ -1,7 +1,6 @@
 /* What goes with a moved matrix: vectors, and its hints. Everything passes through the host. */
 #include "plan.h"
 
-#include "dist/transport/host.h"
 #include "kernels/base/host_memory.h"
 
 #include <stdlib.h>
@@ -23,20 +22,17 @@ static shard_status follow_moves(const shard_redistribution *plan, shard_status 
     return status;
 }
 
-static void *column_of(const shard_dense *vectors, int64_t j) {
-    return shard_address_of(vectors->values, j * vectors->ld, shard_type_size(vectors->type));
-}
-
 /* For a plan that has no moves. */
 static shard_status copy_vectors(shard_device *device, const shard_dense *from, const shard_dense *to) {
     const size_t bytes = (size_t)from->rows * shard_type_size(from->type);
     const shard_memory source = shard_memory_of(device, from), destination = shard_memory_of(device, to);
     for (int64_t j = 0; j < from->cols && bytes > 0; j++) {
         if (destination == SHARD_MEMORY_BACKEND)
-            SHARD_CHECK(shard_copy_in(device, column_of(to, j), source, column_of(from, j), bytes));
+            SHARD_CHECK(shard_copy_in(device, shard_dense_column(to, j), source, shard_dense_column(from, j), bytes));
         else if (source == SHARD_MEMORY_BACKEND)
-            SHARD_CHECK(shard_copy_out(device, destination, column_of(to, j), column_of(from, j), bytes));
-        else memcpy(column_of(to, j), column_of(from, j), bytes);
+            SHARD_CHECK(
+                shard_copy_out(device, destination, shard_dense_column(to, j), shard_dense_column(from, j), bytes));
+        else memcpy(shard_dense_column(to, j), shard_dense_column(from, j), bytes);
     }
     return SHARD_OK;
 }
@@ -55,11 +51,11 @@ shard_status shard_carry_vectors(const shard_redistribution *plan, shard_status 
     void *on_host = NULL;
     if (status == SHARD_OK && on_gpu) status = shard_bulk_alloc(original->rows, bytes, (void *)&on_host);
     for (int64_t j = 0; j < original->cols; j++) {
-        void *own = column_of(original, j);
+        void *own = shard_dense_column(original, j);
         if (status == SHARD_OK && on_gpu && forward)
             status = shard_copy_out(device, SHARD_MEMORY_HOST, on_host, own, all);
         status = follow_moves(plan, status, forward, bytes, on_gpu ? on_host : own, far,
-                              target ? column_of(moved, j) : NULL);
+                              target ? shard_dense_column(moved, j) : NULL);
         if (status == SHARD_OK && on_gpu && !forward)
             status = shard_copy_in(device, own, SHARD_MEMORY_HOST, on_host, all);
     }

@@ -74,19 +74,17 @@ static shard_status list_neighbours(const searches *s, int64_t *count, int64_t *
 /* Collective. */
 static shard_status spread(searches *s, int radius) {
     shard_route route = {0};
-    int64_t count = 0, *rows = NULL, *own_rows = NULL;
+    int64_t count = 0, *rows = NULL;
     uint8_t *which = NULL, *own_which = NULL;
     shard_status status = list_neighbours(s, &count, &rows, &which);
     SHARD_TRY(shard_route_to_owners(s->layout, status, count, rows, &route));
-    SHARD_TRY(shard_route_send(&route, status, sizeof *rows, rows, (void *)&own_rows));
     SHARD_TRY(shard_route_send(&route, status, sizeof *which, which, (void *)&own_which));
-    for (int64_t k = 0; k < route.from.items; k++) reach(s, own_rows[k] - s->layout->first, own_which[k], radius);
+    for (int64_t k = 0; k < route.from.items; k++) reach(s, route.asked[k], own_which[k], radius);
     SHARD_TRY(shard_allreduce(s->layout->comm, status, s->reached[radius], SEARCHES, MPI_INT64_T, MPI_SUM));
     for (int each = 0; each < SEARCHES; each++) s->reached[radius][each] += s->reached[radius - 1][each];
 done:
     shard_route_free(&route);
     free(rows);
-    free(own_rows);
     free(which);
     free(own_which);
     return status;

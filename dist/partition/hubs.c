@@ -34,15 +34,10 @@ done:
     return status;
 }
 
-typedef struct {
-    int64_t row, column;
-} edge;
-
 /* The edges that this rank's hubs give up, as the rows at their other ends have them. */
 typedef struct {
     int64_t count;
-    edge *edges;
-    int64_t *rows;
+    int64_t *rows, *columns;
 } cuts;
 
 /* Marks an edge to go, in a way that keeps the row searchable. */
@@ -58,7 +53,7 @@ static shard_status choose_cuts(const shard_host_rows *graph, int64_t first, int
     int64_t count = 0;
     for (int64_t i = 0; i < graph->rows; i++)
         if (shard_degree(graph, i) > longest) count += shard_degree(graph, i) - longest;
-    SHARD_CHECK(SHARD_HOST_ALLOC(out->edges, count));
+    SHARD_CHECK(SHARD_HOST_ALLOC(out->columns, count));
     SHARD_CHECK(SHARD_HOST_ALLOC(out->rows, count));
     for (int64_t i = 0; i < graph->rows; i++) {
         const int64_t degree = shard_degree(graph, i);
@@ -66,7 +61,7 @@ static shard_status choose_cuts(const shard_host_rows *graph, int64_t first, int
         for (int64_t k = 0; degree > longest && k < degree; k++) {
             if (k * longest % degree < longest) continue;
             out->rows[out->count] = columns[k];
-            out->edges[out->count++] = (edge){columns[k], first + i};
+            out->columns[out->count++] = first + i;
             mark(&columns[k]);
         }
     }
@@ -80,22 +75,21 @@ static void drop_marked(shard_host_rows *graph) {
 }
 
 shard_status shard_thin_hubs(const shard_dist_matrix *a, shard_status status, shard_host_rows *graph) {
-    const int64_t first = a->rows->first;
     cuts mine = {0};
     shard_route route = {0};
-    edge *told = NULL;
-    if (status == SHARD_OK) status = choose_cuts(graph, first, shard_longest_plain_row(a), &mine);
+    int64_t *told = NULL;
+    if (status == SHARD_OK) status = choose_cuts(graph, a->rows->first, shard_longest_plain_row(a), &mine);
     SHARD_TRY(shard_route_to_owners(a->rows, status, mine.count, mine.rows, &route));
-    SHARD_TRY(shard_route_send(&route, status, sizeof(edge), mine.edges, (void *)&told));
+    SHARD_TRY(shard_route_send(&route, status, sizeof *told, mine.columns, (void *)&told));
     for (int64_t k = 0; k < route.from.items; k++) {
-        const int64_t i = told[k].row - first;
-        mark(bsearch(&told[k].column, graph->columns + graph->offsets[i], (size_t)shard_degree(graph, i),
-                     sizeof(int64_t), compare_columns));
+        const int64_t i = route.asked[k];
+        mark(bsearch(&told[k], graph->columns + graph->offsets[i], (size_t)shard_degree(graph, i), sizeof(int64_t),
+                     compare_columns));
     }
     drop_marked(graph);
 done:
     shard_route_free(&route);
-    free(mine.edges);
+    free(mine.columns);
     free(mine.rows);
     free(told);
     return status;

@@ -91,18 +91,15 @@ static shard_status number_rows(const shard_move *move, int64_t **numbers) {
 /* Collective, but a failure may be this rank's alone. */
 static shard_status pack(const shard_move *move, const shard_dist_matrix *a, shard_packed_rows *packed) {
     shard_route route = {0};
-    int64_t *own = NULL, *asked = NULL, *ghosts = NULL;
+    int64_t *own = NULL, *ghosts = NULL;
     shard_status status = number_rows(move, &own);
     SHARD_TRY(shard_route_to_owners(a->columns, status, a->ghost_count, a->ghosts, &route));
-    SHARD_TRY(shard_route_send(&route, SHARD_OK, sizeof *a->ghosts, a->ghosts, (void *)&asked));
-    for (int64_t i = 0; own && i < route.from.items; i++) asked[i] = own[asked[i] - a->columns->first];
-    SHARD_TRY(shard_route_reply(&route, SHARD_OK, sizeof *asked, asked, (void *)&ghosts));
+    SHARD_TRY(shard_route_look_up(&route, status, sizeof *own, own, (void *)&ghosts));
     SHARD_TRY(shard_pack_lengths(a, packed));
     SHARD_TRY(shard_pack_entries(a, move->rows.order, own, ghosts, packed));
 done:
     shard_route_free(&route);
     free(own);
-    free(asked);
     free(ghosts);
     return status;
 }
@@ -115,20 +112,14 @@ static shard_status deliver(const shard_move *move, const shard_route *route, sh
     return shard_route_deliver(route, status, bytes, items, device, out->data);
 }
 
-/* Collective over the target. */
+/* Collective over the target. The rows' lengths become their offsets. */
 static shard_status assemble(shard_layout *rows, shard_type type, bool wide_offsets, bool wide_columns,
                              const shard_storage *arrived, shard_dist_matrix **out) {
     shard_device *device = rows->comm->device;
-    const shard_dist_csr csr = {.offset_type = wide_offsets ? SHARD_I64 : SHARD_I32,
-                                .index_type = wide_columns ? SHARD_I64 : SHARD_I32,
-                                .value_type = type,
-                                .memory = SHARD_MEMORY_BACKEND,
-                                .offsets = arrived->outer.data,
-                                .columns = arrived->indices.data,
-                                .values = arrived->values.data};
-    const shard_status status =
-        device->kernels.array.scan(device, rows->count, 0, (shard_ints){arrived->outer.data, wide_offsets});
-    return shard_assemble_csr(rows, NULL, status, &csr, false, out);
+    const shard_ints offsets = {arrived->outer.data, wide_offsets}, columns = {arrived->indices.data, wide_columns};
+    const shard_dist_csr csr = shard_dist_csr_of(SHARD_MEMORY_BACKEND, offsets, columns, type, arrived->values.data);
+    return shard_assemble_csr(rows, NULL, device->kernels.array.scan(device, rows->count, 0, offsets), &csr, false,
+                              out);
 }
 
 shard_status shard_move_matrix(const shard_move *move, const shard_dist_matrix *a, shard_dist_matrix **out) {

@@ -2,7 +2,6 @@
 #include "generator.h"
 
 #include "dist/io/host_matrix.h"
-#include "dist/io/operands.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -54,16 +54,12 @@ shard_status shard_halo_create(shard_layout *layout, shard_status status, int64_
     shard_device *device = layout->comm->device;
     shard_halo *halo = NULL;
     shard_route route = {0};
-    int64_t *wanted = NULL;
     status = shard_route_to_owners(layout, status, count, ghosts, &route);
-    if (status == SHARD_OK) status = shard_route_send(&route, status, sizeof *ghosts, ghosts, (void *)&wanted);
-    const int64_t wanted_count = route.from.items;
+    const int64_t asked = route.from.items;
     if (status == SHARD_OK) status = open_ports(layout->comm, &route.from, &route.to, max_bytes, &halo);
-    if (status == SHARD_OK)
-        status = shard_index_upload(device, wanted_count, wanted, NULL, -layout->first, &halo->own.places);
+    if (status == SHARD_OK) status = shard_index_upload(device, asked, route.asked, NULL, 0, &halo->own.places);
     if (status == SHARD_OK && route.order)
         status = shard_index_upload(device, count, NULL, route.order, 0, &halo->ghosts.places);
-    free(wanted);
     shard_route_free(&route);
     return finish(layout->comm, status, halo, out);
 }

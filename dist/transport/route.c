@@ -15,6 +15,7 @@ void shard_route_free(shard_route *route) {
     shard_peers_free(&route->to);
     shard_peers_free(&route->from);
     free(route->order);
+    free(route->asked);
     *route = (shard_route){0};
 }
 
@@ -117,7 +118,10 @@ shard_status shard_route_to_owners(const shard_layout *layout, shard_status stat
     }
     status = shard_route_create(layout->comm, status, count, owners, route);
     free(owners);
-    return status;
+    SHARD_CHECK(status);
+    SHARD_CHECK(shard_route_send(route, SHARD_OK, sizeof *rows, rows, (void *)&route->asked));
+    for (int64_t i = 0; i < route->from.items; i++) route->asked[i] -= layout->first;
+    return SHARD_OK;
 }
 
 /* One end of a transfer. With an order, or on a GPU, its items pass through `packed`, one round at a time. */
@@ -249,6 +253,12 @@ shard_status shard_route_reply(const shard_route *route, shard_status status, si
                                void *received) {
     return transfer_to_new(route->comm, status, far_end(route, bytes, NULL, replies), near_end(route, bytes, NULL),
                            received);
+}
+
+shard_status shard_route_look_up(const shard_route *route, shard_status status, size_t bytes, const void *own,
+                                 void *received) {
+    const transfer_end out = {.peers = &route->from, .order = route->asked, .items = (char *)own, .bytes = bytes};
+    return transfer_to_new(route->comm, status, out, near_end(route, bytes, NULL), received);
 }
 
 shard_status shard_route_deliver(const shard_route *route, shard_status status, size_t bytes, const void *items,

@@ -30,13 +30,14 @@ typedef struct {
     shard_comm *comm;
     shard_peers to, from;
     int64_t *order; /* the k-th item sent is item order[k]; NULL if the items were in rank order already */
+    int64_t *asked; /* if it leads to the owners of rows: the row of each item received, from the rank's first */
 } shard_route;
 
 /* Collective. Plans to send item i to rank owners[i]. `route` needs freeing even after a failure. */
 shard_status shard_route_create(shard_comm *comm, shard_status status, int64_t count, const int *owners,
                                 shard_route *route);
 
-/* Collective. The same, to the owner of the zero-based row rows[i]. */
+/* Collective. The same, to the owner of the zero-based row rows[i], which learns that it is `asked`. */
 shard_status shard_route_to_owners(const shard_layout *layout, shard_status status, int64_t count, const int64_t *rows,
                                    shard_route *route);
 
@@ -49,8 +50,12 @@ shard_status shard_route_send(const shard_route *route, shard_status status, siz
 shard_status shard_route_reply(const shard_route *route, shard_status status, size_t bytes, const void *replies,
                                void *received);
 
-/* Collective. The same two, with the receivers' items in their back-end memory, which a GPU's reach one round at a
- * time, and with no array allocated. `device` may be NULL on a rank that receives nothing. */
+/* Collective. The same, where each reply is the element of `own` that was `asked`. */
+shard_status shard_route_look_up(const shard_route *route, shard_status status, size_t bytes, const void *own,
+                                 void *received);
+
+/* Collective. Sending and replying, with the receivers' items in their back-end memory, which a GPU's reach one round
+ * at a time, and with no array allocated. `device` may be NULL on a rank that receives nothing. */
 shard_status shard_route_deliver(const shard_route *route, shard_status status, size_t bytes, const void *items,
                                  shard_device *device, void *received);
 shard_status shard_route_retrieve(const shard_route *route, shard_status status, size_t bytes, shard_device *device,

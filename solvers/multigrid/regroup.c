@@ -28,9 +28,7 @@ static int64_t first_row_of(const shard_layout *rows, int rank, int group, int b
 }
 
 static shard_status write_identity(const shard_layout *rows, int width, shard_type type, shard_host_rows *out) {
-    SHARD_CHECK(SHARD_HOST_ALLOC(out->offsets, rows->count + 1));
-    SHARD_CHECK(SHARD_HOST_ALLOC(out->columns, rows->count * width));
-    SHARD_CHECK(shard_host_alloc(rows->count * width, shard_type_size(type), (void *)&out->values));
+    SHARD_CHECK(shard_host_rows_alloc(rows->count, rows->count * width, type, out));
     for (int64_t i = 0, entry = 0; i < rows->count; out->offsets[++i] = entry) {
         const int64_t row = rows->first + i;
         for (int j = 0; j < width; j++, entry++) {
@@ -49,9 +47,7 @@ shard_status shard_regroup(shard_level *level, int group, bool pad) {
     shard_host_rows identity = {0};
     shard_dist_matrix *p = NULL;
     shard_status status = write_identity(rows, pad ? block : 1, level->a->type, &identity);
-    const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,        level->a->type,   0,
-                                SHARD_MEMORY_HOST, identity.offsets, identity.columns, identity.values};
-    status = shard_assemble_csr(rows, regrouped, status, &csr, false, &p);
+    status = shard_assemble_rows(rows, regrouped, status, level->a->type, &identity, &p);
     shard_host_rows_free(&identity);
     shard_layout_destroy(regrouped);
     if (status == SHARD_OK) status = shard_level_set_p(level, p, block);

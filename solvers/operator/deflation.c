@@ -16,9 +16,8 @@ static void convert(shard_system *system, shard_type from, const void *in, shard
     shard_system_note(system, device->kernels.array.convert(device, system->layout->count, from, in, to, out));
 }
 
-static void run_wide_step(shard_system *system, int64_t length, shard_step step) {
-    const shard_vector_shape shape = {system->floating.members->type, length, NULL};
-    shard_system_note(system, system->device->kernels.vector.pass(system->device, &shape, &step, 1));
+static void run_wide_step(shard_system *system, const shard_layout *layout, shard_step step) {
+    shard_system_note(system, shard_run_step(layout, system->floating.members->type, step));
 }
 
 static void multiply_members(shard_system *system, shard_op op, shard_spmv_args args) {
@@ -46,7 +45,7 @@ void shard_system_subtract_means(shard_system *system, void *x) {
     void *wide = type == system->type ? x : floating->wide.data, *sums = floating->sums.data;
     if (type != system->type) convert(system, system->type, x, type, wide);
     sum_over_parts(system, wide);
-    run_wide_step(system, floating->members->columns->count,
+    run_wide_step(system, floating->members->columns,
                   (shard_step){.kind = SHARD_STEP_MULTIPLY, .out = sums, .x = sums, .y = floating->inverse_sizes.data});
     multiply_members(system, SHARD_OP_NONE,
                      (shard_spmv_args){.alpha.value.re = -1, .beta.value.re = 1, .x = sums, .y = wide});
@@ -75,7 +74,7 @@ const double *shard_floating_norms(shard_system *system, const void *x, double n
     void *wide = floating->wide.data;
     convert(system, system->type, x, type, wide);
     const shard_weight unit = shard_constant(1 / fmax(norm, DBL_MIN));
-    run_wide_step(system, rows, (shard_step){.kind = SHARD_STEP_SCALE, .out = wide, .x = wide, .a = unit});
+    run_wide_step(system, system->layout, (shard_step){.kind = SHARD_STEP_SCALE, .out = wide, .x = wide, .a = unit});
     const shard_row_job square = {.kind = SHARD_ROWS_SQUARE, .a = {.rows = rows, .type = type}, .out = wide, .x = wide};
     shard_system_note(system, device->kernels.rows.run(device, &square, NULL));
     read_sums(system, norms);
@@ -118,7 +117,7 @@ shard_status shard_float_parts(shard_system *system, shard_dist_matrix *members,
     floating->count = count;
     SHARD_CHECK(shard_agree(system->comm, alloc_parts(system)));
     void *sizes = floating->on_host.data;
-    run_wide_step(system, members->rows->count,
+    run_wide_step(system, members->rows,
                   (shard_step){.kind = SHARD_STEP_SET, .out = floating->wide.data, .a = shard_constant(1)});
     read_sums(system, sizes);
     for (int64_t part = 0; part < members->columns->count; part++) {

@@ -5,7 +5,8 @@
  * ranks, by giving each the lowest number among those that it is coupled to. */
 #include "system.h"
 
-#include "dist/transport/host.h"
+#include "dist/matrix/host_rows.h"
+#include "dist/ops/derived.h"
 
 #include <stdlib.h>
 
@@ -84,20 +85,14 @@ static shard_status number_pieces(search *state, uint32_t found) {
 /* What joining across ranks reads in every round. It starts as {0}. */
 typedef struct {
     shard_route to_ghosts;
-    int64_t *wanted; /* the rows of this rank that are ghosts elsewhere */
-    shard_host_csr boundary;
-    shard_host_array targets;
+    shard_host_blocks blocks;
     int64_t *replies, *proposals, *addresses;
 } borders;
 
 static shard_status open_borders(const search *state, borders *out) {
     const shard_dist_matrix *a = state->a;
-    shard_status status = shard_route_to_owners(a->rows, SHARD_OK, a->ghost_count, a->ghosts, &out->to_ghosts);
-    SHARD_CHECK(shard_route_send(&out->to_ghosts, status, sizeof *a->ghosts, a->ghosts, (void *)&out->wanted));
-    if (a->ghost_count > 0) status = shard_host_csr_of(a->boundary.matrix, true, &out->boundary);
-    if (status == SHARD_OK)
-        status = shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, a->boundary.targets.data,
-                                 out->boundary.view.rows, sizeof(int32_t), &out->targets);
+    SHARD_CHECK(shard_route_to_owners(a->rows, SHARD_OK, a->ghost_count, a->ghosts, &out->to_ghosts));
+    shard_status status = shard_host_boundary_read(a, true, &out->blocks);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(out->replies, out->to_ghosts.from.items);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(out->proposals, state->pieces->count);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(out->addresses, state->pieces->count);
@@ -106,9 +101,7 @@ static shard_status open_borders(const search *state, borders *out) {
 
 static void close_borders(borders *all) {
     shard_route_free(&all->to_ghosts);
-    shard_host_csr_free(&all->boundary);
-    shard_host_array_free(&all->targets);
-    free(all->wanted);
+    shard_host_blocks_free(&all->blocks);
     free(all->replies);
     free(all->proposals);
     free(all->addresses);
@@ -116,14 +109,13 @@ static void close_borders(borders *all) {
 
 /* Collective. Each piece proposes the lowest name that it is coupled to. */
 static shard_status propose(const search *state, const borders *all) {
-    const shard_csr_view *boundary = &all->boundary.view;
+    const shard_csr_view *boundary = &all->blocks.boundary.view;
     int64_t *theirs = NULL;
-    for (int64_t i = 0; i < all->to_ghosts.from.items; i++)
-        all->replies[i] = name_of(state, all->wanted[i] - state->a->rows->first);
+    for (int64_t i = 0; i < all->to_ghosts.from.items; i++) all->replies[i] = name_of(state, all->to_ghosts.asked[i]);
     SHARD_CHECK(shard_route_reply(&all->to_ghosts, SHARD_OK, sizeof *theirs, all->replies, (void *)&theirs));
     for (int64_t piece = 0; piece < state->pieces->count; piece++) all->proposals[piece] = state->names[piece];
     for (int64_t row = 0; row < boundary->rows; row++) {
-        const int32_t piece = piece_of(state, ((const int32_t *)all->targets.data)[row]);
+        const int32_t piece = piece_of(state, ((const int32_t *)all->blocks.targets.data)[row]);
         if (piece == SHARD_ANCHORED) continue;
         for (int64_t k = shard_row_begin(boundary, row); k < shard_row_begin(boundary, row + 1); k++) {
             const int64_t name = theirs[shard_column_of(boundary, k)];
@@ -139,26 +131,23 @@ static shard_status propose(const search *state, const borders *all) {
  * at once, and the rounds grow only with the logarithm of their number. */
 static shard_status rename_parts(const search *state, const borders *all, int *changed) {
     const shard_layout *pieces = state->pieces;
-    int64_t *names = state->names, *addressed = NULL, *proposed = NULL, *answers = NULL;
+    int64_t *names = state->names, *proposed = NULL, *answers = NULL;
     shard_route route = {0};
     shard_status status = SHARD_OK;
     for (int64_t i = 0; i < pieces->count; i++) all->addresses[i] = names[i] < 0 ? pieces->first + i : names[i];
     SHARD_TRY(shard_route_to_owners(pieces, status, pieces->count, all->addresses, &route));
-    SHARD_TRY(shard_route_send(&route, status, sizeof *names, all->addresses, (void *)&addressed));
     SHARD_TRY(shard_route_send(&route, status, sizeof *names, all->proposals, (void *)&proposed));
     *changed = false;
     for (int64_t i = 0; i < route.from.items; i++) {
-        int64_t *name = &names[addressed[i] - pieces->first];
+        int64_t *name = &names[route.asked[i]];
         if (proposed[i] < *name) *name = proposed[i], *changed = true;
     }
-    for (int64_t i = 0; i < route.from.items; i++) proposed[i] = names[addressed[i] - pieces->first];
-    SHARD_TRY(shard_route_reply(&route, status, sizeof *names, proposed, (void *)&answers));
+    SHARD_TRY(shard_route_look_up(&route, status, sizeof *names, names, (void *)&answers));
     for (int64_t i = 0; i < pieces->count; i++)
         if (answers[i] < names[i]) names[i] = answers[i], *changed = true;
     status = shard_allreduce(pieces->comm, status, changed, 1, MPI_INT, MPI_MAX);
 done:
     shard_route_free(&route);
-    free(addressed);
     free(proposed);
     free(answers);
     return status;
@@ -178,19 +167,11 @@ static shard_status join_across_ranks(const search *state) {
 
 /* Collective. */
 static shard_status assemble_members(const search *state, shard_type type, shard_dist_matrix **out) {
-    const int64_t rows = state->a->rows->count;
-    shard_host_rows members = {0};
-    shard_status status = SHARD_HOST_ALLOC(members.offsets, rows + 1);
-    if (status == SHARD_OK) status = SHARD_HOST_ALLOC(members.columns, rows);
-    if (status == SHARD_OK) status = shard_host_alloc(rows, shard_type_size(type), (void *)&members.values);
-    for (int64_t row = 0, k = 0; status == SHARD_OK && row < rows; members.offsets[++row] = k) {
-        members.columns[k] = name_of(state, row);
-        if (members.columns[k] != SHARD_ANCHORED) shard_set_value(type, members.values, k++, shard_scalar_of(1, 0));
-    }
-    const shard_dist_csr csr = {SHARD_I64,       SHARD_I64,       type,          0, SHARD_MEMORY_HOST,
-                                members.offsets, members.columns, members.values};
-    status = shard_assemble_csr(state->a->rows, state->pieces, status, &csr, false, out);
-    shard_host_rows_free(&members);
+    int64_t *names = NULL;
+    shard_status status = SHARD_HOST_ALLOC(names, state->a->rows->count);
+    for (int64_t row = 0; status == SHARD_OK && row < state->a->rows->count; row++) names[row] = name_of(state, row);
+    status = shard_one_entry_a_row(state->a->rows, state->pieces, status, names, type, shard_scalar_of(1, 0), out);
+    free(names);
     return status;
 }
 

@@ -67,7 +67,8 @@ shard_status shard_linop_apply(shard_linop *op, shard_dense x, shard_dense y) {
     const bool agrees = op->traits & (SHARD_COMMUNICATES | SHARD_CALLS_BACK);
     if (agrees) SHARD_CHECK(shard_agree_equal(comm, status, "the number of vectors", (double)x.cols));
     for (int64_t j = 0; j < x.cols; j++)
-        status = shard_linop_run(op, status, shard_staged_vector(&op->x, j), shard_staged_vector(&op->y, j));
+        status = shard_linop_run(op, status, shard_dense_column(&op->x.on_backend, j),
+                                 shard_dense_column(&op->y.on_backend, j));
     if (status == SHARD_OK) status = shard_unstage(&op->y);
     return agrees ? shard_agree(comm, status) : shard_defer(comm, status);
 }

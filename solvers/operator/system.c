@@ -44,7 +44,7 @@ shard_status shard_system_outcome(shard_system *system) {
     return status;
 }
 
-shard_vector_shape shard_system_shape(const shard_system *system) {
+static shard_vector_shape shape_of(const shard_system *system) {
     return (shard_vector_shape){system->type, system->layout->count, system->stop};
 }
 
@@ -53,7 +53,7 @@ static size_t bytes_of(const shard_system *system, int vectors) {
 }
 
 void shard_system_run(shard_system *system, shard_pass *pass) {
-    const shard_vector_shape shape = shard_system_shape(system);
+    const shard_vector_shape shape = shape_of(system);
     system->status = shard_pass_run(system->device, &shape, system->status, pass);
 }
 
@@ -61,7 +61,7 @@ void shard_system_project(shard_system *system, const shard_basis *basis, const 
     shard_device *device = system->device;
     SHARD_IN_PHASE(device, SHARD_PHASE_VECTOR);
     SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, basis->count + 1));
-    const shard_vector_shape shape = shard_system_shape(system);
+    const shard_vector_shape shape = shape_of(system);
     shard_system_note(system, device->kernels.vector.project(device, &shape, basis, w, dots));
 }
 
@@ -70,7 +70,7 @@ void shard_system_expand(shard_system *system, const shard_basis *basis, double 
     shard_device *device = system->device;
     SHARD_IN_PHASE(device, SHARD_PHASE_VECTOR);
     SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, basis->count + 2));
-    const shard_vector_shape shape = shard_system_shape(system);
+    const shard_vector_shape shape = shape_of(system);
     shard_system_note(system, device->kernels.vector.expand(device, &shape, basis, scale, weights, w, square_norm));
 }
 

@@ -63,8 +63,6 @@ static inline shard_scalar *shard_system_scratch(const shard_system *system) {
     return (shard_scalar *)system->scalars.data + SHARD_METHOD_SCALARS;
 }
 
-shard_vector_shape shard_system_shape(const shard_system *system);
-
 /* Runs the steps gathered so far, and empties `pass`. */
 void shard_system_run(shard_system *system, shard_pass *pass);
 

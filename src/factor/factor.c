@@ -58,24 +58,17 @@ static shard_status run_copy(shard_factor *factor, const shard_row_job *job) {
 static shard_status copy_matrix(shard_factor *factor, const shard_csr_view *a, bool negate) {
     shard_device *device = &factor->context->device;
     shard_csr_view *copy = &factor->triangles[SHARD_LOWER].view;
-    const shard_type offset_type = shard_index_type_for(a->entries + a->rows);
-    const size_t offset_bytes = shard_type_size(offset_type);
-    SHARD_CHECK(shard_buffer_alloc(device, a->rows + 1, offset_bytes, &factor->offsets));
-    *copy = (shard_csr_view){
-        .rows = a->rows, .cols = a->rows, .offsets = shard_ints_of(factor->offsets.data, offset_type), .type = a->type};
+    *copy = (shard_csr_view){.rows = a->rows, .cols = a->rows, .type = a->type};
+    SHARD_CHECK(
+        shard_ints_alloc(device, a->rows + 1, a->entries + a->rows > INT32_MAX, &factor->offsets, &copy->offsets));
 
     shard_row_job job = copy_job(factor, a);
     job.kind = SHARD_ROWS_COUNT;
     SHARD_CHECK(device->kernels.rows.run(device, &job, NULL));
     SHARD_CHECK(device->kernels.array.scan(device, a->rows, 0, copy->offsets));
-    int64_t total = 0;
-    SHARD_CHECK(shard_copy_out(device, SHARD_MEMORY_HOST, &total, (char *)factor->offsets.data + a->rows * offset_bytes,
-                               offset_bytes));
-    copy->entries = shard_ints_get(shard_ints_of(&total, offset_type), 0);
-
-    SHARD_CHECK(shard_buffer_alloc(device, copy->entries, sizeof(int32_t), &factor->columns));
+    SHARD_CHECK(shard_ints_read(device, copy->offsets, a->rows, &copy->entries));
+    SHARD_CHECK(shard_ints_alloc(device, copy->entries, false, &factor->columns, &copy->columns));
     SHARD_CHECK(shard_buffer_alloc(device, copy->entries, shard_type_size(a->type), &factor->values));
-    copy->columns = shard_ints_of(factor->columns.data, SHARD_I32);
     copy->values = factor->values.data;
     job = copy_job(factor, a);
     job.columns = copy->columns;

@@ -1,6 +1,5 @@
 #include "entries.h"
 
-#include "kernels/base/buffer.h"
 #include "kernels/base/host_memory.h"
 
 #include <stdlib.h>

@@ -6,6 +6,12 @@ shard_status shard_ints_alloc(shard_device *device, int64_t count, bool wide, sh
     return SHARD_OK;
 }
 
+shard_status shard_ints_copy(shard_device *device, int64_t count, shard_ints from, int shift, shard_type type,
+                             shard_buffer *to) {
+    SHARD_CHECK(shard_buffer_alloc(device, count, shard_type_size(type), to));
+    return device->kernels.array.shift(device, count, from, shift, shard_ints_of(to->data, type));
+}
+
 shard_status shard_ints_read(shard_device *device, shard_ints array, int64_t position, int64_t *value) {
     union {
         int64_t wide;

@@ -16,6 +16,10 @@ static inline shard_type shard_ints_type(shard_ints array) { return array.wide ?
 /* shard_buffer_alloc(), and a view of the result. */
 shard_status shard_ints_alloc(shard_device *device, int64_t count, bool wide, shard_buffer *buffer, shard_ints *ints);
 
+/* A new array of `type`, with `shift` added to each element. */
+shard_status shard_ints_copy(shard_device *device, int64_t count, shard_ints from, int shift, shard_type type,
+                             shard_buffer *to);
+
 /* Brings one element to the host, and waits. */
 shard_status shard_ints_read(shard_device *device, shard_ints array, int64_t position, int64_t *value);
 

@@ -108,9 +108,14 @@ shard_status shard_adopt_block(shard_context *context, const shard_csr_view *sha
                                shard_matrix **out) {
     shard_sparse arrays =
         shard_sparse_of(SHARD_CSR, shape->type, shape->rows, shape->cols, shape->entries, NULL, NULL, NULL);
-    arrays.offset_type = shape->offsets.wide ? SHARD_I64 : SHARD_I32;
-    arrays.index_type = shape->columns.wide ? SHARD_I64 : SHARD_I32;
-    return shard_matrix_adopt(context, &arrays, SHARD_ORDER_STRICT, storage, out);
+    arrays.offset_type = shard_ints_type(shape->offsets);
+    arrays.index_type = shard_ints_type(shape->columns);
+    shard_status status = SHARD_OK;
+    if (!storage->values.data)
+        status = shard_buffer_alloc(&context->device, shape->entries, shard_type_size(shape->type), &storage->values);
+    if (status == SHARD_OK) status = make(context, &arrays, SHARD_ORDER_STRICT, storage, out);
+    shard_storage_free(storage);
+    return status;
 }
 
 shard_status shard_matrix_share_pattern(shard_matrix *lender, shard_type type, shard_matrix **out) {

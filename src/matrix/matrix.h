@@ -65,7 +65,8 @@ shard_matrix *shard_matrix_retain(shard_matrix *matrix);
 shard_status shard_matrix_adopt(shard_context *context, const shard_sparse *shape, shard_order order,
                                 shard_storage *storage, shard_matrix **out);
 
-/* An owned, sorted, zero-based CSR matrix of the three buffers, which are left empty. */
+/* An owned, sorted, zero-based CSR matrix of the three buffers, which are left empty. Values that the
+ * storage lacks get their room, and are not yet written. */
 shard_status shard_adopt_block(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
                                shard_matrix **out);
 

@@ -28,9 +28,8 @@ shard_status shard_stage(shard_device *device, const shard_dense *vectors, bool 
 shard_status shard_unstage(const shard_staged *staged);
 
 /* Vector j of a batch; NULL if there are no elements. */
-static inline void *shard_staged_vector(const shard_staged *staged, int64_t j) {
-    const shard_dense *all = &staged->on_backend;
-    return all->values ? shard_address_of(all->values, j * all->ld, shard_type_size(all->type)) : NULL;
+static inline void *shard_dense_column(const shard_dense *all, int64_t j) {
+    return shard_address_of(all->values, j * all->ld, shard_type_size(all->type));
 }
 
 void shard_staged_free(shard_staged *staged);

@@ -92,13 +92,6 @@ static shard_status choose_index_types(const char *caller, const shard_convert_o
     return SHARD_OK;
 }
 
-static shard_status copy_ints(shard_device *device, int64_t count, shard_ints from, int shift, shard_type type,
-                              shard_buffer *to) {
-    shard_ints ints;
-    SHARD_CHECK(shard_ints_alloc(device, count, type == SHARD_I64, to, &ints));
-    return device->kernels.array.shift(device, count, from, shift, ints);
-}
-
 static shard_status write_rows(const char *caller, draft *d, const shard_convert_options *options, shard_sparse *shape,
                                shard_storage *to) {
     shard_device *device = d->device;
@@ -111,9 +104,9 @@ static shard_status write_rows(const char *caller, draft *d, const shard_convert
         SHARD_CHECK(shard_ints_alloc(device, a->entries, shape->index_type == SHARD_I64, &to->outer, &rows));
         SHARD_CHECK(device->kernels.pattern.expand(device, a, shape->base, rows));
     } else {
-        SHARD_CHECK(copy_ints(device, a->rows + 1, a->offsets, shift, shape->offset_type, &to->outer));
+        SHARD_CHECK(shard_ints_copy(device, a->rows + 1, a->offsets, shift, shape->offset_type, &to->outer));
     }
-    SHARD_CHECK(copy_ints(device, a->entries, a->columns, shift, shape->index_type, &to->indices));
+    SHARD_CHECK(shard_ints_copy(device, a->entries, a->columns, shift, shape->index_type, &to->indices));
     SHARD_CHECK(gather_values(d));
     to->values = d->values;
     d->values = (shard_buffer){0};
@@ -134,7 +127,7 @@ static shard_status write_slices(const char *caller, const draft *d, const shard
     SHARD_TRY(device->kernels.array.scan(device, slices, 0, offsets));
     SHARD_TRY(shard_ints_read(device, offsets, slices, &shape->entries));
     SHARD_TRY(choose_index_types(caller, options, shape));
-    SHARD_TRY(copy_ints(device, slices + 1, offsets, shape->base, shape->offset_type, &to->outer));
+    SHARD_TRY(shard_ints_copy(device, slices + 1, offsets, shape->base, shape->offset_type, &to->outer));
     SHARD_TRY(shard_buffer_alloc(device, shape->entries, shard_type_size(shape->index_type), &to->indices));
     SHARD_TRY(shard_buffer_alloc(device, shape->entries, shard_type_size(shape->type), &to->values));
     shape->offsets = to->outer.data;

@@ -1,5 +1,7 @@
 #include "product.h"
 
+#include "src/matrix/pattern.h"
+
 shard_status shard_product_pattern(shard_context *context, const shard_spgemm_operands *operands, shard_matrix **out) {
     shard_device *device = &context->device;
     shard_csr_view shape = {.rows = operands->a[0].rows, .cols = operands->b[0].cols, .type = operands->a[0].type};
@@ -7,7 +9,6 @@ shard_status shard_product_pattern(shard_context *context, const shard_spgemm_op
     shard_status status = SHARD_OK;
     SHARD_TRY(device->kernels.spgemm.find_pattern(device, operands, &storage.outer, &storage.indices, &shape.entries));
     shape.offsets.wide = shape.entries > INT32_MAX;
-    SHARD_TRY(shard_buffer_alloc(device, shape.entries, shard_type_size(shape.type), &storage.values));
     SHARD_TRY(shard_adopt_block(context, &shape, &storage, out));
 done:
     shard_storage_free(&storage);
@@ -23,26 +24,12 @@ shard_status shard_product_values(const shard_spgemm_operands *operands, shard_m
 
 shard_status shard_transposed_pattern(shard_context *context, const shard_csr_view *a, shard_buffer *source,
                                       shard_matrix **out) {
-    shard_device *device = &context->device;
-    const bool wide_columns = a->rows > INT32_MAX, wide_offsets = wide_columns || a->entries > INT32_MAX;
-    shard_pattern_arrays arrays = {0};
-    shard_storage storage = {0};
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_ints_alloc(device, a->cols + 1, wide_offsets, &storage.outer, &arrays.offsets));
-    SHARD_TRY(shard_ints_alloc(device, a->entries, wide_columns, &storage.indices, &arrays.columns));
-    SHARD_TRY(shard_ints_alloc(device, a->entries, wide_offsets, source, &arrays.source));
-    SHARD_TRY(shard_buffer_alloc(device, a->entries, shard_type_size(a->type), &storage.values));
-    SHARD_TRY(device->kernels.pattern.transpose(device, a, &arrays));
-    const shard_csr_view shape = {.rows = a->cols,
-                                  .cols = a->rows,
-                                  .entries = a->entries,
-                                  .offsets = arrays.offsets,
-                                  .columns = arrays.columns,
-                                  .type = a->type};
-    SHARD_TRY(shard_adopt_block(context, &shape, &storage, out));
-done:
-    shard_storage_free(&storage);
-    return status;
+    shard_pattern pattern;
+    SHARD_CHECK(shard_pattern_transpose(&context->device, a, &pattern));
+    *source = pattern.source;
+    pattern.view.type = a->type;
+    return shard_adopt_block(context, &pattern.view,
+                             &(shard_storage){.outer = pattern.offsets, .indices = pattern.columns}, out);
 }
 
 shard_status shard_transposed_values(const void *values, const shard_buffer *source, bool conjugate,

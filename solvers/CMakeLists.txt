@@ -1,6 +1,5 @@
-add_subdirectory(operator)
-add_subdirectory(krylov)
-add_subdirectory(stopping)
-add_subdirectory(precond)
-add_subdirectory(multigrid)
-add_subdirectory(auto)
+# Sources are found and not listed, but for the direct solver's, which depend on the machine.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/precond/direct/[^/]*$")
+target_sources(shard PRIVATE ${sources})
+add_subdirectory(precond/direct)

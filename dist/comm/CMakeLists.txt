@@ -1,12 +1,3 @@
-target_sources(shard PRIVATE
-    agree.c
-    comm.c
-    layout.c
-    memory_load.c
-    placement.c
-    record.c
-)
-
 # Phases show as ranges in the GPU vendor's profiler, if its header is there.
 if(SHARD_GPU STREQUAL "cuda")
     find_path(SHARD_NVTX_INCLUDE_DIR nvtx3/nvToolsExt.h HINTS ${CUDAToolkit_INCLUDE_DIRS})

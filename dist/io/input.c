@@ -1,8 +1,6 @@
 /* Opening an input file, and the public calls that read it. */
 #include "input.h"
 
-#include "operands.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 

@@ -5,8 +5,6 @@
 #include "dist/comm/arguments.h"
 #include "dist/comm/layout.h"
 
-#include <shard/dense.h>
-
 /* Collective. Gives every rank a copy of rank 0's `text`, or NULL for NULL. Release it with free(). */
 shard_status shard_share_text(shard_comm *comm, shard_status status, const char *text, char **out);
 

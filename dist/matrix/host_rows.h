@@ -2,7 +2,6 @@
 #ifndef SHARD_DIST_HOST_ROWS_H
 #define SHARD_DIST_HOST_ROWS_H
 
-#include "dist/transport/host.h"
 #include "dist_matrix.h"
 
 /* How much of the interior is read. Each includes the ones before it. The boundary's pattern always is. */

@@ -1,7 +1,6 @@
 #include "dist/comm/arguments.h"
 #include "dist_matrix.h"
 #include "kernels/common/row_jobs.h"
-#include "src/matrix/matrix.h"
 
 void shard_properties_free(shard_properties *properties) {
     shard_buffer_free(&properties->weights);

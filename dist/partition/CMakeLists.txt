@@ -1,17 +1,3 @@
-target_sources(shard PRIVATE
-    arrange.c
-    blocks.c
-    boxes.c
-    carry.c
-    graph.c
-    growth.c
-    hubs.c
-    move.c
-    nodes.c
-    pack.c
-    redistribute.c
-)
-
 set(SHARD_SCOTCH auto CACHE STRING "Partitioning through PT-Scotch 7, which must use the same MPI: auto, on or off")
 set_property(CACHE SHARD_SCOTCH PROPERTY STRINGS auto on off)
 set(scotch_found FALSE)

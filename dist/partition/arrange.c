@@ -2,7 +2,6 @@
 #include "partition.h"
 #include "plan.h"
 
-#include "dist/transport/host.h"
 #include "kernels/common/any_value.h"
 
 #include <math.h>

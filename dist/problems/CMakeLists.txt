@@ -1,1 +1,0 @@
-target_sources(shard PRIVATE coordinates.c elasticity.c problems.c stencils.c)

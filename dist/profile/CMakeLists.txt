@@ -1,1 +1,0 @@
-target_sources(shard PRIVATE profile.c)

@@ -1,8 +1,0 @@
-target_sources(shard PRIVATE
-    compose.c
-    deflation.c
-    floating.c
-    linop.c
-    pass.c
-    system.c
-)

@@ -11,6 +11,13 @@ static int64_t node_rows(const job *run, const shard_input_info *file) {
     return file->rows == rows || (file->rows < 0 && rows % file->cols != 0) ? 1 : file->cols;
 }
 
+/* Whether it may be a structure's, some of whose nodes have lost an unknown. Only the matrix can tell. */
+static bool may_have_part_nodes(const job *run, const shard_input_info *file) {
+    const int64_t rows = run->declared.rows;
+    return !run->options.block_size && file->rows * file->cols > rows && file->cols > 1 &&
+           3 * file->rows * file->cols <= 4 * rows;
+}
+
 static shard_status check_coordinates(const job *run, const shard_input_info *file) {
     const char *path = run->options.coordinates;
     const int64_t rows = run->declared.rows;
@@ -19,6 +26,7 @@ static shard_status check_coordinates(const job *run, const shard_input_info *fi
         return FAIL(SHARD_ERR_INPUT,
                     "%s: has %" PRId64 " columns, and --coordinates takes a row of 1 to 3 for each node", path,
                     file->cols);
+    if (may_have_part_nodes(run, file)) return SHARD_OK;
     const int64_t size = node_rows(run, file);
     if (rows % size != 0)
         return FAIL(SHARD_ERR_INPUT,
@@ -54,15 +62,15 @@ shard_status open_hints(job *run) {
     return given->coordinates ? open_coordinates(run) : SHARD_OK;
 }
 
-static shard_status make_room_for_nodes(job *run, int64_t rows_of_a_node, int64_t dimensions) {
+static shard_status make_room_for_nodes(job *run, int64_t nodes, int64_t dimensions) {
     block_free(&run->scratch);
     shard_layout_destroy(run->nodes);
-    CHECK(shard_layout_create_even(run->comm, run->declared.rows / rows_of_a_node, &run->nodes));
+    CHECK(shard_layout_create_even(run->comm, nodes, &run->nodes));
     return block_create_in(run->context, run->nodes, SHARD_F64, dimensions, &run->scratch);
 }
 
 static shard_status generate_coordinates(job *run) {
-    CHECK(make_room_for_nodes(run, run->problem.unknowns, 3));
+    CHECK(make_room_for_nodes(run, run->declared.rows / run->problem.unknowns, 3));
     return shard_problem_coordinates(run->nodes, run->options.problem, run->scratch.part);
 }
 
@@ -86,12 +94,12 @@ static shard_status read_coordinates(job *run) {
     CHECK(shard_input_describe(run->coordinates_input, &file));
     const int64_t size = node_rows(run, &file);
     if (file.rows < 0 && size > 1 && !run->options.block_size && can_be_read_twice(run->options.coordinates)) {
-        CHECK(make_room_for_nodes(run, 1, file.cols));
+        CHECK(make_room_for_nodes(run, run->declared.rows, file.cols));
         const shard_status status = shard_input_read_vectors(run->coordinates_input, run->nodes, run->scratch.part);
         if (status != SHARD_ERR_INPUT) return status;
         CHECK(open_coordinates(run));
     }
-    CHECK(make_room_for_nodes(run, size, file.cols));
+    CHECK(make_room_for_nodes(run, file.rows >= 0 ? file.rows : run->declared.rows / size, file.cols));
     return shard_input_read_vectors(run->coordinates_input, run->nodes, run->scratch.part);
 }
 
@@ -99,7 +107,7 @@ static shard_status read_coordinates(job *run) {
 static shard_status gave(job *run, const char *path, shard_status status) {
     block_free(&run->scratch);
     charge(run, PHASE_SETUP);
-    if (status != SHARD_ERR_ARGUMENT || !path) return status;
+    if ((status != SHARD_ERR_ARGUMENT && status != SHARD_ERR_SIZE) || !path) return status;
     return FAIL(SHARD_ERR_INPUT, "%s: %s", path, shard_last_error_cause());
 }
 

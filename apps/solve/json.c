@@ -64,6 +64,7 @@ static void put_levels(json_writer *json, const job *run) {
     json_string(json, "type", shard_type_name(found->type));
     json_integer(json, "block_size", found->block_size);
     json_integer(json, "near_null_vectors", found->near_null);
+    json_flag(json, "wants_coordinates", found->wants_coordinates);
     json_real(json, "operator_complexity", found->operator_complexity);
     json_open_array(json, "levels");
     for (int i = 0; i < found->count; i++) {

@@ -58,6 +58,7 @@ static void report_levels(const shard_multigrid_info *found) {
                  plural(found->near_null));
     report("levels", "%d in %s, operator complexity %.2f%s%s", found->count, shard_type_name(found->type),
            found->operator_complexity, nodes, vectors);
+    if (found->wants_coordinates) report("hint", "if this is a structure, --coordinates would save most iterations");
 }
 
 void report_result(const job *run) {

@@ -1,4 +1,4 @@
-#include "coordinates.h"
+#include "dist_matrix.h"
 
 #include "dist/transport/host.h"
 #include "dist/transport/route.h"
@@ -103,22 +103,36 @@ static shard_status change_type(int64_t count, shard_type type, shard_coordinate
     return SHARD_OK;
 }
 
-/* Collective. Swaps the rank's share of `split` for the nodes from `first` on. */
-static shard_status fetch(const shard_layout *split, int64_t first, shard_coordinates *nodes) {
-    shard_route route = {0};
+/* Collective. Swaps the rank's share of `split` for the nodes from `first` on, or for those of the map's rows. */
+static shard_status fetch(const shard_layout *split, int64_t first, const shard_node_map *map,
+                          shard_coordinates *nodes) {
     int64_t *wanted = NULL;
     void *own = nodes->values;
+    nodes->values = NULL;
     shard_status status = SHARD_HOST_ALLOC(wanted, nodes->count);
-    for (int64_t i = 0; status == SHARD_OK && i < nodes->count; i++) wanted[i] = first + i;
-    status = shard_route_to_owners(split, status, nodes->count, wanted, &route);
-    status = shard_route_look_up(&route, status, shard_node_bytes(nodes), own, (void *)&nodes->values);
-    shard_route_free(&route);
+    for (int64_t i = 0; status == SHARD_OK && i < nodes->count; i++)
+        wanted[i] = map ? map->places[i] / map->size : first + i;
+    status =
+        shard_fetch_items(split, status, shard_node_bytes(nodes), own, nodes->count, wanted, (void *)&nodes->values);
     free(wanted);
     free(own);
     return status;
 }
 
-shard_status shard_take_coordinates(const char *caller, shard_layout *rows, shard_status status,
+/* Collective. Whether the nodes are those of a structure whose rows are not a node after another. */
+static shard_status fits_scattered_rows(shard_dist_matrix *a, int64_t nodes, int dimensions, bool *fits) {
+    const int64_t rows = a->rows->global;
+    if (dimensions == 1 || nodes >= rows || nodes * dimensions < rows) return SHARD_OK;
+    if (rows % nodes == 0 && rows / nodes != dimensions) return SHARD_OK;
+    shard_node_sample sample = {.has_far_twins = true};
+    if (nodes * dimensions == rows) SHARD_CHECK(shard_sample_nodes(a, &sample));
+    if (!sample.has_far_twins || sample.block_size == dimensions) return SHARD_OK;
+    SHARD_CHECK(shard_dist_find_nodes(a));
+    *fits = a->hints.nodes.size == dimensions && a->hints.nodes.count == nodes;
+    return SHARD_OK;
+}
+
+shard_status shard_take_coordinates(const char *caller, shard_layout *rows, shard_dist_matrix *a, shard_status status,
                                     const shard_dense *given, int node_rows, shard_coordinates *out) {
     shard_comm *comm = rows->comm;
     shard_layout *split = NULL;
@@ -126,7 +140,9 @@ shard_status shard_take_coordinates(const char *caller, shard_layout *rows, shar
     SHARD_TRY(shard_agree_equal(comm, status, "the columns of the coordinates", (double)given->cols));
     SHARD_TRY(shard_layout_make(comm, SHARD_OK, given->rows, &split));
     *out = (shard_coordinates){.dimensions = (int)given->cols, .node_rows = node_rows};
-    SHARD_TRY(count_node_rows(caller, rows->global, split->global, out));
+    if (a && node_rows == 0) SHARD_TRY(fits_scattered_rows(a, split->global, out->dimensions, &out->by_row));
+    if (out->by_row) out->node_rows = 1;
+    else SHARD_TRY(count_node_rows(caller, rows->global, split->global, out));
     out->count = shard_nodes_held(rows, out->node_rows);
     const int64_t first = rows->first / out->node_rows;
     enum { WIDE, ELSEWHERE, FINDINGS };
@@ -135,7 +151,7 @@ shard_status shard_take_coordinates(const char *caller, shard_layout *rows, shar
     if (status == SHARD_OK) status = inspect(caller, split, out, &found[WIDE]);
     SHARD_TRY(shard_allreduce(comm, status, found, FINDINGS, MPI_INT, MPI_MAX));
     SHARD_TRY(shard_agree(comm, change_type(split->count, found[WIDE] ? SHARD_F64 : SHARD_F32, out)));
-    if (found[ELSEWHERE]) status = fetch(split, first, out);
+    if (found[ELSEWHERE] || out->by_row) status = fetch(split, first, a && out->by_row ? &a->hints.nodes : NULL, out);
 done:
     shard_layout_destroy(split);
     return status;

@@ -2,7 +2,7 @@
 #ifndef SHARD_DIST_COORDINATES_H
 #define SHARD_DIST_COORDINATES_H
 
-#include "dist/comm/layout.h"
+#include "nodes.h"
 
 #include <math.h>
 
@@ -10,6 +10,7 @@
 typedef struct {
     int dimensions; /* 0 if there are no coordinates */
     int node_rows;
+    bool by_row; /* each row of a structure has its node's point, since the matrix's node map is needed to find it */
     shard_type type; /* f32 if that loses nothing on any rank, and else f64 */
     int64_t count;
     void *values; /* on the host, a node after another */
@@ -29,8 +30,8 @@ static inline int64_t shard_nodes_held(const shard_layout *rows, int node_rows) 
 }
 
 /* Collective. Checks and copies what a user gave to `caller`, in any split. `node_rows` is 0 to find it from the number
- * of nodes. `out->values` needs freeing even after a failure. */
-shard_status shard_take_coordinates(const char *caller, shard_layout *rows, shard_status status,
+ * of nodes, and from the pattern of `a` unless that is NULL. `out->values` needs freeing even after a failure. */
+shard_status shard_take_coordinates(const char *caller, shard_layout *rows, shard_dist_matrix *a, shard_status status,
                                     const shard_dense *given, int node_rows, shard_coordinates *out);
 
 /* A box around some nodes. `low` is negated, so that a maximum joins two boxes. */
@@ -57,8 +58,9 @@ static inline int shard_count_modes(int64_t dimensions) { return dimensions == 2
 /* Collective. Refuses nodes whose modes are not independent. */
 shard_status shard_require_body(const char *caller, shard_comm *comm, const shard_coordinates *nodes);
 
-/* Collective, but a failure may be this rank's alone. The nodes have a row for each dimension. */
+/* Collective, but a failure may be this rank's alone. The nodes have a row for each dimension, or else are
+ * `by_row`, and `axes` has each row's. */
 shard_status shard_write_modes(const shard_layout *rows, shard_status status, const shard_coordinates *nodes,
-                               const shard_dense *modes);
+                               const int8_t *axes, const shard_dense *modes);
 
 #endif

@@ -1,65 +1,24 @@
 #include "dist_matrix.h"
 
 #include "dist/comm/arguments.h"
-#include "dist/transport/host.h"
 #include "kernels/base/host_memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { LEAST_ROWS_A_RANK = 64, SAMPLED_ROWS = 1024 };
-
-/* Clears bit b of `sizes` if, among some rows from the middle of the rank's, two of a node of b differ in their
- * columns. */
-static shard_status rule_out_sizes(const shard_dist_matrix *a, unsigned *sizes) {
-    const shard_csr_view rows = shard_matrix_view(a->interior);
-    const int64_t count = rows.rows < SAMPLED_ROWS ? rows.rows : SAMPLED_ROWS, first = (rows.rows - count) / 2;
-    const size_t bytes = shard_int_bytes(rows.columns.wide);
-    shard_status status = SHARD_OK;
-    shard_host_array offsets = {0}, columns = {0};
-    if (count == 0) return SHARD_OK;
-    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, shard_ints_from(rows.offsets, first).data,
-                              count + 1, shard_int_bytes(rows.offsets.wide), &offsets));
-    const shard_ints starts = {offsets.data, rows.offsets.wide};
-    const int64_t base = shard_ints_get(starts, 0);
-    SHARD_TRY(shard_host_read(a->comm->device, SHARD_MEMORY_BACKEND, shard_ints_from(rows.columns, base).data,
-                              shard_ints_get(starts, count) - base, bytes, &columns));
-    for (int64_t i = 1; i < count && *sizes; i++) {
-        const int64_t begin = shard_ints_get(starts, i) - base, length = shard_ints_get(starts, i + 1) - base - begin;
-        const char *row = shard_address_of(columns.data, begin, bytes);
-        const bool alike = length > 0 && shard_ints_get(starts, i - 1) - base == begin - length &&
-                           memcmp(row - (size_t)length * bytes, row, (size_t)length * bytes) == 0;
-        for (int size = 2; !alike && size <= SHARD_MAX_NEAR_NULL; size++)
-            if ((a->rows->first + first + i) % size != 0) *sizes &= ~(1U << size);
-    }
-done:
-    shard_host_array_free(&offsets);
-    shard_host_array_free(&columns);
-    return status;
-}
-
-shard_status shard_guess_node_size(const shard_dist_matrix *a, int *size) {
-    const shard_hints *hints = &a->hints;
-    *size = hints->block_size ? hints->block_size : hints->coordinates.node_rows;
-    if (*size == 0) *size = hints->sampled_size;
-    if (*size > 0) return SHARD_OK;
-    *size = 1;
-    if (a->rows->global / a->comm->size < LEAST_ROWS_A_RANK) return SHARD_OK;
-    unsigned sizes = 0;
-    for (int each = 2; each <= SHARD_MAX_NEAR_NULL; each++) sizes |= (unsigned)(a->rows->global % each == 0) << each;
-    SHARD_CHECK(shard_allreduce(a->comm, rule_out_sizes(a, &sizes), &sizes, 1, MPI_UNSIGNED, MPI_BAND));
-    for (int each = 2; each <= SHARD_MAX_NEAR_NULL; each++)
-        if (sizes >> each & 1) *size = each;
-    return SHARD_OK;
-}
-
 shard_status shard_dist_block_size(shard_dist_matrix *a, int *size) {
-    SHARD_CHECK(shard_guess_node_size(a, size));
-    if (!a->hints.block_size && !a->hints.coordinates.node_rows) a->hints.sampled_size = *size;
+    shard_hints *hints = &a->hints;
+    *size = hints->block_size ? hints->block_size : hints->coordinates.node_rows;
+    if (*size > 0) return SHARD_OK;
+    shard_node_sample sample = hints->sample;
+    if (sample.block_size == 0) SHARD_CHECK(shard_sample_nodes(a, &sample));
+    hints->sample = sample;
+    *size = sample.block_size;
     return SHARD_OK;
 }
 
 static bool is_structure(const shard_coordinates *nodes, int block_size) {
+    if (nodes->by_row) return block_size == 0;
     return nodes->dimensions > 1 && nodes->node_rows == nodes->dimensions &&
            (block_size == 0 || block_size == nodes->dimensions);
 }
@@ -72,9 +31,13 @@ bool shard_dist_has_near_null(const shard_dist_matrix *a) {
 static shard_status make_modes(shard_dist_matrix *a, shard_vectors *modes) {
     const shard_coordinates *nodes = &a->hints.coordinates;
     int independent = 0;
+    if (nodes->by_row) {
+        SHARD_CHECK(shard_dist_find_nodes(a));
+        SHARD_CHECK(shard_dist_find_axes(a));
+    }
     shard_status status = shard_vectors_reserve(a->rows, a->type, shard_count_modes(nodes->dimensions), modes);
     const shard_dense table = shard_vectors_as_dense(a->rows, a->type, modes);
-    status = shard_write_modes(a->rows, status, nodes, &table);
+    status = shard_write_modes(a->rows, status, nodes, nodes->by_row ? a->hints.nodes.axes : NULL, &table);
     status = shard_orthonormalise(a->rows, status, a->type, modes, &independent);
     if (status == SHARD_OK && independent < modes->count)
         status = SHARD_FAIL(SHARD_ERR_ARGUMENT,
@@ -93,6 +56,7 @@ shard_status shard_dist_near_null(shard_dist_matrix *a, const shard_vectors **ou
 
 void shard_hints_free(shard_hints *hints) {
     free(hints->coordinates.values);
+    shard_node_map_free(&hints->nodes);
     shard_vectors_free(&hints->null_space);
     shard_vectors_free(&hints->near_null);
     shard_vectors_free(&hints->modes);
@@ -116,7 +80,7 @@ shard_status shard_convert_hints(const shard_dist_matrix *a, shard_dist_matrix *
     const shard_hints *from = &a->hints;
     const shard_coordinates *nodes = &from->coordinates;
     shard_hints *to = &converted->hints;
-    *to = (shard_hints){.block_size = from->block_size, .sampled_size = from->sampled_size, .coordinates = *nodes};
+    *to = (shard_hints){.block_size = from->block_size, .sample = from->sample, .coordinates = *nodes};
     to->coordinates.values = NULL;
     if (nodes->dimensions > 0) {
         SHARD_CHECK(shard_agree(
@@ -159,7 +123,7 @@ shard_status shard_dist_matrix_set_coordinates(shard_dist_matrix *a, shard_dense
     shard_status status =
         shard_agree_equal(a->comm, SHARD_OK, "the columns of the coordinates", (double)coordinates.cols);
     if (status == SHARD_OK && coordinates.cols != 0)
-        status = shard_take_coordinates(__func__, a->rows, SHARD_OK, &coordinates, hints->block_size, &nodes);
+        status = shard_take_coordinates(__func__, a->rows, a, SHARD_OK, &coordinates, hints->block_size, &nodes);
     if (status == SHARD_OK && is_structure(&nodes, 0)) status = shard_require_body(__func__, a->comm, &nodes);
     free(status == SHARD_OK ? hints->coordinates.values : nodes.values);
     SHARD_CHECK(status);

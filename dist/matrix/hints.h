@@ -14,7 +14,8 @@ typedef struct {
     int block_size;                      /* as given, or 0 */
     shard_vectors null_space, near_null; /* orthonormal, and of the matrix's type */
     shard_coordinates coordinates;
-    int sampled_size;    /* the block size that the pattern shows; 0 until it is needed */
+    shard_node_sample sample; /* its block size is 0 until it is needed */
+    shard_node_map nodes;
     shard_vectors modes; /* of a structure, orthonormal; none until they are needed */
 } shard_hints;
 
@@ -24,9 +25,6 @@ void shard_hints_free(shard_hints *hints);
 shard_status shard_convert_hints(const shard_dist_matrix *a, shard_dist_matrix *converted);
 
 shard_status shard_check_block_size(const char *caller, int64_t rows, int block_size);
-
-/* Collective. shard_dist_block_size(), without keeping the answer. */
-shard_status shard_guess_node_size(const shard_dist_matrix *a, int *size);
 
 /* Collective. The rows in a node: as given, or from the coordinates, or what a sample of the pattern allows. */
 shard_status shard_dist_block_size(shard_dist_matrix *a, int *size);

@@ -64,12 +64,13 @@ static double displacement(const frame *cube, const shard_coordinates *nodes, in
 }
 
 shard_status shard_write_modes(const shard_layout *rows, shard_status status, const shard_coordinates *nodes,
-                               const shard_dense *modes) {
+                               const int8_t *axes, const shard_dense *modes) {
     frame cube;
     void *packed = NULL;
     SHARD_CHECK(find_frame(rows->comm, status, nodes, &cube));
     SHARD_CHECK(shard_bulk_alloc(modes->rows * modes->cols, shard_type_size(modes->type), (void *)&packed));
     for (int64_t i = 0, node = 0, axis = rows->first % nodes->dimensions; i < modes->rows; i++) {
+        if (axes) node = i, axis = (uint8_t)axes[i];
         for (int mode = 0; mode < modes->cols; mode++)
             shard_set_value(modes->type, packed, shard_packed_place(modes, i, mode),
                             (shard_scalar){displacement(&cube, nodes, node, mode, (int)axis), 0});
@@ -98,8 +99,8 @@ shard_status shard_rigid_body_modes(shard_layout *rows, shard_dense coordinates,
                 modes.values);
     shard_coordinates nodes = {0};
     shard_status status = check_shapes(__func__, rows, &coordinates, &modes);
-    SHARD_TRY(shard_take_coordinates(__func__, rows, status, &coordinates, (int)coordinates.cols, &nodes));
-    status = shard_agree(rows->comm, shard_write_modes(rows, SHARD_OK, &nodes, &modes));
+    SHARD_TRY(shard_take_coordinates(__func__, rows, NULL, status, &coordinates, (int)coordinates.cols, &nodes));
+    status = shard_agree(rows->comm, shard_write_modes(rows, SHARD_OK, &nodes, NULL, &modes));
 done:
     free(nodes.values);
     return status;

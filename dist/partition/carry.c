@@ -128,15 +128,15 @@ shard_status shard_carry_hints(shard_redistribution *plan, shard_dist_matrix *a)
     const shard_vectors *near_null = &hints->near_null;
     int keeps_blocks = 0, keeps_sampled = 0, keeps_points = 0;
     SHARD_TRY(keeps_nodes(plan, hints->block_size, &keeps_blocks));
-    SHARD_TRY(keeps_nodes(plan, hints->sampled_size, &keeps_sampled));
+    SHARD_TRY(keeps_nodes(plan, hints->sample.block_size, &keeps_sampled));
     SHARD_TRY(keeps_nodes(plan, hints->coordinates.node_rows, &keeps_points));
     made.block_size = keeps_blocks ? hints->block_size : 0;
     /* Too few rows on each rank show no nodes, where the copy's may. */
-    made.sampled_size = keeps_sampled && hints->sampled_size > 1 ? hints->sampled_size : 0;
+    if (keeps_sampled && hints->sample.block_size > 1) made.sample.block_size = hints->sample.block_size;
     /* Scattered rows no longer say along which axis they move, so the modes are made here. */
-    if (!keeps_points) SHARD_TRY(shard_dist_near_null(a, &near_null));
+    if (!keeps_points || hints->coordinates.by_row) SHARD_TRY(shard_dist_near_null(a, &near_null));
     const bool has_no_use = plan->is_for_solver && hints->coordinates.node_rows == 1;
-    if (has_no_use && !hints->block_size) made.sampled_size = 1;
+    if (has_no_use && !hints->block_size) made.sample.block_size = 1;
     if (!has_no_use) SHARD_TRY(carry_coordinates(plan, &hints->coordinates, keeps_points, &made.coordinates));
     SHARD_TRY(carry_basis(plan, a->type, &hints->null_space, &made.null_space));
     SHARD_TRY(carry_basis(plan, a->type, near_null, &made.near_null));

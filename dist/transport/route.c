@@ -272,3 +272,12 @@ shard_status shard_route_retrieve(const shard_route *route, shard_status status,
     transfer_end out = far_end(route, bytes, device, replies), in = near_end(route, bytes, received);
     return shard_agree(route->comm, transfer(route->comm, status, &out, &in));
 }
+
+shard_status shard_fetch_items(const shard_layout *layout, shard_status status, size_t bytes, const void *own,
+                               int64_t count, const int64_t *wanted, void *fetched) {
+    shard_route route = {0};
+    status = shard_route_to_owners(layout, status, count, wanted, &route);
+    status = shard_route_look_up(&route, status, bytes, own, fetched);
+    shard_route_free(&route);
+    return status;
+}

@@ -61,6 +61,11 @@ shard_status shard_route_deliver(const shard_route *route, shard_status status, 
 shard_status shard_route_retrieve(const shard_route *route, shard_status status, size_t bytes, shard_device *device,
                                   const void *replies, void *received);
 
+/* Collective. Gets the items of the `count` zero-based rows in `wanted`, where `own` has one of `bytes` for each of the
+ * rank's rows. `fetched` is the address of a pointer; release that with free(). */
+shard_status shard_fetch_items(const shard_layout *layout, shard_status status, size_t bytes, const void *own,
+                               int64_t count, const int64_t *wanted, void *fetched);
+
 void shard_route_free(shard_route *route);
 
 #endif

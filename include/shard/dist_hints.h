@@ -21,7 +21,9 @@ SHARD_API shard_status shard_dist_matrix_set_block_size(shard_dist_matrix *a, in
 
 /** Gives the positions of the nodes, by which the matrix can be split into boxes. Their number implies the block size.
  *  A matrix with 2 rows a node in 2 dimensions, or 3 in 3, is taken for a structure: unless other near-null vectors are
- *  given, its rigid-body modes serve as those.
+ *  given, its rigid-body modes serve as those. If its rows are numbered axis by axis, or some nodes have lost an
+ * unknown, the nodes are found from the pattern, which must store its blocks' zeros; they then come in the order of
+ * their first rows.
  *  @param[in] coordinates f32 or f64, with a row for each node and 1 to 3 columns. Each rank passes any number of
  *                         nodes, which follow those of the rank before. With no columns, there are no coordinates.
  *  @return SHARD_ERR_SIZE if the nodes do not fit the rows and the block size. SHARD_ERR_ARGUMENT for an infinity or a

@@ -21,6 +21,8 @@ typedef struct {
         int ranks; /**< That hold any of its rows. */
     } levels[SHARD_MAX_LEVELS];
     int64_t near_null; /**< The near-null vectors that it was given, or that came of coordinates. */
+    /** The matrix looks like a structure's, and has no such vectors. If it is one, its coordinates save most steps. */
+    bool wants_coordinates;
 } shard_multigrid_info;
 
 /** What shard_preconditioner_describe() gives. */

@@ -12,9 +12,13 @@ SHARD_INLINE bool shard_is_nearly_zero(shard_type type, shard_scalar sum, double
     return shard_modulus(type, sum) <= 0.002 * beside;
 }
 
+/* A shift of 1 % of the diagonal is about where incomplete factors become as quick as multigrid. One against the
+ * diagonal makes the matrix indefinite, and must be smaller. */
 SHARD_INLINE bool shard_is_balanced(shard_type type, shard_row_totals totals, double most_off_diagonal) {
     const double diagonal = shard_modulus(type, totals.diagonal);
-    return shard_is_nearly_zero(type, totals.sum, diagonal) && totals.moduli <= (1 + most_off_diagonal) * diagonal;
+    const double allowance = shard_sum_along_diagonal(type, totals) > 0 ? 5 : 1;
+    return shard_is_nearly_zero(type, totals.sum, allowance * diagonal) &&
+           totals.moduli <= (1 + most_off_diagonal) * diagonal;
 }
 
 SHARD_INLINE int64_t shard_score_row_sum(shard_type type, shard_row_totals totals, double large_sum) {

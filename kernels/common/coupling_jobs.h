@@ -21,8 +21,13 @@ SHARD_INLINE double shard_unopposed(shard_type type, shard_row_totals totals) {
     return totals.moduli - 2 * diagonal + shard_sum_along_diagonal(type, totals);
 }
 
+SHARD_INLINE bool shard_is_fixed(shard_type type, const shard_row_job *job, int64_t row) {
+    const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
+    return totals.moduli == shard_modulus(type, totals.diagonal);
+}
+
 /* A row that is smaller than its coupling to this one has been replaced, as by a boundary value, and is no neighbour.
- */
+ * Nor is one that is plainly such, however faint the coupling. */
 SHARD_INLINE void shard_weigh_as_neighbours(shard_type type, const shard_row_job *job, int64_t row) {
     const shard_span span = shard_span_of(&job->a, row);
     double weight = shard_row_weight(type, job, row);
@@ -31,16 +36,15 @@ SHARD_INLINE void shard_weigh_as_neighbours(shard_type type, const shard_row_job
         const double coupling = shard_modulus(type, shard_get(type, &job->a, k));
         const double theirs = shard_row_weight(type, job, shard_columns_of(&job->a)[k]);
         const double counted = coupling > 0 && coupling * theirs <= 2 ? theirs : 0;
-        weight = counted > weight ? counted : weight;
+        if (counted > weight && (counted < 16 * weight || !shard_is_fixed(type, job, shard_columns_of(&job->a)[k])))
+            weight = counted;
     }
     shard_set_value(type, job->out, row,
                     shard_times(type, shard_scalar_of(weight, 0), shard_value_at(type, job->x, row)));
 }
 
 SHARD_INLINE void shard_clear_if_fixed(shard_type type, const shard_row_job *job, int64_t row) {
-    const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
-    if (totals.moduli == shard_modulus(type, totals.diagonal))
-        shard_set_value(type, job->out, row, shard_scalar_of(0, 0));
+    if (shard_is_fixed(type, job, row)) shard_set_value(type, job->out, row, shard_scalar_of(0, 0));
 }
 
 SHARD_INLINE bool shard_is_coupling(shard_type type, const shard_csr_view *a, int64_t entry) {

@@ -55,10 +55,12 @@ SHARD_INLINE double shard_smallest_normal(shard_type type) { return shard_is_sin
 SHARD_INLINE uint32_t shard_measure_row(shard_type type, const shard_csr_view *a, shard_split_row split, double *norm) {
     const shard_scalar diagonal = shard_middle_entry(type, a, split);
     uint32_t found = shard_measure(type, a, split.begin, split.middle, SHARD_FOUND_LOWER, norm) |
-                     shard_measure(type, a, split.middle, split.right, 0, norm) |
                      shard_measure(type, a, split.right, split.end, SHARD_FOUND_UPPER, norm);
+    const bool is_coupled = *norm > 0x1p-64 * shard_modulus(type, diagonal); /* a penalty swamps the couplings */
+    found |= shard_measure(type, a, split.middle, split.right, 0, norm);
     if (diagonal.re == 0 && diagonal.im == 0) return found | SHARD_FOUND_ZERO_DIAGONAL;
     if (diagonal.im != 0 || !(diagonal.re < 0 || diagonal.re > 0)) found |= SHARD_FOUND_UNREAL_DIAGONAL;
+    if (is_coupled) found |= diagonal.re < 0 ? SHARD_FOUND_NEGATIVE_COUPLED : SHARD_FOUND_POSITIVE_COUPLED;
     return found | (diagonal.re < 0 ? SHARD_FOUND_NEGATIVE_DIAGONAL : SHARD_FOUND_POSITIVE_DIAGONAL);
 }
 

@@ -58,7 +58,9 @@ enum {
     SHARD_FOUND_FLOATING = 1 << 9,
     SHARD_FOUND_SECOND_PART = 1 << 10, /* a floating row whose root is not the first row */
     SHARD_FOUND_JOINED = 1 << 11,
-    SHARD_FOUND_UNREAL_DIAGONAL = 1 << 12 /* with an imaginary part, or NaN */
+    SHARD_FOUND_UNREAL_DIAGONAL = 1 << 12,  /* with an imaginary part, or NaN */
+    SHARD_FOUND_POSITIVE_COUPLED = 1 << 13, /* such a diagonal entry in a row that does more than fix its own unknown */
+    SHARD_FOUND_NEGATIVE_COUPLED = 1 << 14
 };
 
 enum { SHARD_ANCHORED = -1 };

@@ -52,6 +52,7 @@ struct shard_solver {
     uint64_t hints_version; /* of the matrices, when they were last looked at */
 
     shard_ladder ladder;
+    shard_balance balance; /* as in the facts that it was laid out from */
     int rung;
     uint64_t planned; /* the version that the ladder was laid out for; 0 for none */
     shard_reuse reuse;

@@ -61,7 +61,7 @@ static bool try_rung(climb_state *state) {
 
     if (rung->method->is_cg && !state->solve.is_checking && iterates->best.residual > iterates->rtol) {
         /* CG only ever nears a solution, so it runs off along a null vector only if there is none. */
-        if (shard_iterates_found_null_vector(iterates)) {
+        if (system->hermitian && shard_iterates_found_null_vector(iterates)) {
             solver->basic.known.singular = true;
             return false;
         }

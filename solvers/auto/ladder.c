@@ -54,11 +54,39 @@ static bool seems_a_chain(const shard_dist_matrix *a, bool hermitian) {
     return hermitian ? a->entries <= 3 * a->rows->global : a->entries == 3 * a->rows->global - 2;
 }
 
-bool shard_suits_multigrid(const shard_ladder_facts *facts) {
+static bool may_take_multigrid(const shard_ladder_facts *facts) {
     const shard_dist_matrix *a = facts->source;
-    return a->rows->global >= (facts->is_hard ? SHARD_MULTIGRID_ROWS_IF_HARD : SHARD_MULTIGRID_ROWS) &&
-           shard_diagonal_has_one_sign(a->properties.found) && has(facts, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER) &&
-           !seems_a_chain(a, facts->hermitian);
+    return a->rows->global >= SHARD_MULTIGRID_ROWS && shard_coupled_rows_have_one_sign(a->properties.found) &&
+           has(facts, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER) && !seems_a_chain(a, facts->hermitian);
+}
+
+bool shard_suits_multigrid(const shard_ladder_facts *facts) {
+    return may_take_multigrid(facts) && (facts->is_hard || facts->balance != SHARD_UNBALANCED);
+}
+
+static bool starts_with_multigrid(const shard_ladder_facts *facts) {
+    const shard_layout *rows = facts->source->rows;
+    const bool is_short_flow = facts->balance == SHARD_BALANCED_FLOW && rows->global < SHARD_MULTIGRID_FLOW_CPU_ROWS &&
+                               rows->comm->device->backend == SHARD_BACKEND_CPU;
+    return shard_suits_multigrid(facts) && (facts->is_hard || !is_short_flow);
+}
+
+shard_status shard_study_source(shard_dist_matrix *source, void *const *scratch, shard_ladder_facts *facts) {
+    if (!source || facts->given || has(facts, SHARD_FOUND_NONFINITE)) return SHARD_OK;
+    const shard_precond_kind *named = shard_kind_of(facts->options->precond);
+    if (!named && may_take_multigrid(facts))
+        SHARD_CHECK(shard_find_balance(source, facts->hermitian, scratch, &facts->balance));
+    if (source != facts->a->matrix || !(named ? named == &shard_amg_kind : shard_suits_multigrid(facts)))
+        return SHARD_OK;
+    facts->self_adjoint = facts->hermitian;
+    return facts->hermitian ? SHARD_OK
+                            : shard_dist_has_symmetry(source, SHARD_SELF_ADJOINT, scratch, &facts->self_adjoint);
+}
+
+bool shard_must_set_fixed_unknowns(const shard_ladder_facts *facts) {
+    return facts->source && facts->self_adjoint && facts->options->method == SHARD_METHOD_AUTO &&
+           shard_coupled_rows_have_one_sign(facts->source->properties.found) &&
+           !(facts->hermitian && may_be_definite(facts));
 }
 
 static shard_ladder choose_both(const shard_ladder_facts *facts, const shard_krylov_method *asked) {
@@ -71,10 +99,13 @@ static shard_ladder choose_both(const shard_ladder_facts *facts, const shard_kry
         !has(facts, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER) && !has(facts, SHARD_FOUND_ZERO_DIAGONAL);
     const bool may_ilut = robust == &shard_gmres || robust == &shard_bicgstab;
     const bool may_direct = facts->options->direct && shard_has_direct && robust != &shard_minres;
+    const shard_rung multigrid = {shard_must_set_fixed_unknowns(facts) ? fastest_cg(facts->a->rows) : cheap,
+                                  &shard_amg_kind, .patience = 1};
     const rule rules[] = {
         {!asked && own && triangular, {&shard_substitution, triangle, .conclusive = true}},
-        {shard_suits_multigrid(facts), {cheap, &shard_amg_kind, .patience = 1}},
+        {starts_with_multigrid(facts), multigrid},
         {may_ilut || may_direct, {cheap, cheapest, .patience = 1}},
+        {shard_suits_multigrid(facts) && !starts_with_multigrid(facts), multigrid},
         {may_ilut, {robust, &shard_ilut_kind, .patience = 1}},
         {may_direct, {robust, &shard_direct_kind, .patience = own, .conclusive = own}},
         {may_ilut, {robust, &shard_ilut_kind, SHARD_WANT_STRONG, .patience = SHARD_LAST_PATIENCE}},
@@ -91,8 +122,10 @@ static shard_ladder choose_method(const shard_ladder_facts *facts, const shard_k
     const bool definite = traits & SHARD_DEFINITE;
     const bool may_be_cheap =
         (traits & SHARD_LINEAR) && !(traits & SHARD_NEAR_INVERSE) && (kind || (definite && facts->hermitian));
+    const shard_krylov_method *cheap =
+        shard_must_set_fixed_unknowns(facts) ? fastest_cg(facts->a->rows) : cheapest_method(facts, definite);
     const rule rules[] = {
-        {!asked && may_be_cheap, {.method = cheapest_method(facts, definite), .kind = kind}},
+        {!asked && may_be_cheap, {.method = cheap, .kind = kind}},
         {true, {.method = asked ? asked : &shard_gmres, .kind = kind}},
     };
     return follow(rules, sizeof rules / sizeof *rules);

@@ -3,6 +3,7 @@
 #define SHARD_AUTO_LADDER_H
 
 #include "solvers/krylov/krylov.h"
+#include "solvers/multigrid/suitability.h"
 #include "solvers/precond/preconditioner.h"
 
 enum { SHARD_MAX_RUNGS = 8 };
@@ -28,10 +29,19 @@ typedef struct {
     const shard_linop *given;        /* the caller's preconditioner, or NULL */
     const shard_dist_matrix *source; /* to build one from, with its properties found; or NULL */
     bool hermitian;                  /* both the operator and the source */
-    bool is_hard;                    /* incomplete factors are known to be slow */
+    bool self_adjoint;     /* they are one matrix, which is so but for rows that only fix their own unknowns */
+    shard_balance balance; /* of the source, if multigrid is in question */
+    bool is_hard;          /* incomplete factors are known to be slow */
 } shard_ladder_facts;
 
 shard_ladder shard_choose_ladder(const shard_ladder_facts *facts);
+
+/* Collective. Completes facts whose `self_adjoint` and `balance` are not yet known, as far as the choice needs them.
+ * `scratch` is as for shard_dist_has_symmetry(). */
+shard_status shard_study_source(shard_dist_matrix *source, void *const *scratch, shard_ladder_facts *facts);
+
+/* Whether CG serves multigrid only once the fixed unknowns are set. */
+bool shard_must_set_fixed_unknowns(const shard_ladder_facts *facts);
 
 /* Whether `auto` puts multigrid on the ladder. */
 bool shard_suits_multigrid(const shard_ladder_facts *facts);

@@ -16,6 +16,7 @@ shard_status shard_complete_request(const shard_precond_kind *kind, void *const 
     if (!request->hermitian)
         SHARD_CHECK(shard_dist_has_symmetry(a, SHARD_SELF_ADJOINT, scratch, &request->self_adjoint));
     const int given = request->block_size;
+    request->may_find_nodes = given == 0 && a->hints.block_size == 0;
     if (given == 0) SHARD_CHECK(shard_dist_block_size(a, &request->block_size));
     /* Rigid-body modes are of no use on other nodes than those of the coordinates. */
     const bool has_other_nodes = given > 0 && given != a->hints.coordinates.node_rows && a->hints.near_null.count == 0;
@@ -49,8 +50,10 @@ static shard_status build_first(shard_dist_matrix *a, const shard_solver_options
     shard_precond_request request;
     SHARD_CHECK(start_request(a, options, &request));
     const shard_linop op = {.rows = a->rows, .matrix = a};
-    const shard_ladder ladder = shard_choose_ladder(&(shard_ladder_facts){
-        options, &op, .source = a, .hermitian = request.hermitian, .is_hard = shard_dist_has_near_null(a)});
+    shard_ladder_facts facts = {options, &op, .source = a, .hermitian = request.hermitian,
+                                .is_hard = shard_dist_has_near_null(a)};
+    SHARD_CHECK(shard_study_source(a, NULL, &facts));
+    const shard_ladder ladder = shard_choose_ladder(&facts);
     /* A named kind heeds only a method that is named too, as on the last rung. */
     const int first = options->precond == SHARD_PRECOND_AUTO ? 0 : ladder.count - 1;
     shard_status status = SHARD_ERR_UNSUPPORTED;

@@ -40,6 +40,7 @@ shard_ladder_facts shard_solver_facts(const shard_solver *solver) {
                                 .given = solver->given_precond ? solver->given_precond : solver->callback,
                                 .source = source_of(solver),
                                 .hermitian = system->hermitian && source_is_hermitian,
+                                .balance = solver->balance,
                                 .is_hard = has_near_null(solver) || solver->reuse.needs_multigrid};
 }
 
@@ -90,10 +91,22 @@ static shard_status plan(shard_solver *solver) {
     if (other) SHARD_CHECK(shard_dist_find_properties(other));
     if (other && !assumes_hermitian(solver))
         SHARD_CHECK(shard_dist_has_symmetry(other, SHARD_HERMITIAN, SHARD_SCRATCH(&solver->basic), &(bool){false}));
-    const shard_rung lowest = solver->ladder.rungs[0];
-    const shard_ladder_facts facts = shard_solver_facts(solver);
+    const shard_ladder before = solver->ladder;
+    solver->balance = SHARD_UNBALANCED;
+    shard_ladder_facts facts = shard_solver_facts(solver);
+    SHARD_CHECK(shard_study_source(source_of(solver), SHARD_SCRATCH(&solver->basic), &facts));
+    solver->balance = facts.balance;
+    if (shard_must_set_fixed_unknowns(&facts)) {
+        /* Levels that were chosen for other fixed rows would correct these. */
+        solver->must_rebuild |= shard_find_fixed_rows(system, shard_vector_at(&solver->basic.work, 0));
+        SHARD_CHECK(shard_system_outcome(system));
+    } else {
+        shard_vectors_free(&system->fixed);
+    }
     solver->ladder = shard_choose_ladder(&facts);
-    if (lowest.method != solver->ladder.rungs[0].method || lowest.kind != solver->ladder.rungs[0].kind)
+    const shard_rung *lowest = solver->ladder.rungs;
+    if (before.rungs->method != lowest->method || before.rungs->kind != lowest->kind ||
+        before.count != solver->ladder.count)
         solver->rung = 0;
     return SHARD_OK;
 }
@@ -114,7 +127,6 @@ static shard_status update_precond(shard_solver *solver) {
         .hermitian = assumes_hermitian(solver) || source->properties.has[SHARD_HERMITIAN],
         .any_scale = true,
         .optional = solver->rung + 1 < solver->ladder.count,
-        .needed = solver->reuse.needs_multigrid,
         .block_size = solver->block_size,
         .most_operations = solver->rival.most_operations,
         .near_null = shard_vectors_as_dense(system->layout, system->type, &solver->near_null),

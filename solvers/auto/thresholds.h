@@ -6,10 +6,12 @@
 #include <stdbool.h>
 
 enum {
-    /* On fewer rows, an incomplete factorisation is done before multigrid is set up... */
-    SHARD_MULTIGRID_ROWS = 50000,
-    /* ...unless it is known to be slow, as on a structure. */
-    SHARD_MULTIGRID_ROWS_IF_HARD = 5000,
+    /* Where the rows are balanced, multigrid loses little at any size, even to IC(0) on the constant 7-point Laplacian.
+     * On fewer rows than these there is little to win either. */
+    SHARD_MULTIGRID_ROWS = 1000,
+    /* On a stabilised flow it takes as long as a hundred steps with ILU(0), whose steps on a CPU are about the cells
+     * that the flow crosses. On a GPU each of those is dearer, since its sweeps wait for that many levels. */
+    SHARD_MULTIGRID_FLOW_CPU_ROWS = 100 * 100 * 100,
 
     /* The single form of CG saves a sum, and moves two more vectors. These are the rows a rank that take about as
      * long. Between two CPU ranks a sum costs less than any rows do. */

@@ -1,20 +1,6 @@
 /* Multigrid as a preconditioner: whether it suits the matrix, and which precision its levels can have. */
 #include "amg.h"
 
-#include "dist/partition/partition.h"
-
-/* Where constants are not nearly null vectors, a matrix is either easy for a cheaper preconditioner, or not a PDE's. */
-static shard_status require_balanced_rows(const shard_amg *amg, const shard_precond_request *request) {
-    const double most =
-        request->self_adjoint ? DBL_MAX : 1.25; /* beyond diagonal dominance, Jacobi steps may diverge */
-    const shard_tally_rows_args job = {
-        .stride = SHARD_SAMPLE, .what = SHARD_TALLY_BALANCED_ROWS, .most_off_diagonal = most};
-    shard_tally balanced = {0};
-    SHARD_CHECK(shard_tally_matrix(amg->original, job, &balanced));
-    return shard_mean_of(balanced) >= 0.5 ? SHARD_OK
-                                          : SHARD_UNSUITED("most rows are not those of a diffusion or a structure");
-}
-
 static shard_status require_room(const shard_amg *amg) {
     enum { BYTES_AN_ENTRY = 48, BYTES_A_ROW = 96 }; /* in single precision, with the products that are kept */
     const shard_dist_matrix *a = amg->original;
@@ -28,12 +14,15 @@ static shard_status require_room(const shard_amg *amg) {
 static shard_status take_request(shard_amg *amg, const shard_precond_request *request) {
     if (request->found & SHARD_FOUND_ZERO_DIAGONAL)
         return SHARD_FAIL(SHARD_ERR_SINGULAR, "multigrid needs a diagonal without zeros; try ilut");
-    amg->hermitian = request->hermitian;
-    amg->base.negated = request->hermitian && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
+    /* Rows that only fix their own unknowns are left to the smoother, so the coarse levels see only the others. */
+    amg->hermitian = request->self_adjoint;
+    const uint32_t coupled = request->found & (SHARD_FOUND_POSITIVE_COUPLED | SHARD_FOUND_NEGATIVE_COUPLED);
+    amg->base.negated = amg->hermitian &&
+                        (!(request->found & SHARD_FOUND_POSITIVE_DIAGONAL) || coupled == SHARD_FOUND_NEGATIVE_COUPLED);
     amg->automatic = request->options->precond == SHARD_PRECOND_AUTO;
     amg->given = request->near_null.cols;
     amg->null_space = request->null_space;
-    amg->smoother = shard_choose_smoother(request->options, request->hermitian);
+    amg->smoother = shard_choose_smoother(request->options, amg->hermitian);
     return SHARD_OK;
 }
 
@@ -43,6 +32,7 @@ static shard_status build(shard_amg *amg, const shard_precond_request *request, 
     may_narrow &= request->options->single_levels && !(request->wants & SHARD_WANT_LINEAR) &&
                   amg->original->rows->global > shard_coarsest_rows(amg->block);
     SHARD_CHECK(shard_amg_build(amg, request, may_narrow ? narrow : type));
+    if (amg->doubtful && !amg->imprecise) SHARD_CHECK(shard_check_rounding(amg));
     if (amg->imprecise) {
         shard_amg_clear(amg);
         SHARD_CHECK(shard_amg_build(amg, request, type));
@@ -58,6 +48,7 @@ static shard_status refresh(shard_preconditioner *self, const shard_precond_requ
     if (amg->hermitian != was_hermitian || may_coarsen_now) return build(amg, request, true);
     SHARD_CHECK(shard_recall_faint_entries(amg));
     SHARD_CHECK(shard_amg_update(amg));
+    if (amg->doubtful && !amg->imprecise) SHARD_CHECK(shard_check_rounding(amg));
     return amg->imprecise ? build(amg, request, false) : shard_judge_kept_levels(amg, request);
 }
 
@@ -68,13 +59,9 @@ static shard_status make(shard_preconditioner *self, const shard_precond_request
     amg->comm = request->matrix->comm;
     amg->original = request->matrix;
     SHARD_CHECK(take_request(amg, request));
-    if (amg->automatic && !request->needed && request->near_null.cols == 0)
-        SHARD_CHECK(require_balanced_rows(amg, request));
     if (amg->automatic) SHARD_CHECK(require_room(amg));
     amg->coarsening = &shard_aggregation_coarsening;
-    amg->block = request->block_size;
-    if (amg->block == 0) SHARD_CHECK(shard_guess_node_size(amg->original, &amg->block));
-    SHARD_CHECK(shard_has_whole_nodes(amg->original, amg->block, &amg->whole_nodes));
+    SHARD_CHECK(shard_choose_nodes(amg, request));
     const shard_status status = build(amg, request, true);
     return amg->automatic && status == SHARD_ERR_MEMORY ? SHARD_UNSUITED("its levels do not fit in memory") : status;
 }
@@ -82,6 +69,7 @@ static shard_status make(shard_preconditioner *self, const shard_precond_request
 static void describe(const shard_preconditioner *precond, shard_multigrid_info *info) {
     const shard_amg *amg = (const shard_amg *)precond;
     *info = (shard_multigrid_info){.type = amg->finest->type, .block_size = amg->block, .near_null = amg->given};
+    info->wants_coordinates = amg->lacks_rotations && amg->block <= 3;
     double entries = 0;
     for (const shard_level *level = amg->levels; level < amg->levels + amg->count; level++) {
         if (shard_level_moves(level)) continue;
@@ -90,6 +78,7 @@ static void describe(const shard_preconditioner *precond, shard_multigrid_info *
         info->levels[info->count++].ranks = shard_layout_holders(level->a->rows);
         entries += (double)level->a->entries;
     }
+    info->levels[0].rows = amg->original->rows->global; /* without any that pad its nodes */
     info->operator_complexity = entries / fmax(1, (double)info->levels[0].entries);
 }
 

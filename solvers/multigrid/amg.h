@@ -10,14 +10,17 @@ typedef struct {
     shard_dist_matrix *original;
     shard_dist_matrix *finest; /* that, or its copy in single precision */
     int block;
-    bool whole_nodes; /* or else the finest level regroups them */
-    bool hermitian;
-    bool automatic;        /* it may turn the matrix down */
-    int64_t given;         /* the near-null vectors */
-    int null_space;        /* the vectors that are known */
-    bool lossy;            /* rounding has taken a coarse row, or a pivot of the coarsest level */
-    int64_t faint_entries; /* of the values that the levels were chosen for; -1 until they are counted */
-    bool imprecise;        /* single precision has proved too little for these values */
+    bool whole_nodes;            /* or else the finest level regroups them */
+    const shard_node_map *nodes; /* NULL if they are blocks of consecutive rows */
+    bool hermitian;              /* but perhaps for rows that only fix their own unknowns */
+    bool automatic;              /* it may turn the matrix down */
+    int64_t given;               /* the near-null vectors */
+    bool lacks_rotations;        /* it may be a structure, and there are none */
+    int null_space;              /* the vectors that are known */
+    bool lossy;                  /* rounding has taken a coarse row, or a pivot of the coarsest level */
+    int64_t faint_entries;       /* of the values that the levels were chosen for; -1 until they are counted */
+    bool imprecise;              /* single precision has proved too little for these values */
+    bool doubtful;               /* its condition number alone would have said so */
     const shard_coarsening *coarsening;
     void *coarsening_state;
     shard_level_smoother smoother;
@@ -49,6 +52,16 @@ shard_status shard_judge_levels(shard_amg *amg, const shard_precond_request *req
 shard_status shard_recall_faint_entries(shard_amg *amg);
 shard_status shard_judge_kept_levels(shard_amg *amg, const shard_precond_request *request);
 
+/* nodes.c */
+
+/* Collective. Sets `block`, `whole_nodes` and `nodes`. */
+shard_status shard_choose_nodes(shard_amg *amg, const shard_precond_request *request);
+/* Collective. Whether a constant for each unknown of a node is a near-null vector, as in a structure. */
+shard_status shard_balances_each_unknown(shard_dist_matrix *a, int block, bool *does);
+/* Local. Gives the request the vectors that the coarsening needs. If they are others, they are in `own`, which starts
+ * as {0} and needs freeing even after a failure. */
+shard_status shard_adapt_near_null(const shard_amg *amg, shard_precond_request *request, shard_vectors *own);
+
 /* regroup.c; collective. */
 
 /* Whether the matrix's entries form whole blocks on each rank. */
@@ -56,9 +69,14 @@ shard_status shard_has_whole_nodes(shard_dist_matrix *a, int block, bool *whole)
 /* Makes P the identity from a layout in which each of `group` ranks has given its whole nodes to the first. With `pad`,
  * it stores whole blocks, and so will the next level. */
 shard_status shard_regroup(shard_level *level, int group, bool pad);
+/* The same with `pad`, for nodes whose rows lie anywhere. A node that is not whole gets rows of zeros. */
+shard_status shard_gather_nodes(shard_level *level, const shard_node_map *nodes);
 
 /* coarsest.c; collective. Makes the solver of a level that lies on one rank, or gives it new values. */
 shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level);
+
+/* rounding.c; collective. Sets `imprecise` for `doubtful` levels. */
+shard_status shard_check_rounding(shard_amg *amg);
 
 /* hierarchy.c; collective. */
 

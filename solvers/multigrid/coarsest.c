@@ -48,28 +48,43 @@ static void eliminate(const dense_matrix *m, int64_t pivot) {
     m->taken[pivot] = true;
 }
 
-/* Rounding moves the eigenvalues of the finest l1-scaled matrix by up to the precision, which must stay below the least
- * of them. Returns whether it does, outside the null space: the sum of their inverses is a trace. */
-static bool invert(const dense_matrix *m, int null_space) {
+/* Takes the pivots that are not rounding by a margin of `slack`, and returns how many are left. */
+static int64_t take_pivots(const dense_matrix *m, int null_space, double slack) {
     int64_t left = 0;
-    for (int64_t i = 0; i < m->order; i++) left += norm_of(m, i) > 0;
+    for (int64_t i = 0; i < m->order; i++) left += !m->taken[i] && norm_of(m, i) > 0;
     for (; left > 0; left--) {
         int64_t best = 0;
         for (int64_t i = 1; i < m->order; i++)
             if (share_left(m, i) > share_left(m, best)) best = i;
         /* A null vector's pivot holds the rounding of all rows, and not only of its own. */
         if (!(share_left(m, best) > 0) ||
-            shard_is_rounding(m->type, share_left(m, best), (double)(left > null_space ? 1 : m->order)))
+            shard_is_rounding(m->type, slack * share_left(m, best), (double)(left > null_space ? 1 : m->order)))
             break;
         eliminate(m, best);
     }
+    return left;
+}
+
+/* Rounding moves the eigenvalues of the finest l1-scaled matrix by up to the precision, which should stay below the
+ * least of them, outside the null space. The sum of their inverses is a trace. */
+static bool is_precise(const dense_matrix *m, int null_space, double slack) {
+    if (take_pivots(m, null_space, slack) > null_space) return false;
     double trace = 0;
     for (int64_t i = 0; i < m->order; i++) trace += m->taken[i] ? diagonal_of(m, i) * norm_of(m, i) : 0;
-    return left <= null_space && trace * shard_epsilon(m->type) < 1;
+    return trace * shard_epsilon(m->type) < slack;
+}
+
+enum { PRECISE, DOUBTFUL, IMPRECISE };
+
+/* That bound is for the worst case. Where there is a more precise matrix to compare with, more may be tried. */
+static int invert(const shard_amg *amg, const dense_matrix *m) {
+    const double most_slack = 100;
+    if (is_precise(m, amg->null_space, 1)) return PRECISE;
+    return amg->finest != amg->original && amg->null_space == 0 && is_precise(m, 0, most_slack) ? DOUBTFUL : IMPRECISE;
 }
 
 static shard_status write_inverse(const shard_amg *amg, const shard_level *level, shard_host_rows *out,
-                                  int *imprecise) {
+                                  int *precision) {
     const shard_dist_matrix *a = level->a;
     const int64_t order = a->rows->count;
     dense_matrix m = {.order = order, .type = a->type};
@@ -88,7 +103,7 @@ static shard_status write_inverse(const shard_amg *amg, const shard_level *level
     for (int64_t row = 0; row < order; row++)
         for (int64_t k = shard_row_begin(&sparse.view, row); k < shard_row_begin(&sparse.view, row + 1); k++)
             row_of(&m, row)[shard_column_of(&sparse.view, k)] = shard_value_at(a->type, sparse.view.values, k);
-    *imprecise = !invert(&m, amg->null_space);
+    *precision = invert(amg, &m);
     for (int64_t row = 0, k = 0; row < order; out->offsets[++row] = k) {
         for (int64_t column = 0; column < order; column++, k++) {
             out->columns[k] = column;
@@ -110,11 +125,12 @@ static shard_status multiply(shard_linop *self, shard_status status, const void 
 shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level) {
     shard_dist_matrix *a = level->a;
     shard_host_rows inverse = {0};
-    int imprecise = 0;
-    shard_status status = write_inverse(amg, level, &inverse, &imprecise);
-    SHARD_TRY(shard_allreduce(a->comm, status, &imprecise, 1, MPI_INT, MPI_MAX));
-    amg->lossy |= imprecise;
-    amg->imprecise |= imprecise && amg->finest != amg->original;
+    int precision = PRECISE;
+    shard_status status = write_inverse(amg, level, &inverse, &precision);
+    SHARD_TRY(shard_allreduce(a->comm, status, &precision, 1, MPI_INT, MPI_MAX));
+    amg->doubtful = precision == DOUBTFUL;
+    amg->lossy |= precision == IMPRECISE;
+    amg->imprecise |= precision == IMPRECISE && amg->finest != amg->original;
     const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,       a->type,         0,
                                 SHARD_MEMORY_HOST, inverse.offsets, inverse.columns, inverse.values};
     shard_dist_matrix *matrix = amg->inverse.matrix;

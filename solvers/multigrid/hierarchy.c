@@ -26,7 +26,7 @@ static shard_status develop(shard_amg *amg, shard_level *level, const shard_solv
     const bool small = level->a->rows->global <= shard_coarsest_rows(level->block);
     const bool pad = level == amg->levels && !small && !amg->whole_nodes, has_room = amg->count < SHARD_MAX_LEVELS;
     if (has_room && (group > 1 || pad)) {
-        SHARD_CHECK(shard_regroup(level, group, pad));
+        SHARD_CHECK(pad && amg->nodes ? shard_gather_nodes(level, amg->nodes) : shard_regroup(level, group, pad));
         return amg->coarsening->move(amg->coarsening_state, level);
     }
     bool suited = false;
@@ -36,7 +36,7 @@ static shard_status develop(shard_amg *amg, shard_level *level, const shard_solv
         level->smoother = &amg->smoother;
         if (has_room) SHARD_CHECK(amg->coarsening->coarsen(amg->coarsening_state, level, &suited));
     }
-    const bool is_first = level->a->rows->global == amg->original->rows->global;
+    const bool is_first = level->a->rows->global >= amg->original->rows->global;
     return amg->automatic && is_first && !suited ? SHARD_UNSUITED(amg->coarsening->refusal) : SHARD_OK;
 }
 
@@ -52,12 +52,21 @@ static shard_status weigh(shard_amg *amg, shard_level *level, shard_status statu
     return SHARD_OK;
 }
 
+static shard_status start_coarsening(shard_amg *amg, shard_precond_request request) {
+    shard_vectors near_null = {0};
+    shard_status status = shard_adapt_near_null(amg, &request, &near_null);
+    request.hermitian = amg->hermitian;
+    if (status == SHARD_OK) status = amg->coarsening->start(&request, amg->levels, &amg->coarsening_state);
+    shard_vectors_free(&near_null);
+    return status;
+}
+
 shard_status shard_amg_build(shard_amg *amg, const shard_precond_request *request, shard_type type) {
     if (type == amg->original->type) amg->finest = shard_dist_matrix_retain(amg->original);
     else SHARD_CHECK(shard_dist_convert(amg->original, type, true, &amg->finest));
     shard_level *level = amg->levels;
     shard_status status = shard_level_open(amg->finest, amg->count++, amg->block, level);
-    if (status == SHARD_OK) status = amg->coarsening->start(request, level, &amg->coarsening_state);
+    if (status == SHARD_OK) status = start_coarsening(amg, *request);
     for (;; level++) {
         SHARD_CHECK(weigh(amg, level, status));
         if (!amg->imprecise) SHARD_CHECK(develop(amg, level, request->options));
@@ -88,6 +97,6 @@ void shard_amg_clear(shard_amg *amg) {
     amg->coarsening_state = NULL;
     amg->inverse.matrix = amg->finest = NULL;
     amg->count = 0;
-    amg->imprecise = amg->lossy = false;
+    amg->imprecise = amg->doubtful = amg->lossy = false;
     amg->faint_entries = -1;
 }

@@ -27,10 +27,12 @@ static int64_t first_row_of(const shard_layout *rows, int rank, int group, int b
     return rows->starts[leader < rows->comm->size ? leader : rows->comm->size] / block * block;
 }
 
-static shard_status write_identity(const shard_layout *rows, int width, shard_type type, shard_host_rows *out) {
+/* `places` is NULL if each row keeps its number. */
+static shard_status write_identity(const shard_layout *rows, const int64_t *places, int width, shard_type type,
+                                   shard_host_rows *out) {
     SHARD_CHECK(shard_host_rows_alloc(rows->count, rows->count * width, type, out));
     for (int64_t i = 0, entry = 0; i < rows->count; out->offsets[++i] = entry) {
-        const int64_t row = rows->first + i;
+        const int64_t row = places ? places[i] : rows->first + i;
         for (int j = 0; j < width; j++, entry++) {
             out->columns[entry] = row / width * width + j;
             shard_set_value(type, out->values, entry, shard_scalar_of(out->columns[entry] == row, 0));
@@ -39,19 +41,35 @@ static shard_status write_identity(const shard_layout *rows, int width, shard_ty
     return SHARD_OK;
 }
 
-shard_status shard_regroup(shard_level *level, int group, bool pad) {
+static shard_status move_rows(shard_level *level, int64_t count, const int64_t *places, int width) {
     shard_layout *rows = level->a->rows, *regrouped = NULL;
-    const int rank = rows->comm->rank, block = level->block;
-    const int64_t count = first_row_of(rows, rank + 1, group, block) - first_row_of(rows, rank, group, block);
     SHARD_CHECK(shard_layout_make(rows->comm, SHARD_OK, count, &regrouped));
     shard_host_rows identity = {0};
     shard_dist_matrix *p = NULL;
-    shard_status status = write_identity(rows, pad ? block : 1, level->a->type, &identity);
+    shard_status status = write_identity(rows, places, width, level->a->type, &identity);
     status = shard_assemble_rows(rows, regrouped, status, level->a->type, &identity, &p);
     shard_host_rows_free(&identity);
     shard_layout_destroy(regrouped);
-    if (status == SHARD_OK) status = shard_level_set_p(level, p, block);
+    if (status == SHARD_OK) status = shard_level_set_p(level, p, level->block);
     if (status == SHARD_OK) status = shard_level_set_r(level, p);
     shard_dist_matrix_destroy(p);
     return status;
+}
+
+shard_status shard_regroup(shard_level *level, int group, bool pad) {
+    const shard_layout *rows = level->a->rows;
+    const int rank = rows->comm->rank, block = level->block;
+    const int64_t count = first_row_of(rows, rank + 1, group, block) - first_row_of(rows, rank, group, block);
+    return move_rows(level, count, NULL, pad ? block : 1);
+}
+
+/* A node goes to the rank of its first row, unless that would crowd a few ranks, as when those rows all come first. */
+shard_status shard_gather_nodes(shard_level *level, const shard_node_map *nodes) {
+    const shard_layout *rows = level->a->rows;
+    const int rank = rows->comm->rank, ranks = rows->comm->size;
+    int64_t most[] = {nodes->leading * nodes->size, rows->count};
+    SHARD_CHECK(shard_allreduce(rows->comm, SHARD_OK, most, 2, MPI_INT64_T, MPI_MAX));
+    const int64_t even = nodes->count / ranks + (rank < nodes->count % ranks);
+    return move_rows(level, (4 * most[0] > 5 * most[1] ? even : nodes->leading) * nodes->size, nodes->places,
+                     nodes->size);
 }

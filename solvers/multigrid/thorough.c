@@ -19,29 +19,23 @@ shard_status shard_tally_matrix(shard_dist_matrix *a, shard_tally_rows_args job,
  */
 static shard_status lacks_rotations(const shard_amg *amg, const shard_precond_request *request, bool *lacks) {
     *lacks = amg->block > 1 && request->near_null.cols == 0;
-    if (!*lacks || !amg->whole_nodes) return SHARD_OK;
-    const shard_tally_rows_args job = {
-        .stride = SHARD_SAMPLE, .what = SHARD_TALLY_BALANCED_UNKNOWNS, .block = amg->block};
-    shard_tally balanced = {0};
-    SHARD_CHECK(shard_tally_matrix(amg->original, job, &balanced));
-    *lacks = shard_mean_of(balanced) >= 0.1;
-    return SHARD_OK;
+    return *lacks && amg->whole_nodes ? shard_balances_each_unknown(amg->original, amg->block, lacks) : SHARD_OK;
 }
 
 /* The coarse levels get the lowest eigenvalue only roughly right. So they are far out where a flow runs into a trap,
  * and where a shift, which makes the rows' sums oppose the diagonal, brings it near zero. Large sums mean that the
  * slow modes are not constants. */
 shard_status shard_judge_levels(shard_amg *amg, const shard_precond_request *request) {
-    amg->base.mild = amg->finest != amg->original; /* or single precision would not have done */
-    amg->base.thorough = false;
+    amg->base.mild = amg->finest != amg->original && !amg->doubtful; /* or single precision would not have done */
+    amg->base.thorough = amg->lacks_rotations = false;
+    if (request->self_adjoint) SHARD_CHECK(lacks_rotations(amg, request, &amg->lacks_rotations));
     if (amg->lossy || !amg->levels[amg->count - 1].solver || !request->self_adjoint) return SHARD_OK;
     const double large_sum = request->near_null.cols > 0 ? INFINITY : 0.1;
     const shard_tally_rows_args job = {.stride = SHARD_SAMPLE, .what = SHARD_TALLY_ROW_SUMS, .large_sum = large_sum};
     shard_tally score = {0};
-    bool lacks = false;
     SHARD_CHECK(shard_tally_matrix(amg->original, job, &score));
-    SHARD_CHECK(lacks_rotations(amg, request, &lacks));
-    amg->base.thorough = shard_mean_of(score) <= 1.1 && !lacks; /* rounding falls on both sides alike, and scores 1 */
+    /* Rounding falls on both sides alike, and scores 1. */
+    amg->base.thorough = shard_mean_of(score) <= 1.1 && !amg->lacks_rotations;
     return SHARD_OK;
 }
 

@@ -22,6 +22,7 @@ shard_status shard_system_open(shard_linop *a, shard_system *system) {
 
 void shard_system_close(shard_system *system) {
     shard_floating_parts_free(&system->floating);
+    shard_vectors_free(&system->fixed);
     shard_buffer_free(&system->scalars);
     shard_buffer_free(&system->host_scalars);
     shard_linop_destroy(system->a);

@@ -36,6 +36,7 @@ typedef struct {
     const void *weights;             /* 1 / the norm of each row of the matrix; NULL without one */
     const shard_vectors *null_space; /* orthonormal; not owned, and never NULL */
     shard_floating_parts floating;   /* none, if the null space has as many vectors */
+    shard_vectors fixed; /* of fixed_rows.c; none unless CG needs the rows that fix their own unknowns left out */
     bool hermitian;
     shard_buffer scalars;      /* the method's, and then SHARD_MAX_NULL_SPACE of scratch */
     shard_buffer host_scalars; /* pinned, and laid out alike */
@@ -117,6 +118,14 @@ bool shard_system_is_self_adjoint(shard_system *system, void *const scratch[3]);
 
 /* floating.c. Collective. Finds the floating parts of a matrix of finite values, which has none as yet. */
 shard_status shard_find_floating_parts(shard_system *system, void *const scratch[3]);
+
+/* fixed_rows.c */
+
+/* Collective. Brings `fixed` up to date with the matrix's values, and returns whether other rows were fixed before. */
+bool shard_find_fixed_rows(shard_system *system, void *scratch);
+/* Collective. Writes the correction that clears the residual r in those rows, and returns whether there is any. */
+bool shard_correct_fixed_rows(shard_system *system, const void *r, void *correction);
+void shard_clear_fixed_rows(shard_system *system, void *r);
 
 /* deflation.c */
 

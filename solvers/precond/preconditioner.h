@@ -22,12 +22,12 @@ typedef struct {
     const void *weights; /* 1 / the norm of each row */
     uint32_t found;      /* SHARD_FOUND_ flags, of all ranks */
     unsigned wants;
-    bool hermitian;    /* as found, or as the method assumes */
-    bool self_adjoint; /* Hermitian, but perhaps for rows that only fix their own unknowns */
-    bool any_scale;    /* the method cares for no constant factor, of either sign */
-    bool optional;     /* one that cannot fit is SHARD_ERR_UNSUPPORTED, and not SHARD_ERR_MEMORY */
-    bool needed;       /* cheaper preconditioners have proved slow, so the look of the rows is no reason to refuse */
-    int block_size;    /* 0 if it was not given */
+    bool hermitian;      /* as found, or as the method assumes */
+    bool self_adjoint;   /* Hermitian, but perhaps for rows that only fix their own unknowns */
+    bool any_scale;      /* the method cares for no constant factor, of either sign */
+    bool optional;       /* one that cannot fit is SHARD_ERR_UNSUPPORTED, and not SHARD_ERR_MEMORY */
+    int block_size;      /* 0 if it was not given */
+    bool may_find_nodes; /* it was not, but has been filled in since */
     shard_dense near_null;
     /* Unless it is 0, a factorisation is only a short cut: one that takes more operations, or seems singular, is
      * SHARD_ERR_UNSUPPORTED. */
@@ -102,6 +102,12 @@ static inline bool shard_precond_is(const shard_preconditioner *precond, const s
 /* True of every definite matrix. */
 static inline bool shard_diagonal_has_one_sign(uint32_t found) {
     const uint32_t both = SHARD_FOUND_POSITIVE_DIAGONAL | SHARD_FOUND_NEGATIVE_DIAGONAL;
+    return !(found & SHARD_FOUND_ZERO_DIAGONAL) && (found & both) != both;
+}
+
+/* The same, but for rows that only fix their own unknowns. */
+static inline bool shard_coupled_rows_have_one_sign(uint32_t found) {
+    const uint32_t both = SHARD_FOUND_POSITIVE_COUPLED | SHARD_FOUND_NEGATIVE_COUPLED;
     return !(found & SHARD_FOUND_ZERO_DIAGONAL) && (found & both) != both;
 }
 

@@ -131,6 +131,8 @@ static shard_verdict take_inner_solve(shard_run *run, attempt *state) {
     shard_iterates *iterates = &run->iterates;
     const shard_iterate before = iterates->current;
     shard_krylov krylov = plan_inner_solve(run, state);
+    if (shard_leaves_out_fixed_rows(iterates->solver))
+        shard_clear_fixed_rows(krylov.system, krylov.r); /* of rounding */
     shard_krylov_run(&krylov);
     run->steps += krylov.steps;
     note_pace(iterates->solver, &krylov);
@@ -160,11 +162,21 @@ static shard_verdict take_inner_solve(shard_run *run, attempt *state) {
     return broke ? SHARD_BROKE_DOWN : SHARD_STUCK;
 }
 
+/* Returns whether it has moved the iterate. */
+static bool set_fixed_unknowns(shard_iterates *iterates) {
+    shard_basic_solver *solver = iterates->solver;
+    void *correction = shard_iterates_spare(iterates);
+    return shard_leaves_out_fixed_rows(solver) &&
+           shard_correct_fixed_rows(&solver->system, shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL), correction) &&
+           shard_iterates_advance(iterates, correction, 1);
+}
+
 shard_verdict shard_run_towards(shard_run *run, const shard_goal *goal) {
     shard_iterates *iterates = &run->iterates;
+    const bool has_moved = !meets(iterates, goal) && set_fixed_unknowns(iterates);
     attempt state = {.goal = goal, .lowest = iterates->current, .deepening = 1};
     run->marks.residual = INFINITY;
-    if ((run->steps > 0 || !run->is_callers) && !meets(iterates, goal))
+    if ((run->steps > 0 || !run->is_callers || has_moved) && !meets(iterates, goal))
         state.rounding = shard_iterates_rounding(iterates);
     for (shard_verdict trouble = SHARD_MET;; trouble = take_inner_solve(run, &state)) {
         if (iterates->solver->system.failed) return SHARD_CUT_OFF;

@@ -20,6 +20,7 @@ shard_test_program(test_multigrid MPI SOURCES
     multigrid.c
     multigrid_changes.c
     multigrid_kernels.c
+    multigrid_meshes.c
     multigrid_nodes.c
     multigrid_problem.c
     problem.c

@@ -235,7 +235,7 @@ TEST(auto_takes_multigrid_where_it_suits) {
         shard_solver *solver = new_multigrid(&p, "precond=auto");
         if (i == 2) {
             MUST(shard_solver_setup(solver));
-            EXPECT_EQ("levels of a small matrix without its modes", levels_of(solver).count, 0);
+            EXPECT("without its modes", levels_of(solver).wants_coordinates);
             set_near_null(&p, solver, modes);
         }
         EXPECT_AT_MOST("steps", run_multigrid(&p, solver).steps, i == 0 ? POISSON_STEPS : STRUCTURE_STEPS);

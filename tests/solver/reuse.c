@@ -63,6 +63,8 @@ TEST(a_solver_moves_back_down_and_tries_ever_more_seldom) {
 TEST(a_solver_moves_up_to_multigrid_when_its_steps_grow) {
     if (env->small) test_skip("it needs large grids");
     const ref_matrix short_step = floating_plate(120, 1), long_step = floating_plate(120, 1e-4);
+    /* Most rows keep their heavy diagonal, so that only the steps tell. */
+    for (int64_t i = long_step.rows * 2 / 5; i < long_step.rows; i++) *diagonal_of(&long_step, i) += 1;
     problem p = distribute(env, &short_step, SHARD_F64, EVEN);
     shard_solver *solver = default_solver(&p, "");
     for (int step = 0; step < 5; step++) {
@@ -105,6 +107,6 @@ TEST(rows_that_fix_boundary_values_do_not_turn_multigrid_off) {
         }
     const problem p = distribute(env, &a, SHARD_F64, EVEN);
     const solution s = solve_with(&p, default_solver(&p, ""), NULL);
-    EXPECT("multigrid", s.result.reason == SHARD_STOP_CONVERGED && uses(&s, "bicgstab", "amg"));
+    EXPECT("multigrid", s.result.reason == SHARD_STOP_CONVERGED && uses(&s, "cg", "amg"));
     EXPECT_EQ("steps to check it", s.result.check_iterations, 0);
 }

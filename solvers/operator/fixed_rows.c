@@ -20,7 +20,7 @@ bool shard_find_fixed_rows(shard_system *system, void *scratch) {
     shard_system_run_job(system, (shard_row_job){.kind = SHARD_ROWS_CLEAR_FIXED, .out = is_free}, NULL);
     if (!is_first) shard_pass_add(&pass, scratch, shard_constant(-1), is_free);
     shard_system_run(system, &pass);
-    const bool has_changed = !is_first && shard_system_largest(system, scratch) != 0;
+    const bool has_changed = is_first || shard_system_largest(system, scratch) != 0;
 
     shard_system_run_job(
         system, (shard_row_job){.kind = SHARD_ROWS_INVERT_DIAGONAL, .out = inverses, .weights = system->weights}, NULL);

@@ -121,7 +121,7 @@ shard_status shard_find_floating_parts(shard_system *system, void *const scratch
 
 /* fixed_rows.c */
 
-/* Collective. Brings `fixed` up to date with the matrix's values, and returns whether other rows were fixed before. */
+/* Collective. Brings `fixed` up to date with the matrix's values, and returns whether it is new or has other rows. */
 bool shard_find_fixed_rows(shard_system *system, void *scratch);
 /* Collective. Writes the correction that clears the residual r in those rows, and returns whether there is any. */
 bool shard_correct_fixed_rows(shard_system *system, const void *r, void *correction);

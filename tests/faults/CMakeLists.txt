@@ -1,4 +1,4 @@
-shard_test_program(test_faults MPI LIBRARIES ZLIB::ZLIB SOURCES
+shard_test_program(test_faults MPI LIBRARIES ZLIB::ZLIB shard_dist_headers SOURCES
     ../io/files.c
     ../solver/multigrid_problem.c
     ../solver/parts.c

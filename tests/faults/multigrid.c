@@ -1,6 +1,8 @@
 /* Multigrid's set-up, and its refresh with new values, in which each allocation in turn fails on one rank. */
 #include "multigrid_problem.h"
 
+#include "dist/matrix/dist_matrix.h"
+
 /* The same solver serves every attempt, so each also starts from what the failure before it has left. */
 static void fail_each_allocation(problem *p, near_null given, bool refreshing, int victim) {
     const int64_t stride = p->env->gpu && p->env->small ? 61 : 1; /* a set-up takes the emulator long */
@@ -45,6 +47,26 @@ TEST(no_memory_for_multigrid_with_rigid_body_modes) {
     problem p = distribute(test_fallible(env), &a, SHARD_F64, EVEN);
     fail_each_allocation(&p, modes, false, p.ranks / 2);
     fail_each_allocation(&p, modes, true, p.ranks / 2);
+}
+
+/* The nodes are kept once they are found, so each attempt has a matrix of its own. */
+TEST_CPU(no_memory_to_find_nodes) {
+    near_null modes;
+    const ref_matrix a = renumbered_truss((const int64_t[]){13, 11, 1}, ROLLER, &modes);
+    for (int n = 0, failed = 1, found = 0; failed && !found; n++) {
+        test_describe("allocation %d", n);
+        const size_t mark = test_mark();
+        const problem p = distribute(test_fallible(env), &a, SHARD_F64, EVEN);
+        if (p.rank == p.ranks / 2) test_fail_allocation(n);
+        shard_status status = shard_dist_find_nodes(p.matrix);
+        if (status == SHARD_OK) status = shard_dist_find_axes(p.matrix);
+        failed = test_allocation_failed();
+        found = status == SHARD_OK && p.matrix->hints.nodes.has_axes;
+        MPI_Bcast(&failed, 1, MPI_INT, p.ranks / 2, p.mpi);
+        if (failed) expect_same_error("the search", status, SHARD_ERR_MEMORY, "out of");
+        else EXPECT("they are found in the end", found && n > 10);
+        test_release(mark);
+    }
 }
 
 TEST_CPU(no_memory_for_multigrid_on_an_empty_rank_with_convection) {

@@ -31,45 +31,16 @@ TEST(identity_rows_may_fix_single_unknowns_and_may_move) {
     near_null modes;
     const int64_t length = test_size(env, 61, 13);
     const ref_matrix a = truss(length, 11, 1, &modes);
-    for (int64_t node = 0; node < length; node++) fix_row(&a, 2 * node + 1, false);
     problem p = distribute(env, &a, SHARD_F64, EVEN);
     shard_solver *solver = new_multigrid(&p, "");
     set_near_null(&p, solver, modes);
-    for (int round = 0; round < 2; round++) {
+    MUST(shard_solver_setup(solver));
+    for (int axis = 0; axis < 2; axis++) {
+        for (int64_t i = 0; i < length; i++) fix_row(&p.a, 2 * (10 * length * axis + i) + axis, false);
+        update_values(&p);
         const multigrid_run run = run_multigrid(&p, solver);
         expect_cg(&run, STRUCTURE_STEPS);
-        for (int64_t node = 10 * length; node < 11 * length; node++) fix_row(&p.a, 2 * node, false);
-        update_values(&p);
     }
-}
-
-enum { BY_AXIS = 1, ROLLER = 2 };
-
-/* A truss whose rows are numbered axis by axis, or whose nodes at y = 0 have lost that unknown, or both. */
-static ref_matrix renumbered_truss(const int64_t box[3], int how, near_null *modes) {
-    const ref_matrix a = truss(box[0], box[1], box[2], modes);
-    const int size = modes->block_size;
-    const int64_t nodes = a.rows / size;
-    int64_t *numbers = test_alloc(a.rows, sizeof *numbers), rows = 0, entries = 0;
-    for (int64_t i = 0; i < a.rows; i++) {
-        const int64_t row = how & BY_AXIS ? i % nodes * size + i / nodes : i;
-        numbers[row] = how & ROLLER && row % size == 1 && row / size / box[0] % box[1] == 0 ? -1 : rows++;
-    }
-    int64_t *row_of = test_alloc(a.entries, sizeof *row_of);
-    ref_value *vectors = test_alloc(modes->count * rows, sizeof *vectors);
-    for (int64_t row = 0; row < a.rows; row++) {
-        if (numbers[row] < 0) continue;
-        for (int j = 0; j < modes->count; j++) vectors[j * rows + numbers[row]] = modes->vectors[j * a.rows + row];
-        for (int64_t k = a.offsets[row]; k < a.offsets[row + 1]; k++) {
-            if (numbers[a.columns[k]] < 0) continue;
-            row_of[entries] = numbers[row];
-            a.columns[entries] = numbers[a.columns[k]];
-            a.values[entries++] = a.values[k];
-        }
-    }
-    *modes = (near_null){0, modes->count, vectors};
-    const ref_matrix unsorted = ref_from_triplets(rows, rows, entries, row_of, a.columns, a.values);
-    return ref_sorted(&unsorted);
 }
 
 /* The first rank gives them all. */

@@ -145,3 +145,29 @@ multigrid_run run_multigrid(const problem *p, shard_solver *solver) {
 multigrid_run converge_by_multigrid(const problem *p, const char *text) {
     return run_multigrid(p, new_multigrid(p, text));
 }
+
+ref_matrix renumbered_truss(const int64_t box[3], int how, near_null *modes) {
+    const ref_matrix a = truss(box[0], box[1], box[2], modes);
+    const int size = modes->block_size;
+    const int64_t nodes = a.rows / size;
+    int64_t *numbers = test_alloc(a.rows, sizeof *numbers), rows = 0, entries = 0;
+    for (int64_t i = 0; i < a.rows; i++) {
+        const int64_t row = how & BY_AXIS ? i % nodes * size + i / nodes : i;
+        numbers[row] = how & ROLLER && row % size == 1 && row / size / box[0] % box[1] == 0 ? -1 : rows++;
+    }
+    int64_t *row_of = test_alloc(a.entries, sizeof *row_of);
+    ref_value *vectors = test_alloc(modes->count * rows, sizeof *vectors);
+    for (int64_t row = 0; row < a.rows; row++) {
+        if (numbers[row] < 0) continue;
+        for (int j = 0; j < modes->count; j++) vectors[j * rows + numbers[row]] = modes->vectors[j * a.rows + row];
+        for (int64_t k = a.offsets[row]; k < a.offsets[row + 1]; k++) {
+            if (numbers[a.columns[k]] < 0) continue;
+            row_of[entries] = numbers[row];
+            a.columns[entries] = numbers[a.columns[k]];
+            a.values[entries++] = a.values[k];
+        }
+    }
+    *modes = (near_null){0, modes->count, vectors};
+    const ref_matrix unsorted = ref_from_triplets(rows, rows, entries, row_of, a.columns, a.values);
+    return ref_sorted(&unsorted);
+}

@@ -27,6 +27,9 @@ ref_matrix whirl(int64_t n, double peclet);
 /* Springs between all neighbouring nodes of a box, with those at x = 0 also tied to the ground. It has 2 unknowns a
  * node if nz is 1, and otherwise 3. The blocks are stored whole. */
 ref_matrix truss(int64_t nx, int64_t ny, int64_t nz, near_null *modes);
+enum { BY_AXIS = 1, ROLLER = 2 };
+/* A truss whose rows are numbered axis by axis, or whose nodes at y = 0 have lost that unknown, or both. */
+ref_matrix renumbered_truss(const int64_t box[3], int how, near_null *modes);
 /* `count` copies of A along the diagonal. */
 ref_matrix side_by_side(const ref_matrix *a, int64_t count);
 /* The pattern of A, its transpose and the diagonal. */

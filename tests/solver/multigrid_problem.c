@@ -149,7 +149,7 @@ multigrid_run converge_by_multigrid(const problem *p, const char *text) {
 ref_matrix renumbered_truss(const int64_t box[3], int how, near_null *modes) {
     const ref_matrix a = truss(box[0], box[1], box[2], modes);
     const int size = modes->block_size;
-    const int64_t nodes = a.rows / size;
+    const int64_t nodes = box[0] * box[1] * box[2];
     int64_t *numbers = test_alloc(a.rows, sizeof *numbers), rows = 0, entries = 0;
     for (int64_t i = 0; i < a.rows; i++) {
         const int64_t row = how & BY_AXIS ? i % nodes * size + i / nodes : i;

@@ -1,10 +1,10 @@
 /* The jobs of table/coarsen.h, one item at a time. A back end passes `kind` and `type` as constants, so that they
- * compile away. The fit of the near-null vectors is here, and the other jobs are in the two headers below. */
+ * compile away. The fit of the near-null vectors is here, and the other jobs are in the headers that this includes. */
 #ifndef SHARD_COARSEN_JOBS_H
 #define SHARD_COARSEN_JOBS_H
 
-#include "coarsen_nodes.h"
-#include "coarsen_rows.h"
+#include "coarsen_guests.h"
+#include "coarsen_smoothing.h"
 
 /* Only the upper triangle is used. */
 typedef struct {
@@ -83,13 +83,6 @@ SHARD_INLINE int64_t shard_do_coarsen_item(shard_coarsen_kind kind, shard_type t
 #include "kernels/table/coarsen.def"
     }
     return 0;
-}
-
-/* The order in which nodes may become roots: no two below 2^31 have the same, and all are below 2^31. */
-SHARD_INLINE uint32_t shard_root_priority(uint32_t node) {
-    const uint32_t mask = INT32_MAX;
-    for (int round = 0; round < 2; round++) node = ((node ^ node >> 15) * 0x2c1b3c6dU + 1) & mask;
-    return node ^ node >> 15;
 }
 
 #endif

@@ -24,11 +24,22 @@ SHARD_INLINE double shard_coupling(shard_type type, const shard_node_couplings *
     return moduli;
 }
 
+/* A coupling above this share of its row's largest is strong whatever the rest of the row. */
+#define SHARD_ALWAYS_STRONG 0.6
+
+/* In a stretched, discontinuous or higher-order cell, entries of the diagonal's sign cancel couplings of about their
+ * own size, along which the error need not be smooth. Gives what a strong coupling must exceed, which without such
+ * entries is the `usual` share of the row's `largest`. `least` is the most negative coupling, or 0. */
+SHARD_INLINE double shard_strong_bar(double usual, double largest, double least) {
+    const double cancelled = -1.2 * least, low = usual * largest, high = SHARD_ALWAYS_STRONG * largest;
+    return cancelled < low ? low : cancelled < high ? cancelled : high;
+}
+
 SHARD_INLINE int64_t shard_scale_nodes(shard_type type, const shard_scale_nodes_args *job, int64_t node) {
-    const double dominance = 5;
+    const double dominance = 5, usual = 0.35;
     const int block = job->couplings.block;
     const shard_scalar opposing = shard_opposing(type, &job->couplings, node);
-    double largest = 0, all = 0, others = 0;
+    double largest = 0, least = 0, all = 0, others = 0;
     int64_t length = 0;
     for (int side = 0; side < 2; side++) {
         const shard_csr_view *a = side == 0 ? &job->couplings.a.interior : &job->couplings.a.boundary;
@@ -41,15 +52,17 @@ SHARD_INLINE int64_t shard_scale_nodes(shard_type type, const shard_scale_nodes_
             all += fabs(coupling);
             others += fabs(off_diagonal);
             largest = off_diagonal > largest ? off_diagonal : largest;
+            least = off_diagonal < least ? off_diagonal : least;
         }
     }
+    if (job->cancel && least < 0) largest = shard_strong_bar(usual, largest, least) / usual;
     job->scales[node] = largest > 0 && all - others < dominance * others ? 1 / sqrt(largest) : 0;
     length /= block;
     return (double)length > job->hub_blocks ? length * length : 0;
 }
 
 SHARD_INLINE int64_t shard_measure_couplings(shard_type type, const shard_measure_couplings_args *job, int64_t node) {
-    const shard_csr_view *a = &job->couplings.a.interior, *boundary = &job->couplings.a.boundary;
+    const shard_csr_view *a = &job->couplings.a.interior;
     const int block = job->couplings.block;
     const shard_span row = shard_span_of(a, node * block);
     const shard_scalar opposing = shard_opposing(type, &job->couplings, node);
@@ -65,11 +78,6 @@ SHARD_INLINE int64_t shard_measure_couplings(shard_type type, const shard_measur
         if (block > 1) shard_columns_of(&job->graph)[place] = other;
     }
     if (block > 1) shard_ints_set(job->graph.offsets, node + 1, place);
-    if (!job->boundary_strengths) return 0;
-    const shard_span outer = shard_span_of(boundary, node);
-    for (int64_t k = outer.begin; k < outer.end; k++)
-        job->boundary_strengths[k] =
-            (float)fmax(0, shard_coupling(type, &job->couplings, boundary, opposing, outer, k) * scale * scale);
     return 0;
 }
 
@@ -133,6 +141,13 @@ SHARD_INLINE int64_t shard_start_tentative(shard_type type, const shard_start_te
         shard_ints_set(job->tentative.offsets, node * block + i + 1, entry);
     }
     return 0;
+}
+
+/* The order in which nodes may become roots: no two below 2^31 have the same, and all are below 2^31. */
+SHARD_INLINE uint32_t shard_root_priority(uint32_t node) {
+    const uint32_t mask = INT32_MAX;
+    for (int round = 0; round < 2; round++) node = ((node ^ node >> 15) * 0x2c1b3c6dU + 1) & mask;
+    return node ^ node >> 15;
 }
 
 #endif

@@ -28,6 +28,10 @@ SHARD_INLINE int64_t shard_score_row_sum(shard_type type, shard_row_totals total
     return (sum < -rounding) + (sum <= rounding);
 }
 
+SHARD_INLINE bool shard_is_cancelling(shard_type type, shard_row_totals totals) {
+    return shard_unopposed(type, totals) / 2 > 0.1 * shard_modulus(type, totals.diagonal);
+}
+
 SHARD_INLINE bool shard_balances_own_unknown(shard_type type, const shard_csr_view *a, int block, int64_t row) {
     const shard_span span = shard_span_of(a, row);
     shard_scalar sum = {0, 0};
@@ -82,6 +86,7 @@ SHARD_INLINE int64_t shard_tally_rows(shard_type type, const shard_tally_rows_ar
     case SHARD_TALLY_BROKEN_NODES:
         return !shard_has_whole_blocks(&a->interior, job->block, row) ||
                !shard_has_whole_blocks(&a->boundary, job->block, row);
+    case SHARD_TALLY_CANCELLING_ROWS: return shard_is_cancelling(type, shard_totals_of(type, a, row));
     case SHARD_TALLY_FAINT_ENTRIES: return shard_count_faint_entries(type, &a->interior, job->weights, row);
     }
     return 0;
@@ -116,68 +121,6 @@ SHARD_INLINE int64_t shard_restrict_norms(shard_type type, const shard_restrict_
                 shard_value_at(type, job->norms, shard_columns_of(&job->restriction)[k]).re;
     }
     shard_set_value(type, job->coarse_norms, row, shard_scalar_of(norm, 0));
-    return 0;
-}
-
-SHARD_INLINE void shard_scale_row(shard_type type, shard_scalar factor, const shard_two_blocks *a, int64_t row) {
-    const shard_span own = shard_span_of(&a->interior, row), other = shard_span_of(&a->boundary, row);
-    for (int64_t k = own.begin; k < own.end; k++)
-        shard_put(type, &a->interior, k, shard_times(type, factor, shard_get(type, &a->interior, k)));
-    for (int64_t k = other.begin; k < other.end; k++)
-        shard_put(type, &a->boundary, k, shard_times(type, factor, shard_get(type, &a->boundary, k)));
-}
-
-typedef struct {
-    shard_scalar lumped; /* the diagonal entry, plus those that were left out */
-    double moduli;       /* of the others */
-    int64_t middle;      /* the place of the diagonal entry */
-} shard_filtered_row;
-
-/* Copies the entries of the row that `to` has. `diagonal` is -1 for the boundary. */
-SHARD_INLINE void shard_filter_block(shard_type type, const shard_csr_view *tentative, const shard_csr_view *from,
-                                     const shard_csr_view *to, int64_t row, int64_t diagonal, shard_filtered_row *out) {
-    const shard_span all = shard_span_of(from, row), kept = shard_span_of(to, row);
-    for (int64_t k = all.begin, next = kept.begin; k < all.end; k++) {
-        const int32_t column = shard_columns_of(from)[k];
-        const shard_scalar value = shard_get(type, from, k);
-        if (column == diagonal) {
-            out->lumped = shard_scalar_add(out->lumped, value);
-            out->middle = next++;
-        } else if (next < kept.end && shard_columns_of(to)[next] == column) {
-            out->moduli += shard_modulus(type, value);
-            shard_put(type, to, next++, value);
-        } else if (diagonal < 0 || shard_row_begin(tentative, column + 1) > shard_row_begin(tentative, column)) {
-            out->lumped = shard_scalar_add(out->lumped, value);
-        }
-    }
-}
-
-SHARD_INLINE int64_t shard_filter_smoother(shard_type type, const shard_filter_smoother_args *job, int64_t row) {
-    const shard_csr_view *own = &job->out.interior;
-    shard_filtered_row filtered = {{0, 0}, 0, 0};
-    shard_filter_block(type, &job->tentative, &job->a.interior, own, row, row, &filtered);
-    shard_filter_block(type, &job->tentative, &job->a.boundary, &job->out.boundary, row, -1, &filtered);
-    const double inverse =
-        filtered.moduli > 0 ? shard_safe_inverse(type, filtered.moduli + shard_modulus(type, filtered.lumped)) : 0;
-    const shard_scalar factor =
-        shard_with_phase(type, -job->damping * inverse, shard_value_at(type, job->weights, row));
-    shard_put(type, own, filtered.middle, filtered.lumped);
-    shard_scale_row(type, factor, &job->out, row);
-    shard_put(type, own, filtered.middle,
-              shard_scalar_add(shard_scalar_of(1, 0), shard_times(type, factor, filtered.lumped)));
-    return 0;
-}
-
-SHARD_INLINE int64_t shard_smooth_product(shard_type type, const shard_smooth_product_args *job, int64_t row) {
-    const shard_csr_view *own = &job->product.interior, *t = &job->tentative;
-    const shard_span span = shard_span_of(own, row), tentative = shard_span_of(t, row);
-    const shard_scalar factor =
-        shard_times(type, shard_scalar_of(-job->damping, 0), shard_value_at(type, job->weights, row));
-    shard_scale_row(type, factor, &job->product, row);
-    if (tentative.begin == tentative.end) return 0;
-    int64_t to = shard_find_column(own, span.begin, span.end, shard_columns_of(t)[tentative.begin]);
-    for (int64_t k = tentative.begin; k < tentative.end; k++, to++)
-        shard_put(type, own, to, shard_scalar_add(shard_get(type, own, to), shard_get(type, t, k)));
     return 0;
 }
 

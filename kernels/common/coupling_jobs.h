@@ -15,12 +15,6 @@ SHARD_INLINE void shard_find_dominance(shard_type type, const shard_row_job *job
     shard_set_value(type, job->out, row, shard_scalar_of(dominant ? 1 / margin : INFINITY, 0));
 }
 
-/* The moduli of the row's entries off the diagonal, less their sum against it: zero for the rows of an M-matrix. */
-SHARD_INLINE double shard_unopposed(shard_type type, shard_row_totals totals) {
-    const double diagonal = shard_modulus(type, totals.diagonal);
-    return totals.moduli - 2 * diagonal + shard_sum_along_diagonal(type, totals);
-}
-
 SHARD_INLINE bool shard_is_fixed(shard_type type, const shard_row_job *job, int64_t row) {
     const shard_row_totals totals = shard_total_row(type, &job->a, &job->boundary, row);
     return totals.moduli == shard_modulus(type, totals.diagonal);

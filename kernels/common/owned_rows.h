@@ -65,4 +65,10 @@ SHARD_INLINE double shard_sum_along_diagonal(shard_type type, shard_row_totals t
     return shard_times(type, shard_with_phase(type, 1, shard_scalar_conjugate(totals.diagonal)), totals.sum).re;
 }
 
+/* The moduli of the row's entries off the diagonal, less their sum against it: zero for the rows of an M-matrix. */
+SHARD_INLINE double shard_unopposed(shard_type type, shard_row_totals totals) {
+    const double diagonal = shard_modulus(type, totals.diagonal);
+    return totals.moduli - 2 * diagonal + shard_sum_along_diagonal(type, totals);
+}
+
 #endif

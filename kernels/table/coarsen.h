@@ -19,7 +19,8 @@ typedef enum {
     SHARD_TALLY_ROW_SUMS,
     SHARD_TALLY_BALANCED_UNKNOWNS, /* 1 if its entries for the same unknown of each `block` sum to nearly zero */
     SHARD_TALLY_BROKEN_NODES,      /* 1 unless the `block` rows from it on are made of whole, aligned blocks */
-    SHARD_TALLY_FAINT_ENTRIES      /* its entries that are many decades below the inverse of its entry in `weights` */
+    SHARD_TALLY_CANCELLING_ROWS, /* 1 if its other entries of the diagonal's sign sum to over a tenth of the diagonal */
+    SHARD_TALLY_FAINT_ENTRIES    /* its entries that are many decades below the inverse of its entry in `weights` */
 } shard_row_tally;
 
 /* Tallies `what` for row item * stride. */
@@ -58,10 +59,12 @@ typedef struct {
     const void *signs;
 } shard_node_couplings;
 
-/* scales[node] = 1 / the root of its largest coupling, or 0 if the smoother can deal with it alone. If it has over
- * `hub_blocks` blocks, tallies the square of their number. */
+/* scales[node] = 1 / the root of its largest coupling, or 0 if the smoother can deal with it alone. If entries of the
+ * diagonal's sign `cancel` couplings, large ones make it smaller. If the node has over `hub_blocks` blocks, tallies the
+ * square of their number. */
 typedef struct {
     shard_node_couplings couplings;
+    bool cancel;
     double hub_blocks;
     double *scales;
 } shard_scale_nodes_args;
@@ -72,7 +75,6 @@ typedef struct {
     shard_node_couplings couplings;
     const double *scales;
     shard_csr_view graph;
-    float *boundary_strengths; /* in which the node's scale stands for both; only with `signs`, and may be NULL */
 } shard_measure_couplings_args;
 
 /* Raises the mirror images in `graph` of the node's entries in `strong` to their values. Both are in f32, and `graph`
@@ -80,6 +82,43 @@ typedef struct {
 typedef struct {
     shard_csr_view strong, graph;
 } shard_mirror_couplings_args;
+
+/* A job marks each entry of its row: above 0 if it is to be kept, and 0 if not. */
+typedef struct {
+    shard_two_blocks a;
+    float *interior, *boundary;
+} shard_entry_marks;
+
+/* A stray is a node whose strong couplings all lead to other ranks. It becomes a guest in the aggregate of a host
+ * there, or else a root. Roles are in f32, which halos can carry, and a stray's is raised by its priority. */
+enum { SHARD_ROLE_NONE, SHARD_ROLE_HOST, SHARD_ROLE_STRAY };
+
+/* Writes the node's role, and a host of -1. Tallies the strays. There are `signs`. */
+typedef struct {
+    shard_node_couplings couplings;
+    shard_csr_view strong;
+    const double *scales;
+    int64_t first_row;
+    float *roles;
+    int32_t *hosts;
+} shard_find_strays_args;
+
+/* A stray takes the strongest host among its strong ghosts, and loses its scale and its role. Without one, it becomes a
+ * root and a host itself, if this is the `last` round or none of those ghosts is a stray of higher priority. */
+typedef struct {
+    shard_node_couplings couplings;
+    const float *ghost_roles;
+    bool last;
+    double *scales;
+    float *roles;
+    int32_t *labels, *hosts;
+} shard_find_hosts_args;
+
+/* Marks with 1 the entry of the row's host, or without one its diagonal entry. */
+typedef struct {
+    shard_entry_marks marks;
+    const int32_t *hosts;
+} shard_mark_hosts_args;
 
 /* new_labels[node] = its label, or else that of its strongest neighbour in `graph` that has one, or else -1. It is also
  * -1 if that coupling is a tiny share of the node's largest. */
@@ -116,12 +155,33 @@ typedef struct {
     shard_csr_view tentative;
 } shard_fit_near_null_args;
 
+/* Keeps the diagonal entry, and unless the row of `tentative` is empty, the couplings that are strong for this row,
+ * whatever they are for the other. `signs` and `cancel` are as above. */
+typedef struct {
+    shard_entry_marks marks;
+    shard_two_blocks tentative;
+    const void *signs;
+    bool cancel;
+} shard_mark_strong_args;
+
+/* Keeps the `most` entries of largest modulus, but none below `share` of the first. */
+typedef struct {
+    shard_entry_marks marks;
+    int most;
+    double share;
+} shard_mark_largest_args;
+
+/* Writes the row of `out`, which has some of the entries of `a` with the same column numbers. They share out the sum of
+ * the rest by their moduli. */
+typedef struct {
+    shard_two_blocks a, out;
+} shard_truncate_row_args;
+
 /* Writes the row of `out`: 1 - `damping` times the l1-scaled level. It has the diagonal and some of the level's other
  * entries, with the same column numbers. The rest are added to the diagonal, but for those whose columns have an empty
  * row in `tentative`. */
 typedef struct {
-    shard_two_blocks a;
-    shard_csr_view tentative;
+    shard_two_blocks a, tentative;
     const void *weights;
     double damping;
     shard_two_blocks out;

@@ -4,6 +4,7 @@
 #include "solvers/auto/auto.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Enough for two levels. */
@@ -145,6 +146,46 @@ TEST(multigrid_solves_convection_of_any_strength) {
         EXPECT_AT_MOST("steps", run.steps, POISSON_STEPS);
         EXPECT_AT_MOST("complexity", run.info.operator_complexity, 1.6);
         test_release(mark);
+    }
+}
+
+TEST(multigrid_follows_anisotropy_at_any_angle) {
+    static const struct {
+        double angle;
+        shard_type type;
+        const char *options;
+        int64_t most_steps;
+    } cases[] = {{0.5, SHARD_C64, "level-rows=1", 20},
+                 {0, SHARD_F64, "", 18},
+                 {0.8, SHARD_F64, "single-levels=no", 23},
+                 {0.15, SHARD_F64, "aggregation=plain", 40}};
+    for (size_t i = 0; i < (env->small ? 1 : COUNT(cases)); i++) {
+        const size_t mark = test_mark();
+        ref_matrix a = fibres(test_size(env, 80, SIDE), cases[i].angle);
+        if (ref_is_complex(cases[i].type)) scale_matrix(&a, -1);
+        const problem p = distribute(env, &a, cases[i].type, EVEN);
+        const multigrid_run run = converge_by_multigrid(&p, cases[i].options);
+        EXPECT_AT_MOST("steps", run.steps, cases[i].most_steps);
+        EXPECT_AT_MOST("complexity", run.info.operator_complexity, 2);
+        test_release(mark);
+    }
+}
+
+/* Each rank has one layer, and all strong couplings run between the layers. */
+TEST(aggregates_follow_strong_couplings_across_ranks) {
+    const int64_t n = test_size(env, 30, SIDE), layer = n * n;
+    const ref_matrix a = poisson(n, n, world_size() > 1 ? world_size() : 2);
+    for (int64_t i = 0; i < a.rows; i++) {
+        *diagonal_of(&a, i) = 4;
+        for (int64_t k = a.offsets[i]; k < a.offsets[i + 1]; k++)
+            if (llabs(a.columns[k] - i) == layer) *diagonal_of(&a, i) -= a.values[k] = -500;
+    }
+    const problem p = distribute(env, &a, SHARD_F64, EVEN);
+    static const char *const variants[] = {"level-rows=1", "aggregation=smoothed single-levels=no"};
+    for (size_t i = 0; i < COUNT(variants); i++) {
+        const multigrid_run run = converge_by_multigrid(&p, variants[i]);
+        EXPECT_AT_MOST("steps", run.steps, POISSON_STEPS);
+        EXPECT("two nodes or so to an aggregate", run.info.count > 1 && 3 * run.info.levels[1].rows < 2 * a.rows);
     }
 }
 

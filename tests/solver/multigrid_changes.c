@@ -55,10 +55,11 @@ TEST(new_values_reach_every_level) {
     static const char *const variants[] = {"level-rows=60", "aggregation=plain single-levels=no"};
     const int64_t n = test_size(env, 40, 12);
     near_null modes, none = {0};
-    const ref_matrix cases[] = {floating_plate(n, 0.01), whirl(n, 2), truss(n + 1, n / 2 - 1, 1, &modes)};
+    const ref_matrix cases[] = {floating_plate(n, 0.01), whirl(n, 2), truss(n + 1, n / 2 - 1, 1, &modes),
+                                fibres(n, 0.5)};
     for (size_t i = 0; i < COUNT(cases); i++)
         for (size_t j = 0; j < COUNT(variants); j++) {
-            if (env->small && j != i % 2) continue;
+            if (env->small && j != i % 3 % 2) continue;
             problem p = distribute(env, &cases[i], SHARD_F64, EVEN);
             shard_solver *kept = new_multigrid(&p, variants[j]), *fresh = new_multigrid(&p, variants[j]);
             set_near_null(&p, kept, i == 2 ? modes : none);

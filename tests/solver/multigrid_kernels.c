@@ -124,3 +124,69 @@ TEST(the_tentative_prolongation_gives_the_vectors_back) {
         expect_orthonormal_or_zero_columns(&t, &members, tolerance);
     }
 }
+
+static shard_csr_view upload_row(const test_env *env, int64_t count, const int64_t *columns, const ref_value *values) {
+    const ref_matrix row = ref_new(1, 8, count);
+    for (int64_t k = 0; k < count; k++) row.columns[k] = columns[k];
+    row.offsets[1] = count;
+    shard_csr_view view = upload_pattern(env, &row);
+    view.entries = count;
+    view.values = test_upload(env, ref_pack(SHARD_F64, count, values), (size_t)count * sizeof(double));
+    return view;
+}
+
+/* Row 0 has five entries in the interior, and two in the boundary. */
+static shard_entry_marks upload_marks(const test_env *env, const ref_value *values) {
+    static const int64_t columns[] = {0, 1, 2, 3, 4};
+    float *marks = test_output(env, 7 * sizeof(float));
+    return (shard_entry_marks){
+        {upload_row(env, 5, columns, values), upload_row(env, 2, columns, values + 5)}, marks, marks + 5};
+}
+
+static void expect_marks(const test_env *env, const shard_entry_marks *marks, const char *kept) {
+    const float *got = test_download(env, marks->interior, 7 * sizeof(float));
+    for (int k = 0; k < 7; k++) EXPECT_EQ("a mark", got[k] > 0, kept[k] == 'x');
+}
+
+TEST(smoothing_follows_the_couplings_that_are_strong_for_the_row) {
+    if (world_size() > 1) test_skip("one rank is enough");
+    static const struct {
+        const char *name;
+        ref_value values[7];
+        bool cancel, member;
+        const char *kept;
+    } cases[] = {{"an M-matrix", {20, -1, -3, -4, 0, -10, -2}, true, true, "x.xx.x."},
+                 {"a negative operator", {-20, 1, 3, 4, 0, 10, 2}, true, true, "x.xx.x."},
+                 {"cancelled couplings", {20, -10, -4, -5, -3, 4, -2}, true, true, "xx.x..."},
+                 {"all but the largest cancelled", {9, -10, -7, -5, 20, -5, -2}, true, true, "xxx...."},
+                 {"a flow", {20, -10, -4, -5, -3, 4, -2}, false, true, "xxxxx.."},
+                 {"a row in no aggregate", {20, -1, -3, -4, 0, -10, -2}, true, false, "x......"}};
+    shard_device *device = &env->context->device;
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        test_describe("%s", cases[i].name);
+        shard_mark_strong_args job = {.marks = upload_marks(env, cases[i].values), .cancel = cases[i].cancel};
+        job.signs = job.marks.a.interior.values;
+        if (cases[i].member) job.tentative.boundary = job.marks.a.boundary;
+        MUST(device->kernels.coarsen.mark_strong(device, (shard_items){SHARD_F64, 1, 7}, &job, NULL));
+        expect_marks(env, &job.marks, cases[i].kept);
+    }
+}
+
+TEST(truncation_keeps_the_largest_entries_and_the_sum) {
+    if (world_size() > 1) test_skip("one rank is enough");
+    static const ref_value values[] = {1, 4, 0.25, -2, 1, 0.75, 10}, inside[] = {4.75, -1.625}, outside[] = {11.875};
+    static const int64_t columns[] = {1, 3};
+    const shard_items row = {SHARD_F64, 1, 7};
+    shard_device *device = &env->context->device;
+    shard_mark_largest_args mark = {upload_marks(env, values), 7, 0.05};
+    MUST(device->kernels.coarsen.mark_largest(device, row, &mark, NULL));
+    expect_marks(env, &mark.marks, "xx.xxxx");
+    mark.most = 3;
+    MUST(device->kernels.coarsen.mark_largest(device, row, &mark, NULL));
+    expect_marks(env, &mark.marks, ".x.x..x");
+    const shard_truncate_row_args job = {mark.marks.a,
+                                         {upload_row(env, 2, columns, values), upload_row(env, 1, columns, values)}};
+    MUST(device->kernels.coarsen.truncate_row(device, row, &job, NULL));
+    EXPECT_VALUES("the interior", 2, download_values(env, SHARD_F64, 2, job.out.interior.values), inside);
+    EXPECT_VALUES("the boundary", 1, download_values(env, SHARD_F64, 1, job.out.boundary.values), outside);
+}

@@ -41,6 +41,20 @@ ref_matrix whirl(int64_t n, double peclet) {
     return a;
 }
 
+ref_matrix fibres(int64_t n, double angle) {
+    static const double stiffness[] = {-1, 2, -1}, mass[] = {1.0 / 6, 4.0 / 6, 1.0 / 6};
+    const double weak = 1e-3, c = cos(angle), s = sin(angle);
+    const ref_matrix a = ref_stencil(n, n, 1, 27);
+    for (int64_t i = 0; i < a.rows; i++)
+        for (int64_t k = a.offsets[i]; k < a.offsets[i + 1]; k++) {
+            const int64_t dx = a.columns[k] % n - i % n, dy = a.columns[k] / n - i / n;
+            a.values[k] = (c * c + weak * s * s) * stiffness[dx + 1] * mass[dy + 1] +
+                          (s * s + weak * c * c) * mass[dx + 1] * stiffness[dy + 1] -
+                          (1 - weak) * c * s * (double)(dx * dy) / 2;
+        }
+    return a;
+}
+
 static double position(const int64_t box[3], int64_t node, int64_t axis) {
     const int64_t line = node / box[0], plane = line / box[1];
     return (double)(axis == 0 ? node % box[0] : axis == 1 ? line % box[1] : plane);

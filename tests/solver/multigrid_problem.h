@@ -24,6 +24,8 @@ ref_matrix poisson(int64_t nx, int64_t ny, int64_t nz);
 ref_matrix floating_plate(int64_t n, double leak);
 /* poisson(n, n, 1) plus upwind convection in a whirl, with this largest cell Peclet number. */
 ref_matrix whirl(int64_t n, double peclet);
+/* Bilinear elements on an n x n grid, for diffusion that is 1000 times stronger along a line at `angle` to x. */
+ref_matrix fibres(int64_t n, double angle);
 /* Springs between all neighbouring nodes of a box, with those at x = 0 also tied to the ground. It has 2 unknowns a
  * node if nz is 1, and otherwise 3. The blocks are stored whole. */
 ref_matrix truss(int64_t nx, int64_t ny, int64_t nz, near_null *modes);

@@ -1,5 +1,6 @@
 /* From aggregates to the tentative prolongation T, which gives back the near-null vectors exactly, and from T to P, by
- * one step of damped l1-Jacobi. For a constant vector, that step leaves out the weak couplings. */
+ * one step of damped l1-Jacobi. For a constant vector, that step leaves out the weak couplings, and may be
+ * taken twice, after which each row keeps only its largest entries. */
 #include "aggregation.h"
 
 #include "dist/matrix/build.h"
@@ -71,7 +72,9 @@ shard_status shard_make_tentative(shard_aggregator *self, const shard_level *lev
     if (status == SHARD_OK) status = write_tentative(self, level, aggregates, &t->interior);
     if (status == SHARD_OK) status = shard_attach_no_boundary(t);
     shard_layout_destroy(coarse);
-    return shard_dist_matrix_connect(comm, status, t, &self->levels[level->depth].tentative);
+    shard_dist_matrix **out = &self->levels[level->depth].tentative;
+    SHARD_CHECK(shard_dist_matrix_connect(comm, status, t, out));
+    return aggregates->has_guests ? shard_admit_guests(level, aggregates, out) : SHARD_OK;
 }
 
 /* The l1-scaled matrix has no eigenvalue above 1, and on most levels none above 0.8. Where the restriction is not
@@ -82,13 +85,12 @@ static double damping_of(const shard_aggregator *self) { return self->hermitian 
 static shard_status write_smoothing(const shard_aggregator *self, const shard_level *level) {
     shard_device *device = level->a->comm->device;
     const shard_prolongation *p = &self->levels[level->depth];
-    shard_filter_smoother_args job = {
-        .tentative = shard_matrix_view(p->tentative->interior), .weights = level->weights, .damping = damping_of(self)};
+    shard_filter_smoother_args job = {.weights = level->weights, .damping = damping_of(self)};
+    SHARD_CHECK(shard_two_blocks_of(p->tentative, &job.tentative));
     SHARD_CHECK(shard_two_blocks_of(level->a, &job.a));
-    SHARD_CHECK(shard_two_blocks_of(p->smoothing, &job.out));
-    job.out.boundary.columns.data = p->smoothing_columns.data;
+    SHARD_CHECK(shard_thinned_blocks(&p->smoothing, &job.out));
     SHARD_CHECK(device->kernels.coarsen.filter_smoother(device, shard_nodes_of(level->a, 1), &job, NULL));
-    return shard_dist_values_changed(p->smoothing);
+    return shard_dist_values_changed(p->smoothing.matrix);
 }
 
 /* Turns A T into P. */
@@ -102,51 +104,74 @@ static shard_status smooth_product(const shard_aggregator *self, const shard_lev
     return shard_dist_values_changed(p->smoothed->matrix);
 }
 
-static shard_status make_room_for(shard_type type, shard_matrix *strong) {
-    if (type == strong->arrays.type) return SHARD_OK;
-    return shard_buffer_alloc(&strong->context->device, strong->arrays.entries, shard_type_size(type),
-                              &strong->storage.values);
+static shard_status start_smoothing(const shard_aggregator *self, const shard_level *level, shard_prolongation *p) {
+    shard_device *device = level->a->comm->device;
+    shard_mark_strong_args job = {.signs = level->weights, .cancel = self->hermitian};
+    shard_buffer room = {0};
+    shard_status status = shard_two_blocks_of(p->tentative, &job.tentative);
+    if (status == SHARD_OK) status = shard_start_marks(level->a, &room, &job.marks);
+    if (status == SHARD_OK)
+        status = device->kernels.coarsen.mark_strong(device, shard_nodes_of(level->a, 1), &job, NULL);
+    return shard_thin(level->a, status, &room, &job.marks, &p->smoothing);
 }
 
-/* S takes the arrays of the strong couplings. */
-static shard_status start_smoothing(const shard_dist_matrix *a, const shard_aggregates *aggregates,
-                                    shard_prolongation *p) {
-    shard_matrix *boundary = aggregates->strong_boundary;
-    shard_csr_view shape = shard_matrix_view(aggregates->strong);
-    shape.type = a->type;
-    shard_dist_matrix *s = NULL;
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_dist_matrix_start(a->rows, a->columns, a->type, &s));
-    SHARD_TRY(make_room_for(a->type, aggregates->strong));
-    SHARD_TRY(shard_adopt_block(a->comm->context, &shape, &aggregates->strong->storage, &s->interior));
-    if (!boundary) {
-        status = shard_attach_no_boundary(s);
-        goto done;
-    }
-    SHARD_TRY(make_room_for(a->type, boundary));
-    SHARD_TRY(shard_attach_block(s, boundary, &a->boundary.targets, a->ghosts));
-    p->smoothing_columns = boundary->storage.indices;
-    boundary->storage.indices = (shard_buffer){0};
-done:
-    return shard_dist_matrix_connect(a->comm, status, s, &p->smoothing);
+static shard_status start_truncated(shard_prolongation *p) {
+    shard_dist_matrix *full = p->twice->matrix;
+    shard_device *device = full->comm->device;
+    shard_mark_largest_args job = {.most = 5, .share = 0.05};
+    shard_buffer room = {0};
+    shard_status status = shard_start_marks(full, &room, &job.marks);
+    if (status == SHARD_OK) status = device->kernels.coarsen.mark_largest(device, shard_nodes_of(full, 1), &job, NULL);
+    return shard_thin(full, status, &room, &job.marks, &p->truncated);
 }
 
-shard_status shard_smooth_tentative(shard_aggregator *self, const shard_level *level,
-                                    const shard_aggregates *aggregates) {
-    shard_prolongation *p = &self->levels[level->depth];
+/* Local. */
+static shard_status write_truncated(const shard_prolongation *p) {
+    shard_dist_matrix *full = p->twice->matrix;
+    shard_device *device = full->comm->device;
+    shard_truncate_row_args job;
+    SHARD_CHECK(shard_two_blocks_of(full, &job.a));
+    SHARD_CHECK(shard_thinned_blocks(&p->truncated, &job.out));
+    SHARD_CHECK(device->kernels.coarsen.truncate_row(device, shard_nodes_of(full, 1), &job, NULL));
+    return shard_dist_values_changed(p->truncated.matrix);
+}
+
+static shard_status smooth_constant(const shard_aggregator *self, const shard_level *level, shard_prolongation *p) {
+    SHARD_CHECK(start_smoothing(self, level, p));
+    shard_dist_matrix *s = p->smoothing.matrix;
+    SHARD_CHECK(shard_derive_product(s, p->tentative, write_smoothing(self, level), shard_no_blocks(), &p->smoothed));
+    if (!self->cancelling) return SHARD_OK;
+    SHARD_CHECK(shard_derive_product(s, p->smoothed->matrix, SHARD_OK, shard_no_blocks(), &p->twice));
+    SHARD_CHECK(start_truncated(p));
+    return shard_agree(s->comm, write_truncated(p));
+}
+
+shard_status shard_smooth_tentative(shard_aggregator *self, const shard_level *level, shard_dist_matrix **p) {
+    shard_prolongation *made = &self->levels[level->depth];
     if (self->constant) {
-        SHARD_CHECK(start_smoothing(level->a, aggregates, p));
-        return shard_derive_product(p->smoothing, p->tentative, write_smoothing(self, level), shard_no_blocks(),
-                                    &p->smoothed);
+        SHARD_CHECK(smooth_constant(self, level, made));
+    } else {
+        const shard_block_shape blocks = {level->block, level->block, self->vectors};
+        SHARD_CHECK(shard_derive_product(level->a, made->tentative, SHARD_OK, blocks, &made->smoothed));
+        SHARD_CHECK(shard_agree(level->a->comm, smooth_product(self, level)));
     }
-    const shard_block_shape blocks = {level->block, level->block, self->vectors};
-    SHARD_CHECK(shard_derive_product(level->a, p->tentative, SHARD_OK, blocks, &p->smoothed));
-    return shard_agree(level->a->comm, smooth_product(self, level));
+    *p = made->twice ? made->truncated.matrix : made->smoothed->matrix;
+    return SHARD_OK;
 }
 
 shard_status shard_smooth_again(const shard_aggregator *self, const shard_level *level) {
     const shard_prolongation *p = &self->levels[level->depth];
-    if (p->smoothing) return shard_derived_update(p->smoothed, write_smoothing(self, level));
-    SHARD_CHECK(shard_derived_update(p->smoothed, SHARD_OK));
-    return shard_agree(level->a->comm, smooth_product(self, level));
+    SHARD_CHECK(shard_derived_update(p->smoothed, self->constant ? write_smoothing(self, level) : SHARD_OK));
+    if (!self->constant) return shard_agree(level->a->comm, smooth_product(self, level));
+    if (!p->twice) return SHARD_OK;
+    SHARD_CHECK(shard_derived_update(p->twice, SHARD_OK));
+    return shard_agree(level->a->comm, write_truncated(p));
+}
+
+void shard_unsmooth(shard_prolongation *p) {
+    shard_thinned_free(&p->truncated);
+    shard_derived_destroy(p->twice);
+    shard_derived_destroy(p->smoothed);
+    shard_thinned_free(&p->smoothing);
+    *p = (shard_prolongation){.tentative = p->tentative};
 }

@@ -51,13 +51,15 @@ function(shard_add_test name)
     endif()
 endfunction()
 
-# Every rank costs the emulator as much as a whole serial run, so counts above 1 take turns at the two widths.
+# Every rank costs the emulator as much as a whole serial run, so counts above 1 take turns at the two widths. Three
+# ranks have every kind of neighbour, so larger counts are left to the CPU and to real GPUs.
 function(shard_add_emulator_tests name)
     if(NOT arg_RANKS)
         shard_add_test_on_backend(${name}.wave32 gpu SHARD_EMULATOR_WIDTH=32)
         shard_add_test_on_backend(${name}.wave64 gpu SHARD_EMULATOR_WIDTH=64)
     endif()
     set(counts ${arg_RANKS})
+    list(FILTER counts INCLUDE REGEX "^[123]$")
     set(next_width 64)
     foreach(arg_RANKS IN LISTS counts)
         set(widths 32 64)

@@ -86,16 +86,15 @@ static shard_status keeps_nodes(const shard_redistribution *plan, int size, int 
 }
 
 /* Keeps the point of each node's first row on the rank. */
-static void merge_rows(const shard_layout *rows, int node_rows, shard_coordinates *nodes) {
+static shard_status merge_rows(const shard_layout *rows, int node_rows, shard_coordinates *nodes) {
     const size_t bytes = shard_node_bytes(nodes);
     char *values = nodes->values;
     nodes->node_rows = node_rows;
     nodes->count = shard_nodes_held(rows, node_rows);
-    if (node_rows == 1 || nodes->count == 0) return;
+    if (node_rows == 1 || nodes->count == 0) return SHARD_OK;
     for (int64_t i = 1; i < nodes->count; i++)
         memmove(values + (size_t)i * bytes, values + (size_t)(i * node_rows - rows->first % node_rows) * bytes, bytes);
-    void *smaller = realloc(values, (size_t)nodes->count * bytes);
-    if (smaller) nodes->values = smaller;
+    return shard_host_resize(nodes->count, bytes, (void *)&nodes->values);
 }
 
 /* Collective. Each row takes its node's point along, since ranks may split nodes; and keeps it unless they stay whole.
@@ -114,9 +113,9 @@ static shard_status carry_coordinates(const shard_redistribution *plan, const sh
         memcpy(by_row + (size_t)i * bytes, shard_address_of(nodes->values, (i + rows->first % size) / size, bytes),
                bytes);
     status = follow_moves(plan, status, true, bytes, size > 1 ? by_row : nodes->values, NULL, out->values);
-    if (status == SHARD_OK && moved) merge_rows(moved, whole ? size : 1, out);
+    if (status == SHARD_OK && moved) status = merge_rows(moved, whole ? size : 1, out);
     free(by_row);
-    return status;
+    return shard_agree(rows->comm, status);
 }
 
 shard_status shard_carry_hints(shard_redistribution *plan, shard_dist_matrix *a) {

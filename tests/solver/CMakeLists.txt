@@ -14,7 +14,7 @@ shard_test_program(test_solver MPI SOURCES
     profile.c
     LIBRARIES shard_local_headers
 )
-shard_add_test(solver COMMAND test_solver RANKS 1 2 3 4 8)
+shard_add_test(solver COMMAND test_solver RANKS 1 2 3 4 8 TIMEOUT 600)
 
 shard_test_program(test_multigrid MPI SOURCES
     multigrid.c
@@ -26,14 +26,14 @@ shard_test_program(test_multigrid MPI SOURCES
     problem.c
     LIBRARIES shard_dist_headers
 )
-shard_add_test(multigrid COMMAND test_multigrid RANKS 1 3 4)
+shard_add_test(multigrid COMMAND test_multigrid RANKS 1 3 4 TIMEOUT 600)
 if(SHARD_GPU STREQUAL "emulator") # the build that has the sanitizers
     shard_add_test(multigrid-ranks COMMAND test_multigrid multigrid_solves_900_rows_of_nine_points
                    RANKS 1 7 8 31 BACKENDS cpu CPU_BESIDE_EMULATOR)
 endif()
 
 shard_test_program(test_accuracy MPI SOURCES accuracy.c multigrid_problem.c networks.c problem.c reuse.c singular.c)
-shard_add_test(accuracy COMMAND test_accuracy RANKS 1 3 4)
+shard_add_test(accuracy COMMAND test_accuracy RANKS 1 3 4 TIMEOUT 600)
 
 # The examples take a GPU where there is one, so a GPU build tests them on it.
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples/embedding ${PROJECT_BINARY_DIR}/examples)

@@ -14,7 +14,9 @@ enum { LANES = 12 };
 
 SHARD_INLINE void widen_lanes(shard_type type, const void *values, int64_t first, int lanes, double *low,
                               double *high) {
+#ifndef __clang__ /* which declines this loop, and warns of that */
 #pragma omp simd
+#endif
     for (int k = 0; k < lanes; k++) {
         const double value = shard_value_at(type, values, first + k).re;
         low[k] = value < low[k] ? value : low[k];

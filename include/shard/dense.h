@@ -31,16 +31,23 @@ typedef struct {
     shard_location location; /**< SHARD_LOCATION_AUTO from the calls below; see shard_dense_at(). */
 } shard_dense;
 
+/* Or GCC would warn of an array that is described before it has been written. */
+#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__clang__) && !defined(__CUDACC__) && !defined(__NVCOMPILER)
+#define SHARD_UNREAD(argument) __attribute__((access(none, argument)))
+#else
+#define SHARD_UNREAD(argument)
+#endif
+
 /** Describes a matrix. A call writes to `values` only where it documents the array as an output. */
 SHARD_API shard_dense shard_dense_matrix(shard_type type, shard_dense_order order, int64_t rows, int64_t cols,
-                                         int64_t ld, const void *values);
+                                         int64_t ld, const void *values) SHARD_UNREAD(6);
 
 /** Describes `count` vectors, each `stride` elements after the one before: the columns of a column-major matrix. */
 SHARD_API shard_dense shard_dense_batch(shard_type type, int64_t length, int64_t count, int64_t stride,
-                                        const void *values);
+                                        const void *values) SHARD_UNREAD(5);
 
 /** Describes one vector. */
-SHARD_API shard_dense shard_dense_vector(shard_type type, int64_t length, const void *values);
+SHARD_API shard_dense shard_dense_vector(shard_type type, int64_t length, const void *values) SHARD_UNREAD(3);
 
 /** The same array, said to live at `location`. */
 SHARD_API shard_dense shard_dense_at(shard_dense dense, shard_location location);

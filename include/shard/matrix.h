@@ -4,6 +4,7 @@
 #define SHARD_MATRIX_H
 
 #include <shard/context.h>
+#include <shard/dense.h>
 
 /** A sparse matrix in back-end memory, which owns its arrays or borrows the caller's. */
 typedef struct shard_matrix shard_matrix;
@@ -38,7 +39,8 @@ typedef struct {
 /** Describes one matrix with i32 offsets and indices and base 0; change the fields that differ.
  *  @param[in] outer The offsets, or for COO the row indices. */
 SHARD_API shard_sparse shard_sparse_of(shard_format format, shard_type type, int64_t rows, int64_t cols,
-                                       int64_t entries, const void *outer, const void *indices, const void *values);
+                                       int64_t entries, const void *outer, const void *indices, const void *values)
+    SHARD_UNREAD(6) SHARD_UNREAD(7) SHARD_UNREAD(8);
 
 /** What shard_sparse_validate() finds. A "row" is a column in CSC, and counts from the base; -1 is none. */
 typedef struct {

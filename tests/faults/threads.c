@@ -96,7 +96,7 @@ static shard_status solve_directly(worker *self, int round) {
     const shard_type type = round / 2 % 2 ? SHARD_C64 : SHARD_F64;
     const bool alone = (round + self->number) % 2;
     const double one[2] = {1, 0}, zero[2] = {0, 0};
-    double x_values[2 * ROWS], b_values[2 * ROWS];
+    double x_values[2 * ROWS], b_values[2 * ROWS] = {0};
     shard_status status = SHARD_OK;
     shard_dist_matrix *a = NULL;
     shard_solver *solver = NULL;

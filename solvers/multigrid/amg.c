@@ -23,6 +23,9 @@ static shard_status take_request(shard_amg *amg, const shard_precond_request *re
     amg->given = request->near_null.cols;
     amg->null_space = request->null_space;
     amg->smoother = shard_choose_smoother(request->options, amg->hermitian);
+    shard_solver_options light = *request->options;
+    if (light.sweeps == 0) light.sweeps = 1;
+    amg->light_smoother = shard_choose_smoother(&light, amg->hermitian);
     return SHARD_OK;
 }
 

@@ -23,7 +23,7 @@ typedef struct {
     bool doubtful;               /* its condition number alone would have said so */
     const shard_coarsening *coarsening;
     void *coarsening_state;
-    shard_level_smoother smoother;
+    shard_level_smoother smoother, light_smoother; /* the second is for coarse levels that cost the most */
     shard_linop inverse; /* of the last level; it owns its matrix, and nothing else refers to it */
     int count;
     shard_level levels[SHARD_MAX_LEVELS];

@@ -16,6 +16,18 @@ static void choose_visits(shard_level *level) {
     else level->stretch = 1;
 }
 
+/* Where second visits make the coarse levels dearer than the finest, a second sweep on them costs more than the steps
+ * that it saves. */
+static void lighten_smoothing(shard_amg *amg) {
+    shard_level *finest = amg->levels, *end = finest + amg->count;
+    if (!finest->p || finest->visits < 2) return;
+    double coarse = 0;
+    for (const shard_level *level = finest + 1; level < end; level++)
+        if (level->smoother) coarse += finest->visits * (double)level->a->entries;
+    for (shard_level *level = finest + 1; coarse > (double)finest->a->entries && level < end; level++)
+        if (level->smoother) level->smoother = &amg->light_smoother;
+}
+
 shard_status shard_plan_cycle(shard_amg *amg) {
     for (shard_level *level = amg->levels; level < amg->levels + amg->count; level++) {
         if (level->p) choose_visits(level);
@@ -25,6 +37,7 @@ shard_status shard_plan_cycle(shard_amg *amg) {
         for (size_t i = 0; i < sizeof used / sizeof *used; i++)
             if (used[i]) SHARD_CHECK(shard_dist_prepare(used[i], SHARD_OP_NONE, used[i]->type));
     }
+    lighten_smoothing(amg);
     return SHARD_OK;
 }
 

@@ -67,7 +67,8 @@ shard_status shard_orthonormalise(shard_layout *layout, shard_status status, sha
         SHARD_TRY(length_of(layout, status, v, &after));
         if (!(after > 64 * shard_epsilon(type) * before)) break;
         status = shard_run_step(
-            layout, type, (shard_step){.kind = SHARD_STEP_SCALE, .out = v.values, .x = v.values, .a = {1 / after}});
+            layout, type,
+            (shard_step){.kind = SHARD_STEP_SCALE, .out = v.values, .x = v.values, .a = {1 / after, NULL}});
     }
     status = shard_agree(comm, status);
 done:
@@ -86,8 +87,8 @@ static shard_status check_vectors(const char *caller, const shard_layout *layout
 static shard_status fill(const shard_layout *layout, shard_type type, bool constant, const shard_dense *vectors,
                          const shard_vectors *out) {
     if (constant)
-        SHARD_CHECK(
-            shard_run_step(layout, type, (shard_step){.kind = SHARD_STEP_SET, .out = out->memory.data, .a = {1}}));
+        SHARD_CHECK(shard_run_step(layout, type,
+                                   (shard_step){.kind = SHARD_STEP_SET, .out = out->memory.data, .a = {1, NULL}}));
     const shard_memory where = vectors ? shard_memory_of(layout->comm->device, vectors) : SHARD_MEMORY_HOST;
     for (int i = 0; vectors && i < vectors->cols; i++)
         SHARD_CHECK(shard_copy_in(layout->comm->device, shard_vector_at(out, constant + i), where,

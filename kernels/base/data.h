@@ -6,6 +6,9 @@
 
 #if defined(__CUDACC__) || defined(__HIPCC__)
 #define SHARD_INLINE static inline __attribute__((host, device, always_inline))
+#elif defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
+/* These builds would compile every copy of a loop in full, which takes minutes, and gain nothing by it. */
+#define SHARD_INLINE static inline
 #else
 #define SHARD_INLINE static inline __attribute__((always_inline))
 #endif

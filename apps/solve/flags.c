@@ -144,6 +144,14 @@ static const flag own[] = {
     {"block-size", "N", "the unknowns of a node, which are consecutive rows (from the coordinates or the pattern)",
      take_count, SETS(block_size), .most = SHARD_MAX_NEAR_NULL},
 
+    {.help = "A coupled system"},
+    {"fields", "FILE", "each row's field, from 0 (from the block size, or a saddle point's diagonal)", take_input,
+     SETS(fields)},
+    {"schur-matrix", "FILE", "an approximation to the Schur complement, such as the pressure mass matrix", take_input,
+     SETS(schur_matrix)},
+    {"gradient", "FILE", "the discrete gradient, edges by nodes; --coordinates then gives its nodes", take_input,
+     SETS(gradient)},
+
     {.help = "The solver"},
     {"no-direct", NULL, "keep auto from ending with a direct solve", .take = take_no_direct},
     {"option", "NAME=VALUE", "any of these by its name in the library, as in amg.sweeps=2; may be a list, and repeated",

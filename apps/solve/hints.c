@@ -1,4 +1,4 @@
-/* What the command line says of the matrix's nodes and null vectors, which the matrix is told. */
+/* What the command line says of the matrix's nodes, fields and null vectors, which the matrix is told. */
 #include "job.h"
 
 #include <inttypes.h>
@@ -26,7 +26,7 @@ static shard_status check_coordinates(const job *run, const shard_input_info *fi
         return FAIL(SHARD_ERR_INPUT,
                     "%s: has %" PRId64 " columns, and --coordinates takes a row of 1 to 3 for each node", path,
                     file->cols);
-    if (may_have_part_nodes(run, file)) return SHARD_OK;
+    if (run->options.gradient || may_have_part_nodes(run, file)) return SHARD_OK;
     const int64_t size = node_rows(run, file);
     if (rows % size != 0)
         return FAIL(SHARD_ERR_INPUT,
@@ -54,6 +54,11 @@ shard_status open_hints(job *run) {
     const options *given = &run->options;
     if (given->null_space)
         CHECK(open_vectors(run, given->null_space, "null space", SHARD_MAX_NULL_VECTORS, &run->null_space_input));
+    if (given->fields) CHECK(open_vectors(run, given->fields, "list of fields", 1, &run->fields_input));
+    if (given->schur_matrix)
+        CHECK(shard_input_open(run->host_comm, given->schur_matrix, SHARD_INPUT_MATRIX, &run->schur_input));
+    if (given->gradient)
+        CHECK(shard_input_open(run->host_comm, given->gradient, SHARD_INPUT_MATRIX, &run->gradient_input));
     if (given->block_size && run->declared.rows % given->block_size != 0)
         return FAIL(SHARD_ERR_ARGUMENT, "--block-size %d does not divide the matrix's %" PRId64 " rows",
                     given->block_size, run->declared.rows);
@@ -111,10 +116,47 @@ static shard_status gave(job *run, const char *path, shard_status status) {
     return FAIL(SHARD_ERR_INPUT, "%s: %s", path, shard_last_error_cause());
 }
 
+static shard_status give_fields(job *run) {
+    CHECK(block_create_in(run->context, run->rows, SHARD_F64, 1, &run->scratch));
+    CHECK(shard_input_read_vectors(run->fields_input, run->rows, run->scratch.part));
+    charge(run, PHASE_READ);
+    return gave(run, run->options.fields, shard_dist_matrix_set_fields(run->a, run->scratch.part));
+}
+
+static shard_status give_schur_matrix(job *run) {
+    shard_dist_matrix *schur = NULL;
+    CHECK(shard_input_read_matrix(run->schur_input, run->comm, run->type, &schur));
+    charge(run, PHASE_READ);
+    const shard_status status = shard_dist_matrix_set_schur_matrix(run->a, schur);
+    shard_dist_matrix_destroy(schur);
+    return gave(run, run->options.schur_matrix, status);
+}
+
+static shard_status give_gradient(job *run) {
+    shard_input_info edges, points;
+    CHECK(shard_input_describe(run->gradient_input, &edges));
+    if (run->coordinates_input) {
+        CHECK(shard_input_describe(run->coordinates_input, &points));
+        CHECK(make_room_for_nodes(run, points.rows >= 0 ? points.rows : edges.cols, points.cols));
+        CHECK(shard_input_read_vectors(run->coordinates_input, run->nodes, run->scratch.part));
+    }
+    shard_dist_matrix *gradient = NULL;
+    CHECK(shard_input_read_matrix(run->gradient_input, run->comm, run->type, &gradient));
+    charge(run, PHASE_READ);
+    const shard_status status = shard_dist_matrix_set_gradient(run->a, gradient, run->scratch.part);
+    shard_dist_matrix_destroy(gradient);
+    const bool blames_points = status != SHARD_OK && strcmp(shard_last_error_argument(), "coordinates") == 0;
+    return gave(run, blames_points ? run->options.coordinates : run->options.gradient, status);
+}
+
 shard_status give_hints(job *run) {
     const options *given = &run->options;
     const shard_dense *hint = &run->scratch.part;
-    if (given->coordinates) {
+    if (given->fields) CHECK(give_fields(run));
+    if (given->schur_matrix) CHECK(give_schur_matrix(run));
+    if (given->gradient) {
+        CHECK(give_gradient(run));
+    } else if (given->coordinates) {
         CHECK(read_coordinates(run));
         charge(run, PHASE_READ);
         CHECK(gave(run, given->coordinates, shard_dist_matrix_set_coordinates(run->a, *hint)));

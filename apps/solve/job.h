@@ -53,6 +53,7 @@ typedef struct {
     int most_on_a_gpu;
     shard_output *outputs[OUTPUT_COUNT];
     shard_input *matrix_input, *rhs_input, *guess_input, *coordinates_input, *near_null_input, *null_space_input;
+    shard_input *fields_input, *schur_input, *gradient_input;
 
     shard_input_info declared;
     shard_problem_info problem; /* {0} for a file */

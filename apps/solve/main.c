@@ -55,6 +55,9 @@ static void release(job *run) {
     shard_input_close(run->coordinates_input);
     shard_input_close(run->guess_input);
     shard_input_close(run->null_space_input);
+    shard_input_close(run->fields_input);
+    shard_input_close(run->schur_input);
+    shard_input_close(run->gradient_input);
     close_outputs(run);
     free(run->seats);
     shard_layout_destroy(run->on_gpus);

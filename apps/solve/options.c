@@ -44,6 +44,8 @@ static const char *hint_fault(const options *given) {
     if (given->near_null && given->coordinates) return "give --near-null or --coordinates, and not both";
     if (given->near_null && !may_use_multigrid(given)) return "--near-null needs a solve with --precond amg or auto";
     if (given->coordinates && !solves(given) && given->op != OP_SPMV) return "--coordinates needs a solve or --op spmv";
+    if ((given->fields || given->schur_matrix || given->gradient) && !solves(given))
+        return "--fields, --schur-matrix and --gradient need a solve";
     if (given->block_size && !solves(given)) return "--block-size needs a solve";
     if (given->outputs[OUTPUT_COORDINATES] && !given->problem) return "--write-coordinates needs --problem";
     return NULL;

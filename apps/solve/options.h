@@ -24,7 +24,8 @@ typedef struct {
     const char *guess, *null_space;
     bool constant_is_null;
     const char *near_null, *coordinates; /* one of them at most */
-    int block_size;                      /* 0 if none was given */
+    const char *fields, *schur_matrix, *gradient;
+    int block_size; /* 0 if none was given */
     const char *outputs[OUTPUT_COUNT];
     shard_solver_options solver;
     shard_backend backend;
@@ -48,12 +49,13 @@ static inline const char *input_path(const char *value) { return strcmp(value, "
 
 static inline bool reads_standard_input(const char *path) { return path && strcmp(path, "/dev/stdin") == 0; }
 
-enum { INPUT_COUNT = 6 };
+enum { INPUT_COUNT = 9 };
 
 /* The path of each file that is read, or NULL. */
 static inline const char *input_at(const options *given, int role) {
-    const char *const paths[INPUT_COUNT] = {given->matrix,      given->rhs_file, given->near_null,
-                                            given->coordinates, given->guess,    given->null_space};
+    const char *const paths[INPUT_COUNT] = {given->matrix,      given->rhs_file,     given->near_null,
+                                            given->coordinates, given->guess,        given->null_space,
+                                            given->fields,      given->schur_matrix, given->gradient};
     return paths[role];
 }
 

@@ -85,6 +85,14 @@ shard_status shard_dist_host_rows(const shard_dist_matrix *a, shard_host_rows *o
 shard_status shard_fetch_rows(const shard_layout *layout, shard_status status, const shard_host_rows *mine,
                               shard_type type, int64_t count, const int64_t *wanted, shard_host_rows *out);
 
+/* Collective. The same from a matrix, with the values as `type`. With a NULL `wanted`, the rows from `first` on. */
+shard_status shard_copy_rows(const shard_dist_matrix *a, shard_status status, shard_type type, int64_t first,
+                             int64_t count, const int64_t *wanted, shard_host_rows *out);
+
+/* Collective. Replaces each column by its number, of which `numbers` has those of the rank's share of `columns`. */
+shard_status shard_renumber_columns(const shard_layout *columns, shard_status status, const int64_t *numbers,
+                                    shard_host_rows *rows);
+
 /* The offsets are cleared. `out` needs freeing even after a failure. */
 shard_status shard_host_rows_alloc(int64_t rows, int64_t entries, shard_type type, shard_host_rows *out);
 void shard_host_rows_free(shard_host_rows *rows);

@@ -1,4 +1,4 @@
-#include "dist_matrix.h"
+#include "build.h"
 
 #include "dist/comm/arguments.h"
 #include "kernels/base/host_memory.h"
@@ -60,39 +60,73 @@ void shard_hints_free(shard_hints *hints) {
     shard_vectors_free(&hints->null_space);
     shard_vectors_free(&hints->near_null);
     shard_vectors_free(&hints->modes);
+    free(hints->fields);
+    shard_dist_matrix_destroy(hints->schur);
+    shard_dist_matrix_destroy(hints->gradient);
+    shard_vectors_free(&hints->edges);
     *hints = (shard_hints){0};
+}
+
+static shard_status convert_vectors(const shard_dist_matrix *a, const shard_vectors *vectors, shard_type type,
+                                    shard_vectors *out) {
+    shard_device *device = a->comm->device;
+    if (vectors->count > 0) SHARD_CHECK(shard_vectors_reserve(a->rows, type, vectors->count, out));
+    for (int i = 0; i < vectors->count; i++)
+        SHARD_CHECK(device->kernels.array.convert(device, a->rows->count, a->type, shard_vector_at(vectors, i), type,
+                                                  shard_vector_at(out, i)));
+    return SHARD_OK;
 }
 
 /* Collective. What was orthonormal in one precision is not quite so in another. */
 static shard_status convert_basis(const shard_dist_matrix *a, const shard_vectors *basis, shard_type type,
                                   shard_vectors *out) {
-    shard_device *device = a->comm->device;
-    int independent = 0;
     if (basis->count == 0) return SHARD_OK;
-    shard_status status = shard_vectors_reserve(a->rows, type, basis->count, out);
-    for (int i = 0; status == SHARD_OK && i < basis->count; i++)
-        status = device->kernels.array.convert(device, a->rows->count, a->type, shard_vector_at(basis, i), type,
-                                               shard_vector_at(out, i));
-    return shard_orthonormalise(a->rows, status, type, out, &independent);
+    return shard_orthonormalise(a->rows, convert_vectors(a, basis, type, out), type, out, &(int){0});
+}
+
+static shard_status copy_items(const void *items, int64_t count, size_t bytes, void *out) {
+    SHARD_CHECK(shard_bulk_alloc(count, bytes, out));
+    if (count > 0) memcpy(*(void **)out, items, (size_t)count * bytes);
+    return SHARD_OK;
 }
 
 shard_status shard_convert_hints(const shard_dist_matrix *a, shard_dist_matrix *converted) {
     const shard_hints *from = &a->hints;
     const shard_coordinates *nodes = &from->coordinates;
+    const shard_type type = converted->type;
     shard_hints *to = &converted->hints;
-    *to = (shard_hints){.block_size = from->block_size, .sample = from->sample, .coordinates = *nodes};
+    *to = (shard_hints){.block_size = from->block_size,
+                        .sample = from->sample,
+                        .coordinates = *nodes,
+                        .field_count = from->field_count};
     to->coordinates.values = NULL;
-    if (nodes->dimensions > 0) {
-        SHARD_CHECK(shard_agree(
-            a->comm, shard_bulk_alloc(nodes->count, shard_node_bytes(nodes), (void *)&to->coordinates.values)));
-        if (nodes->count > 0)
-            memcpy(to->coordinates.values, nodes->values, (size_t)nodes->count * shard_node_bytes(nodes));
-    }
-    SHARD_CHECK(convert_basis(a, &from->null_space, converted->type, &to->null_space));
-    return convert_basis(a, &from->near_null, converted->type, &to->near_null);
+    shard_status status = convert_vectors(a, &from->edges, type, &to->edges);
+    if (status == SHARD_OK && nodes->dimensions > 0)
+        status = copy_items(nodes->values, nodes->count, shard_node_bytes(nodes), (void *)&to->coordinates.values);
+    if (status == SHARD_OK && from->field_count > 0)
+        status = copy_items(from->fields, a->rows->count, sizeof *to->fields, (void *)&to->fields);
+    SHARD_CHECK(shard_agree(a->comm, status));
+    if (from->schur) SHARD_CHECK(shard_dist_convert(from->schur, type, false, &to->schur));
+    if (from->gradient) SHARD_CHECK(shard_dist_convert(from->gradient, type, false, &to->gradient));
+    SHARD_CHECK(convert_basis(a, &from->null_space, type, &to->null_space));
+    return convert_basis(a, &from->near_null, type, &to->near_null);
 }
 
-static shard_status note_change(shard_hints *hints) {
+shard_status shard_agree_on_hint(const char *caller, const char *name, const shard_dist_matrix *a,
+                                 const shard_dist_matrix *given) {
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, a, shard_layout_equal(a->rows, a->columns),
+                     "must be square, with rows and columns split alike");
+    const char *fault = !given                   ? NULL
+                        : given->comm != a->comm ? "is on another communicator than 'a'"
+                        : shard_is_complex(given->type) && !shard_is_complex(a->type)
+                            ? "is complex, and the matrix is real"
+                            : NULL;
+    return shard_agree_equal(a->comm,
+                             fault ? SHARD_BAD_ARGUMENT(caller, name, SHARD_ERR_ARGUMENT, "%s", fault) : SHARD_OK,
+                             "whether it is NULL", given == NULL);
+}
+
+shard_status shard_note_new_hints(shard_hints *hints) {
     shard_vectors_free(&hints->modes);
     hints->version++;
     return SHARD_OK;
@@ -112,7 +146,7 @@ shard_status shard_dist_matrix_set_block_size(shard_dist_matrix *a, int block_si
     SHARD_CHECK(shard_agree_equal(a->comm, shard_check_block_size(__func__, a->rows->global, block_size),
                                   "the block size", block_size));
     a->hints.block_size = block_size;
-    return note_change(&a->hints);
+    return shard_note_new_hints(&a->hints);
 }
 
 shard_status shard_dist_matrix_set_coordinates(shard_dist_matrix *a, shard_dense coordinates) {
@@ -128,7 +162,7 @@ shard_status shard_dist_matrix_set_coordinates(shard_dist_matrix *a, shard_dense
     free(status == SHARD_OK ? hints->coordinates.values : nodes.values);
     SHARD_CHECK(status);
     hints->coordinates = nodes;
-    return note_change(hints);
+    return shard_note_new_hints(hints);
 }
 
 static shard_status set_basis(const char *caller, shard_dist_matrix *a, bool constant, const shard_dense *vectors,
@@ -136,7 +170,7 @@ static shard_status set_basis(const char *caller, shard_dist_matrix *a, bool con
     SHARD_REQUIRE_IN(caller, SHARD_ERR_SIZE, a, shard_layout_equal(a->rows, a->columns),
                      "must be square, with rows and columns split alike");
     SHARD_CHECK(shard_take_basis(caller, a->rows, a->type, constant, vectors, most, basis));
-    return note_change(&a->hints);
+    return shard_note_new_hints(&a->hints);
 }
 
 shard_status shard_dist_matrix_set_null_space(shard_dist_matrix *a, bool constant, const shard_dense *vectors) {

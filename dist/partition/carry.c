@@ -118,6 +118,52 @@ static shard_status carry_coordinates(const shard_redistribution *plan, const sh
     return shard_agree(rows->comm, status);
 }
 
+/* Collective. */
+static shard_status carry_fields(const shard_redistribution *plan, const shard_hints *hints, shard_hints *out) {
+    const shard_dist_matrix *copy = plan->info.matrix;
+    if (!(out->field_count = hints->field_count)) return SHARD_OK;
+    const shard_status status = SHARD_HOST_ALLOC(out->fields, copy ? copy->rows->count : 0);
+    return shard_agree(plan->rows->comm,
+                       follow_moves(plan, status, true, sizeof *out->fields, hints->fields, NULL, out->fields));
+}
+
+/* Collective. Gives each row of the copy its number in the original, or else the other way round. */
+static shard_status carry_numbers(const shard_redistribution *plan, bool forward, int64_t **out) {
+    const shard_layout none = {0}, *moved = plan->info.matrix ? plan->info.matrix->rows : &none;
+    const shard_layout *from = forward ? plan->rows : moved, *to = forward ? moved : plan->rows;
+    int64_t *own = NULL;
+    shard_status status = SHARD_HOST_ALLOC(*out, to->count);
+    if (status == SHARD_OK) status = SHARD_HOST_ALLOC(own, from->count);
+    for (int64_t i = 0; status == SHARD_OK && i < from->count; i++) own[i] = from->first + i;
+    status = follow_moves(plan, status, forward, sizeof *own, forward ? own : *out, NULL, forward ? *out : own);
+    free(own);
+    return shard_agree(plan->rows->comm, status);
+}
+
+/* Collective. The columns of a Schur matrix follow its rows, and a gradient's nodes their edges. */
+static shard_status carry_matrix(const shard_redistribution *plan, const shard_dist_matrix *hint, bool is_gradient,
+                                 shard_dist_matrix **out) {
+    shard_layout *moved = plan->info.matrix ? plan->info.matrix->rows : NULL;
+    shard_host_rows rows = {0};
+    int64_t *sources = NULL, *numbers = NULL;
+    if (!hint) return SHARD_OK;
+    shard_status status = carry_numbers(plan, true, &sources);
+    SHARD_TRY(shard_copy_rows(hint, status, hint->type, -1, moved ? moved->count : 0, sources, &rows));
+    if (is_gradient) {
+        status = shard_place_gradient(hint->columns, status, moved, hint->type, &rows, out);
+    } else {
+        status = carry_numbers(plan, false, &numbers);
+        SHARD_TRY(shard_renumber_columns(plan->rows, status, numbers, &rows));
+        status =
+            shard_agree(hint->comm, moved ? shard_assemble_rows(moved, moved, status, hint->type, &rows, out) : status);
+    }
+done:
+    shard_host_rows_free(&rows);
+    free(sources);
+    free(numbers);
+    return status;
+}
+
 shard_status shard_carry_hints(shard_redistribution *plan, shard_dist_matrix *a) {
     const shard_hints *hints = &a->hints;
     shard_dist_matrix *copy = plan->info.matrix;
@@ -139,6 +185,10 @@ shard_status shard_carry_hints(shard_redistribution *plan, shard_dist_matrix *a)
     if (!has_no_use) SHARD_TRY(carry_coordinates(plan, &hints->coordinates, keeps_points, &made.coordinates));
     SHARD_TRY(carry_basis(plan, a->type, &hints->null_space, &made.null_space));
     SHARD_TRY(carry_basis(plan, a->type, near_null, &made.near_null));
+    SHARD_TRY(carry_basis(plan, a->type, &hints->edges, &made.edges));
+    SHARD_TRY(carry_fields(plan, hints, &made));
+    SHARD_TRY(carry_matrix(plan, hints->schur, false, &made.schur));
+    SHARD_TRY(carry_matrix(plan, hints->gradient, true, &made.gradient));
     plan->hints_version = hints->version;
 done:
     shard_hints_free(status == SHARD_OK && copy ? &copy->hints : &made);

@@ -13,6 +13,9 @@ typedef struct shard_dist_matrix shard_dist_matrix;
 /** The most near-null vectors, which is also the largest block size; and the most null vectors beside the constant. */
 enum { SHARD_MAX_NEAR_NULL = 8, SHARD_MAX_NULL_VECTORS = 63 };
 
+/** The most fields of a coupled system. */
+enum { SHARD_MAX_FIELDS = 64 };
+
 /** Gives the rows of a node, which are consecutive. Partitions keep nodes whole, and multigrid coarsens them as one.
  *  @param[in] block_size Up to SHARD_MAX_NEAR_NULL. 0 takes it from the coordinates, or else finds it from the pattern.
  *                        Any other value overrides coordinates that were given before.
@@ -42,5 +45,26 @@ SHARD_API shard_status shard_dist_matrix_set_null_space(shard_dist_matrix *a, bo
  *  modes, or else a constant for each unknown of a node.
  *  @param[in] vectors NULL, or up to SHARD_MAX_NEAR_NULL, of the matrix's type and all independent. */
 SHARD_API shard_status shard_dist_matrix_set_near_null_space(shard_dist_matrix *a, const shard_dense *vectors);
+
+/** Says which field, such as velocity or pressure, each row belongs to, for the block preconditioner.
+ *  @param[in] fields A vector of i32, i64, f32 or f64 with the rank's rows: whole numbers below SHARD_MAX_FIELDS, which
+ *                    count from 0 with no gaps, in any order. With no columns, there are no fields.
+ *  @return SHARD_ERR_ARGUMENT, naming the row, for any other number. */
+SHARD_API shard_status shard_dist_matrix_set_fields(shard_dist_matrix *a, shard_dense fields);
+
+/** Gives an approximation to a saddle point's Schur complement, of either sign, such as the pressure mass matrix over
+ *  the viscosity. It stands for the last field that has as many rows, in their order; so set the fields first. Without
+ *  fields it stands for the constraints that the diagonal shows.
+ *  @param[in] schur NULL, or a square matrix on the same communicator, split in any way.
+ *  @return SHARD_ERR_SIZE if there are no such rows. */
+SHARD_API shard_status shard_dist_matrix_set_schur_matrix(shard_dist_matrix *a, shard_dist_matrix *schur);
+
+/** Says that the rows are lowest-order edge elements. It replaces any coordinates by the middles of the edges.
+ *  @param[in] gradient    NULL, or edges by nodes, on the same communicator and split in any way. A row has two
+ * opposite values, such as -1 and 1, or fewer where nodes were removed.
+ *  @param[in] coordinates Of the gradient's nodes, as for shard_dist_matrix_set_coordinates(); it may have no columns.
+ *  @return SHARD_ERR_SIZE if the edges or the nodes do not match; SHARD_ERR_ARGUMENT, naming it, for any other row. */
+SHARD_API shard_status shard_dist_matrix_set_gradient(shard_dist_matrix *a, shard_dist_matrix *gradient,
+                                                      shard_dense coordinates);
 
 #endif

@@ -4,6 +4,7 @@
 #include "dist/partition/partition.h"
 
 #include <math.h>
+#include <shard/dist_product.h>
 
 enum { ROWS = 36 };
 
@@ -136,6 +137,87 @@ static void give_hints(test_team *team, const test_dist *a, const double *points
     const shard_dense vector = on_host(a, powers(exponent));
     give_points(team, a->matrix, ROWS / 3, 3, points);
     MUST(shard_dist_matrix_set_null_space(a->matrix, true, &vector));
+}
+
+/* Row i is in field i % 3. The last field's Schur matrix has k + 1 in row k, and edge i runs from node i to node i + 1,
+ * which lies at x = (i + 1)^2. */
+static void give_coupling(test_team *team, const test_dist *a) {
+    int32_t fields[ROWS];
+    double points[ROWS + 1];
+    for (int i = 0; i <= ROWS; i++) fields[i % ROWS] = i % 3, points[i] = i * i;
+    ref_matrix schur = ref_diagonals(ROWS / 3, 0, 1), gradient = ref_diagonals(ROWS + 1, 0, 1);
+    for (int64_t k = 0; k < 2 * (ROWS / 3) - 1; k++) schur.values[k] = (double)(k >> 1) + 1;
+    for (int k = 0; k < 2 * ROWS; k++) gradient.values[k] = k % 2 ? 1 : -1;
+    gradient.rows = ROWS;
+    MUST(shard_dist_matrix_set_fields(a->matrix, shard_dense_vector(SHARD_I32, a->rows.count, fields + a->rows.first)));
+    MUST(shard_dist_matrix_set_schur_matrix(a->matrix, distribute(team, &schur, SHARD_F64, SPLIT_EVEN).matrix));
+    MUST(shard_dist_matrix_set_gradient(a->matrix, distribute(team, &gradient, SHARD_F32, SPLIT_EVEN).matrix,
+                                        shard_dense_vector(SHARD_F64, is_last(team) ? ROWS + 1 : 0, points)));
+}
+
+static void expect_coupling(const test_team *team, const shard_dist_matrix *a) {
+    const shard_hints *hints = &a->hints;
+    shard_host_rows schur = {0};
+    MUST(shard_dist_host_rows(hints->schur, &schur));
+    const ref_value *along =
+        download_vector(team, shard_dense_vector(a->type, a->rows->count, hints->edges.memory.data));
+    const ref_value *diagonal = ref_unpack(a->type, schur.offsets[schur.rows], schur.values);
+    for (int64_t i = 0; i < a->rows->count; i++) {
+        const int64_t origin = shard_layout_origin(a->rows, i);
+        double entry = 0;
+        for (int64_t k = schur.offsets[i]; k < schur.offsets[i + 1]; k++)
+            if (schur.columns[k] == a->rows->first + i) entry = creal(diagonal[k]);
+        EXPECT_EQ("field", hints->fields[i], origin % 3);
+        EXPECT_EQ("Schur diagonal", (int64_t)entry, origin % 3 == 2 ? origin / 3 + 1 : 0);
+        EXPECT_EQ("edge", (int64_t)creal(along[i]), 2 * origin + 1);
+    }
+    shard_host_rows_free(&schur);
+    shard_dist_matrix *transposed = NULL, *laplacian = NULL;
+    MUST(shard_dist_matrix_transpose(hints->gradient, false, &transposed, NULL));
+    MUST(shard_dist_matrix_multiply(transposed, hints->gradient, &laplacian, NULL));
+    EXPECT("the nodes are on a line", laplacian->rows->global == ROWS + 1 && laplacian->entries == 3 * ROWS + 1);
+    shard_dist_matrix_destroy(transposed);
+    shard_dist_matrix_destroy(laplacian);
+}
+
+TEST_EACH_BACKEND(hints_of_coupled_systems_follow_the_matrix) {
+    test_team team = team_of(env);
+    const test_team workers = workers_of(env, &team, 2);
+    const test_dist a = line_of(&team, SHARD_F64, SPLIT_UNEVEN);
+    shard_dist_matrix *converted = NULL;
+    shard_redistribution_info info;
+    give_coupling(&team, &a);
+    expect_coupling(&team, a.matrix);
+    MUST(shard_dist_matrix_convert(a.matrix, SHARD_C32, &converted));
+    expect_coupling(&team, adopt(&a, converted).matrix);
+    give_points(&team, a.matrix, ROWS, 2, random_points(4));
+    plan_for(a.matrix, workers.comm, SHARD_PARTITION_BOXES, &info);
+    if (info.matrix) expect_coupling(&workers, info.matrix);
+}
+
+TEST_CPU(hints_refuse_bad_fields_and_gradients) {
+    test_team team = team_of(env);
+    const test_dist a = line_of(&team, SHARD_F64, SPLIT_EVEN);
+    static const struct {
+        double last;
+        const char *mention;
+    } fields[] = {
+        {-1, "has -1 at row 35"}, {0.5, "whole number"}, {NAN, "row 35"}, {64, "0 to 63"}, {2, "none in field 1"}};
+    for (size_t i = 0; i < COUNT(fields); i++) {
+        const double numbers[ROWS] = {[ROWS - 1] = fields[i].last};
+        const shard_dense share = shard_dense_vector(SHARD_F64, a.rows.count, (void *)(numbers + a.rows.first));
+        SAME_ERROR(shard_dist_matrix_set_fields(a.matrix, share), SHARD_ERR_ARGUMENT, fields[i].mention);
+    }
+    ref_matrix pairs = ref_diagonals(ROWS, 0, 1), small = ref_diagonals(5, 0, 0);
+    ref_set_constant(&pairs, SHARD_F64, 1, 1);
+    shard_dist_matrix *sums = distribute(&team, &pairs, SHARD_F64, SPLIT_EVEN).matrix;
+    shard_dist_matrix *five = distribute(&team, &small, SHARD_F64, SPLIT_EVEN).matrix;
+    const shard_dense none = {0};
+    SAME_ERROR(shard_dist_matrix_set_gradient(a.matrix, a.matrix, none), SHARD_ERR_ARGUMENT, "in row 0");
+    SAME_ERROR(shard_dist_matrix_set_gradient(a.matrix, sums, none), SHARD_ERR_ARGUMENT, "not opposite");
+    SAME_ERROR(shard_dist_matrix_set_gradient(a.matrix, five, none), SHARD_ERR_SIZE, "36 edges");
+    SAME_ERROR(shard_dist_matrix_set_schur_matrix(a.matrix, five), SHARD_ERR_SIZE, "shows 0 constraints");
+    EXPECT_EQ("nothing has changed", a.matrix->hints.version, 0);
 }
 
 TEST_EACH_BACKEND(hints_follow_a_redistribution_and_its_refresh) {

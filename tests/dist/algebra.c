@@ -121,11 +121,7 @@ TEST(sum_has_both_patterns_and_follows_new_values) {
             const ref_matrix want = sum_of(alpha, &a, beta, &b);
             expect_matrix(&sum, &want);
             expect_product(&team, &sum, &want, SHARD_OP_NONE, type);
-            ref_set_halves(&a, type, &team.random);
-            ref_set_halves(&b, type, &team.random);
-            set_values(&team, &left, &a);
-            set_values(&team, &right, &b);
-            MUST(shard_dist_refresh(plan));
+            refresh_with_new_halves(&team, plan, &left, &a, &right, &b);
         }
         test_release(mark);
     }

@@ -36,11 +36,7 @@ TEST(product_matches_one_rank_and_follows_new_values) {
             const ref_matrix want = product_of(&a, &b, type);
             expect_matrix(&c, &want);
             expect_product(&team, &c, &want, round % 2 ? SHARD_OP_NONE : SHARD_OP_TRANSPOSE, type);
-            ref_set_halves(&a, type, &team.random);
-            ref_set_halves(&b, type, &team.random);
-            set_values(&team, &left, &a);
-            set_values(&team, &right, &b);
-            MUST(shard_dist_refresh(plan));
+            refresh_with_new_halves(&team, plan, &left, &a, &right, &b);
         }
         test_release(mark);
     }

@@ -78,6 +78,15 @@ void set_values(const test_team *team, const test_dist *dist, const ref_matrix *
                                       test_upload(team->env, values, (size_t)mine.entries * ref_size(dist->type))));
 }
 
+void refresh_with_new_halves(test_team *team, shard_dist_refresh_plan *plan, const test_dist *left, ref_matrix *a,
+                             const test_dist *right, ref_matrix *b) {
+    ref_set_halves(a, left->type, &team->random);
+    ref_set_halves(b, right->type, &team->random);
+    set_values(team, left, a);
+    set_values(team, right, b);
+    MUST(shard_dist_refresh(plan));
+}
+
 static int compare_columns(const void *a, const void *b) {
     return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
 }

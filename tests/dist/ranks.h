@@ -60,6 +60,9 @@ void release_refresh_plan(void *plan);
 test_dist adopt(const test_dist *like, shard_dist_matrix *matrix);
 /* Gives the matrix the values of `a`, which has the pattern that it was made from. */
 void set_values(const test_team *team, const test_dist *dist, const ref_matrix *a);
+/* Gives both operands of a plan new values, in `a` and `b` too, and runs it. */
+void refresh_with_new_halves(test_team *team, shard_dist_refresh_plan *plan, const test_dist *left, ref_matrix *a,
+                             const test_dist *right, ref_matrix *b);
 
 /* The rank's rows, its ghosts and the count of all entries are exactly those of `want`, which is sorted. */
 void expect_matrix(const test_dist *got, const ref_matrix *want);

@@ -60,8 +60,8 @@ static void start(shard_krylov *krylov) {
     shard_pass pass = {0};
     if (krylov->weights && !krylov->method->is_cg) shard_pass_multiply(&pass, krylov->r, krylov->weights, krylov->r);
     shard_pass_scale(&pass, krylov->r, shard_constant(krylov->scale), krylov->r);
-    shard_pass_set(&pass, krylov->x, 0);
-    if (krylov->weights) shard_system_run(system, &pass); /* or the method's steps might not fit */
+    shard_pass_scale(&pass, krylov->x, shard_constant(0), krylov->r); /* a NaN stops the method, but must reach x */
+    if (krylov->weights) shard_system_run(system, &pass);             /* or the method's steps might not fit */
     krylov->method->start(krylov, &pass);
     shard_system_run(system, &pass);
 }

@@ -138,6 +138,9 @@ TEST(operators_of_fixed_length_take_the_steps_of_a_solver) {
         const ref_value *want = solve(&p, text).x, *zero = combined(&p, 0, p.b, NULL);
         EXPECT_CLOSE("y", &p, applied(&p, op, p.b), want);
         EXPECT_CLOSE("from zero", &p, applied(&p, op, zero), zero);
+        ref_value *spoilt = combined(&p, 1, p.b, NULL);
+        spoilt[1] = NAN;
+        EXPECT("a NaN is passed on", isnan(creal(applied(&p, op, spoilt)[1])));
         for (int sign = -1; sign <= 1; sign += 2) {
             const double scale = ldexp(1, sign * (tolerance_of(p.type) > 1e-6 ? 30 : 300));
             EXPECT_CLOSE("at another scale", &p, applied(&p, op, combined(&p, scale, p.b, NULL)),

@@ -27,8 +27,8 @@ typedef struct {
 
 /** What shard_preconditioner_describe() gives. */
 typedef struct {
-    const char *name;                      /**< As in the option "precond", and never "auto". Static. */
-    unsigned traits;                       /**< As in <shard/linop.h>. */
+    const char *name; /**< As in the option "precond", but never "auto"; or "triangular". Static. */
+    unsigned traits;  /**< As in <shard/linop.h>. */
     const shard_multigrid_info *multigrid; /**< Until the next update; never NULL. */
 } shard_preconditioner_info;
 

@@ -72,7 +72,7 @@ static bool try_rung(climb_state *state) {
 }
 
 static const char *precond_name(const shard_solver *solver, const shard_rung *rung) {
-    return rung->kind ? rung->kind->name : shard_solver_facts(solver).given ? "user" : "none";
+    return shard_rung_precond_name(rung, shard_solver_facts(solver).given != NULL);
 }
 
 static void log_climb(const climb_state *state, const shard_rung *left) {

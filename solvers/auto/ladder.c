@@ -93,7 +93,6 @@ static shard_ladder choose_both(const shard_ladder_facts *facts, const shard_kry
     const shard_krylov_method *cheap = asked ? asked : cheapest_method(facts, true);
     const shard_krylov_method *robust = asked ? asked : &shard_gmres;
     const shard_precond_kind *cheapest = cheapest_kind(facts, cheap);
-    const shard_precond_kind *triangle = has(facts, SHARD_FOUND_UPPER) ? &shard_upper_kind : &shard_lower_kind;
     const bool own = facts->source == facts->a->matrix; /* so that the source's inverse solves the system */
     const bool triangular =
         !has(facts, SHARD_FOUND_LOWER | SHARD_FOUND_UPPER) && !has(facts, SHARD_FOUND_ZERO_DIAGONAL);
@@ -102,7 +101,7 @@ static shard_ladder choose_both(const shard_ladder_facts *facts, const shard_kry
     const shard_rung multigrid = {shard_must_set_fixed_unknowns(facts) ? fastest_cg(facts->a->rows) : cheap,
                                   &shard_amg_kind, .patience = 1};
     const rule rules[] = {
-        {!asked && own && triangular, {&shard_substitution, triangle, .conclusive = true}},
+        {!asked && own && triangular, {&shard_substitution, &shard_triangular_kind, .conclusive = true}},
         {starts_with_multigrid(facts), multigrid},
         {may_ilut || may_direct, {cheap, cheapest, .patience = 1}},
         {shard_suits_multigrid(facts) && !starts_with_multigrid(facts), multigrid},

@@ -17,6 +17,12 @@ typedef struct {
     bool conclusive;                /* if it runs and fails, so would the rungs above it */
 } shard_rung;
 
+/* As a solver reports it. A substitution is reported as the method alone. */
+static inline const char *shard_rung_precond_name(const shard_rung *rung, bool given) {
+    if (rung->method == &shard_substitution) return "none";
+    return rung->kind ? rung->kind->name : given ? "user" : "none";
+}
+
 typedef struct {
     shard_rung rungs[SHARD_MAX_RUNGS];
     int count;

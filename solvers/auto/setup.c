@@ -152,7 +152,7 @@ static void equip(shard_solver *solver) {
     basic->method = rung->method;
     basic->is_outrun = shard_is_outrun;
     basic->owner = solver;
-    basic->precond.name = rung->kind ? rung->kind->name : op ? "user" : "none";
+    basic->precond.name = shard_rung_precond_name(rung, op != NULL);
     basic->precond.traits = op ? op->traits : SHARD_LINEAR;
     basic->precond.chosen = rung->kind && basic->options.precond == SHARD_PRECOND_AUTO;
     basic->precond.exact = rung->conclusive;

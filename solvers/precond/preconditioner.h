@@ -73,8 +73,8 @@ struct shard_preconditioner {
 SHARD_PRECONDITIONERS(SHARD_DECLARE_KIND)
 #undef SHARD_DECLARE_KIND
 
-/* The exact inverses of triangular matrices. */
-extern const shard_precond_kind shard_lower_kind, shard_upper_kind;
+/* The exact inverse of a triangular matrix. */
+extern const shard_precond_kind shard_triangular_kind;
 
 /* False in a build without MUMPS, where the kind "direct" only fails. */
 extern const bool shard_has_direct;

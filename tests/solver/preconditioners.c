@@ -67,6 +67,26 @@ TEST(preconditioners_are_chosen_as_a_solver_would) {
                strcmp(described(new_precond((problem[]){small_problem(env, i, i)}, "")).name, i ? "ic0" : "ilu0") == 0);
 }
 
+TEST(preconditioners_of_a_triangular_matrix_are_exact_whichever_triangle_has_the_values) {
+    const ref_matrix full = hermitian_grid(4, SHARD_F64, 1);
+    problem p = distribute_small(env, &full, SHARD_F64, ODD_RANKS_EMPTY);
+    const ref_value *values = ref_to_dense(&p.a);
+    const int64_t *rows = ref_row_indices(&p.a);
+    shard_preconditioner *precond = NULL;
+    for (int side = -1; side <= 1; side += 2) {
+        for (int64_t k = 0; k < p.a.entries; k++) {
+            const int64_t column = p.a.columns[k];
+            p.a.values[k] = side * (column - rows[k]) < 0 ? 0 : values[rows[k] * p.a.cols + column];
+        }
+        update_values(&p);
+        if (precond) MUST(shard_preconditioner_update(precond));
+        else precond = new_precond(&p, "");
+        EXPECT("name", strcmp(described(precond).name, "triangular") == 0);
+        const ref_value *b = applied(&p, linop_of(&p, SHARD_OP_NONE), p.exact);
+        EXPECT_CLOSE("the inverse", &p, applied(&p, shard_preconditioner_linop(precond), b), p.exact);
+    }
+}
+
 TEST(preconditioners_with_levels_take_new_hints_and_signs) {
     const ref_matrix a = hermitian_grid(12, SHARD_F64, -1);
     problem p = distribute_small(env, &a, type_for(env->gpu), ODD_RANKS_EMPTY);

@@ -2,6 +2,7 @@
 add_library(bench_common STATIC
     checks.c
     csr.c
+    folder.c
     generated.c
     graph_order.c
     graphs.c
@@ -53,3 +54,6 @@ target_link_libraries(shard-bench-reuse PRIVATE bench_common)
 set_target_properties(shard-bench-reuse PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_subdirectory(petsc)
+if(SHARD_GPU STREQUAL cuda)
+    add_subdirectory(gpu)
+endif()

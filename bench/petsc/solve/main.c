@@ -23,7 +23,8 @@ typedef struct {
 static _Noreturn void print_help(const char *program) {
     printf("Usage: %s [OPTION]... [PROBLEM]...\n"
            "Times Shard's default solve beside PETSc and hypre, and recomputes every residual.\n"
-           "Problems are named as for `solve --problem`; without any, four of about a million rows are run.\n\n"
+           "A problem is a folder with A.petsc and b.petsc, and perhaps xyz.petsc and G.petsc, or is named as for\n"
+           "`solve --problem`. Without any, four of about a million rows are run.\n\n"
            "  -r, --rounds N      the median of this many counts (3)\n"
            "  -f, --recipes FILE  a name and PETSc options on each line, in place of the tuned recipes\n"
            "  -n, --no-peer       times Shard alone\n"
@@ -58,7 +59,8 @@ static request parse_request(int argc, char **argv) {
     }
     asked.problems = optind < argc ? (const char *const *)argv + optind : usual_problems;
     shard_problem_info size;
-    for (const char *const *name = asked.problems; *name; name++) bench_must(shard_problem_describe(*name, &size));
+    for (const char *const *name = asked.problems; *name; name++)
+        if (!bench_is_folder(*name)) bench_must(shard_problem_describe(*name, &size));
     return asked;
 }
 
@@ -120,6 +122,7 @@ int main(int argc, char **argv) {
     results all = rank == 0 ? results_begin(asked.json, device, peer) : (results){0};
     for (const char *const *name = asked.problems; *name; name++) {
         linear_system system = system_create(*name);
+        if (bench_is_folder(*name)) refine_with_petsc(&system, tuned_recipes(system.kind).each[0].options);
         const recipe_list recipes = choose_recipes(&asked, system.kind);
         const contest outcome = compete(&system, &recipes, asked.rounds);
         if (rank == 0) results_add(&all, &system, &recipes, &outcome);

@@ -2,7 +2,9 @@
 #include "rates.h"
 #include "system.h"
 
-enum { MOST_ITERATIONS = 10000, MOST_RESUMPTIONS = 3, MOST_GAMG_LEVELS = 10 };
+#include <stdlib.h>
+
+enum { MOST_ITERATIONS = 10000, MOST_RESUMPTIONS = 3, MOST_REFINEMENTS = 5, MOST_GAMG_LEVELS = 10 };
 
 typedef struct {
     double deadline;
@@ -64,7 +66,16 @@ static Mat assemble(const linear_system *system, const char *option, const char 
     return a;
 }
 
-static KSP create_solver(Mat multiplied, Mat a, stopper *stop) {
+static void give_gradient(const linear_system *system, PC precond) {
+    const shard_dense nodes = bench_folder_coordinates(&system->files);
+    double *by_node = bench_alloc(3 * nodes.rows, sizeof *by_node);
+    for (int64_t k = 0; k < 3 * nodes.rows; k++) by_node[k] = ((double *)nodes.values)[k % 3 * nodes.ld + k / 3];
+    must(PCHYPRESetDiscreteGradient(precond, system->gradient));
+    must(PCSetCoordinates(precond, 3, (PetscInt)nodes.rows, by_node));
+    free(by_node);
+}
+
+static KSP create_solver(const linear_system *system, Mat multiplied, Mat a, stopper *stop) {
     KSP solver = NULL;
     PC precond = NULL;
     must(KSPCreate(PETSC_COMM_WORLD, &solver));
@@ -74,7 +85,8 @@ static KSP create_solver(Mat multiplied, Mat a, stopper *stop) {
     must(KSPSetFromOptions(solver));
     must(KSPGetPC(solver, &precond));
     must(PCGAMGSetNlevels(precond, MOST_GAMG_LEVELS)); /* or a W-cycle takes minutes where coarsening stalls */
-    must(KSPSetConvergenceTest(solver, converged_or_late, stop, NULL));
+    if (system->gradient) give_gradient(system, precond);
+    if (stop) must(KSPSetConvergenceTest(solver, converged_or_late, stop, NULL));
     must(KSPSetUp(solver));
     must(KSPSetUpOnBlocks(solver));
     return solver;
@@ -96,9 +108,41 @@ static void iterate(const linear_system *system, KSP solver, Vec x, attempt *res
     }
 }
 
-attempt solve_with_petsc(const linear_system *system, const char *options, double limit) {
+static void use_options(const linear_system *system, const char *options) {
     must(PetscOptionsClear(NULL));
     must(PetscOptionsInsertString(NULL, options));
+    if (system->files.kind == KIND_NONSYMMETRIC) must(PetscOptionsSetValue(NULL, "-pc_gamg_graph_symmetrize", "1"));
+}
+
+/* The first pass solves, and the others correct. */
+void refine_with_petsc(linear_system *system, const char *options) {
+    static const double correction_rtol = 1e-4, settled = 1e-9;
+    use_options(system, options);
+    Mat a = assemble(system, "-format", MATAIJ);
+    KSP solver = create_solver(system, NULL, a, NULL);
+    Vec residual = NULL, correction = NULL;
+    must(MatCreateVecs(system->a, &correction, &residual));
+    must(VecZeroEntries(system->exact));
+    bool known = false;
+    for (int pass = 0; pass < MOST_REFINEMENTS && !known; pass++) {
+        KSPConvergedReason reason = KSP_CONVERGED_ITERATING;
+        must(MatResidual(system->a, system->b, system->exact, residual));
+        must(KSPSolve(solver, residual, correction));
+        must(KSPGetConvergedReason(solver, &reason));
+        if (reason < 0) break;
+        must(VecAXPY(system->exact, 1, correction));
+        must(KSPSetTolerances(solver, correction_rtol, 0, PETSC_MAX_REAL, MOST_ITERATIONS));
+        known = relative_norm(correction, system->exact) <= settled;
+    }
+    if (!known) must(VecDestroy(&system->exact));
+    must(VecDestroy(&residual));
+    must(VecDestroy(&correction));
+    must(KSPDestroy(&solver));
+    must(MatDestroy(&a));
+}
+
+attempt solve_with_petsc(const linear_system *system, const char *options, double limit) {
+    use_options(system, options);
     Mat a = assemble(system, "-format", MATAIJ), multiplied = assemble(system, "-product_format", NULL);
     Vec x = NULL;
     stopper stop = {0};
@@ -109,7 +153,7 @@ attempt solve_with_petsc(const linear_system *system, const char *options, doubl
     MPI_Barrier(MPI_COMM_WORLD);
     const double start = bench_now();
     stop.deadline = start + limit;
-    KSP solver = create_solver(multiplied, a, &stop);
+    KSP solver = create_solver(system, multiplied, a, &stop);
     attempt result = {.setup = bench_slowest(bench_now() - start)};
     iterate(system, solver, x, &result);
     if (result.failure && stop.late) result.failure = "stopped";

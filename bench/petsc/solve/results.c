@@ -17,15 +17,18 @@ results results_begin(const char *json_path, const char *device, const char *pee
 }
 
 static void print_attempt(const char *name, const attempt *each) {
-    printf("  %-32s %8.3f %8.3f %8.3f %10lld %9.1e%s%s\n", name, each->setup, each->solve, total_of(each),
-           (long long)each->iterations, each->residual, each->failure ? "  " : "", each->failure ? each->failure : "");
+    printf("  %-32s %8.3f %8.3f %8.3f %10lld %9.1e", name, each->setup, each->solve, total_of(each),
+           (long long)each->iterations, each->residual);
+    if (!isnan(each->error)) printf(" %9.1e", each->error);
+    printf("%s%s\n", each->failure ? "  " : "", each->failure ? each->failure : "");
 }
 
 static void print_contest(const linear_system *system, const recipe_list *recipes, const contest *outcome,
                           double ratio) {
     const shard_attempts *ours = &outcome->shard;
     char name[64];
-    printf("\n%-34s %8s %8s %8s %10s %9s\n", system->name, "set-up", "solve", "seconds", "iterations", "residual");
+    printf("\n%-34s %8s %8s %8s %10s %9s %9s\n", system->name, "set-up", "solve", "seconds", "iterations", "residual",
+           "error");
     snprintf(name, sizeof name, "Shard (%s)", ours->method);
     print_attempt(name, &ours->first);
     print_attempt("Shard, with new values", &ours->again);
@@ -42,6 +45,7 @@ static void write_attempt(json_writer *json, const attempt *each) {
     json_positive(json, "solve_seconds", each->solve);
     json_positive(json, "iterations", (double)each->iterations);
     json_positive(json, "residual", each->residual);
+    json_positive(json, "error", each->error);
     json_string(json, "failure", each->failure);
     json_close_object(json);
 }

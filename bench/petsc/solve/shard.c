@@ -2,6 +2,7 @@
 #include "rates.h"
 #include "system.h"
 
+#include <math.h>
 #include <shard/dist.h>
 
 static attempt solve_with_new_values(shard_solver *solver, shard_dense b, shard_dense x) {
@@ -15,12 +16,16 @@ static attempt solve_with_new_values(shard_solver *solver, shard_dense b, shard_
     bench_must(shard_solver_solve(solver, b, x, &result));
     bench_must(shard_solver_describe(solver, &after));
     const double setup = bench_slowest(result.setup_seconds - (after.move_seconds - before.move_seconds));
-    return (attempt){setup, bench_slowest(result.solve_seconds), result.iterations, result.residual,
+    return (attempt){setup,
+                     bench_slowest(result.solve_seconds),
+                     result.iterations,
+                     result.residual,
+                     NAN,
                      result.reason == SHARD_STOP_CONVERGED ? NULL : "not converged"};
 }
 
 shard_attempts solve_with_shard(const linear_system *system) {
-    shard_dist_matrix *a = NULL;
+    shard_dist_matrix *a = system_matrix(system), *gradient = bench_folder_gradient(&system->files, bench_shard_comm());
     shard_solver *solver = NULL;
     shard_solver_result result;
     shard_solver_info info;
@@ -28,7 +33,6 @@ shard_attempts solve_with_shard(const linear_system *system) {
     Vec solution = NULL, answer = NULL;
     const double *b = NULL;
     double *values = NULL;
-    bench_must(shard_problem_create(bench_shard_comm(), system->name, SHARD_F64, &a));
     must(VecGetLocalSize(system->b, &rows));
     must(VecDuplicate(system->b, &solution));
     must(VecDuplicate(system->b, &answer));
@@ -41,6 +45,7 @@ shard_attempts solve_with_shard(const linear_system *system) {
 
     MPI_Barrier(MPI_COMM_WORLD);
     const double start = bench_now();
+    bench_give_hints(a, gradient, bench_folder_coordinates(&system->files));
     bench_must(shard_solver_create(a, &options, &solver));
     bench_must(shard_solver_solve(solver, rhs, x, &result));
     const double total = bench_slowest(bench_now() - start), solve = bench_slowest(result.solve_seconds);
@@ -52,9 +57,11 @@ shard_attempts solve_with_shard(const linear_system *system) {
     must(VecPlaceArray(answer, values));
     system_judge(system, answer, &made.first);
     must(VecResetArray(answer));
+    if (result.reason != SHARD_STOP_CONVERGED) made.first.failure = shard_stop_reason_name(result.reason);
     made.again = solve_with_new_values(solver, rhs, x);
     shard_solver_destroy(solver);
     shard_dist_matrix_destroy(a);
+    shard_dist_matrix_destroy(gradient);
     must(VecRestoreArrayRead(system->b, &b));
     must(VecRestoreArray(solution, &values));
     must(VecDestroy(&solution));

@@ -2,13 +2,8 @@
 add_library(shard_kernel_headers INTERFACE)
 target_include_directories(shard_kernel_headers INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
-add_library(shard_kernels OBJECT
-    base/buffer.c
-    base/error.c
-    base/host_memory.c
-    base/last_error.c
-    base/types.c
-)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c)
+add_library(shard_kernels OBJECT ${sources})
 target_link_libraries(shard_kernels PRIVATE shard_kernel_headers)
 target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_kernels>)
 target_link_libraries(shard_local PRIVATE OpenMP::OpenMP_C m)

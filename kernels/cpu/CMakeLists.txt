@@ -6,31 +6,16 @@ target_link_libraries(shard_cpu_settings INTERFACE shard_kernel_headers OpenMP::
 check_c_compiler_flag(-fcx-limited-range SHARD_HAS_LIMITED_RANGE)
 target_compile_options(shard_cpu_settings INTERFACE $<$<BOOL:${SHARD_HAS_LIMITED_RANGE}>:-fcx-limited-range>)
 
-add_library(shard_cpu OBJECT
-    array.c
-    coarsen.c
-    device.c
-    factor.c
-    norm.c
-    parallel.c
-    pattern.c
-    rows.c
-    runtime.c
-    schedule.c
-    sorting.c
-    spgemm_narrow.c
-    spmv.c
-    spmv_pack.c
-    sweep.c
-    tiles.c
-    vector.c
-)
+set(for_each_set filter.c simd.c spgemm.c spgemm_pattern.c spmv_diagonals.c)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM sources ${for_each_set} spmv_rows.c)
+add_library(shard_cpu OBJECT ${sources})
 target_link_libraries(shard_cpu PRIVATE shard_cpu_settings)
 target_sources(shard_local PRIVATE $<TARGET_OBJECTS:shard_cpu>)
 
 # The innermost loops are compiled once for each instruction set.
 function(shard_add_instruction_set name)
-    add_library(shard_cpu_${name} OBJECT filter.c simd.c spgemm.c spgemm_pattern.c spmv_diagonals.c)
+    add_library(shard_cpu_${name} OBJECT ${for_each_set})
     # Filling the widest registers value by value costs more than they save.
     if(NOT name STREQUAL "avx512")
         target_sources(shard_cpu_${name} PRIVATE spmv_rows.c)

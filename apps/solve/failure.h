@@ -12,8 +12,6 @@ static inline shard_status together(shard_status status) {
     return agreed != SHARD_OK ? agreed : status;
 }
 
-int exit_status_for(shard_status status);
-
 /* Sets the message and yields `status`. */
 #define FAIL(status, ...) (shard_set_error(__VA_ARGS__), (status))
 

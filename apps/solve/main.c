@@ -71,6 +71,18 @@ static double seconds_now(void) {
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+static int exit_status_for(shard_status status) {
+    switch (status) {
+    case SHARD_OK: return EXIT_DONE;
+    case SHARD_ERR_SINGULAR: return EXIT_NOT_CONVERGED;
+    case SHARD_ERR_MEMORY:
+    case SHARD_ERR_DEVICE:
+    case SHARD_ERR_OUTPUT:
+    case SHARD_ERR_MPI: return EXIT_NO_RESOURCES;
+    default: return EXIT_BAD_INPUT;
+    }
+}
+
 int main(int count, char **arguments) {
     const double launched = seconds_now();
     /* Without mpirun, Open MPI 4 would start a daemon, which takes time and needs ssh to be installed. */

@@ -1,4 +1,4 @@
-#include "balance.h"
+#include "input.h"
 
 #include <stdlib.h>
 

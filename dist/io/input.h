@@ -28,4 +28,40 @@ shard_status shard_input_check_rows(const shard_input *input, const shard_layout
 shard_status shard_input_alloc_rows(const shard_input *input, const shard_layout *layout, int64_t entries,
                                     shard_file_rows *rows);
 
+/* scan.c: parsing a text file on all ranks. In each round every rank takes the next block of lines, in rank order. */
+
+/* A rank's entries, wherever they belong. It starts as {0}. */
+typedef struct {
+    shard_entries entries;
+    shard_entry_run *blocks; /* one for each round */
+    int64_t rounds;
+} shard_scanned;
+
+/* Collective. Reports the file's first fault, whatever the number of ranks. `out` needs freeing even then. */
+shard_status shard_scan_text(shard_input *input, shard_comm *comm, shard_scanned *out);
+
+void shard_scanned_free(shard_scanned *scanned);
+
+/* balance.c: splitting rows so that each rank gets as many entries, from counts that any rank may have gathered. */
+
+/* Entries by bucket of consecutive rows. Its size depends on the ranks, and not on the matrix. */
+typedef struct {
+    int64_t rows, buckets;
+    int shift;
+    bool tripled; /* a bucket has 3 << shift rows, and not 1 << shift */
+    int64_t *entries;
+} shard_row_histogram;
+
+static inline int64_t shard_bucket_of(const shard_row_histogram *histogram, int64_t row) {
+    return histogram->tripled ? (row >> histogram->shift) / 3 : row >> histogram->shift;
+}
+
+/* Local. */
+shard_status shard_histogram_create(const shard_comm *comm, int64_t rows, shard_row_histogram *histogram);
+
+/* Collective. Sums the ranks' histograms, makes the layout, and frees the histogram whatever happens.
+ * `local_entries` gets the entries in this rank's rows. */
+shard_status shard_balance(shard_comm *comm, shard_status status, shard_row_histogram *histogram, shard_layout **out,
+                           int64_t *local_entries);
+
 #endif

@@ -1,5 +1,4 @@
 /* In a PETSc file each rank can find its own rows, so no entries travel. */
-#include "balance.h"
 #include "input.h"
 #include "src/io/petsc.h"
 

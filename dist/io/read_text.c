@@ -1,7 +1,6 @@
 /* Parsed entries go to the owners of their rows, a block at a time, and are put back in file order there. */
-#include "balance.h"
 #include "dist/transport/route.h"
-#include "scan.h"
+#include "input.h"
 
 #include <stdlib.h>
 #include <string.h>

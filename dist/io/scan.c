@@ -1,4 +1,4 @@
-#include "scan.h"
+#include "input.h"
 
 #include "src/io/parse.h"
 

@@ -1,5 +1,5 @@
 /* ILU with a drop tolerance and a limit on fill, row by row. */
-#include "ilut.h"
+#include "subdomain.h"
 
 #include "dist/matrix/heap.h"
 

@@ -2,7 +2,6 @@
  *
  * Applying it is y = E (L U)^-1 R x on the back end. R and E are distributed matrices with at most one entry in a row,
  * so their products do all the permuting, scaling and exchanging. */
-#include "ilut.h"
 #include "preconditioner.h"
 #include "subdomain.h"
 

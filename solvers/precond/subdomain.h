@@ -26,4 +26,9 @@ void shard_subdomain_free(shard_subdomain *subdomain);
 shard_status shard_gather_rows(const shard_dist_matrix *a, shard_status status, const shard_host_rows *mine,
                                shard_host_rows *out);
 
+/* Local. Threshold ILU of a conditioned block, with sorted rows that hold L, whose unit diagonal is implied, and U. A
+ * row of each keeps the largest entries above `drop`, up to `fill` more than `a` has there. Tiny pivots are enlarged.
+ */
+shard_status shard_block_ilut(const shard_block *a, double drop, int fill, shard_block *factors);
+
 #endif

@@ -1,5 +1,3 @@
-#include "fields.h"
-
 #include "words.h"
 
 #include <string.h>

@@ -1,7 +1,5 @@
 #include "header.h"
 
-#include "list.h"
-#include "octave.h"
 #include "petsc.h"
 #include "words.h"
 

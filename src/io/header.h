@@ -55,4 +55,20 @@ static inline bool shard_header_is_binary(const shard_header *header) {
     return header->storage >= SHARD_STORED_PETSC_SPARSE;
 }
 
+/* list.c */
+
+/* Learns the columns from `opening`, and consumes what is above the first row. */
+shard_status shard_list_read_header(shard_source *source, shard_text opening, shard_header *header);
+
+/* octave.c: Octave's text format, whose comments declare a variable's type and size. */
+
+/* Where the text gives the type of its first variable, or NULL if it is not Octave's. */
+const char *shard_octave_find_type(shard_text opening);
+
+/* Reads and consumes the declaration of that variable. */
+shard_status shard_octave_read_header(shard_source *source, shard_text opening, const char *type, shard_header *header);
+
+/* Whether the line at `at` begins the declaration of a variable. */
+bool shard_octave_names_variable(const char *at);
+
 #endif

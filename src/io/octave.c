@@ -1,5 +1,4 @@
-#include "octave.h"
-
+#include "header.h"
 #include "words.h"
 
 #include <inttypes.h>

@@ -1,9 +1,7 @@
 #include "parse.h"
 
-#include "fields.h"
 #include "kernels/base/data.h"
 #include "number.h"
-#include "octave.h"
 #include "words.h"
 
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 #include "matrix.h"
 
 #include "checks.h"
-#include "validate.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,3 @@
-#include "validate.h"
-
 #include "checks.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* What prune and extract share: the stages, and the one-call form that is built on them. */
-#include "filter_plan.h"
+#include "filter.h"
 #include "src/matrix/checks.h"
 #include "src/matrix/marks.h"
 

@@ -1,4 +1,4 @@
-#include "filter_plan.h"
+#include "filter.h"
 #include "src/matrix/checks.h"
 
 #include <inttypes.h>

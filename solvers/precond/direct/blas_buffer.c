@@ -1,9 +1,8 @@
-#include "blas_buffer.h"
-
+/* The work buffer of the BLAS under MUMPS. OpenBLAS maps one at its first use and keeps it, and if it cannot have it,
+ * tries again for ever. So it is made to take the buffer at a moment when there is known to be room. */
+#include "direct.h"
 #include "exclusive.h"
 #include "kernels/base/host_memory.h"
-
-#include <mumps_c_types.h>
 
 /* OpenBLAS's, which is the largest of any BLAS's, and a little for its alignment. */
 #ifdef __powerpc64__

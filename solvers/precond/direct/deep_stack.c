@@ -1,4 +1,5 @@
-#include "deep_stack.h"
+/* Calls that may recurse deeper than the thread's stack allows. */
+#include "direct.h"
 
 #include <sys/mman.h>
 #include <ucontext.h>

@@ -2,7 +2,6 @@
 #ifndef SHARD_PRECOND_DIRECT_H
 #define SHARD_PRECOND_DIRECT_H
 
-#include "deep_stack.h"
 #include "solvers/precond/preconditioner.h"
 #include "whole.h"
 
@@ -21,6 +20,12 @@ typedef union {
     ZMUMPS_STRUC_C with_complex;
 } shard_mumps;
 _Static_assert(sizeof(DMUMPS_STRUC_C) == sizeof(ZMUMPS_STRUC_C), "MUMPS's structs must have one layout");
+
+/* For calls that recurse deeply. It starts as {0}, which stands for the thread's own stack. */
+typedef struct {
+    void *memory;
+    size_t bytes;
+} shard_stack;
 
 typedef struct {
     shard_preconditioner base;
@@ -59,5 +64,25 @@ shard_status shard_require_room_to_load(const shard_direct *self);
 shard_status shard_require_room_to_analyse(const shard_direct *self);
 /* With `growth` times the workspace that MUMPS estimates. */
 shard_status shard_require_room_to_factorise(const shard_direct *self, double growth);
+
+/* deep_stack.c */
+
+/* The address space of a stack for a recursion of `depth_bytes`; 0 if any thread's own will do. Only the part that is
+ * used takes memory. */
+size_t shard_stack_bytes(size_t depth_bytes);
+
+shard_status shard_stack_create(size_t depth_bytes, shard_stack *stack);
+void shard_stack_free(shard_stack *stack);
+
+/* In the calling thread, since MPI may be for that one alone. */
+void shard_call_on_stack(const shard_stack *stack, void (*call)(void *argument), void *argument);
+
+/* blas_buffer.c */
+
+/* The address space that the buffer may still take. Little of it is ever filled. */
+size_t shard_blas_buffer_due(void);
+
+/* Local. Has the BLAS take its buffer now, or returns SHARD_ERR_MEMORY. */
+shard_status shard_claim_blas_buffer(void);
 
 #endif

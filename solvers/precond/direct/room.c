@@ -1,5 +1,4 @@
 /* The memory that each step of a direct solve needs. */
-#include "blas_buffer.h"
 #include "direct.h"
 
 /* Collective. Refuses a step for which the rank needs `bytes` more, unless they fit with room to spare. MUMPS reports

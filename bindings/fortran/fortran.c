@@ -77,15 +77,10 @@ static shard_status count_entries(const shard_layout *layout, const shard_fortra
     if (layout->count == 0) return SHARD_OK;
     const shard_type type = offsets->type == SHARD_I64 ? SHARD_I64 : SHARD_I32;
     SHARD_CHECK(check_array(from_csr, SHARD_OK, "offsets", offsets, type, layout->count + 1));
-    union {
-        int32_t narrow;
-        int64_t wide;
-    } last = {0};
-    const size_t bytes = shard_type_size(type);
-    const void *place = shard_address_of(offsets->values, layout->count, bytes);
-    if (offsets->memory == SHARD_MEMORY_HOST) memcpy(&last, place, bytes);
-    else SHARD_CHECK(shard_copy_out(layout->comm->device, SHARD_MEMORY_HOST, &last, place, bytes));
-    const int64_t end = type == SHARD_I64 ? last.wide : last.narrow;
+    const shard_ints ints = shard_ints_of(offsets->values, type);
+    int64_t end = 0;
+    if (offsets->memory == SHARD_MEMORY_HOST) end = shard_ints_get(ints, layout->count);
+    else SHARD_CHECK(shard_ints_read(layout->comm->device, ints, layout->count, &end));
     *entries = end > 0 ? end - 1 : 0;
     return SHARD_OK;
 }

@@ -1,5 +1,7 @@
 #include "layout.h"
 
+#include "kernels/common/layouts.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,13 +78,7 @@ shard_status shard_layout_describe(const shard_layout *layout, shard_layout_info
 }
 
 int shard_block_of(const int64_t *starts, int count, int64_t position) {
-    int low = 0, high = count - 1;
-    while (low < high) {
-        const int middle = low + (high - low) / 2;
-        if (starts[middle + 1] <= position) low = middle + 1;
-        else high = middle;
-    }
-    return low;
+    return (int)shard_first_above((shard_ints){(void *)starts, true}, 1, count, position) - 1;
 }
 
 int shard_layout_owner(const shard_layout *layout, int64_t row) {

@@ -1,9 +1,6 @@
 /* A look at some rows from the middle of each rank's, for signs of nodes. */
-#include "dist_matrix.h"
+#include "block.h"
 
-#include "dist/transport/host.h"
-
-#include <stdlib.h>
 #include <string.h>
 
 enum { LEAST_ROWS_A_RANK = 64, SAMPLED_ROWS = 1024 };
@@ -11,15 +8,10 @@ enum { LEAST_ROWS_A_RANK = 64, SAMPLED_ROWS = 1024 };
 /* Bits that stay set unless some rank's sample speaks against them. The first two are shifted by the rows of a node. */
 enum { CONSECUTIVE = 1, IN_PARTS = 1 << 16, TWINS = 1 };
 
-static int compare_rows(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 /* For another rank's column, it is enough that any row has it. */
 static bool has_column(const shard_dist_matrix *a, shard_ints columns, int64_t length, int64_t column) {
     const int64_t own = column - a->columns->first;
-    if (own < 0 || own >= a->columns->count)
-        return a->ghost_count > 0 && bsearch(&column, a->ghosts, (size_t)a->ghost_count, sizeof column, compare_rows);
+    if (own < 0 || own >= a->columns->count) return shard_find_id(a->ghosts, a->ghost_count, column) >= 0;
     for (int64_t k = 0; k < length; k++)
         if (shard_ints_get(columns, k) == own) return true;
     return false;

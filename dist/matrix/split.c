@@ -29,19 +29,11 @@ static shard_status copy_whole(shard_dist_matrix *a, const shard_csr_view *rows,
     if (bad_row == SHARD_NO_FAULT) SHARD_CHECK(kernels->pattern.check_rows(device, rows, &faults));
     *copied = faults.outside == SHARD_NO_FAULT && faults.descent == SHARD_NO_FAULT && faults.repeated == SHARD_NO_FAULT;
     if (!*copied) return SHARD_OK;
-    shard_csr_view shape = interior_shape(a, rows->entries);
-    shard_storage storage = {0};
-    shard_status status = SHARD_OK;
-    const shard_type offset_type = shard_ints_type(shape.offsets), index_type = shard_ints_type(shape.columns);
-    SHARD_TRY(shard_ints_copy(device, rows->rows + 1, rows->offsets, -rows->base, offset_type, &storage.outer));
-    SHARD_TRY(shard_ints_copy(device, rows->entries, rows->columns, -rows->base, index_type, &storage.indices));
-    SHARD_TRY(
-        shard_buffer_clone(device, values_in, rows->values, rows->entries, shard_type_size(a->type), &storage.values));
-    SHARD_TRY(shard_adopt_block(a->comm->context, &shape, &storage, &a->interior));
-    SHARD_TRY(shard_attach_no_boundary(a));
-done:
-    shard_storage_free(&storage);
-    return status;
+    const shard_csr_view shape = interior_shape(a, rows->entries);
+    SHARD_CHECK(shard_copy_block(a->comm->context, rows, &shape, &a->interior));
+    const shard_buffer *values = &a->interior->storage.values;
+    if (values->data) SHARD_CHECK(shard_copy_in(device, values->data, values_in, rows->values, values->bytes));
+    return shard_attach_no_boundary(a);
 }
 
 static shard_status check_offsets(const shard_dist_matrix *a, const shard_csr_view *rows) {

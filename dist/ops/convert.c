@@ -2,19 +2,9 @@
 #include "dist/matrix/build.h"
 
 static shard_status copy_pattern(const shard_matrix *block, shard_type type, shard_matrix **out) {
-    shard_device *device = &block->context->device;
     shard_csr_view shape = shard_matrix_view(block);
-    shard_storage storage = {0};
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, shape.offsets.data, shape.rows + 1,
-                                 shard_int_bytes(shape.offsets.wide), &storage.outer));
-    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_BACKEND, shape.columns.data, shape.entries,
-                                 shard_int_bytes(shape.columns.wide), &storage.indices));
     shape.type = type;
-    SHARD_TRY(shard_adopt_block(block->context, &shape, &storage, out));
-done:
-    shard_storage_free(&storage);
-    return status;
+    return shard_copy_block(block->context, &shape, &shape, out);
 }
 
 static shard_status convert_values(const shard_dist_matrix *a, shard_dist_matrix *converted) {

@@ -18,18 +18,6 @@ static shard_status filter(const shard_dist_matrix *a, shard_status status, cons
     return shard_dist_matrix_connect(a->comm, status, result, out);
 }
 
-shard_status shard_dist_prune(const shard_dist_matrix *a, double threshold, shard_dist_matrix **out) {
-    if (out) *out = NULL;
-    SHARD_REQUIRE_POINTER(a);
-    SHARD_TRACE(a->comm->context, "a=%p, threshold=%g", (const void *)a, threshold);
-    SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_FILTER);
-    shard_status status = shard_check_present(__func__, "out", out);
-    if (status == SHARD_OK) status = shard_check_threshold(__func__, threshold);
-    SHARD_CHECK(shard_agree_equal(a->comm, status, "the threshold", threshold));
-    const shard_rule rule = shard_rule_above(threshold);
-    return filter(a, SHARD_OK, &rule, &rule, out);
-}
-
 static shard_status sum_counts(void *comm, shard_status status, int64_t *counts, int length) {
     return shard_allreduce(comm, status, counts, length, MPI_INT64_T, MPI_SUM);
 }
@@ -44,19 +32,29 @@ static shard_dense values_of(const shard_matrix *block) {
     return shard_dense_vector(block->arrays.type, block->arrays.entries, block->arrays.values);
 }
 
-shard_status shard_dist_prune_percentage(const shard_dist_matrix *a, double percentage, shard_dist_matrix **out) {
+/* `amount` is a percentage or a threshold. */
+static shard_status prune(const char *caller, const shard_dist_matrix *a, bool by_percentage, double amount,
+                          shard_dist_matrix **out) {
     if (out) *out = NULL;
-    SHARD_REQUIRE_POINTER(a);
-    SHARD_TRACE(a->comm->context, "a=%p, percentage=%g", (const void *)a, percentage);
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, a, a != NULL, "is NULL");
+    shard_log(a->comm->context, SHARD_LOG_TRACE, "%s(a=%p, %s=%g)", caller, (const void *)a,
+              by_percentage ? "percentage" : "threshold", amount);
     SHARD_IN_PHASE(a->comm->device, SHARD_PHASE_FILTER);
-    shard_status status = shard_check_present(__func__, "out", out);
-    if (status == SHARD_OK) status = shard_check_percentage(__func__, percentage);
-    SHARD_CHECK(shard_agree_equal(a->comm, status, "the percentage", percentage));
+    shard_status status = shard_check_present(caller, "out", out);
+    if (status == SHARD_OK) status = (by_percentage ? shard_check_percentage : shard_check_threshold)(caller, amount);
+    SHARD_CHECK(shard_agree_equal(a->comm, status, by_percentage ? "the percentage" : "the threshold", amount));
     const shard_dense parts[] = {values_of(a->interior), values_of(a->boundary.matrix)};
-    double threshold = 0;
-    status = shard_dist_select_threshold(a->comm, parts, 2, percentage, &threshold);
-    const shard_rule rule = shard_rule_above(threshold);
+    shard_rule rule = shard_rule_above(amount);
+    if (by_percentage) status = shard_dist_select_threshold(a->comm, parts, 2, amount, &rule.threshold);
     return filter(a, status, &rule, &rule, out);
+}
+
+shard_status shard_dist_prune(const shard_dist_matrix *a, double threshold, shard_dist_matrix **out) {
+    return prune(__func__, a, false, threshold, out);
+}
+
+shard_status shard_dist_prune_percentage(const shard_dist_matrix *a, double percentage, shard_dist_matrix **out) {
+    return prune(__func__, a, true, percentage, out);
 }
 
 shard_status shard_dist_extract(const shard_dist_matrix *a, shard_fill fill, shard_diag diag, shard_dist_matrix **out) {

@@ -90,15 +90,12 @@ static shard_status number_rows(const shard_move *move, int64_t **numbers) {
 
 /* Collective, but a failure may be this rank's alone. */
 static shard_status pack(const shard_move *move, const shard_dist_matrix *a, shard_packed_rows *packed) {
-    shard_route route = {0};
     int64_t *own = NULL, *ghosts = NULL;
     shard_status status = number_rows(move, &own);
-    SHARD_TRY(shard_route_to_owners(a->columns, status, a->ghost_count, a->ghosts, &route));
-    SHARD_TRY(shard_route_look_up(&route, status, sizeof *own, own, (void *)&ghosts));
+    SHARD_TRY(shard_fetch_items(a->columns, status, sizeof *own, own, a->ghost_count, a->ghosts, (void *)&ghosts));
     SHARD_TRY(shard_pack_lengths(a, packed));
     SHARD_TRY(shard_pack_entries(a, move->rows.order, own, ghosts, packed));
 done:
-    shard_route_free(&route);
     free(own);
     free(ghosts);
     return status;

@@ -10,7 +10,7 @@
 typedef struct {
     int64_t column;
     const char *value;
-} entry;
+} row_entry;
 
 void shard_packed_rows_free(shard_packed_rows *packed) {
     free(packed->lengths.data);
@@ -40,22 +40,19 @@ shard_status shard_pack_lengths(const shard_dist_matrix *a, shard_packed_rows *o
     return status;
 }
 
-static int by_column(const void *a, const void *b) {
-    const int64_t left = ((const entry *)a)->column, right = ((const entry *)b)->column;
-    return (left > right) - (left < right);
-}
+#include "kernels/common/sort_row.inc"
 
-SHARD_INLINE entry *take(const shard_csr_view *block, int64_t begin, int64_t end, const int64_t *numbers, size_t bytes,
-                         entry *next) {
+SHARD_INLINE row_entry *take(const shard_csr_view *block, int64_t begin, int64_t end, const int64_t *numbers,
+                             size_t bytes, row_entry *next) {
     for (int64_t k = begin; k < end; k++)
-        *next++ = (entry){numbers[shard_column_of(block, k)], (const char *)block->values + (size_t)k * bytes};
+        *next++ = (row_entry){numbers[shard_column_of(block, k)], (const char *)block->values + (size_t)k * bytes};
     return next;
 }
 
-SHARD_INLINE void put(entry *row, int64_t length, size_t bytes, shard_packed_rows out, int64_t place) {
+SHARD_INLINE void put(row_entry *row, int64_t length, size_t bytes, shard_packed_rows out, int64_t place) {
     bool sorted = true;
     for (int64_t k = 1; k < length; k++) sorted &= row[k - 1].column < row[k].column;
-    if (!sorted) qsort(row, (size_t)length, sizeof *row, by_column);
+    if (!sorted) sort_row(row, length, row + length);
     for (int64_t k = 0; k < length; k++) {
         char *value = (char *)out.values + (size_t)(place + k) * bytes;
         shard_ints_set(out.columns, place + k, row[k].column);
@@ -79,11 +76,11 @@ shard_status shard_pack_entries(const shard_dist_matrix *a, const int64_t *order
     shard_status status = SHARD_OK;
     shard_host_blocks blocks = {0};
     int64_t *places = NULL, longest = 0;
-    entry *scratch = NULL;
+    row_entry *scratch = NULL;
     for (int64_t row = 0; row < rows; row++)
         if (shard_ints_get(out->lengths, row) > longest) longest = shard_ints_get(out->lengths, row);
     out->columns.wide = a->columns->global > INT32_MAX;
-    SHARD_TRY(SHARD_HOST_ALLOC(scratch, longest));
+    SHARD_TRY(SHARD_HOST_ALLOC(scratch, longest + longest / 2));
     SHARD_TRY(find_places(rows, order, out->lengths, &places));
     SHARD_TRY(shard_bulk_alloc(a->local_entries, shard_int_bytes(out->columns.wide), (void *)&out->columns.data));
     SHARD_TRY(shard_bulk_alloc(a->local_entries, bytes, (void *)&out->values));
@@ -91,7 +88,7 @@ shard_status shard_pack_entries(const shard_dist_matrix *a, const int64_t *order
     const shard_csr_view interior = blocks.interior.view, boundary = blocks.boundary.view;
     for (int64_t row = 0, cursor = 0, place = 0; row < rows; row++) {
         const shard_row_parts parts = shard_row_parts_of(&blocks, row, &cursor);
-        entry *end = take(&boundary, parts.left, parts.right, ghosts, bytes, scratch);
+        row_entry *end = take(&boundary, parts.left, parts.right, ghosts, bytes, scratch);
         end = take(&interior, parts.begin, parts.end, own, bytes, end);
         end = take(&boundary, parts.right, parts.last, ghosts, bytes, end);
         put(scratch, end - scratch, bytes, *out, places ? places[row] : place);

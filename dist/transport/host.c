@@ -167,9 +167,3 @@ void shard_index_free(shard_index *index) {
     shard_buffer_free(&index->buffer);
     *index = (shard_index){0};
 }
-
-shard_status shard_pick(shard_device *device, int64_t count, size_t bytes, shard_ints index, const void *in,
-                        void *out) {
-    if (index.data) return device->kernels.array.gather(device, count, bytes, index, in, out);
-    return in == out ? SHARD_OK : shard_copy_async(device, SHARD_COPY_WITHIN, out, in, (size_t)count * bytes);
-}

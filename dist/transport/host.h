@@ -69,8 +69,6 @@ shard_status shard_backend_read(shard_device *device, shard_memory where, const 
 shard_status shard_backend_ints(shard_device *device, shard_memory where, int64_t count, shard_buffer *copy,
                                 shard_ints *ints);
 
-static inline size_t shard_int_bytes(bool wide) { return wide ? sizeof(int64_t) : sizeof(int32_t); }
-
 /* Indices in back-end memory. It starts as {0}, which stands for no reordering. */
 typedef struct {
     shard_buffer buffer;
@@ -81,13 +79,5 @@ typedef struct {
 shard_status shard_index_upload(shard_device *device, int64_t count, const int64_t *values, const int64_t *order,
                                 int64_t shift, shard_index *out);
 void shard_index_free(shard_index *index);
-
-/* out[i] = in[index[i]], or a plain copy for an index with NULL data. */
-shard_status shard_pick(shard_device *device, int64_t count, size_t bytes, shard_ints index, const void *in, void *out);
-
-static inline shard_ints shard_ints_from(shard_ints array, int64_t first) {
-    if (array.data) array.data = (char *)array.data + (size_t)first * shard_int_bytes(array.wide);
-    return array;
-}
 
 #endif

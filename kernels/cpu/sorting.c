@@ -3,7 +3,7 @@
 #include "kernels/base/buffer.h"
 #include "moves.h"
 
-enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS, SHORT_RUN = 16 };
+enum { RADIX_BITS = 11, RADIX = 1 << RADIX_BITS };
 
 typedef struct {
     shard_ints keys, order;
@@ -132,24 +132,7 @@ typedef struct {
     int64_t column, source;
 } row_entry;
 
-/* A merge sort. `spare` has room for half of the entries. */
-static void sort_entries(row_entry *entries, int64_t count, row_entry *spare) {
-    if (count <= SHORT_RUN) {
-        for (int64_t i = 1; i < count; i++) {
-            const row_entry moving = entries[i];
-            int64_t place = i;
-            for (; place > 0 && entries[place - 1].column > moving.column; place--) entries[place] = entries[place - 1];
-            entries[place] = moving;
-        }
-        return;
-    }
-    const int64_t half = count / 2;
-    sort_entries(entries, half, spare);
-    sort_entries(entries + half, count - half, spare);
-    memcpy(spare, entries, half * sizeof *spare);
-    for (int64_t left = 0, right = half, place = 0; left < half; place++)
-        entries[place] = right < count && entries[right].column < spare[left].column ? entries[right++] : spare[left++];
-}
+#include "kernels/common/sort_row.inc"
 
 typedef struct {
     shard_csr_view a;
@@ -185,7 +168,7 @@ static void sort_part(void *argument, int part, int parts) {
         if (is_sorted(&a, begin, begin + count)) continue;
         for (int64_t i = 0; i < count; i++)
             entries[i] = (row_entry){shard_ints_get(a.columns, begin + i), shard_ints_get(a.source, begin + i)};
-        sort_entries(entries, count, entries + count);
+        sort_row(entries, count, entries + count);
         for (int64_t i = 0; i < count; i++) {
             shard_ints_set(a.columns, begin + i, entries[i].column);
             shard_ints_set(a.source, begin + i, entries[i].source);

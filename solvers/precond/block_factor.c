@@ -6,7 +6,6 @@
 
 typedef struct {
     shard_preconditioner base;
-    shard_factor_type type;
     shard_factor *factor;
     int64_t bytes; /* that two sweeps move */
 } block_precond;
@@ -17,14 +16,15 @@ static shard_status apply(shard_linop *base, shard_status status, const void *x,
     return status == SHARD_OK ? shard_factor_run(self->factor, x, y) : status;
 }
 
-static shard_status refresh(shard_preconditioner *base, const shard_precond_request *request) {
+/* A factor that exists only takes the new values. */
+static shard_status build(shard_preconditioner *base, const shard_precond_request *request) {
     block_precond *self = (block_precond *)base;
     shard_comm *comm = request->matrix->comm;
     const shard_csr_view block = shard_matrix_view(request->matrix->interior);
-    base->negated = self->type == SHARD_IC0 && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
-    self->bytes = shard_csr_pass_bytes(block.type, 2 * block.rows, block.entries);
     shard_factor_options options = shard_factor_defaults();
-    options.type = self->type;
+    options.type = base->kind == &shard_ic0_kind ? SHARD_IC0 : SHARD_ILU0;
+    base->negated = options.type == SHARD_IC0 && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
+    self->bytes = shard_csr_pass_bytes(block.type, 2 * block.rows, block.entries);
     const shard_row_names names = {request->matrix->rows->first, request->matrix->rows->origins};
     shard_status status =
         self->factor ? shard_factor_refresh(self->factor, &block, base->negated)
@@ -40,16 +40,11 @@ static shard_status refresh(shard_preconditioner *base, const shard_precond_requ
 
 static void release(shard_preconditioner *base) { shard_factor_destroy(((block_precond *)base)->factor); }
 
-static shard_status build(shard_preconditioner *base, const shard_precond_request *request) {
-    ((block_precond *)base)->type = base->kind->traits & SHARD_DEFINITE ? SHARD_IC0 : SHARD_ILU0;
-    return refresh(base, request);
-}
-
 const shard_precond_kind shard_ilu0_kind = {.name = "ilu0",
                                             .traits = SHARD_LINEAR,
                                             .bytes = sizeof(block_precond),
                                             .build = build,
-                                            .refresh = refresh,
+                                            .refresh = build,
                                             .apply = apply,
                                             .release = release};
 
@@ -57,6 +52,6 @@ const shard_precond_kind shard_ic0_kind = {.name = "ic0",
                                            .traits = SHARD_LINEAR | SHARD_DEFINITE,
                                            .bytes = sizeof(block_precond),
                                            .build = build,
-                                           .refresh = refresh,
+                                           .refresh = build,
                                            .apply = apply,
                                            .release = release};

@@ -33,10 +33,8 @@ static shard_status build_identity(shard_preconditioner *self, const shard_preco
         return SHARD_OK;
     }
     SHARD_CHECK(allocate(self));
-    shard_device *device = a->comm->device;
-    const shard_vector_shape shape = {a->type, a->rows->count, NULL};
     const shard_step fill = {.kind = SHARD_STEP_SET, .out = (void *)self->op.diagonal, .a = {weight, NULL}};
-    return shard_agree(a->comm, device->kernels.vector.pass(device, &shape, &fill, 1));
+    return shard_agree(a->comm, shard_run_step(a->rows, a->type, fill));
 }
 
 /* Collective. Whether a vector that is constant on each rank, unless `varies` there, is so over all. */

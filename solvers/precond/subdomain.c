@@ -7,17 +7,6 @@ typedef struct {
     int32_t *row, *owner;
 } assignment;
 
-shard_status shard_gather_rows(const shard_dist_matrix *a, shard_status status, const shard_host_rows *mine,
-                               shard_host_rows *out) {
-    const int64_t count = a->comm->rank == 0 ? a->rows->global : 0;
-    int64_t *all = NULL;
-    if (status == SHARD_OK) status = SHARD_HOST_ALLOC(all, count);
-    for (int64_t i = 0; i < count && status == SHARD_OK; i++) all[i] = i;
-    status = shard_fetch_rows(a->rows, status, mine, a->type, count, all, out);
-    free(all);
-    return status;
-}
-
 /* The total size of the entries that join the columns of two ranks. */
 static double cut_by(const shard_block *a, const int32_t *owner) {
     double cut = 0;
@@ -67,14 +56,13 @@ done:
 }
 
 /* Collective. */
-static shard_status assign(const shard_dist_matrix *a, const shard_host_rows *mine, int64_t least_rows, assignment *out,
-                           bool *singular) {
+static shard_status assign(const shard_dist_matrix *a, int64_t least_rows, assignment *out, bool *singular) {
     shard_comm *comm = a->comm;
     const int count = (int)a->rows->global;
     shard_host_rows all = {0};
     shard_status status = SHARD_HOST_ALLOC(out->row, count);
     if (status == SHARD_OK) status = SHARD_HOST_ALLOC(out->owner, count);
-    status = shard_gather_rows(a, status, mine, &all);
+    status = shard_copy_rows(a, status, a->type, 0, comm->rank == 0 ? count : 0, NULL, &all);
     if (status == SHARD_OK && comm->rank == 0) status = assign_on_first_rank(a, &all, least_rows, out, singular);
     shard_host_rows_free(&all);
     SHARD_CHECK(shard_allreduce(comm, status, singular, 1, MPI_C_BOOL, MPI_LOR));
@@ -136,7 +124,7 @@ shard_status shard_subdomain_create(const shard_dist_matrix *a, const shard_solv
     assignment plan = {0};
     SHARD_TRY(shard_agree(comm, shard_dist_host_rows(a, &mine)));
     if (comm->size > 1 && a->entries <= options->matching_limit && a->rows->global <= options->matching_limit)
-        SHARD_TRY(assign(a, &mine, options->block_rows, &plan, &out->singular));
+        SHARD_TRY(assign(a, options->block_rows, &plan, &out->singular));
     SHARD_TRY(fetch(a, list_own_columns(a->rows, &plan, out), &mine, &plan, out, &rows));
     for (int layer = 0; layer < overlap && comm->size > 1; layer++)
         SHARD_TRY(fetch(a, add_layer(a, &rows, out), &mine, &plan, out, &rows));

@@ -22,10 +22,6 @@ shard_status shard_subdomain_create(const shard_dist_matrix *a, const shard_solv
                                     shard_subdomain *out);
 void shard_subdomain_free(shard_subdomain *subdomain);
 
-/* Collective. All of the matrix's rows on the first rank, and none on the others. `mine` is the rank's own. */
-shard_status shard_gather_rows(const shard_dist_matrix *a, shard_status status, const shard_host_rows *mine,
-                               shard_host_rows *out);
-
 /* Local. Threshold ILU of a conditioned block, with sorted rows that hold L, whose unit diagonal is implied, and U. A
  * row of each keeps the largest entries above `drop`, up to `fill` more than `a` has there. Tiny pivots are enlarged.
  */

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INSERTION_LIMIT = 32 };
-
 typedef struct {
     int64_t column;
     double value[2];
@@ -63,28 +61,7 @@ shard_status shard_file_rows_collect(shard_file_rows *rows, shard_entries *entri
     return shard_file_rows_tidy(rows);
 }
 
-static void insertion_sort(row_entry *entries, int64_t count) {
-    for (int64_t i = 1; i < count; i++) {
-        const row_entry moved = entries[i];
-        int64_t k = i;
-        for (; k > 0 && entries[k - 1].column > moved.column; k--) entries[k] = entries[k - 1];
-        entries[k] = moved;
-    }
-}
-
-/* Stable, which qsort is not. `spare` holds count / 2 entries. */
-static void merge_sort(row_entry *entries, int64_t count, row_entry *spare) {
-    if (count <= INSERTION_LIMIT) {
-        insertion_sort(entries, count);
-        return;
-    }
-    const int64_t half = count / 2;
-    merge_sort(entries, half, spare);
-    merge_sort(entries + half, count - half, spare);
-    memcpy(spare, entries, (size_t)half * sizeof *entries);
-    for (int64_t left = 0, right = half, k = 0; left < half; k++)
-        entries[k] = right < count && entries[right].column < spare[left].column ? entries[right++] : spare[left++];
-}
+#include "kernels/common/sort_row.inc"
 
 static bool is_ascending(shard_ints columns, int64_t begin, int64_t end) {
     bool ascending = true;
@@ -96,7 +73,7 @@ static bool is_ascending(shard_ints columns, int64_t begin, int64_t end) {
 static int64_t tidy_row(const shard_file_rows *rows, int64_t begin, int64_t end, int64_t kept, row_entry *scratch) {
     const int64_t count = end - begin;
     for (int64_t k = 0; k < count; k++) scratch[k] = load(rows, begin + k);
-    merge_sort(scratch, count, scratch + count);
+    sort_row(scratch, count, scratch + count);
     for (int64_t k = 0; k < count;) {
         row_entry sum = scratch[k];
         for (k++; k < count && scratch[k].column == sum.column; k++) {

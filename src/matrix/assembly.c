@@ -19,9 +19,7 @@ static shard_status keep_marked(shard_device *device, const shard_csr_view *a, c
     shard_filter_output output = {.capacity = kept, .columns = view->columns};
     if (kept < a->entries) {
         SHARD_CHECK(shard_ints_alloc(device, kept + 1, a->offsets.wide, &out->starts, &output.positions));
-        const shard_ints last = {(char *)out->starts.data + kept * shard_type_size(shard_ints_type(a->offsets)),
-                                 a->offsets.wide};
-        SHARD_CHECK(device->kernels.array.sequence(device, 1, a->entries, 0, last));
+        SHARD_CHECK(device->kernels.array.sequence(device, 1, a->entries, 0, shard_ints_from(output.positions, kept)));
     }
     SHARD_CHECK(device->kernels.filter.offsets(device, &input, marks, 0, view->offsets, NULL));
     return device->kernels.filter.compact(device, &input, marks, &output);
@@ -67,18 +65,11 @@ shard_status shard_assembly_create(shard_device *device, const shard_triplets *t
     return status;
 }
 
-shard_status shard_gather_values(shard_device *device, const shard_csr_view *a, void *out) {
-    const size_t bytes = shard_type_size(a->type);
-    if (a->source.data) return device->kernels.array.gather(device, a->entries, bytes, a->source, a->values, out);
-    return shard_copy_async(device, SHARD_COPY_WITHIN, out, a->values, (size_t)a->entries * bytes);
-}
-
 shard_status shard_assembly_sum(shard_device *device, const shard_assembly *assembly, shard_type type,
                                 const void *values, void *sums) {
-    shard_csr_view view = assembly->pattern.view;
-    view.type = type;
-    view.values = values;
-    if (!assembly->starts.data) return shard_gather_values(device, &view, sums);
+    const shard_csr_view view = assembly->pattern.view;
+    if (!assembly->starts.data)
+        return shard_pick(device, view.entries, shard_type_size(type), view.source, values, sums);
     const shard_ints starts = {assembly->starts.data, view.offsets.wide};
     return device->kernels.pattern.sum_runs(device, view.entries, type, starts, view.source, values, sums);
 }

@@ -1,7 +1,7 @@
 #include "ints.h"
 
 shard_status shard_ints_alloc(shard_device *device, int64_t count, bool wide, shard_buffer *buffer, shard_ints *ints) {
-    SHARD_CHECK(shard_buffer_alloc(device, count, wide ? sizeof(int64_t) : sizeof(int32_t), buffer));
+    SHARD_CHECK(shard_buffer_alloc(device, count, shard_int_bytes(wide), buffer));
     *ints = (shard_ints){buffer->data, wide};
     return SHARD_OK;
 }
@@ -17,8 +17,14 @@ shard_status shard_ints_read(shard_device *device, shard_ints array, int64_t pos
         int64_t wide;
         int32_t narrow;
     } read = {0};
-    const size_t bytes = array.wide ? sizeof read.wide : sizeof read.narrow;
-    SHARD_CHECK(shard_copy_out(device, SHARD_MEMORY_HOST, &read, (const char *)array.data + position * bytes, bytes));
+    SHARD_CHECK(shard_copy_out(device, SHARD_MEMORY_HOST, &read, shard_ints_from(array, position).data,
+                               shard_int_bytes(array.wide)));
     *value = array.wide ? read.wide : read.narrow;
     return SHARD_OK;
+}
+
+shard_status shard_pick(shard_device *device, int64_t count, size_t bytes, shard_ints index, const void *in,
+                        void *out) {
+    if (index.data) return device->kernels.array.gather(device, count, bytes, index, in, out);
+    return in == out ? SHARD_OK : shard_copy_async(device, SHARD_COPY_WITHIN, out, in, (size_t)count * bytes);
 }

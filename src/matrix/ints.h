@@ -13,6 +13,8 @@ static inline shard_type shard_index_type_for(int64_t largest) { return largest 
 
 static inline shard_type shard_ints_type(shard_ints array) { return array.wide ? SHARD_I64 : SHARD_I32; }
 
+static inline size_t shard_int_bytes(bool wide) { return wide ? sizeof(int64_t) : sizeof(int32_t); }
+
 /* shard_buffer_alloc(), and a view of the result. */
 shard_status shard_ints_alloc(shard_device *device, int64_t count, bool wide, shard_buffer *buffer, shard_ints *ints);
 
@@ -22,5 +24,13 @@ shard_status shard_ints_copy(shard_device *device, int64_t count, shard_ints fro
 
 /* Brings one element to the host, and waits. */
 shard_status shard_ints_read(shard_device *device, shard_ints array, int64_t position, int64_t *value);
+
+/* out[i] = in[index[i]], or a plain copy for an index with NULL data. */
+shard_status shard_pick(shard_device *device, int64_t count, size_t bytes, shard_ints index, const void *in, void *out);
+
+static inline shard_ints shard_ints_from(shard_ints array, int64_t first) {
+    if (array.data) array.data = (char *)array.data + (size_t)first * shard_int_bytes(array.wide);
+    return array;
+}
 
 #endif

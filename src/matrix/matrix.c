@@ -75,9 +75,8 @@ static shard_status supply_offset(shard_matrix *matrix) {
     return device->kernels.array.sequence(device, 1, a->base, 0, shard_ints_of(a->offsets, a->offset_type));
 }
 
-/* Takes over `storage`, if there is one, when it succeeds. */
-static shard_status make(shard_context *context, const shard_sparse *arrays, shard_order order, shard_storage *storage,
-                         shard_matrix **out) {
+shard_status shard_matrix_adopt(shard_context *context, const shard_sparse *arrays, shard_order order,
+                                shard_storage *storage, shard_matrix **out) {
     shard_matrix *matrix = *out = NULL;
     SHARD_CHECK(SHARD_HOST_ALLOC(matrix, 1));
     matrix->context = shard_context_retain(context);
@@ -112,13 +111,28 @@ shard_status shard_adopt_block(shard_context *context, const shard_csr_view *sha
     shard_status status = SHARD_OK;
     if (!storage->values.data)
         status = shard_buffer_alloc(&context->device, shape->entries, shard_type_size(shape->type), &storage->values);
-    if (status == SHARD_OK) status = make(context, &arrays, SHARD_ORDER_STRICT, storage, out);
+    if (status == SHARD_OK) status = shard_matrix_adopt(context, &arrays, SHARD_ORDER_STRICT, storage, out);
     shard_storage_free(storage);
     return status;
 }
 
+shard_status shard_copy_block(shard_context *context, const shard_csr_view *a, const shard_csr_view *shape,
+                              shard_matrix **out) {
+    shard_device *device = &context->device;
+    shard_storage storage = {0};
+    shard_status status = SHARD_OK;
+    SHARD_TRY(
+        shard_ints_copy(device, a->rows + 1, a->offsets, -a->base, shard_ints_type(shape->offsets), &storage.outer));
+    SHARD_TRY(
+        shard_ints_copy(device, a->entries, a->columns, -a->base, shard_ints_type(shape->columns), &storage.indices));
+    SHARD_TRY(shard_adopt_block(context, shape, &storage, out));
+done:
+    shard_storage_free(&storage);
+    return status;
+}
+
 shard_status shard_matrix_share_pattern(shard_matrix *lender, shard_type type, shard_matrix **out) {
-    SHARD_CHECK(make(lender->context, &lender->arrays, lender->order, NULL, out));
+    SHARD_CHECK(shard_matrix_adopt(lender->context, &lender->arrays, lender->order, NULL, out));
     shard_matrix *matrix = *out;
     matrix->owned = true;
     matrix->lender = shard_matrix_retain(lender);
@@ -134,14 +148,7 @@ shard_status shard_matrix_share_pattern(shard_matrix *lender, shard_type type, s
 
 shard_status shard_matrix_wrap(shard_context *context, const shard_sparse *arrays, shard_order order,
                                shard_matrix **out) {
-    return make(context, arrays, order, NULL, out);
-}
-
-shard_status shard_matrix_adopt(shard_context *context, const shard_sparse *shape, shard_order order,
-                                shard_storage *storage, shard_matrix **out) {
-    const shard_status status = make(context, shape, order, storage, out);
-    shard_storage_free(storage);
-    return status;
+    return shard_matrix_adopt(context, arrays, order, NULL, out);
 }
 
 static shard_status inspect(const char *caller, shard_matrix *matrix) {

@@ -61,7 +61,7 @@ void shard_storage_free(shard_storage *storage);
 shard_matrix *shard_matrix_retain(shard_matrix *matrix);
 
 /* Makes an owned matrix of buffers that hold a valid pattern, with no copy and no check. The pointers in `shape` are
- * ignored. `storage` is left empty, even by a failure. */
+ * ignored. It takes over what is in `storage`, which needs freeing after a failure. */
 shard_status shard_matrix_adopt(shard_context *context, const shard_sparse *shape, shard_order order,
                                 shard_storage *storage, shard_matrix **out);
 
@@ -69,6 +69,10 @@ shard_status shard_matrix_adopt(shard_context *context, const shard_sparse *shap
  * storage lacks get their room, and are not yet written. */
 shard_status shard_adopt_block(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
                                shard_matrix **out);
+
+/* Such a matrix with a copy of the pattern of `a`, the type and index widths of `shape`, and no values written. */
+shard_status shard_copy_block(shard_context *context, const shard_csr_view *a, const shard_csr_view *shape,
+                              shard_matrix **out);
 
 /* An owned matrix with the very offsets and indices of the owned CSR matrix `lender`, which it keeps alive, and with
  * values of `type` that are not yet written. */

@@ -1,5 +1,5 @@
 /* Any format, and its transpose, row by row; and triplets summed into a pattern. Everything here is set-up, and may
- * wait, except the two calls that say "Queues". */
+ * wait, except the call that says "Queues". */
 #ifndef SHARD_SRC_PATTERN_H
 #define SHARD_SRC_PATTERN_H
 
@@ -24,9 +24,6 @@ shard_status shard_pattern_transpose(shard_device *device, const shard_csr_view 
 /* Triplets at one position keep their order. Memory does not grow with the number of columns. */
 shard_status shard_pattern_group(shard_device *device, const shard_triplets *triplets, shard_pattern *out);
 void shard_pattern_free(shard_pattern *pattern);
-
-/* Queues a copy of the values in the order of the entries, without conjugating them. */
-shard_status shard_gather_values(shard_device *device, const shard_csr_view *a, void *out);
 
 /* How the values of some triplets are summed into a pattern with strictly sorted rows. It starts as {0}. */
 typedef struct {

@@ -60,7 +60,8 @@ static shard_status gather_values(draft *d) {
     shard_buffer values = {0};
     SHARD_CHECK(shard_buffer_alloc(d->device, before.entries, shard_type_size(before.type), &values));
     replace_values(d, before.type, values);
-    return shard_gather_values(d->device, &before, values.data);
+    return shard_pick(d->device, before.entries, shard_type_size(before.type), before.source, before.values,
+                      values.data);
 }
 
 static shard_status change_type(draft *d, shard_type type) {

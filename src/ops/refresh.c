@@ -56,7 +56,7 @@ static shard_status follow_original(const plain_rows *rows) {
     const shard_csr_view *from = &rows->original.view;
     void *to = shard_matrix_values(rows->matrix);
     if (rows->sums.starts.data) return shard_assembly_sum(device, &rows->sums, from->type, from->values, to);
-    return shard_gather_values(device, from, to);
+    return shard_pick(device, from->entries, shard_type_size(from->type), from->source, from->values, to);
 }
 
 static shard_spgemm_operands operands_of(shard_refresh_plan *plan) {

@@ -1,7 +1,6 @@
 #include "whole.h"
 
 #include "kernels/common/any_value.h"
-#include "solvers/precond/subdomain.h"
 
 #include <stdlib.h>
 
@@ -23,11 +22,9 @@ shard_status shard_read_own_rows(const shard_dist_matrix *a, shard_matrix_rows *
 
 shard_status shard_read_whole(const shard_dist_matrix *a, shard_matrix_rows *out) {
     if (a->comm->size == 1) return shard_read_own_rows(a, out);
-    shard_matrix_rows own = {0};
-    const shard_status status = shard_gather_rows(a, shard_read_own_rows(a, &own), &own.copied, &out->copied);
-    shard_matrix_rows_free(&own);
+    SHARD_CHECK(shard_copy_rows(a, SHARD_OK, a->type, 0, a->comm->rank == 0 ? a->rows->global : 0, NULL, &out->copied));
     out->view = view_of(&out->copied, a->type);
-    return shard_agree(a->comm, status);
+    return SHARD_OK;
 }
 
 double shard_whole_bytes(const shard_dist_matrix *a) {

@@ -47,6 +47,7 @@ static shard_status open_port(shard_comm *comm, shard_peers *messages, size_t ma
     SHARD_CHECK(SHARD_HOST_ALLOC(port->sends.requests, count));
     SHARD_CHECK(SHARD_HOST_ALLOC(port->receives.requests, count));
     SHARD_CHECK(SHARD_HOST_ALLOC(port->arrivals, count));
+    if (comm->device->backend != SHARD_BACKEND_GPU) return SHARD_OK;
     return comm->device->kernels.runtime.event_create(comm->device, &port->event);
 }
 

@@ -32,12 +32,6 @@ static size_t available(shard_device *device) {
     return shard_host_available();
 }
 
-static shard_memory locate(const shard_device *device, const void *memory) {
-    (void)device;
-    (void)memory;
-    return SHARD_MEMORY_BACKEND;
-}
-
 /* A copy, or a fill if `from` is NULL. */
 typedef struct {
     char *to;
@@ -74,30 +68,12 @@ static shard_status wait_for_nothing(shard_device *device) {
     return SHARD_OK;
 }
 
-static shard_status event_create(shard_device *device, shard_event **out) {
-    (void)device;
-    *out = NULL;
-    return SHARD_OK;
-}
-
-static shard_status pass_event(shard_device *device, shard_event *event) {
-    (void)event;
-    return wait_for_nothing(device);
-}
-
-static void event_destroy(shard_device *device, shard_event *event) { (void)pass_event(device, event); }
-
 void shard_cpu_add_runtime(shard_kernels *kernels) {
     kernels->runtime = (shard_runtime_kernels){.close = close_device,
                                                .allocate = allocate,
                                                .release = release,
                                                .available = available,
-                                               .locate = locate,
                                                .copy = copy,
                                                .fill = fill,
-                                               .wait = wait_for_nothing,
-                                               .event_create = event_create,
-                                               .event_record = pass_event,
-                                               .event_wait = pass_event,
-                                               .event_destroy = event_destroy};
+                                               .wait = wait_for_nothing};
 }

@@ -20,7 +20,7 @@ typedef struct {
     void (*release)(shard_device *device, shard_space space, void *memory);
     /* An estimate of the bytes that could still be allocated. */
     size_t (*available)(shard_device *device);
-    /* Where a caller's array lives. It neither waits nor fails. */
+    /* Where a caller's array lives. It neither waits nor fails. Only a GPU has it. */
     shard_memory (*locate)(const shard_device *device, const void *memory);
     /* Host memory must stay as it is until the next wait. */
     shard_status (*copy)(shard_device *device, shard_copy_direction direction, void *to, const void *from,
@@ -28,7 +28,7 @@ typedef struct {
     shard_status (*fill)(shard_device *device, void *memory, int byte, size_t bytes);
     /* Waits for the stream, and reports any failure in its work. */
     shard_status (*wait)(shard_device *device);
-    /* Set-up. A back end without a stream may give NULL. */
+    /* Only a GPU has events. Creating one is set-up. */
     shard_status (*event_create)(shard_device *device, shard_event **out);
     shard_status (*event_record)(shard_device *device, shard_event *event);
     shard_status (*event_wait)(shard_device *device, shard_event *event);

@@ -2,7 +2,6 @@
 #include "job.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static shard_status open_matrix(job *run) {
     if (run->options.matrix) {

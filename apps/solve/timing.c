@@ -3,7 +3,6 @@
 #include "job.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 enum { INDEX_BYTES = 4 };

@@ -5,7 +5,6 @@
 
 #include <shard/fortran.h>
 #include <shard/rigid_body.h>
-#include <string.h>
 
 /* Errors name the module's procedures. */
 static const char from_csr[] = "shard_dist_matrix_from_csr", from_triplets[] = "shard_dist_matrix_from_triplets",

@@ -5,8 +5,6 @@
 #include "dist/matrix/vectors.h"
 #include "pass.h"
 
-#include <stdlib.h>
-
 typedef struct {
     shard_linop *op;
     double weight;

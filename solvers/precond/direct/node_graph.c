@@ -1,6 +1,5 @@
 #include "node_graph.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 

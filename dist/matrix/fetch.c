@@ -51,19 +51,19 @@ shard_status shard_copy_rows(const shard_dist_matrix *a, shard_status status, sh
                              int64_t count, const int64_t *wanted, shard_host_rows *out) {
     shard_dist_matrix *converted = NULL;
     shard_host_rows mine = {0};
-    int64_t *run = NULL;
+    int64_t *list = NULL;
     int moves = wanted || first != a->rows->first || count != a->rows->count;
     SHARD_CHECK(shard_allreduce(a->comm, status, &moves, 1, MPI_INT, MPI_MAX));
     if (type != a->type) SHARD_CHECK(shard_dist_convert(a, type, true, &converted));
     status = shard_dist_host_rows(converted ? converted : a, moves ? &mine : out);
-    if (status == SHARD_OK && moves && !wanted) status = SHARD_HOST_ALLOC(run, count);
-    for (int64_t i = 0; run && i < count; i++) run[i] = first + i;
-    if (run) wanted = run;
-    if (moves) status = shard_fetch_rows(a->rows, status, &mine, type, wanted ? count : 0, wanted, out);
-    free(run);
+    if (status == SHARD_OK && moves) status = SHARD_HOST_ALLOC(list, count + 1);
+    for (int64_t i = 0; list && i < count; i++) list[i] = wanted ? wanted[i] : first + i;
+    status = shard_agree(a->comm, status);
+    if (status == SHARD_OK && list) status = shard_fetch_rows(a->rows, status, &mine, type, count, list, out);
+    free(list);
     shard_host_rows_free(&mine);
     shard_dist_matrix_destroy(converted);
-    return shard_agree(a->comm, status);
+    return status;
 }
 
 shard_status shard_renumber_columns(const shard_layout *columns, shard_status status, const int64_t *numbers,

@@ -61,6 +61,7 @@ void shard_hints_free(shard_hints *hints) {
     shard_vectors_free(&hints->near_null);
     shard_vectors_free(&hints->modes);
     free(hints->fields);
+    free(hints->saddle.roles);
     shard_dist_matrix_destroy(hints->schur);
     shard_dist_matrix_destroy(hints->gradient);
     shard_vectors_free(&hints->edges);

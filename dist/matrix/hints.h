@@ -9,6 +9,18 @@
 #include <shard/dist_hints.h>
 #include <shard/dist_matrix.h>
 
+/* A multiplier is a constraint whose row is dense, such as one that fixes a mean. */
+enum { SHARD_ORDINARY, SHARD_CONSTRAINT, SHARD_MULTIPLIER, SHARD_ROLES };
+
+/* What the block preconditioner has found. It starts as {0}. */
+typedef struct {
+    uint64_t version; /* the sum of those of the values and the hints */
+    int8_t *roles;    /* on the host, of the rank's rows; NULL if all are ordinary */
+    bool has_constraints, has_multipliers;
+    bool suits;  /* it is a saddle point like those of PDEs */
+    bool floats; /* a constant on the constraints is a null vector */
+} shard_saddle;
+
 /* It starts as {0}. */
 typedef struct {
     uint64_t version;                    /* rises, on all ranks together, with each change by the caller */
@@ -29,6 +41,7 @@ typedef struct {
     /* The gradient times each axis of its nodes' coordinates, and 0 for an edge that has lost an end; none without
      * them. `coordinates` then has the edges' middles. */
     shard_vectors edges;
+    shard_saddle saddle;
 } shard_hints;
 
 void shard_hints_free(shard_hints *hints);

@@ -1,17 +1,17 @@
-/* Stokes flow in the unit square, on a staggered grid: K = [A B^T; B 0]. The preconditioner is block diagonal, with
- * multigrid for A and the diagonal of B diag(A)^-1 B^T for the pressure, so the steps grow only slowly with the mesh.
- * Usage: stokes [cells along a side of the finest mesh] */
+/* Stokes flow in the unit square, on a staggered grid: K = [A B^T; B 0]. The solver finds the saddle point, and that
+ * the pressure is known only up to a constant. Its block preconditioner's steps grow only slowly with the mesh. Usage:
+ * stokes [cells along a side of the finest mesh] [options, such as field0.amg.sweeps=3] */
 #include "example.h"
 
 /* A cell's unknowns: the velocities through its left and lower sides, and the pressure at its centre. */
 enum { U, V, P, UNKNOWNS };
 enum { MOST_IN_A_ROW = 7 };
 
-/* A rank's rows of K, with the load and the true solution, and which of them are velocities and pressures. */
+/* A rank's rows of K, with the load and the true solution. */
 typedef struct {
-    int64_t n, count, entries, velocity_count, pressure_count;
-    int64_t *offsets, *columns, *velocities, *pressures;
-    double *values, *load, *exact, *constant_pressure;
+    int64_t n, count, entries;
+    int64_t *offsets, *columns;
+    double *values, *load, *exact;
 } flow;
 
 /* Velocities on the walls are zero, and cells beyond them have no unknowns. */
@@ -32,14 +32,11 @@ static void add_row(flow *f, int64_t row) {
     const int64_t along = di ? i : j, across = di ? j : i;
     const double h = 1.0 / (double)n, s = pi * h * (double)along, t = pi * h * ((double)across + 0.5);
     if (unknown == P) {
-        f->pressures[f->pressure_count++] = row;
-        f->constant_pressure[k] = 1;
         couple(f, i, j, U, h);
         couple(f, i + 1, j, U, -h);
         couple(f, i, j, V, h);
         couple(f, i, j + 1, V, -h);
     } else {
-        f->velocities[f->velocity_count++] = row;
         f->columns[f->entries] = row;
         f->values[f->entries++] = 4 + (across == 0 || across == n - 1);
     }
@@ -60,98 +57,31 @@ static flow assemble(int64_t n, int64_t first, int64_t count) {
     flow f = {.n = n,
               .offsets = allocate(count + 1, sizeof(int64_t)),
               .columns = allocate(MOST_IN_A_ROW * count, sizeof(int64_t)),
-              .velocities = allocate(count, sizeof(int64_t)),
-              .pressures = allocate(count, sizeof(int64_t)),
               .values = allocate(MOST_IN_A_ROW * count, sizeof(double)),
               .load = allocate(count, sizeof(double)),
-              .exact = allocate(count, sizeof(double)),
-              .constant_pressure = allocate(count, sizeof(double))};
+              .exact = allocate(count, sizeof(double))};
     for (int64_t row = first; row < first + count; row++) add_row(&f, row);
     return f;
 }
 
 static void release(const flow *f) {
-    void *arrays[] = {f->offsets, f->columns, f->velocities, f->pressures,
-                      f->values,  f->load,    f->exact,      f->constant_pressure};
+    void *arrays[] = {f->offsets, f->columns, f->values, f->load, f->exact};
     for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) free(arrays[i]);
 }
 
-/* B diag(A)^-1 B^T */
-static shard_dist_matrix *approximate_schur(shard_dist_matrix *a, shard_dist_matrix *b) {
-    shard_dist_matrix_info info;
-    check(shard_dist_matrix_describe(a, &info));
-    double *d = allocate(info.local_rows, sizeof *d);
-    const shard_dense diagonal = shard_dense_vector(SHARD_F64, info.local_rows, d);
-    check(shard_dist_matrix_get_diagonal(a, diagonal));
-    for (int64_t i = 0; i < info.local_rows; i++) d[i] = 1 / d[i];
-
-    shard_dist_matrix *inverse = NULL, *scaled = NULL, *transposed = NULL, *schur = NULL;
-    check(shard_dist_matrix_from_diagonal(info.row_layout, diagonal, &inverse));
-    check(shard_dist_matrix_multiply(b, inverse, &scaled, NULL));
-    check(shard_dist_matrix_transpose(b, false, &transposed, NULL));
-    check(shard_dist_matrix_multiply(scaled, transposed, &schur, NULL));
-    shard_dist_matrix_destroy(inverse);
-    shard_dist_matrix_destroy(scaled);
-    shard_dist_matrix_destroy(transposed);
-    free(d);
-    return schur;
-}
-
-/* R^T M R, where R picks the listed rows and M preconditions their block. It keeps its parts alive. */
-static shard_linop *on_rows(shard_layout *all, int64_t count, const int64_t *rows, shard_dist_matrix *block,
-                            const char *choices) {
-    shard_solver_options options = shard_solver_defaults();
-    shard_preconditioner *m = NULL;
-    shard_dist_matrix *r = NULL;
-    shard_linop *pick = NULL, *put_back = NULL, *product = NULL;
-    check(shard_solver_options_parse(&options, NULL, choices));
-    check(shard_preconditioner_create(block, &options, &m));
-    check(shard_dist_matrix_selection(all, SHARD_F64, count, rows, &r));
-    check(shard_linop_from_matrix(r, SHARD_OP_NONE, &pick));
-    check(shard_linop_from_matrix(r, SHARD_OP_TRANSPOSE, &put_back));
-    check(shard_linop_product(3, (shard_linop *[]){put_back, shard_preconditioner_linop(m), pick}, &product));
-    shard_linop_destroy(pick);
-    shard_linop_destroy(put_back);
-    shard_dist_matrix_destroy(r);
-    shard_preconditioner_destroy(m);
-    return product;
-}
-
-static shard_linop *block_preconditioner(shard_layout *all, shard_dist_matrix *k, const flow *f) {
-    shard_dist_matrix *a = NULL, *b = NULL;
-    check(shard_dist_submatrix(k, f->velocity_count, f->velocities, f->velocity_count, f->velocities, &a, NULL));
-    check(shard_dist_submatrix(k, f->pressure_count, f->pressures, f->velocity_count, f->velocities, &b, NULL));
-    shard_dist_matrix *schur = approximate_schur(a, b);
-    shard_linop *blocks[] = {on_rows(all, f->velocity_count, f->velocities, a, "precond=amg amg.aggregation=smoothed"),
-                             on_rows(all, f->pressure_count, f->pressures, schur, "precond=jacobi")};
-    shard_linop *sum = NULL;
-    check(shard_linop_sum(2, NULL, blocks, &sum));
-    check(shard_linop_declare_definite(sum)); /* so that the solver takes MINRES */
-    shard_linop_destroy(blocks[0]);
-    shard_linop_destroy(blocks[1]);
-    shard_dist_matrix_destroy(schur);
-    shard_dist_matrix_destroy(b);
-    shard_dist_matrix_destroy(a);
-    return sum;
-}
-
 /* Returns the steps taken on n x n cells. */
-static int64_t solve_on_mesh(shard_comm *comm, int64_t n) {
+static int64_t solve_on_mesh(shard_comm *comm, const shard_solver_options *options, int64_t n) {
     shard_layout *layout = NULL;
     shard_layout_info mine;
     check(shard_layout_create_even(comm, UNKNOWNS * n * n, &layout));
     check(shard_layout_describe(layout, &mine));
     const flow f = assemble(n, mine.first, mine.local_rows);
     const shard_dist_csr csr = {SHARD_I64, SHARD_I64, SHARD_F64, 0, SHARD_MEMORY_HOST, f.offsets, f.columns, f.values};
-    const shard_dense constant_pressure = shard_dense_vector(SHARD_F64, f.count, f.constant_pressure);
     shard_dist_matrix *k = NULL;
     check(shard_dist_matrix_from_csr(layout, NULL, &csr, &k));
-    check(shard_dist_matrix_set_null_space(k, false, &constant_pressure));
 
     shard_solver *solver = NULL;
-    shard_linop *precond = block_preconditioner(layout, k, &f);
-    check(shard_solver_create(k, NULL, &solver));
-    check(shard_solver_set_preconditioner(solver, precond));
+    check(shard_solver_create(k, options, &solver));
     const shard_dense in_place = shard_dense_vector(SHARD_F64, f.count, f.load);
     const shard_solver_result result = solve_or_give_up(solver, in_place, in_place);
 
@@ -160,11 +90,10 @@ static int64_t solve_on_mesh(shard_comm *comm, int64_t n) {
         if ((mine.first + i) % UNKNOWNS != P) error = fmax(error, fabs(f.load[i] - f.exact[i]));
     error = largest_over_ranks(error);
     if (mine.first == 0 && f.count > 0)
-        printf("%3lld cells a side: %lld steps of %s, error in the velocity %.1e\n", (long long)n,
-               (long long)result.iterations, result.method, error);
+        printf("%3lld cells a side: %lld steps of %s with %s, error in the velocity %.1e\n", (long long)n,
+               (long long)result.iterations, result.method, result.precond, error);
     if (error > 4.0 / (double)(n * n)) give_up("the error is not of second order");
     shard_solver_destroy(solver);
-    shard_linop_destroy(precond);
     shard_dist_matrix_destroy(k);
     shard_layout_destroy(layout);
     release(&f);
@@ -176,9 +105,11 @@ int main(int argc, char **argv) {
     const int64_t finest = argc > 1 ? strtol(argv[1], NULL, 10) : 128;
     shard_comm *comm = NULL;
     check(shard_comm_create(NULL, MPI_COMM_WORLD, NULL, &comm));
+    shard_solver_options options = shard_solver_defaults();
+    check(shard_solver_options_parse(&options, NULL, argc > 2 ? argv[2] : ""));
     int64_t before = 0;
-    for (int64_t n = 16; n <= finest; n *= 2) {
-        const int64_t steps = solve_on_mesh(comm, n);
+    for (int64_t n = 32; n <= finest; n *= 2) {
+        const int64_t steps = solve_on_mesh(comm, &options, n);
         if (before > 0 && 3 * steps > 4 * before) give_up("the steps grow with the mesh");
         before = steps;
     }

@@ -24,7 +24,8 @@ typedef enum {
     X(SHARD_PRECOND_IC0, ic0)       /* likewise, for Hermitian matrices */                                             \
     X(SHARD_PRECOND_ILUT, ilut)     /* threshold ILU of overlapping blocks, after scaling, matching and reordering */  \
     X(SHARD_PRECOND_DIRECT, direct) /* a sparse LU of the whole matrix, in builds with MUMPS */                        \
-    X(SHARD_PRECOND_AMG, amg)       /* aggregation multigrid, for a diagonal of one sign */
+    X(SHARD_PRECOND_AMG, amg)       /* aggregation multigrid, for a diagonal of one sign */                            \
+    X(SHARD_PRECOND_BLOCK, block)   /* field by field, for saddle points and other coupled systems */
 
 #define SHARD_CONSTANT(constant, name) , constant
 /** `auto` starts with the cheapest that suits the values, and a solver moves up when that stalls. */
@@ -44,6 +45,14 @@ typedef enum {
     SHARD_AGGREGATION_SMOOTHED, /**< On every level, in a V-cycle: a longer set-up, and the fewest steps. */
     SHARD_AGGREGATION_PLAIN     /**< On none, in a W-cycle: the least memory. */
 } shard_aggregation;
+
+/** How a block preconditioner joins the solves for its two halves, [A U; L C]. */
+typedef enum {
+    SHARD_BLOCK_AUTO,       /**< Additive for CG and MINRES, Schur where A is a mass matrix, and else triangular. */
+    SHARD_BLOCK_ADDITIVE,   /**< Each half alone. */
+    SHARD_BLOCK_TRIANGULAR, /**< The second, and then the first with what U leaves. */
+    SHARD_BLOCK_SCHUR       /**< The first, the Schur complement, and the first again. */
+} shard_block_form;
 
 /** How rows are shared out. Boxes and graph parts renumber rows and columns alike, which changes the triangles. */
 typedef enum {
@@ -78,7 +87,7 @@ typedef struct {
  *  literally, 1e-8 too, from which this differs in its last bit. */
 #define SHARD_DEFAULT_RTOL 0.9999999999999999e-8
 
-enum { SHARD_MAX_SWEEPS = 8 };
+enum { SHARD_MAX_SWEEPS = 8, SHARD_NESTED_BYTES = 1024 };
 
 /* Each field starts a word of its own, so that none can be added within the padding, where `size` would miss it. */
 #define SHARD_FIELD(type, field) type field __attribute__((aligned(8)));
@@ -91,6 +100,7 @@ typedef struct {
     size_t size;                 /**< Set by shard_solver_defaults(). */
     shard_operator user_precond; /**< If `apply` is not NULL, it is the preconditioner, and `precond` must be auto. */
     shard_monitor monitor;
+    char nested[SHARD_NESTED_BYTES]; /**< The options of fields, as shard_solver_options_set() lists them. */
 #include <shard/solver_options.def>
 } shard_solver_options;
 #undef SHARD_FIELD
@@ -115,7 +125,8 @@ static inline shard_solver_options shard_solver_defaults(void) {
 }
 
 /** Sets one option from text, as the solve command does. Local.
- *  @param[in] name  Such as "rtol" or "amg.sweeps". The part up to a dot may be left out.
+ *  @param[in] name  Such as "rtol" or "amg.sweeps". The part up to a dot may be left out. After "field0.", "field1."
+ * and so on, it is the option of one field of a block preconditioner.
  *  @param[in] value A number, or one of the choices, such as "cg", "yes" or "no".
  *  @return SHARD_ERR_ARGUMENT, with a message that lists the choices, and `options` as they were. */
 SHARD_API shard_status shard_solver_options_set(shard_solver_options *options, const char *name, const char *value);

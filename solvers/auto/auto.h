@@ -63,7 +63,7 @@ struct shard_solver {
     bool must_rebuild;             /* its options or hints have changed */
     bool stale;                    /* its levels no longer serve, so new values choose others */
     double first_pace;             /* the steps that a digit took in its first solve; 0 before that */
-    bool arnoldi_is_flexible;
+    bool arnoldi_is_flexible, arnoldi_is_short;
     bool ready; /* the present rung has all that it needs */
     double setup_seconds;
 };

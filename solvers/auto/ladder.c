@@ -2,6 +2,8 @@
 #include "ladder.h"
 #include "thresholds.h"
 
+#include "solvers/block/saddle.h"
+
 /* A row of a decision table. */
 typedef struct {
     bool when;
@@ -74,6 +76,7 @@ static bool starts_with_multigrid(const shard_ladder_facts *facts) {
 shard_status shard_study_source(shard_dist_matrix *source, void *const *scratch, shard_ladder_facts *facts) {
     if (!source || facts->given || has(facts, SHARD_FOUND_NONFINITE)) return SHARD_OK;
     const shard_precond_kind *named = shard_kind_of(facts->options->precond);
+    if (!named) SHARD_CHECK(shard_study_saddle(source));
     if (!named && may_take_multigrid(facts))
         SHARD_CHECK(shard_find_balance(source, facts->hermitian, scratch, &facts->balance));
     if (source != facts->a->matrix || !(named ? named == &shard_amg_kind : shard_suits_multigrid(facts)))
@@ -100,8 +103,11 @@ static shard_ladder choose_both(const shard_ladder_facts *facts, const shard_kry
     const bool may_direct = facts->options->direct && shard_has_direct && robust != &shard_minres;
     const shard_rung multigrid = {shard_must_set_fixed_unknowns(facts) ? fastest_cg(facts->a->rows) : cheap,
                                   &shard_amg_kind, .patience = 1};
+    const bool is_saddle = facts->source->hints.saddle.suits && facts->source->rows->global >= SHARD_MULTIGRID_ROWS;
     const rule rules[] = {
         {!asked && own && triangular, {&shard_substitution, &shard_triangular_kind, .conclusive = true}},
+        {is_saddle && !robust->is_cg,
+         {robust, &shard_block_kind, .patience = facts->hermitian ? 1 : SHARD_BLOCK_FLOW_PATIENCE}},
         {starts_with_multigrid(facts), multigrid},
         {may_ilut || may_direct, {cheap, cheapest, .patience = 1}},
         {shard_suits_multigrid(facts) && !starts_with_multigrid(facts), multigrid},

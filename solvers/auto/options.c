@@ -121,22 +121,52 @@ static shard_status find(const char *caller, const shard_solver_options *options
     return SHARD_ERR_ARGUMENT;
 }
 
-/* It only checks, unless it `writes`. */
-static shard_status set(const char *caller, shard_solver_options *options, span name, span value, bool writes) {
+/* The length of the "field12." that a name starts with, or 0. */
+static int field_prefix(span name) {
+    const int word = sizeof "field" - 1;
+    if (name.length <= word || memcmp(name.start, "field", word) != 0) return 0;
+    const int end = word + (int)strspn(name.start + word, "0123456789");
+    const bool is_number = end > word && (name.start[word] != '0' || end == word + 1);
+    return is_number && end < name.length && name.start[end] == '.' ? end + 1 : 0;
+}
+
+/* Puts name=value last in the list of fields' options, in place of any item of that name. */
+static shard_status list_nested(char *nested, span name, span value) {
+    for (char *item = nested; *item;) {
+        char *next = item + strcspn(item, " ");
+        next += *next == ' ';
+        if (equal(name, (span){item, (int)strcspn(item, "=")})) memmove(item, next, strlen(next) + 1);
+        else item = next;
+    }
+    const size_t used = strlen(nested), room = SHARD_NESTED_BYTES - used;
+    if ((size_t)snprintf(nested + used, room, "%.*s=%.*s ", name.length, name.start, value.length, value.start) < room)
+        return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_ARGUMENT, "the options of fields take more than %d characters", SHARD_NESTED_BYTES - 1);
+}
+
+static shard_status set(const char *caller, shard_solver_options *options, span name, span value) {
     const option *entry = table;
-    SHARD_CHECK(find(caller, options, name, &entry));
+    span own = name;
+    for (int skipped = 0; (skipped = field_prefix(own)) > 0;) own = (span){own.start + skipped, own.length - skipped};
+    SHARD_CHECK(find(caller, options, own, &entry));
     const double number = read_value(entry, value);
     if (!accepts(entry, number)) {
         describe(entry);
         return SHARD_FAIL(SHARD_ERR_ARGUMENT, "option '%.*s' must be %s, got '%.*s'", name.length, name.start,
                           shard_last_error(), value.length, value.start);
     }
-    if (writes) put(options, entry, number);
+    if (own.length == name.length) {
+        put(options, entry, number);
+        return SHARD_OK;
+    }
+    char nested[SHARD_NESTED_BYTES];
+    memcpy(nested, options->nested, sizeof nested);
+    SHARD_CHECK(list_nested(nested, name, value));
+    memcpy(options->nested, nested, sizeof nested);
     return SHARD_OK;
 }
 
-static shard_status set_each(const char *caller, shard_solver_options *options, span prefix, const char *list,
-                             bool writes) {
+static shard_status set_each(const char *caller, shard_solver_options *options, span prefix, const char *list) {
     static const char separators[] = " \t\r\n,";
     for (list += strspn(list, separators); *list; list += strspn(list, separators)) {
         const int length = (int)strcspn(list, separators), equals = (int)strcspn(list, "=");
@@ -147,7 +177,7 @@ static shard_status set_each(const char *caller, shard_solver_options *options, 
                                               list[prefix.length] == '.');
         if (is_ours)
             SHARD_CHECK(set(caller, options, (span){list + skipped, equals - skipped},
-                            (span){list + equals + 1, length - equals - 1}, writes));
+                            (span){list + equals + 1, length - equals - 1}));
         list += length;
     }
     return SHARD_OK;
@@ -163,15 +193,18 @@ shard_status shard_solver_options_set(shard_solver_options *options, const char 
     SHARD_REQUIRE_POINTER(options);
     SHARD_REQUIRE_POINTER(name);
     SHARD_REQUIRE_POINTER(value);
-    return set(__func__, options, span_of(name), span_of(value), true);
+    return set(__func__, options, span_of(name), span_of(value));
 }
 
 shard_status shard_solver_options_parse(shard_solver_options *options, const char *prefix, const char *list) {
     SHARD_REQUIRE_POINTER(options);
     SHARD_REQUIRE_POINTER(list);
     const span part = span_of(prefix ? prefix : "");
-    SHARD_CHECK(set_each(__func__, options, part, list, false));
-    return set_each(__func__, options, part, list, true);
+    shard_solver_options trial = {0};
+    memcpy(&trial, options, options->size < sizeof trial ? options->size : sizeof trial);
+    trial.size = options->size;
+    SHARD_CHECK(set_each(__func__, &trial, part, list));
+    return set_each(__func__, options, part, list);
 }
 
 shard_status shard_solver_options_get(const shard_solver_options *options, const char *name, char *text, size_t bytes) {
@@ -179,6 +212,13 @@ shard_status shard_solver_options_get(const shard_solver_options *options, const
     SHARD_REQUIRE_POINTER(name);
     SHARD_REQUIRE_POINTER(text);
     const option *entry = table;
+    shard_solver_options fields[2];
+    for (int depth = 0, skipped = 0; (skipped = field_prefix(span_of(name))) > 0; depth++, name += skipped) {
+        shard_solver_options *own = &fields[depth % 2];
+        *own = shard_solver_defaults();
+        SHARD_CHECK(set_each(__func__, own, (span){name, skipped - 1}, options->nested));
+        options = own;
+    }
     SHARD_CHECK(find(__func__, options, span_of(name), &entry));
     const double value = get(options, entry);
     char digits[SHARD_NUMBER_BYTES];
@@ -194,6 +234,8 @@ const shard_option_info *shard_solver_option_at(int index) {
 }
 
 static shard_status check(const char *caller, const shard_solver_options *options) {
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, options, memchr(options->nested, 0, sizeof options->nested),
+                     "has no end to the options of its fields");
     for (const option *entry = table; entry < table + OPTIONS; entry++) {
         const double value = get(options, entry);
         if (accepts(entry, value)) continue;
@@ -219,6 +261,8 @@ static double digest_of(const shard_solver_options *options) {
         digest = (digest ^ bits) * 0xd6e8feb86659fd93U;
         digest ^= digest >> 29;
     }
+    for (const char *letter = options->nested; letter < options->nested + SHARD_NESTED_BYTES && *letter; letter++)
+        digest = (digest ^ (unsigned char)*letter) * 0xd6e8feb86659fd93U;
     return (double)(digest >> 11);
 }
 
@@ -236,9 +280,12 @@ shard_status shard_take_solver_options(const char *caller, shard_comm *comm, sha
 
 unsigned shard_staled_by(const shard_solver_options *old, const shard_solver_options *changed, const char *precond) {
     unsigned stale = !old->user_precond.apply != !changed->user_precond.apply ? SHARD_STALES_METHOD : 0;
+    const bool has_fields = strcmp(precond, shard_block_kind.name) == 0; /* which start from its options */
+    if (has_fields && (strcmp(old->nested, changed->nested) != 0 || old->method != changed->method))
+        stale |= SHARD_STALES_PRECONDITIONER;
     for (const option *entry = table; entry < table + OPTIONS; entry++) {
         const span owner = {entry->info.name, (int)(short_name(entry) - entry->info.name) - 1};
-        const bool applies = owner.length < 0 || equal(owner, span_of(precond));
+        const bool applies = owner.length < 0 || has_fields || equal(owner, span_of(precond));
         if (applies && get(old, entry) != get(changed, entry)) stale |= entry->stales;
     }
     return stale;

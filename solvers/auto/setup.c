@@ -3,6 +3,8 @@
 #include "options.h"
 #include "thresholds.h"
 
+#include "solvers/block/saddle.h"
+
 static shard_dist_matrix *source_of(const shard_solver *solver) {
     return solver->precond_matrix ? solver->precond_matrix : solver->basic.system.matrix;
 }
@@ -88,6 +90,7 @@ static shard_status plan(shard_solver *solver) {
     if (!system->hermitian && system->matrix)
         SHARD_CHECK(shard_dist_has_symmetry(system->matrix, SHARD_HERMITIAN, SHARD_SCRATCH(&solver->basic),
                                             &system->hermitian));
+    if (system->matrix) SHARD_CHECK(shard_float_constraints(system));
     if (other) SHARD_CHECK(shard_dist_find_properties(other));
     if (other && !assumes_hermitian(solver))
         SHARD_CHECK(shard_dist_has_symmetry(other, SHARD_HERMITIAN, SHARD_SCRATCH(&solver->basic), &(bool){false}));
@@ -200,10 +203,11 @@ static shard_status choose_restart(const shard_solver *solver, int *restart) {
     shard_comm *comm = solver->rows->comm;
     int64_t length = solver->basic.options.restart;
     if (length == 0) {
+        const int usual = shard_has_fields(&solver->basic) ? SHARD_BLOCK_RESTART : SHARD_USUAL_RESTART;
         double load = 0;
-        SHARD_CHECK(shard_memory_load(comm, basis_bytes(solver, SHARD_USUAL_RESTART),
+        SHARD_CHECK(shard_memory_load(comm, basis_bytes(solver, usual),
                                       comm->device->kernels.runtime.available(comm->device), &load));
-        length = (int64_t)fmax(SHARD_LEAST_RESTART, SHARD_USUAL_RESTART * fmin(1, SHARD_BASIS_SHARE_OF_MEMORY / load));
+        length = (int64_t)fmax(SHARD_LEAST_RESTART, usual * fmin(1, SHARD_BASIS_SHARE_OF_MEMORY / load));
     }
     *restart = useful_restart(solver, length);
     return SHARD_OK;
@@ -213,11 +217,12 @@ static shard_status update_workspace(shard_solver *solver) {
     shard_basic_solver *basic = &solver->basic;
     shard_system *system = &basic->system;
     const bool gmres = basic->method == &shard_gmres, flexible = is_flexible(solver);
-    if (!gmres || flexible != solver->arnoldi_is_flexible) {
+    if (!gmres || flexible != solver->arnoldi_is_flexible || shard_has_fields(basic) != solver->arnoldi_is_short) {
         shard_arnoldi_destroy(basic->arnoldi);
         basic->arnoldi = NULL;
     }
     solver->arnoldi_is_flexible = flexible;
+    solver->arnoldi_is_short = shard_has_fields(basic);
     shard_status status = SHARD_OK;
     if (gmres && !basic->arnoldi) {
         int restart = 0;

@@ -32,6 +32,11 @@ enum {
     SHARD_USUAL_RESTART = 100,
     SHARD_LEAST_RESTART = 8,
 
+    /* A block preconditioner converges at an even pace, which a longer basis does not quicken. */
+    SHARD_BLOCK_RESTART = 40,
+    /* Multigrid on a flow gives way to ILU soon. A block preconditioner has only far dearer rungs above it. */
+    SHARD_BLOCK_FLOW_PATIENCE = 5,
+
     /* The denser ILUT is the last rung that is new, so it gets this many times the usual wait. */
     SHARD_LAST_PATIENCE = 5
 };

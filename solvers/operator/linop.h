@@ -15,7 +15,9 @@ enum {
     SHARD_NEAR_INVERSE = 1 << 9,
     /* Where it suits the matrix, it gains a digit every few steps. New values keep the levels that the first chose. */
     SHARD_MULTILEVEL = 1 << 10,
-    SHARD_IDENTITY = 1 << 11
+    SHARD_IDENTITY = 1 << 11,
+    /* Its rows are fields, whose units may differ: the method is weighted, and the error is judged field by field. */
+    SHARD_COUPLED = 1 << 12
 };
 
 /* Sets y from x, which are apart. All ranks call it. It takes the status of the work before it and returns the first
@@ -32,6 +34,9 @@ struct shard_linop {
     shard_dist_matrix *matrix; /* if it is just that */
     /* Releases all but the struct itself and its layouts. May be NULL. */
     void (*release)(shard_linop *self);
+    /* For one that is SHARD_COUPLED. Collective. The largest ratio over the fields of the length of `change` to that of
+     * x, or to `least` if that is more. */
+    shard_status (*compare)(shard_linop *self, const void *change, const void *x, double least, double *share);
     int references;
     shard_staged x, y; /* the caller's host arrays, whose copies are kept for the next call */
 };

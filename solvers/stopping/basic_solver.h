@@ -66,6 +66,8 @@ static inline bool shard_leaves_out_fixed_rows(const shard_basic_solver *solver)
     return solver->method->is_cg && solver->system.fixed.count > 0;
 }
 
+static inline bool shard_has_fields(const shard_basic_solver *solver) { return solver->precond.traits & SHARD_COUPLED; }
+
 /* Whether the check of the error may go by M^-1 r. */
 static inline bool shard_trusts_precond(const shard_basic_solver *solver) {
     return solver->options.check_error && solver->precond.thorough;

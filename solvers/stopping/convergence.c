@@ -30,7 +30,7 @@ static shard_verdict advance(shard_solve *solve, const shard_goal *goal) {
 /* Whether M^-1 r shows the error to be small enough. A few more digits are cheaper than a probe, so it goes on for
  * those, and may leave a failure in `verdict`. */
 static bool check_by_precond(shard_solve *solve, shard_goal goal, double tolerance, shard_verdict *verdict) {
-    const double most_shortfall = 1e3;
+    const double most_shortfall = shard_has_fields(solve->run.iterates.solver) ? 1e8 : 1e3;
     for (int round = 0; round < 3 && solve->run.iterates.solver->precond.condition > 0; round++) {
         const shard_rough_error rough = shard_estimate_by_precond(solve);
         if (rough.doubt <= tolerance) {
@@ -110,8 +110,11 @@ static shard_verdict check_error(shard_solve *solve, shard_goal goal, double tol
     shard_basic_solver *solver = iterates->solver;
     const shard_knowledge *known = &solver->known;
     shard_notice_new_operator(solver);
-    if (!known->singular && shard_trusts_precond(solver) && check_by_precond(solve, goal, tolerance, &verdict))
-        return shard_succeeded(verdict) ? SHARD_MET : verdict;
+    const bool trusts = shard_trusts_precond(solver); /* a probe sees only all of x, so fields are checked either way */
+    if (!known->singular && (trusts || shard_has_fields(solver)) &&
+        check_by_precond(solve, goal, tolerance, &verdict)) {
+        if (trusts || !shard_succeeded(verdict)) return shard_succeeded(verdict) ? SHARD_MET : verdict;
+    }
     if (!known->singular && known->probe_length == 0) {
         const double bound = shard_bound_error(iterates, shard_bound_by_dominance(solver));
         if (bound <= tolerance) {

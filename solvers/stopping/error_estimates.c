@@ -16,6 +16,19 @@ static double precondition_residual(const shard_iterates *iterates) {
     return norm * shard_system_norm(&solver->system, &pass, z);
 }
 
+/* The largest share of any field of x that M^-1 r is. */
+static double compare_fields(const shard_iterates *iterates) {
+    shard_system *system = &iterates->solver->system;
+    void *z = shard_vector_at(&iterates->solver->work, 1);
+    double share = NAN;
+    shard_pass pass = {0};
+    precondition_residual(iterates);
+    shard_system_deflate(system, &pass, z);
+    if (!system->failed)
+        shard_system_note(system, system->precond->compare(system->precond, z, iterates->current.x, 0, &share));
+    return share * iterates->current.residual * iterates->b_norm;
+}
+
 /* How much larger the scaled residual is with each row weighed as its lightest neighbour. */
 static double local_contrast(const shard_iterates *iterates) {
     shard_basic_solver *solver = iterates->solver;
@@ -38,9 +51,13 @@ shard_rough_error shard_estimate_by_precond(shard_solve *solve) {
     const shard_iterate *now = &iterates->current;
     shard_basic_solver *solver = iterates->solver;
     if (now->residual == 0) return (shard_rough_error){0, 0};
+    const double condition = fmax(solver->precond.condition, usual_condition);
+    if (shard_has_fields(solver)) { /* where it is not trusted, a probe follows and settles any doubt */
+        const double worst = now->x ? condition * compare_fields(iterates) : INFINITY;
+        return (shard_rough_error){worst, shard_trusts_precond(solver) ? fmax(condition, least_margin) * worst : worst};
+    }
     const double correction =
         solve->run.preconditioned > 0 ? solve->run.preconditioned : precondition_residual(iterates);
-    const double condition = fmax(solver->precond.condition, usual_condition);
     const double error = condition * correction / now->length, doubt = fmax(condition, least_margin) * error;
     if (solver->known.largest_weight == 0)
         solver->known.largest_weight = shard_system_largest(&solver->system, solver->system.weights);
@@ -135,7 +152,9 @@ static void make_probe(shard_basic_solver *solver, bool samples, void *b) {
 shard_verdict shard_probe(shard_solve *solve) {
     shard_basic_solver *solver = solve->run.iterates.solver;
     void *b = shard_solver_vector(solver, SHARD_VECTOR_OTHER_B);
-    const bool samples = shard_system_is_self_adjoint(&solver->system, SHARD_SCRATCH(solver));
+    /* Noise at one scale is lost in the rounding of fields that have others. */
+    const bool samples =
+        !shard_has_fields(solver) && shard_system_is_self_adjoint(&solver->system, SHARD_SCRATCH(solver));
     make_probe(solver, samples, b);
     shard_run run = run_beside(solve, b);
     const shard_iterates *iterates = &run.iterates;
@@ -203,6 +222,9 @@ static double sample_error(const shard_iterates *iterates) {
 double shard_bound_error(const shard_iterates *iterates, double inverse_norm) {
     const shard_system *system = &iterates->solver->system;
     const double least = system->matrix ? shard_epsilon(system->type) / sqrt((double)system->layout->global) : 0;
+    shard_iterate rounded = iterates->current; /* the length of x may be that of one field alone */
+    rounded.scaled = fmax(rounded.scaled, shard_epsilon(system->type));
+    if (shard_has_fields(iterates->solver)) return inverse_norm * shard_backward_error(iterates, &rounded);
     return inverse_norm * fmax(shard_backward_error(iterates, &iterates->current), least);
 }
 

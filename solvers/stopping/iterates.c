@@ -124,7 +124,9 @@ bool shard_iterates_advance(shard_iterates *iterates, void *correction, double s
     }
     /* The row-scaled matrix has a norm of 1 or more, so any vector's length over that of its image is a bound. */
     const double bound = (before.x ? step : after->length) / (before.scaled + after->scaled) / iterates->scaled_b_norm;
-    if (system->matrix && isfinite(bound)) solver->known.condition = fmax(solver->known.condition, bound);
+    /* Between fields it would only measure their units. */
+    if (system->matrix && isfinite(bound) && !shard_has_fields(solver))
+        solver->known.condition = fmax(solver->known.condition, bound);
     if (is_better(after, &iterates->best, iterates->rtol)) iterates->best = *after;
     return true;
 }

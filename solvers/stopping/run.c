@@ -54,7 +54,8 @@ static double choose_target(const shard_run *run, attempt *state) {
     const double plain = still_needed(now->residual, goal->residual, goal->literal ? 0 : state->rounding.residual);
     const double scaled = still_needed(now->scaled, goal->scaled, state->rounding.scaled);
     const bool plain_is_done = plain == 1 || now->residual <= state->rounding.residual;
-    state->weighted = may_weigh && scaled < 1 && (exacting || plain_is_done || scaled < 0.1 * plain);
+    state->weighted =
+        may_weigh && scaled < 1 && (exacting || shard_has_fields(solver) || plain_is_done || scaled < 0.1 * plain);
     const double needed = fmax(fmin(plain, scaled), goal->enough / now->residual) * state->deepening;
     /* One that follows a false dawn aims further. */
     const double target = state->reached ? fmin(0.5 * needed, 0.25) : needed;

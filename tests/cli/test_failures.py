@@ -57,6 +57,13 @@ class Failures(CommandTest):
         self.refused(2, "is not poisson7", "--problem", "heat:4")
         self.refused(2, "positive size", "--problem", "poisson7:4x4")
 
+    def test_hints_of_coupled_systems(self) -> None:
+        beam, halves = ["--problem", "elasticity:2"], write("f.mtx", np.full((24, 1), 0.5))
+        self.refused(2, "need a solve", *beam, "--gradient", "a", "--info")
+        self.refused(2, "f.mtx: has 0.5 at row 0", *beam, "--fields", halves, ranks=2)
+        self.refused(2, "f.mtx: is 24 x 1, and must be square", *beam, "--schur-matrix", halves)
+        self.refused(2, "g.mtx: has more than two nodes", *beam, "--gradient", write("g.mtx", np.ones((24, 3))))
+
     def test_near_null_space(self) -> None:
         def table(values: object) -> Path:
             return write("v.mtx", np.array(values))

@@ -17,6 +17,7 @@ shard_test_program(test_solver MPI SOURCES
 shard_add_test(solver COMMAND test_solver RANKS 1 2 3 4 8 TIMEOUT 600)
 
 shard_test_program(test_multigrid MPI SOURCES
+    block.c
     multigrid.c
     multigrid_changes.c
     multigrid_kernels.c
@@ -41,7 +42,7 @@ shard_add_test(example.poisson_fem COMMAND poisson_fem RANKS 1 3 BACKENDS ${shar
 shard_add_test(example.heat COMMAND heat RANKS 1 3 BACKENDS ${shard_automatic_backend})
 if(SHARD_GPU STREQUAL emulator)
     set(example_problem poisson7:8)
-    set(example_cells 16)
+    set(example_cells 32)
 else()
     set(example_problem poisson7:20)
     set(example_cells 64)

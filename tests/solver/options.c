@@ -53,6 +53,22 @@ TEST_CPU(options_are_read_from_lists) {
     }
 }
 
+TEST_CPU(options_of_fields_nest_and_replace_each_other) {
+    shard_solver_options options = shard_solver_defaults();
+    char text[32];
+    for (int i = 0; i < SHARD_NESTED_BYTES; i++)
+        MUST(shard_solver_options_parse(&options, NULL, "field1.sweeps=2 field1.field0.sweeps=3 field10.sweeps=4"));
+    static const char *const expected[][2] = {
+        {"sweeps", "0"}, {"field0.sweeps", "0"}, {"field1.amg.sweeps", "2"}, {"field1.field0.sweeps", "3"}};
+    for (size_t i = 0; i < COUNT(expected); i++) {
+        MUST(shard_solver_options_get(&options, expected[i][0], text, sizeof text));
+        EXPECT(expected[i][0], strcmp(text, expected[i][1]) == 0);
+    }
+    EXPECT_ERROR(shard_solver_options_set(&options, "field0.sweeps", "9"), SHARD_ERR_ARGUMENT,
+                 "'field0.sweeps' must be");
+    EXPECT_ERROR(shard_solver_options_set(&options, "field.sweeps", "1"), SHARD_ERR_ARGUMENT, "no solver option");
+}
+
 TEST_CPU(options_stay_as_they_were_after_a_bad_list) {
     static const struct {
         const char *prefix, *item, *mention;

@@ -1,6 +1,6 @@
 /* The pattern of a sparse product. Some lanes take a row, and collect its columns in a hash table in shared memory:
- * once to count them, and once to write them. A row that does not fit goes on to more lanes, with a larger table,
- * or to a bitmap if the columns are few enough. */
+ * once to count them and, unless there was room to keep them, once more to write them. A row that does not fit goes on
+ * to more lanes, with a larger table, or to a bitmap if the columns are few enough. */
 #include "spgemm.h"
 
 #include <cmath>
@@ -29,7 +29,9 @@ struct Tier {
     int lane_bits;
     int across_bits; /* of the lanes that share one row of B */
     bool by_bitmap;
+    uint32_t *kept; /* NULL, or a full set's room for each row, where the count leaves its columns; or `vacant` */
 
+    SHARD_DEVICE uint32_t *kept_by(int64_t item) const { return kept + (item * lane_columns << lane_bits); }
     SHARD_DEVICE int lane() const { return int(threadIdx.x) & ((1 << lane_bits) - 1); }
 };
 
@@ -64,7 +66,7 @@ struct ColumnSet {
     }
 
     /* A column's place in its row is the number of lesser ones. */
-    SHARD_DEVICE void write_sorted(const BlockPattern &pattern, int64_t row, int lane) const {
+    template <class Put> SHARD_DEVICE void write_sorted(int lane, Put put) const {
         const int found = *count;
         for (int i = lane; i < found; i += 1 << lane_bits) {
             const uint32_t column = reinterpret_cast<const uint32_t *>(list)[i];
@@ -73,7 +75,7 @@ struct ColumnSet {
                 const Four others = list[j];
                 for (const uint32_t other : others.words) place += other < column;
             }
-            pattern.put(row, place, found, int32_t(column));
+            put(place, column);
         }
     }
 };
@@ -140,11 +142,29 @@ __global__ void __launch_bounds__(block_threads)
         __syncthreads();
         const bool fits = collected && *set.count <= set.capacity();
         if (pattern.columns) {
-            if (fits) set.write_sorted(pattern, row, lane);
+            const int count = *set.count;
+            if (fits)
+                set.write_sorted(lane,
+                                 [&](int place, uint32_t column) { pattern.put(row, place, count, int32_t(column)); });
+        } else if (fits) {
+            if (lane == 0) pattern.set_count(row, *set.count);
+            if (tier.kept)
+                set.write_sorted(lane, [&](int place, uint32_t column) { tier.kept_by(item)[place] = column; });
         } else if (exists && lane == 0) {
-            if (fits) pattern.set_count(row, *set.count);
-            else rest.add(row);
+            rest.add(row);
+            if (tier.kept) *tier.kept_by(item) = vacant;
         }
+    }
+}
+
+/* The second pass of a first tier that has kept its columns. */
+__global__ void copy_kept_kernel(Tier tier, BlockPattern pattern) {
+    for (int64_t i = grid_thread(); i < tier.count << tier.lane_bits; i += grid_size()) {
+        const int64_t item = i >> tier.lane_bits, row = item * pattern.blocks.rows, count = pattern.count(row);
+        const uint32_t *columns = tier.kept_by(item);
+        if (count == 0 || columns[0] == vacant) continue;
+        for (int place = tier.lane(); place < count; place += 1 << tier.lane_bits)
+            pattern.put(row, place, count, int32_t(columns[place]));
     }
 }
 
@@ -196,7 +216,7 @@ Tier first_tier(const shard_device *device, const Operands &operands) {
         std::max(std::min(roomy, std::max(group_bits, to_fill_device)), bits_for(products / lane_entries));
     const int lane_bits = std::min(wanted, block_bits);
     const int across_bits = bits_for(mean_length(operands.b[0]) / blocks.columns / 8);
-    return {nullptr, rows, lane_bits, std::min(across_bits, lane_bits), false};
+    return {nullptr, rows, lane_bits, std::min(across_bits, lane_bits), false, nullptr};
 }
 
 /* For the rows that `tier` has left. It has no rows if they must be sorted. */
@@ -205,7 +225,7 @@ Tier next_tier(const Tier &tier, const RowList &left, int64_t cols) {
     if (tier.by_bitmap || (tier.lane_bits == block_bits && !by_bitmap)) return {};
     const int lane_bits = by_bitmap ? block_bits : std::min(tier.lane_bits + growth_bits, block_bits);
     return {left.rows(), left.count(), lane_bits, std::max(tier.across_bits, std::min(lane_bits, group_bits)),
-            by_bitmap};
+            by_bitmap,   nullptr};
 }
 
 /* The tiers that the count went through, for the columns to follow. */
@@ -215,6 +235,7 @@ class Search {
 
     shard_status count(const BlockPattern &pattern) {
         Tier tier = first_tier(device, operands);
+        SHARD_CHECK(find_room(tier));
         do {
             RowList &left = rest[used];
             tiers[used++] = tier;
@@ -227,11 +248,24 @@ class Search {
     }
 
     shard_status write(const BlockPattern &pattern) const {
-        for (int i = 0; i < used; i++) SHARD_CHECK(run(tiers[i], pattern, rest[i]));
+        for (int i = 0; i < used; i++)
+            SHARD_CHECK(tiers[i].kept
+                            ? launch(device, tiers[i].count << tiers[i].lane_bits, copy_kept_kernel, tiers[i], pattern)
+                            : run(tiers[i], pattern, rest[i]));
         return find_long_rows(device, operands, rest[used - 1], pattern);
     }
 
   private:
+    /* It may take twice the bytes of the operands. */
+    shard_status find_room(Tier &tier) {
+        constexpr int64_t words_an_entry = 4;
+        const int64_t words = tier.count * lane_columns << tier.lane_bits;
+        if (words > words_an_entry * (operands.a[0].entries + operands.b[0].entries)) return SHARD_OK;
+        SHARD_CHECK(kept.allocate(device, words));
+        tier.kept = kept.data();
+        return SHARD_OK;
+    }
+
     shard_status run(const Tier &tier, const BlockPattern &pattern, const RowList &left) const {
         return launch_rounds(device, divide_up(tier.count, block_threads >> tier.lane_bits),
                              tier.by_bitmap ? bitmap_kernel : hash_kernel, operands, tier, pattern, left.writer());
@@ -241,6 +275,7 @@ class Search {
     const Operands &operands;
     Tier tiers[max_tiers] = {};
     RowList rest[max_tiers];
+    Array<uint32_t> kept;
     int used = 0;
 };
 

@@ -112,6 +112,9 @@ static shard_status challenge(shard_solver *solver, double budget) {
 bool shard_is_outrun(void *owner, double steps) {
     shard_solver *solver = owner;
     shard_system *system = &solver->basic.system;
+    const shard_precond_kind *next = solver->rung + 1 < solver->ladder.count ? shard_solver_rung(solver)[1].kind : NULL;
+    if (next && (next->traits & SHARD_MULTILEVEL) && solver->balance == SHARD_BALANCED_FLOW)
+        return steps > SHARD_MULTIGRID_FLOW_COST;
     if (rival_rung(solver) == 0) return false;
     /* Ranks that have failed still take part, and say so in the next sum. */
     shard_system_note(system, challenge(solver, steps * costs_of(solver).step));

@@ -22,6 +22,8 @@ enum {
     /* In steps with an incomplete factorisation: a step with multigrid, and its set-up and solve where it suits. */
     SHARD_MULTIGRID_STEP_COST = 3,
     SHARD_MULTIGRID_COST = 25 * SHARD_MULTIGRID_STEP_COST,
+    /* On a flow it takes more steps, and a probe of the error. */
+    SHARD_MULTIGRID_FLOW_COST = 3 * SHARD_MULTIGRID_COST,
 
     /* Levels are chosen again once a digit takes this many times the steps that it first did. A shorter solve than
      * this says too little of the pace. */

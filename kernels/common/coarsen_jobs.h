@@ -75,11 +75,22 @@ typedef enum {
 #include "kernels/table/coarsen.def"
 } shard_coarsen_kind;
 
+SHARD_INLINE bool shard_is_dealt(shard_coarsen_kind kind) {
+#define SHARD_JOB(name)
+#define SHARD_DEALT_JOB(name)                                                                                          \
+    if (kind == SHARD_JOB_##name) return true;
+#include "kernels/table/coarsen.def"
+    return false;
+}
+
 /* Returns what it tallies. */
-SHARD_INLINE int64_t shard_do_coarsen_item(shard_coarsen_kind kind, shard_type type, const void *args, int64_t item) {
+SHARD_INLINE int64_t shard_do_coarsen_item(shard_coarsen_kind kind, shard_type type, const void *args, int64_t item,
+                                           shard_lane lane) {
     switch (kind) {
 #define SHARD_JOB(name)                                                                                                \
     case SHARD_JOB_##name: return shard_##name(type, (const shard_##name##_args *)args, item);
+#define SHARD_DEALT_JOB(name)                                                                                          \
+    case SHARD_JOB_##name: return shard_##name(type, (const shard_##name##_args *)args, item, lane);
 #include "kernels/table/coarsen.def"
     }
     return 0;

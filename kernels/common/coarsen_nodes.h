@@ -4,6 +4,11 @@
 
 #include "coarsen_rows.h"
 
+/* One of `count` that take an item's entries in turn. */
+typedef struct {
+    int number, count;
+} shard_lane;
+
 /* What turns an entry of the node's row into a coupling, if there are `signs`. */
 SHARD_INLINE shard_scalar shard_opposing(shard_type type, const shard_node_couplings *of, int64_t node) {
     return of->signs ? shard_with_phase(type, -1, shard_value_at(type, of->signs, node)) : shard_scalar_of(1, 0);
@@ -61,32 +66,36 @@ SHARD_INLINE int64_t shard_scale_nodes(shard_type type, const shard_scale_nodes_
     return (double)length > job->hub_blocks ? length * length : 0;
 }
 
-SHARD_INLINE int64_t shard_measure_couplings(shard_type type, const shard_measure_couplings_args *job, int64_t node) {
+SHARD_INLINE int64_t shard_measure_couplings(shard_type type, const shard_measure_couplings_args *job, int64_t node,
+                                             shard_lane lane) {
     const shard_csr_view *a = &job->couplings.a.interior;
     const int block = job->couplings.block;
     const shard_span row = shard_span_of(a, node * block);
     const shard_scalar opposing = shard_opposing(type, &job->couplings, node);
     const double scale = job->scales[node];
     float *strengths = (float *)job->graph.values;
-    int64_t place = row.begin / block / block;
-    if (block > 1 && node == 0) shard_ints_set(job->graph.offsets, 0, 0);
-    for (int64_t k = row.begin; k < row.end; k += block, place++) {
+    const int64_t first = row.begin / block / block, length = (row.end - row.begin) / block;
+    for (int64_t i = lane.number; i < length; i += lane.count) {
+        const int64_t k = row.begin + i * block, place = first + i;
         const int32_t other = shard_columns_of(a)[k] / block;
         const double coupling = shard_coupling(type, &job->couplings, a, opposing, row, k);
         const double strength = coupling * scale * job->scales[other];
         strengths[place] = other == node ? FLT_MAX : (float)(strength > 0 ? strength : 0);
         if (block > 1) shard_columns_of(&job->graph)[place] = other;
     }
-    if (block > 1) shard_ints_set(job->graph.offsets, node + 1, place);
+    if (block == 1 || lane.number > 0) return 0;
+    if (node == 0) shard_ints_set(job->graph.offsets, 0, 0);
+    shard_ints_set(job->graph.offsets, node + 1, first + length);
     return 0;
 }
 
-SHARD_INLINE int64_t shard_mirror_couplings(shard_type type, const shard_mirror_couplings_args *job, int64_t node) {
+SHARD_INLINE int64_t shard_mirror_couplings(shard_type type, const shard_mirror_couplings_args *job, int64_t node,
+                                            shard_lane lane) {
     (void)type;
     const shard_span strong = shard_span_of(&job->strong, node);
     const int32_t *columns = shard_columns_of(&job->graph);
     float *strengths = (float *)job->graph.values;
-    for (int64_t k = strong.begin; k < strong.end; k++) {
+    for (int64_t k = strong.begin + lane.number; k < strong.end; k += lane.count) {
         const float strength = ((const float *)job->strong.values)[k];
         const shard_span row = shard_span_of(&job->graph, shard_columns_of(&job->strong)[k]);
         int64_t entry = row.begin; /* a search whose steps do not depend on what it finds */

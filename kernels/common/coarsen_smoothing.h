@@ -20,7 +20,8 @@ SHARD_INLINE bool shard_has_entries(const shard_two_blocks *a, int64_t row) {
 }
 
 /* A soft node beside a stiff region follows that region, though it is nothing to the region in return. */
-SHARD_INLINE int64_t shard_mark_strong(shard_type type, const shard_mark_strong_args *job, int64_t row) {
+SHARD_INLINE int64_t shard_mark_strong(shard_type type, const shard_mark_strong_args *job, int64_t row,
+                                       shard_lane lane) {
     const double usual = 0.2;
     const shard_scalar opposing = shard_with_phase(type, -1, shard_value_at(type, job->signs, row));
     double largest = 0, least = 0;
@@ -39,7 +40,7 @@ SHARD_INLINE int64_t shard_mark_strong(shard_type type, const shard_mark_strong_
     for (int side = 0; side < 2; side++) {
         const shard_csr_view *a = shard_side_of(&job->marks.a, side);
         const shard_span span = shard_span_of(a, row);
-        for (int64_t k = span.begin; k < span.end; k++) {
+        for (int64_t k = span.begin + lane.number; k < span.end; k += lane.count) {
             const bool is_strong = shard_times(type, opposing, shard_get(type, a, k)).re > bar;
             shard_marks_of(&job->marks, side)[k] = (float)(is_strong | (side == 0 && shard_columns_of(a)[k] == row));
         }

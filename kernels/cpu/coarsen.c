@@ -12,7 +12,8 @@ typedef struct {
 
 SHARD_INLINE int64_t do_items(shard_coarsen_kind kind, shard_type type, const void *args, shard_range items) {
     int64_t tally = 0;
-    for (int64_t i = items.begin; i < items.end; i++) tally += shard_do_coarsen_item(kind, type, args, i);
+    for (int64_t i = items.begin; i < items.end; i++)
+        tally += shard_do_coarsen_item(kind, type, args, i, (shard_lane){0, 1});
     return tally;
 }
 

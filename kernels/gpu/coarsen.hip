@@ -13,20 +13,26 @@ SHARD_DEVICE void add_to_tally(Tally *tally, Tally share) {
 }
 
 template <shard_coarsen_kind kind, shard_type type, class Args>
-__global__ void job_kernel(int64_t count, Args args, Tally *tally) {
+__global__ void job_kernel(int64_t count, int lane_bits, Args args, Tally *tally) {
     Tally share = 0;
-    for (int64_t i = grid_thread(); i < count; i += grid_size()) share += shard_do_coarsen_item(kind, type, &args, i);
+    const shard_lane lane = {int(threadIdx.x) & ((1 << lane_bits) - 1), 1 << lane_bits};
+    for (int64_t i = grid_thread(); i < count << lane_bits; i += grid_size())
+        share += shard_do_coarsen_item(kind, type, &args, i >> lane_bits, lane);
     if (tally) add_to_tally(tally, share);
 }
 
 template <shard_coarsen_kind kind, class Args>
 shard_status run(shard_device *device, shard_items items, const Args *args, int64_t *tally) {
-    void (*const kernels[])(int64_t, Args,
+    void (*const kernels[])(int64_t, int, Args,
                             Tally *) = {job_kernel<kind, SHARD_F32, Args>, job_kernel<kind, SHARD_F64, Args>,
                                         job_kernel<kind, SHARD_C32, Args>, job_kernel<kind, SHARD_C64, Args>};
+    constexpr int sector_bits = 3; /* so many lanes write a whole sector of the cache */
+    const int64_t mean_length = items.entries / std::max<int64_t>(items.count, 1);
+    const int lane_bits = shard_is_dealt(kind) ? std::min(bits_below(mean_length / 2), sector_bits) : 0;
     Array<int64_t> total;
     if (tally) SHARD_CHECK(total.allocate_filled(device, 1, 0));
-    SHARD_CHECK(launch(device, items.count, kernels[items.type], items.count, *args, total.as<Tally>()));
+    SHARD_CHECK(launch(device, items.count << lane_bits, kernels[items.type], items.count, lane_bits, *args,
+                       total.as<Tally>()));
     return tally ? total.read(0, tally) : SHARD_OK;
 }
 

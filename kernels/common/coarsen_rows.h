@@ -101,15 +101,35 @@ SHARD_INLINE bool shard_is_rounding(shard_type type, double modulus, double norm
     return modulus < 32 * shard_epsilon(type) * norm;
 }
 
+/* Of the row's entries times `scale`. */
+SHARD_INLINE double shard_sum_of_squares(shard_type type, const shard_csr_view *a, int64_t row, double scale) {
+    const shard_span span = shard_span_of(a, row);
+    double sum = 0;
+    for (int64_t k = span.begin; k < span.end; k++) {
+        const double modulus = scale * shard_modulus(type, shard_get(type, a, k));
+        sum += modulus * modulus;
+    }
+    return sum;
+}
+
+/* Single precision must also hold a residual that has fallen by 1e-20, times or over a row's norm. But one step solves
+ * a row that a penalty swamps. */
+SHARD_INLINE bool shard_is_in_single_range(shard_type type, shard_row_totals totals) {
+    const bool is_penalty = shard_modulus(type, totals.diagonal) >= (1 - 0x1p-40) * totals.moduli;
+    return totals.moduli >= 0x1p-50 && totals.moduli <= (is_penalty ? 0x1p110 : 0x1p50);
+}
+
 SHARD_INLINE int64_t shard_weigh_rows(shard_type type, const shard_weigh_rows_args *job, int64_t row) {
-    /* Single precision must also hold a residual that has fallen by 1e-20, times or over a row's norm. */
-    const double single_range = 0x1p50;
     const shard_row_totals totals = shard_totals_of(type, &job->a, row);
     if (job->finest) shard_set_value(type, job->norms, row, shard_scalar_of(totals.moduli, 0));
-    const bool lost = shard_is_rounding(type, totals.moduli, shard_value_at(type, job->norms, row).re);
-    const double inverse = lost ? 0 : shard_safe_inverse(type, totals.moduli);
+    const bool lost = shard_is_rounding(type, job->slack * totals.moduli, shard_value_at(type, job->norms, row).re);
+    double inverse = lost ? 0 : shard_safe_inverse(type, totals.moduli);
+    if (job->sharp && inverse > 0)
+        inverse *= inverse * shard_modulus(type, totals.diagonal) /
+                   (shard_sum_of_squares(type, &job->a.interior, row, inverse) +
+                    shard_sum_of_squares(type, &job->a.boundary, row, inverse));
     shard_set_value(type, job->weights, row, shard_with_phase(type, inverse, shard_scalar_conjugate(totals.diagonal)));
-    return job->finest ? !(totals.moduli <= single_range && totals.moduli * single_range >= 1) : lost;
+    return job->finest ? !shard_is_in_single_range(type, totals) : lost;
 }
 
 SHARD_INLINE int64_t shard_restrict_norms(shard_type type, const shard_restrict_norms_args *job, int64_t row) {

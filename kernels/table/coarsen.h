@@ -37,10 +37,12 @@ typedef struct {
 
 /* weights[row] = 1 / the sum of its moduli, over the phase of its diagonal entry. On the `finest` level, that sum is
  * written as the row's norm, and the row is tallied if it is out of single precision's range. On the others, a row
- * whose sum is lost in the rounding of its norm is tallied, and gets a weight of 0. */
+ * whose sum, times `slack`, is lost in the rounding of its norm is tallied, and gets a weight of 0.
+ * A `sharp` weight is instead the diagonal's modulus over the sum of the squares, which brings W A closest to I. */
 typedef struct {
     shard_two_blocks a;
-    bool finest;
+    bool finest, sharp;
+    double slack;
     void *norms, *weights;
 } shard_weigh_rows_args;
 

@@ -35,7 +35,6 @@ static shard_status build(shard_amg *amg, const shard_precond_request *request, 
     may_narrow &= request->options->single_levels && !(request->wants & SHARD_WANT_LINEAR) &&
                   amg->original->rows->global > shard_coarsest_rows(amg->block);
     SHARD_CHECK(shard_amg_build(amg, request, may_narrow ? narrow : type));
-    if (amg->doubtful && !amg->imprecise) SHARD_CHECK(shard_check_rounding(amg));
     if (amg->imprecise) {
         shard_amg_clear(amg);
         SHARD_CHECK(shard_amg_build(amg, request, type));
@@ -51,7 +50,6 @@ static shard_status refresh(shard_preconditioner *self, const shard_precond_requ
     if (amg->hermitian != was_hermitian || may_coarsen_now) return build(amg, request, true);
     SHARD_CHECK(shard_recall_faint_entries(amg));
     SHARD_CHECK(shard_amg_update(amg));
-    if (amg->doubtful && !amg->imprecise) SHARD_CHECK(shard_check_rounding(amg));
     return amg->imprecise ? build(amg, request, false) : shard_judge_kept_levels(amg, request);
 }
 

@@ -20,10 +20,10 @@ typedef struct {
     bool lossy;                  /* rounding has taken a coarse row, or a pivot of the coarsest level */
     int64_t faint_entries;       /* of the values that the levels were chosen for; -1 until they are counted */
     bool imprecise;              /* single precision has proved too little for these values */
-    bool doubtful;               /* its condition number alone would have said so */
+    bool doubtful;               /* the worst case alone would have said so */
     const shard_coarsening *coarsening;
     void *coarsening_state;
-    shard_level_smoother smoother, light_smoother; /* the second is for coarse levels that cost the most */
+    shard_level_smoother smoother, light_smoother; /* the second has one sweep, unless more are asked for */
     shard_linop inverse; /* of the last level; it owns its matrix, and nothing else refers to it */
     int count;
     shard_level levels[SHARD_MAX_LEVELS];
@@ -75,8 +75,8 @@ shard_status shard_gather_nodes(shard_level *level, const shard_node_map *nodes)
 /* coarsest.c; collective. Makes the solver of a level that lies on one rank, or gives it new values. */
 shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level);
 
-/* rounding.c; collective. Sets `imprecise` for `doubtful` levels. */
-shard_status shard_check_rounding(shard_amg *amg);
+/* rounding.c; collective. Sets `doubtful`, and `imprecise` if the level differs too much from the original. */
+shard_status shard_check_rounding(shard_amg *amg, const shard_level *level);
 
 /* hierarchy.c; collective. */
 
@@ -92,7 +92,7 @@ shard_level_smoother shard_choose_smoother(const shard_solver_options *options, 
 
 /* cycle.c */
 
-/* Local. Sets the levels' `visits` and `stretch`, and plans their products, so that no cycle allocates. */
+/* Local. Sets how each level is visited and smoothed, and plans their products, so that no cycle allocates. */
 shard_status shard_plan_cycle(shard_amg *amg);
 /* The preconditioner's `apply`. */
 shard_status shard_amg_apply(shard_linop *self, shard_status status, const void *x, void *y);

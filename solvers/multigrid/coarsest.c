@@ -128,7 +128,6 @@ shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level) {
     int precision = PRECISE;
     shard_status status = write_inverse(amg, level, &inverse, &precision);
     SHARD_TRY(shard_allreduce(a->comm, status, &precision, 1, MPI_INT, MPI_MAX));
-    amg->doubtful = precision == DOUBTFUL;
     amg->lossy |= precision == IMPRECISE;
     amg->imprecise |= precision == IMPRECISE && amg->finest != amg->original;
     const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,       a->type,         0,
@@ -138,6 +137,7 @@ shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level) {
                      : shard_assemble_csr(a->rows, a->rows, SHARD_OK, &csr, false, &matrix));
     amg->inverse = (shard_linop){a->rows, a->rows, a->type, SHARD_LINEAR, multiply, .matrix = matrix};
     level->solver = &amg->inverse;
+    if (precision == DOUBTFUL) status = shard_check_rounding(amg, level);
 done:
     shard_host_rows_free(&inverse);
     return status;

@@ -16,28 +16,31 @@ static void choose_visits(shard_level *level) {
     else level->stretch = 1;
 }
 
-/* Where second visits make the coarse levels dearer than the finest, a second sweep on them costs more than the steps
- * that it saves. */
-static void lighten_smoothing(shard_amg *amg) {
-    shard_level *finest = amg->levels, *end = finest + amg->count;
-    if (!finest->p || finest->visits < 2) return;
-    double coarse = 0;
-    for (const shard_level *level = finest + 1; level < end; level++)
-        if (level->smoother) coarse += finest->visits * (double)level->a->entries;
-    for (shard_level *level = finest + 1; coarse > (double)finest->a->entries && level < end; level++)
-        if (level->smoother) level->smoother = &amg->light_smoother;
+/* Plain aggregates of one field leave an error that a second sweep does little for: it saves a quarter of the steps,
+ * and costs half as much again. Where they follow each other, though, their stretched corrections need it. */
+static bool smooths_lightly(const shard_amg *amg) {
+    const shard_level *finest = amg->levels;
+    return amg->hermitian && finest->coarse_block == 1 && finest->visits == 2 && finest[1].visits == 1;
+}
+
+/* A P has a row for each of A's, and its plan must be made too, so it has to be well the shorter. */
+static bool has_shortcut(const shard_level *level) {
+    return level->p && level->smoother && 10 * level->half_product->matrix->entries <= 7 * level->a->entries;
 }
 
 shard_status shard_plan_cycle(shard_amg *amg) {
-    for (shard_level *level = amg->levels; level < amg->levels + amg->count; level++) {
+    shard_level *const end = amg->levels + amg->count;
+    for (shard_level *level = amg->levels; level < end; level++)
         if (level->p) choose_visits(level);
-        shard_dist_matrix *used[] = {level->smoother ? level->a : NULL,
-                                     level->solver ? level->solver->matrix : level->p,
-                                     level->p ? level->restriction->matrix : NULL};
+    for (shard_level *level = amg->levels; level < end; level++) {
+        if (level->smoother) level->smoother = smooths_lightly(amg) ? &amg->light_smoother : &amg->smoother;
+        level->shortcut = has_shortcut(level);
+        shard_dist_matrix *used[] = {
+            level->smoother ? level->a : NULL, level->solver ? level->solver->matrix : level->p,
+            level->p ? level->restriction->matrix : NULL, level->shortcut ? level->half_product->matrix : NULL};
         for (size_t i = 0; i < sizeof used / sizeof *used; i++)
             if (used[i]) SHARD_CHECK(shard_dist_prepare(used[i], SHARD_OP_NONE, used[i]->type));
     }
-    lighten_smoothing(amg);
     return SHARD_OK;
 }
 
@@ -53,7 +56,11 @@ static shard_status visit(const shard_level *level, shard_status status, bool fr
         if (from_zero) status = shard_level_multiply(r, status, 1, level->b, 0, next->b);
         return shard_level_multiply(level->p, visit(next, status, from_zero), 1, next->x, 0, level->x);
     }
-    status = smoother->smooth(smoother, level, status, SHARD_SMOOTH_BEFORE, from_zero);
+    /* A second visit has the smoothing that ended the first. */
+    if (from_zero) status = smoother->smooth(smoother, level, status, SHARD_SMOOTH_BEFORE, true);
+    const shard_spmv_args residual = {
+        .alpha.value.re = -1, .beta.value.re = 1, .x = level->x, .y = level->r, .b = level->b};
+    status = shard_dist_multiply(level->a, status, SHARD_OP_NONE, level->a->type, &residual);
     status = shard_level_multiply(r, status, 1, level->r, 0, next->b);
     for (int i = 0; i < level->visits; i++) status = visit(next, status, i == 0);
     status = shard_level_multiply(level->p, status, level->stretch, next->x, 1, level->x);
@@ -66,8 +73,13 @@ shard_status shard_amg_apply(shard_linop *self, shard_status status, const void 
     shard_level *finest = amg->levels;
     const shard_type outer = amg->original->type, inner = finest->a->type;
     const int64_t rows = finest->a->rows->count;
-    /* A preconditioner that is kept may share the matrix, whose new values the old weights would not keep stable. */
-    if (status == SHARD_OK && finest->weighed != finest->a->version) status = shard_level_weigh(finest, NULL);
+    /* A preconditioner that is kept may share the matrix. Its new values fit neither the old weights nor A P, and leave
+     * more to the smoother. */
+    if (finest->weighed != finest->a->version) {
+        finest->shortcut = false;
+        if (finest->smoother) finest->smoother = &amg->smoother;
+        if (status == SHARD_OK) status = shard_level_weigh(finest, 1, NULL);
+    }
     if (status == SHARD_OK) status = device->kernels.array.convert(device, rows, outer, x, inner, finest->b);
     status = visit(finest, status, true);
     shard_pass pass = {0};

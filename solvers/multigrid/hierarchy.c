@@ -40,16 +40,33 @@ static shard_status develop(shard_amg *amg, shard_level *level, const shard_solv
     return amg->automatic && is_first && !suited ? SHARD_UNSUITED(amg->coarsening->refusal) : SHARD_OK;
 }
 
-/* Finds the level's norms and weights, and sets `imprecise` if single precision does not suit them. */
-static shard_status weigh(shard_amg *amg, shard_level *level, shard_status status) {
-    const bool narrowed = amg->finest != amg->original, coarse = level > amg->levels;
+static shard_status find_troubles(shard_level *level, shard_status status, double slack, bool *found) {
     int64_t troubles = 0;
-    if (coarse) status = shard_level_restrict_norms(level - 1, status);
-    if (status == SHARD_OK) status = shard_level_weigh(level, narrowed || coarse ? &troubles : NULL);
-    SHARD_CHECK(shard_allreduce(amg->comm, status, &troubles, 1, MPI_INT64_T, MPI_SUM));
-    amg->imprecise |= narrowed && troubles > 0;
-    amg->lossy |= troubles > 0;
+    if (status == SHARD_OK) status = shard_level_weigh(level, slack, &troubles);
+    SHARD_CHECK(shard_allreduce(level->a->comm, status, &troubles, 1, MPI_INT64_T, MPI_SUM));
+    *found = troubles > 0;
     return SHARD_OK;
+}
+
+/* Finds the level's norms and weights, and sets `imprecise` if single precision does not suit them. With the first
+ * slack, a row's sum is out by a quarter at the very worst. Roundings mostly cancel, so up to the second it may still
+ * be right, and the original can tell. */
+static shard_status weigh(shard_amg *amg, shard_level *level, shard_status status) {
+    const double safe_slack = 8, most_slack = 1000;
+    const bool narrowed = amg->finest != amg->original, coarse = level > amg->levels;
+    if (!narrowed && !coarse)
+        return shard_agree(amg->comm, status == SHARD_OK ? shard_level_weigh(level, 1, NULL) : status);
+    level->sharp = coarse && amg->hermitian && level->block > 1 && (level[-1].smoother || level[-1].sharp);
+    if (coarse) status = shard_level_restrict_norms(level - 1, status);
+    bool troubled = false;
+    SHARD_CHECK(find_troubles(level, status, narrowed ? safe_slack : 1, &troubled));
+    if (troubled && narrowed && coarse) {
+        SHARD_CHECK(find_troubles(level, SHARD_OK, most_slack, &troubled));
+        if (!troubled) SHARD_CHECK(shard_check_rounding(amg, level));
+    }
+    amg->imprecise |= narrowed && troubled;
+    amg->lossy |= troubled;
+    return level->sharp && !amg->imprecise ? shard_level_tame_weights(level) : SHARD_OK;
 }
 
 static shard_status start_coarsening(shard_amg *amg, shard_precond_request request) {
@@ -76,13 +93,14 @@ shard_status shard_amg_build(shard_amg *amg, const shard_precond_request *reques
 }
 
 shard_status shard_amg_update(shard_amg *amg) {
-    amg->lossy = false;
+    amg->lossy = amg->doubtful = false;
     shard_status status =
         amg->finest == amg->original ? SHARD_OK : shard_dist_convert_again(amg->original, amg->finest);
     for (shard_level *level = amg->levels;; level++) {
         SHARD_CHECK(weigh(amg, level, status));
         if (amg->imprecise) return SHARD_OK;
-        if (!level->coarse) return level->solver ? shard_invert_coarsest(amg, level) : SHARD_OK;
+        if (level->solver) SHARD_CHECK(shard_invert_coarsest(amg, level));
+        if (!level->coarse) return shard_agree(amg->comm, shard_plan_cycle(amg));
         if (!shard_level_moves(level)) SHARD_CHECK(amg->coarsening->update(amg->coarsening_state, level));
         SHARD_CHECK(shard_derived_update(level->half_product, SHARD_OK));
         SHARD_CHECK(shard_derived_update(level->coarse, SHARD_OK));

@@ -39,12 +39,40 @@ shard_status shard_level_set_r(shard_level *level, shard_dist_matrix *from) {
                                 blocks_of(level, level->coarse_block), &level->coarse);
 }
 
-shard_status shard_level_weigh(shard_level *level, int64_t *troubles) {
+shard_status shard_level_weigh(shard_level *level, double slack, int64_t *troubles) {
     shard_device *device = level->a->comm->device;
-    shard_weigh_rows_args job = {.finest = level->depth == 0, .norms = level->norms, .weights = level->weights};
+    shard_weigh_rows_args job = {.finest = level->depth == 0,
+                                 .sharp = level->sharp,
+                                 .slack = slack,
+                                 .norms = level->norms,
+                                 .weights = level->weights};
     SHARD_CHECK(shard_two_blocks_of(level->a, &job.a));
     level->weighed = level->a->version;
     return device->kernels.coarsen.weigh_rows(device, shard_nodes_of(level->a, 1), &job, troubles);
+}
+
+/* By the power method. It watches the largest element, since a mean would overlook a mode that lives in a few rows. */
+shard_status shard_level_tame_weights(shard_level *level) {
+    enum { STEPS = 12, WATCHED = 4 };
+    const double margin = 1.1;
+    shard_dist_matrix *a = level->a;
+    shard_device *device = a->comm->device;
+    void *const vectors[] = {level->x, level->r};
+    const shard_row_job noise = {SHARD_ROWS_NOISE, shard_matrix_view(a->interior), .out = level->x,
+                                 .first = a->rows->first};
+    shard_status status = device->kernels.rows.run(device, &noise, NULL);
+    double before = 0, after = 0;
+    for (int i = 0; i < STEPS; i++) {
+        if (i == STEPS - WATCHED) SHARD_CHECK(shard_dist_largest(a->rows, status, a->type, vectors[i % 2], &before));
+        const shard_spmv_args args = {
+            .alpha.value.re = 1, .x = vectors[i % 2], .y = vectors[1 - i % 2], .weights = level->weights};
+        status = shard_dist_multiply(a, status, SHARD_OP_NONE, a->type, &args);
+    }
+    SHARD_CHECK(shard_dist_largest(a->rows, status, a->type, vectors[STEPS % 2], &after));
+    shard_pass pass = {0};
+    const double largest = fmax(1, pow(after / before, 1.0 / WATCHED));
+    shard_pass_scale(&pass, level->weights, shard_constant(1 / (margin * largest)), level->weights);
+    return shard_agree(a->comm, shard_level_run(level, SHARD_OK, &pass));
 }
 
 /* They need only be roughly right, so other ranks' parts of a coarse row's surroundings are left out. */

@@ -22,6 +22,8 @@ typedef struct {
     shard_linop *solver;
     int visits;     /* to the next level */
     double stretch; /* the weight of its correction */
+    bool sharp;     /* its weights are not l1 norms, and so need shard_level_tame_weights() */
+    bool shortcut;  /* the residual after that correction is best found through A P */
     shard_vectors vectors;
     void *b, *x, *r;
     void *weights, *norms; /* as in shard_weigh_rows_args */
@@ -29,9 +31,9 @@ typedef struct {
 } shard_level;
 
 typedef enum {
-    SHARD_SMOOTH_BEFORE, /* a correction; it leaves b - A x in r */
-    SHARD_SMOOTH_AFTER,
-    SHARD_SMOOTH_ALONE /* does the work of both, where there is no correction */
+    SHARD_SMOOTH_BEFORE, /* a correction, from zero */
+    SHARD_SMOOTH_AFTER,  /* one from the next level's x, with r still the residual before it */
+    SHARD_SMOOTH_ALONE   /* does the work of both, where there is no correction */
 } shard_smoothing_stage;
 
 struct shard_level_smoother {
@@ -71,7 +73,9 @@ shard_status shard_level_set_p(shard_level *level, shard_dist_matrix *p, int coa
 shard_status shard_level_set_r(shard_level *level, shard_dist_matrix *from);
 
 /* Finds the weights from the level's values, and on the finest the norms too. `troubles` may be NULL. */
-shard_status shard_level_weigh(shard_level *level, int64_t *troubles);
+shard_status shard_level_weigh(shard_level *level, double slack, int64_t *troubles);
+/* Collective. Scales `sharp` weights, so that W A has no eigenvalue much above 1. It uses x and r. */
+shard_status shard_level_tame_weights(shard_level *level);
 /* Neighbourly. Finds the norms of the level after `finer`. */
 shard_status shard_level_restrict_norms(const shard_level *finer, shard_status status);
 

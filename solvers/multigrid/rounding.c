@@ -1,10 +1,11 @@
-/* Whether levels in single precision still describe the matrix, where their condition number leaves a doubt. Roundings
+/* Whether levels in single precision still describe the matrix, where the worst case leaves a doubt. Roundings
  * mostly cancel in a smooth mode's energy, so they often do: as on a slender structure, or around a stiff inclusion. */
 #include "amg.h"
 
-/* The last level's x becomes its inverse times R A P x, with all levels' P and R, and with A in double precision. */
-static shard_status go_through_original(const shard_amg *amg, shard_status status, const shard_vectors *wide) {
-    const shard_level *finest = amg->levels, *last = finest + amg->count - 1, *level = last;
+/* The `last` level's b becomes R A P x, with the P and R of all levels above it, and with A in double precision. */
+static shard_status go_through_original(const shard_amg *amg, const shard_level *last, shard_status status,
+                                        const shard_vectors *wide) {
+    const shard_level *finest = amg->levels, *level = last;
     shard_dist_matrix *a = amg->original;
     shard_device *device = amg->comm->device;
     void *x = shard_vector_at(wide, 0), *y = shard_vector_at(wide, 1);
@@ -16,7 +17,20 @@ static shard_status go_through_original(const shard_amg *amg, shard_status statu
         status = device->kernels.array.convert(device, a->rows->count, a->type, y, finest->a->type, finest->b);
     for (; level < last; level++)
         status = shard_level_multiply(level->restriction->matrix, status, 1, level->b, 0, level[1].b);
-    return shard_linop_run(last->solver, status, last->b, last->x);
+    return status;
+}
+
+/* x becomes what that b makes of it, less x itself: by the level's inverse if it has one, or else by its weights. */
+static shard_status keep_change(const shard_level *level, shard_status status) {
+    shard_pass pass = {0};
+    if (level->solver) {
+        status = shard_linop_run(level->solver, status, level->b, level->r);
+        shard_pass_combine(&pass, level->x, shard_constant(1), level->r, shard_constant(-1), level->x);
+    } else {
+        status = shard_level_multiply(level->a, status, -1, level->x, 1, level->b);
+        shard_pass_multiply(&pass, level->x, level->weights, level->b);
+    }
+    return shard_level_run(level, status, &pass);
 }
 
 /* Noise, but for the rows of zeros, which the inverse leaves out. */
@@ -24,16 +38,16 @@ static shard_status start_from_noise(const shard_level *last) {
     shard_device *device = last->a->comm->device;
     const shard_row_job job = {SHARD_ROWS_NOISE, shard_matrix_view(last->a->interior), .out = last->x};
     const shard_status status = device->kernels.rows.run(device, &job, NULL);
+    if (!last->solver) return status;
     return shard_linop_run(last->solver, shard_level_multiply(last->a, status, 1, last->x, 0, last->b), last->b,
                            last->x);
 }
 
 /* Without rounding, that round trip would change nothing. So the power method on what it does change finds the largest
- * relative error in the energy of any coarse mode. */
-shard_status shard_check_rounding(shard_amg *amg) {
+ * relative error in the energy of any mode of the level. */
+shard_status shard_check_rounding(shard_amg *amg, const shard_level *last) {
     enum { ROUNDS = 3 };
     const double most_error = 0.3;
-    const shard_level *last = amg->levels + amg->count - 1;
     const shard_layout *rows = last->a->rows;
     shard_vectors wide = {0};
     shard_status status = shard_vectors_reserve(amg->original->rows, amg->original->type, 2, &wide);
@@ -45,11 +59,9 @@ shard_status shard_check_rounding(shard_amg *amg) {
         if (round == ROUNDS || !(error > FLT_EPSILON)) break;
         shard_pass pass = {0};
         shard_pass_scale(&pass, last->x, shard_constant(1 / error), last->x);
-        shard_pass_copy(&pass, last->r, last->x);
-        status = go_through_original(amg, shard_level_run(last, SHARD_OK, &pass), &wide);
-        shard_pass_add(&pass, last->x, shard_constant(-1), last->r);
-        status = shard_level_run(last, status, &pass);
+        status = keep_change(last, go_through_original(amg, last, shard_level_run(last, SHARD_OK, &pass), &wide));
     }
+    amg->doubtful = true;
     amg->imprecise = !(error <= most_error);
 done:
     shard_vectors_free(&wide);

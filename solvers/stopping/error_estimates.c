@@ -5,11 +5,11 @@
  * small has therefore found that direction, but for a chance of 1 in 70. */
 static const double probe_residual = 0.01, noise_deviation = 0.57735;
 
-/* |M^-1 r|, with r brought near 1 for the sake of levels in single precision. */
+/* |M^-1 r|, with W r brought near 1 for the sake of levels in single precision. */
 static double precondition_residual(const shard_iterates *iterates) {
     shard_basic_solver *solver = iterates->solver;
     void *unit = shard_vector_at(&solver->work, 0);
-    const double norm = iterates->current.residual * iterates->b_norm;
+    const double norm = iterates->current.scaled * iterates->scaled_b_norm;
     shard_pass pass = {0};
     shard_pass_scale(&pass, unit, shard_constant(1 / norm), shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL));
     const void *z = shard_system_precondition(&solver->system, &pass, unit, shard_vector_at(&solver->work, 1));

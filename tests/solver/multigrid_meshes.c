@@ -112,6 +112,41 @@ TEST(single_precision_is_kept_as_long_as_it_gets_the_weakest_mode_right) {
     }
 }
 
+static bool is_in_inclusion(int64_t row, int64_t n) { return llabs(row % n - n / 2) < 3 && llabs(row / n - n / 2) < 3; }
+
+/* A stiff inclusion becomes one coarse row, which rounding likewise blurs, and then hides. */
+TEST(single_precision_is_kept_as_long_as_it_gets_an_inclusion_right) {
+    static const double contrasts[] = {1e6, 1e10};
+    const int64_t n = test_size(env, 60, 24);
+    for (size_t i = 0; i < COUNT(contrasts); i++) {
+        const ref_matrix a = poisson(n, n, 1);
+        for (int64_t row = 0; row < a.rows; row++)
+            for (int64_t k = a.offsets[row]; k < a.offsets[row + 1]; k++) {
+                if (a.columns[k] == row || !is_in_inclusion(row, n) || !is_in_inclusion(a.columns[k], n)) continue;
+                const double stiffness = contrasts[i] * (1 + sin((double)(row + a.columns[k])) / 4);
+                a.values[k] -= stiffness;
+                *diagonal_of(&a, row) += stiffness;
+            }
+        const problem p = distribute(env, &a, SHARD_F64, EVEN);
+        const multigrid_run run = converge_by_multigrid(&p, "");
+        EXPECT_EQ("stored as", run.info.type, i == 0 ? SHARD_F32 : SHARD_F64);
+        expect_cg(&run, 2 * POISSON_STEPS);
+    }
+}
+
+TEST(penalty_rows_leave_the_levels_single_unless_they_overflow) {
+    static const double penalties[] = {1e30, 1e40};
+    const int64_t n = test_size(env, 40, 16);
+    for (size_t i = 0; i < COUNT(penalties); i++) {
+        const ref_matrix a = floating_plate(n, 0);
+        for (int64_t row = 0; row < n; row++) *diagonal_of(&a, row) = penalties[i];
+        const problem p = distribute(env, &a, SHARD_F64, EVEN);
+        const multigrid_run run = converge_by_multigrid(&p, "");
+        EXPECT_EQ("stored as", run.info.type, i == 0 ? SHARD_F32 : SHARD_F64);
+        expect_cg(&run, 2 * POISSON_STEPS);
+    }
+}
+
 TEST(auto_takes_multigrid_on_a_small_matrix_unless_its_shift_is_large) {
     if (env->small) test_skip("it needs large grids");
     static const double leaks[] = {0.011, 0.013, 0.04, 0.2}; /* on a diagonal of about 6 */

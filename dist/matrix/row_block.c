@@ -7,13 +7,9 @@ static shard_status upload(shard_device *device, int64_t count, const int64_t *v
         SHARD_CHECK(shard_buffer_alloc(device, 1, shard_int_bytes(wide), out));
         return device->kernels.runtime.fill(device, out->data, 0, out->bytes);
     }
-    shard_host_array draft = {0};
-    shard_status status = shard_host_draft(device, count, shard_int_bytes(wide), &draft);
-    for (int64_t i = 0; status == SHARD_OK && i < count; i++)
-        shard_ints_set((shard_ints){draft.data, wide}, i, values[i]);
-    if (status == SHARD_OK) status = shard_host_publish(&draft, out);
-    shard_host_array_free(&draft);
-    return status;
+    SHARD_CHECK(shard_host_draft(device, count, shard_int_bytes(wide), out));
+    for (int64_t i = 0; i < count; i++) shard_ints_set((shard_ints){out->data, wide}, i, values[i]);
+    return shard_host_publish(device, out);
 }
 
 shard_status shard_row_block_create(shard_context *context, shard_type type, int64_t cols, shard_block_draft *draft,

@@ -102,7 +102,7 @@ typedef struct {
     shard_csr_view rows, interior;
     int64_t first_column;
     shard_block_draft *draft;
-    char *interior_values, *boundary_values;
+    char *interior_values;
     int64_t read, moved; /* entries done, and how many of them went to the boundary */
 } splitter;
 
@@ -122,7 +122,7 @@ static void keep_until(splitter *split, int64_t end) {
 }
 
 static void move_until(splitter *split, int64_t end) {
-    copy_values(split, split->boundary_values, split->moved, end);
+    copy_values(split, split->draft->values.data, split->moved, end);
     for (; split->read < end; split->read++)
         split->draft->columns[split->moved++] = shard_column_of(&split->rows, split->read);
 }
@@ -155,33 +155,23 @@ static shard_status split_on_host(shard_dist_matrix *a, const shard_csr_view *ro
     shard_device *device = a->comm->device;
     const size_t bytes = shard_type_size(a->type);
     shard_csr_view shape = interior_shape(a, rows->entries - counts->boundary_entries);
-    shard_host_csr interior = {0};
-    shard_host_array boundary_values = {0};
     shard_block_draft draft = {0};
     shard_storage storage = {0};
     shard_status status = SHARD_OK;
-    SHARD_TRY(shard_host_draft(device, shape.rows + 1, shard_int_bytes(shape.offsets.wide), &interior.offsets));
-    SHARD_TRY(shard_host_draft(device, shape.entries, shard_int_bytes(shape.columns.wide), &interior.columns));
+    SHARD_TRY(shard_ints_draft(device, shape.rows + 1, shape.offsets.wide, &storage.outer, &shape.offsets));
+    SHARD_TRY(shard_ints_draft(device, shape.entries, shape.columns.wide, &storage.indices, &shape.columns));
     SHARD_TRY(shard_block_draft_alloc(counts->boundary_rows, counts->boundary_entries, &draft));
-    if (rows->values) {
-        SHARD_TRY(shard_host_draft(device, shape.entries, bytes, &interior.values));
-        SHARD_TRY(shard_host_draft(device, counts->boundary_entries, bytes, &boundary_values));
-    } else {
-        SHARD_TRY(shard_buffer_alloc(device, counts->boundary_entries, bytes, &boundary_values.buffer));
-    }
-    shape.offsets.data = interior.offsets.data;
-    shape.columns.data = interior.columns.data;
-    copy_rows(a->columns,
-              &(splitter){*rows, shape, a->columns->first, &draft, interior.values.data, boundary_values.data, 0, 0});
-    SHARD_TRY(shard_host_publish(&interior.offsets, &storage.outer));
-    SHARD_TRY(shard_host_publish(&interior.columns, &storage.indices));
-    SHARD_TRY(shard_host_publish(&interior.values, &storage.values));
-    SHARD_TRY(shard_host_publish(&boundary_values, &draft.values));
+    if (rows->values) SHARD_TRY(shard_host_draft(device, shape.entries, bytes, &storage.values));
+    SHARD_TRY(
+        (rows->values ? shard_host_draft : shard_buffer_alloc)(device, counts->boundary_entries, bytes, &draft.values));
+    copy_rows(a->columns, &(splitter){*rows, shape, a->columns->first, &draft, storage.values.data, 0, 0});
+    SHARD_TRY(shard_host_publish(device, &storage.outer));
+    SHARD_TRY(shard_host_publish(device, &storage.indices));
+    SHARD_TRY(shard_host_publish(device, &storage.values));
+    SHARD_TRY(shard_host_publish(device, &draft.values));
     SHARD_TRY(shard_adopt_block(a->comm->context, &shape, &storage, &a->interior));
     SHARD_TRY(shard_attach_boundary(a, &draft));
 done:
-    shard_host_csr_free(&interior);
-    shard_host_array_free(&boundary_values);
     shard_block_draft_free(&draft);
     shard_storage_free(&storage);
     return status;

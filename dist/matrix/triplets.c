@@ -92,27 +92,22 @@ static shard_status merge_positions(const shard_dist_matrix *a, const sorting *s
     const shard_value_map *map = a->value_map;
     const int64_t count = map->before + map->kept_count + map->after;
     const bool wide = a->columns->global > INT32_MAX;
-    shard_host_array rows = {0}, columns = {0};
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_host_draft(a->comm->device, count, shard_int_bytes(wide), &rows));
-    SHARD_TRY(shard_host_draft(a->comm->device, count, shard_int_bytes(wide), &columns));
+    shard_device *device = a->comm->device;
+    shard_triplets *merged = &own->triplets;
+    *merged = (shard_triplets){.rows = a->rows->count, .cols = a->columns->global, .entries = count};
+    SHARD_CHECK(shard_ints_draft(device, count, wide, &own->rows, &merged->row_indices));
+    SHARD_CHECK(shard_ints_draft(device, count, wide, &own->columns, &merged->columns));
     for (int64_t i = 0; i < count; i++) {
         const int64_t kept = i - map->before;
         const position at = kept < 0 ? arrivals[i]
                             : kept >= map->kept_count
                                 ? arrivals[i - map->kept_count]
                                 : position_of(&sort->all, sort->staying ? sort->staying[kept] : kept);
-        shard_ints_set((shard_ints){rows.data, wide}, i, at.row - a->rows->first);
-        shard_ints_set((shard_ints){columns.data, wide}, i, at.column);
+        shard_ints_set(merged->row_indices, i, at.row - a->rows->first);
+        shard_ints_set(merged->columns, i, at.column);
     }
-    SHARD_TRY(shard_host_publish(&rows, &own->rows));
-    SHARD_TRY(shard_host_publish(&columns, &own->columns));
-    own->triplets = (shard_triplets){a->rows->count,         a->columns->global,        count,
-                                     {own->rows.data, wide}, {own->columns.data, wide}, 0};
-done:
-    shard_host_array_free(&rows);
-    shard_host_array_free(&columns);
-    return status;
+    SHARD_CHECK(shard_ints_publish(device, &own->rows, &merged->row_indices));
+    return shard_ints_publish(device, &own->columns, &merged->columns);
 }
 
 shard_status shard_collect_triplets(shard_dist_matrix *a, const shard_dist_triplets *input, shard_own_triplets *own) {

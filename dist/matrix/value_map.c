@@ -31,16 +31,13 @@ static void write_split(const shard_dist_matrix *a, const shard_host_blocks *blo
 shard_status shard_find_split(const shard_dist_matrix *a, shard_index *split) {
     if (a->ghost_count == 0) return SHARD_OK;
     shard_host_blocks blocks = {0};
-    shard_host_array draft = {0};
     shard_status status = SHARD_OK;
-    const bool wide = a->local_entries > INT32_MAX;
     SHARD_TRY(shard_host_blocks_read(a, SHARD_READ_OFFSETS, &blocks));
-    SHARD_TRY(shard_host_draft(a->comm->device, a->local_entries, shard_int_bytes(wide), &draft));
-    write_split(a, &blocks, (shard_ints){draft.data, wide});
-    SHARD_TRY(shard_host_publish(&draft, &split->buffer));
-    split->ints = (shard_ints){split->buffer.data, wide};
+    SHARD_TRY(shard_ints_draft(a->comm->device, a->local_entries, a->local_entries > INT32_MAX, &split->buffer,
+                               &split->ints));
+    write_split(a, &blocks, split->ints);
+    SHARD_TRY(shard_ints_publish(a->comm->device, &split->buffer, &split->ints));
 done:
-    shard_host_array_free(&draft);
     shard_host_blocks_free(&blocks);
     return status;
 }

@@ -2,14 +2,6 @@
 
 #include <stdlib.h>
 
-enum { TRIANGLE, EARLIER, GHOSTS, PIECES };
-
-/* One of a window's three patterns. It is written twice: first without arrays, to learn its size. */
-typedef struct {
-    shard_csr_view view;
-    shard_host_array offsets, columns, source, targets;
-} piece;
-
 SHARD_INLINE void add_entry(shard_csr_view *view, bool write, int64_t column, int64_t source) {
     if (write) {
         shard_ints_set(view->columns, view->entries, column);
@@ -24,14 +16,15 @@ SHARD_INLINE void end_row(shard_csr_view *view, bool write, int32_t *targets, in
     if (write) shard_ints_set(view->offsets, view->rows, view->entries);
 }
 
-/* Returns the last slot that the rows need, or -1. */
-SHARD_INLINE int64_t deal_entries(const shard_window_source *from, int64_t count, const int32_t *rows, bool write,
-                                  piece *pieces) {
+/* The window's three patterns are written twice: first without arrays, to learn their sizes. Returns the last slot that
+ * the rows need, or -1. */
+SHARD_INLINE int64_t deal_entries(const shard_window_source *from, const int32_t *rows, bool write, shard_window *out) {
     const shard_dist_schedule schedule = *from->schedule;
     const int16_t window = schedule.window_of[rows[0]];
-    shard_csr_view triangle = pieces[TRIANGLE].view, earlier = pieces[EARLIER].view, ghosts = pieces[GHOSTS].view;
+    shard_csr_view triangle = out->triangle.view, earlier = out->earlier.pattern.view,
+                   ghosts = out->ghosts.pattern.view;
     int64_t last_slot = -1;
-    for (int64_t place = 0, cursor = 0; place < count; place++) {
+    for (int64_t place = 0, cursor = 0; place < out->count; place++) {
         const shard_needs needs = shard_needs_of(&schedule, rows[place], &cursor);
         const int64_t earlier_before = earlier.entries;
         if (needs.diagonal >= 0 && !schedule.lower) add_entry(&triangle, write, place, needs.diagonal);
@@ -47,66 +40,59 @@ SHARD_INLINE int64_t deal_entries(const shard_window_source *from, int64_t count
             if (slot > last_slot) last_slot = slot;
         }
         end_row(&triangle, write, NULL, place);
-        if (earlier.entries > earlier_before) end_row(&earlier, write, pieces[EARLIER].targets.data, place);
-        if (needs.ghost_end > needs.ghost_begin) end_row(&ghosts, write, pieces[GHOSTS].targets.data, place);
+        if (earlier.entries > earlier_before) end_row(&earlier, write, out->earlier.targets.data, place);
+        if (needs.ghost_end > needs.ghost_begin) end_row(&ghosts, write, out->ghosts.targets.data, place);
     }
-    pieces[TRIANGLE].view = triangle;
-    pieces[EARLIER].view = earlier;
-    pieces[GHOSTS].view = ghosts;
+    out->triangle.view = triangle;
+    out->earlier.pattern.view = earlier;
+    out->ghosts.pattern.view = ghosts;
     return last_slot;
 }
 
-static piece start_piece(const shard_matrix *block, int64_t cols, bool conjugate) {
+static shard_csr_view empty_view(const shard_matrix *block, int64_t cols, bool conjugate) {
     const shard_csr_view whole = shard_matrix_view(block);
-    return (piece){.view = {.cols = cols,
+    return (shard_csr_view){.cols = cols,
                             .offsets.wide = whole.offsets.wide,
                             .columns.wide = whole.columns.wide,
                             .source.wide = whole.offsets.wide,
                             .type = whole.type,
                             .values = whole.values,
-                            .conjugate = conjugate}};
+                            .conjugate = conjugate};
 }
 
-static shard_status make_room(shard_device *device, piece *part, bool with_targets) {
-    shard_csr_view *view = &part->view;
-    SHARD_CHECK(shard_host_draft(device, view->rows + 1, shard_int_bytes(view->offsets.wide), &part->offsets));
-    SHARD_CHECK(shard_host_draft(device, view->entries, shard_int_bytes(view->columns.wide), &part->columns));
-    SHARD_CHECK(shard_host_draft(device, view->entries, shard_int_bytes(view->source.wide), &part->source));
-    SHARD_CHECK(shard_host_draft(device, with_targets ? view->rows : 0, sizeof(int32_t), &part->targets));
-    view->offsets.data = part->offsets.data;
-    view->columns.data = part->columns.data;
-    view->source.data = part->source.data;
+static shard_status make_room(shard_device *device, shard_pattern *pattern, shard_buffer *targets) {
+    shard_csr_view *view = &pattern->view;
+    if (view->rows == 0) return SHARD_OK;
+    SHARD_CHECK(shard_ints_draft(device, view->rows + 1, view->offsets.wide, &pattern->offsets, &view->offsets));
+    SHARD_CHECK(shard_ints_draft(device, view->entries, view->columns.wide, &pattern->columns, &view->columns));
+    SHARD_CHECK(shard_ints_draft(device, view->entries, view->source.wide, &pattern->source, &view->source));
+    if (targets) SHARD_CHECK(shard_host_draft(device, view->rows, sizeof(int32_t), targets));
     view->rows = view->entries = 0;
     shard_ints_set(view->offsets, 0, 0);
     return SHARD_OK;
 }
 
-static shard_status publish(piece *part, shard_pattern *pattern) {
-    SHARD_CHECK(shard_host_publish(&part->offsets, &pattern->offsets));
-    SHARD_CHECK(shard_host_publish(&part->columns, &pattern->columns));
-    SHARD_CHECK(shard_host_publish(&part->source, &pattern->source));
-    pattern->view = part->view;
-    pattern->view.offsets.data = pattern->offsets.data;
-    pattern->view.columns.data = pattern->columns.data;
-    pattern->view.source.data = pattern->source.data;
-    return SHARD_OK;
+static shard_status publish(shard_device *device, shard_pattern *pattern) {
+    SHARD_CHECK(shard_ints_publish(device, &pattern->offsets, &pattern->view.offsets));
+    SHARD_CHECK(shard_ints_publish(device, &pattern->columns, &pattern->view.columns));
+    return shard_ints_publish(device, &pattern->source, &pattern->view.source);
 }
 
-static shard_status make_coupling(shard_device *device, piece *part, shard_coupling *coupling) {
-    if (part->view.rows == 0) return SHARD_OK;
+static shard_status make_coupling(shard_device *device, shard_coupling *coupling) {
+    if (coupling->pattern.view.rows == 0) return SHARD_OK;
     shard_product product = SHARD_PRODUCT_COUNT;
-    shard_type compute = part->view.type;
+    shard_type compute = coupling->pattern.view.type;
     (void)shard_product_find(compute, compute, compute, &product, &compute);
-    SHARD_CHECK(publish(part, &coupling->pattern));
-    SHARD_CHECK(shard_host_publish(&part->targets, &coupling->targets));
+    SHARD_CHECK(publish(device, &coupling->pattern));
+    SHARD_CHECK(shard_host_publish(device, &coupling->targets));
     return device->kernels.spmv.analyse(device, &coupling->pattern.view, product, true, &coupling->analysis);
 }
 
-static shard_status make_sweep(const shard_window_source *source, piece *part, shard_window *window) {
+static shard_status make_sweep(const shard_window_source *source, shard_window *window) {
     shard_device *device = source->a->comm->device;
     const shard_sweep_options options = {.diag = source->diag, .systems = 1, .value_sets = 1, .may_repack = true};
     const shard_csr_view *view = &window->triangle.view;
-    SHARD_CHECK(publish(part, &window->triangle));
+    SHARD_CHECK(publish(device, &window->triangle));
     SHARD_CHECK(device->kernels.triangular.analyse(device, view, source->schedule->lower ? SHARD_LOWER : SHARD_UPPER,
                                                    NULL, &window->schedule));
     return device->kernels.triangular.prepare(device, window->schedule, view, &options, &window->sweep);
@@ -129,28 +115,21 @@ shard_status shard_window_create(const shard_window_source *source, int64_t coun
                                  shard_window *window) {
     const shard_dist_matrix *a = source->a;
     shard_device *device = a->comm->device;
-    piece pieces[PIECES] = {[TRIANGLE] = start_piece(a->interior, count, source->conjugate),
-                            [EARLIER] = start_piece(a->interior, a->rows->count, source->conjugate),
-                            [GHOSTS] = start_piece(a->boundary.matrix, source->schedule->in.items, source->conjugate)};
-    shard_status status = SHARD_OK;
     window->count = count;
-    const int64_t last_slot = deal_entries(source, count, rows, false, pieces);
+    window->triangle.view = empty_view(a->interior, count, source->conjugate);
+    window->earlier.pattern.view = empty_view(a->interior, a->rows->count, source->conjugate);
+    window->ghosts.pattern.view = empty_view(a->boundary.matrix, source->schedule->in.items, source->conjugate);
+    const int64_t last_slot = deal_entries(source, rows, false, window);
     window->awaited = last_slot < 0 ? 0 : shard_peer_of(&source->schedule->in, last_slot) + 1;
-    for (int i = 0; i < PIECES; i++) SHARD_TRY(make_room(device, &pieces[i], i != TRIANGLE));
-    deal_entries(source, count, rows, true, pieces);
-    SHARD_TRY(make_sweep(source, &pieces[TRIANGLE], window));
-    SHARD_TRY(make_coupling(device, &pieces[EARLIER], &window->earlier));
-    SHARD_TRY(make_coupling(device, &pieces[GHOSTS], &window->ghosts));
-    SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_HOST, rows, count, sizeof *rows, &window->rows));
-    if (device->backend == SHARD_BACKEND_CPU) SHARD_TRY(find_runs(rows, window));
-done:
-    for (int i = 0; i < PIECES; i++) {
-        shard_host_array_free(&pieces[i].offsets);
-        shard_host_array_free(&pieces[i].columns);
-        shard_host_array_free(&pieces[i].source);
-        shard_host_array_free(&pieces[i].targets);
-    }
-    return status;
+    SHARD_CHECK(make_room(device, &window->triangle, NULL));
+    SHARD_CHECK(make_room(device, &window->earlier.pattern, &window->earlier.targets));
+    SHARD_CHECK(make_room(device, &window->ghosts.pattern, &window->ghosts.targets));
+    deal_entries(source, rows, true, window);
+    SHARD_CHECK(make_sweep(source, window));
+    SHARD_CHECK(make_coupling(device, &window->earlier));
+    SHARD_CHECK(make_coupling(device, &window->ghosts));
+    SHARD_CHECK(shard_buffer_clone(device, SHARD_MEMORY_HOST, rows, count, sizeof *rows, &window->rows));
+    return device->backend == SHARD_BACKEND_CPU ? find_runs(rows, window) : SHARD_OK;
 }
 
 static void free_coupling(shard_device *device, shard_coupling *coupling) {

@@ -41,7 +41,6 @@ shard_status shard_copy_packed(shard_device *device, shard_copy_direction direct
 
 void shard_host_array_free(shard_host_array *array) {
     free(array->copy);
-    shard_buffer_free(&array->buffer);
     *array = (shard_host_array){0};
 }
 
@@ -54,20 +53,31 @@ shard_status shard_host_read(shard_device *device, shard_memory where, const voi
     return shard_copy_out(device, SHARD_MEMORY_HOST, out->copy, array, (size_t)count * element_bytes);
 }
 
-shard_status shard_host_draft(shard_device *device, int64_t count, size_t element_bytes, shard_host_array *out) {
-    SHARD_CHECK(shard_buffer_alloc(device, count, element_bytes, &out->buffer));
-    if (on_gpu(device) && count > 0) SHARD_CHECK(shard_host_alloc(count, element_bytes, (void *)&out->copy));
-    out->data = out->copy ? out->copy : out->buffer.data;
+shard_status shard_host_draft(shard_device *device, int64_t count, size_t element_bytes, shard_buffer *draft) {
+    if (!on_gpu(device) || count == 0) return shard_buffer_alloc(device, count, element_bytes, draft);
+    draft->bytes = (size_t)count * element_bytes;
+    return shard_host_alloc(count, element_bytes, (void *)&draft->data);
+}
+
+shard_status shard_host_publish(shard_device *device, shard_buffer *draft) {
+    if (draft->device || !draft->data) return SHARD_OK;
+    shard_buffer written = *draft;
+    *draft = (shard_buffer){0};
+    const shard_status status =
+        shard_buffer_clone(device, SHARD_MEMORY_HOST, written.data, (int64_t)written.bytes, 1, draft);
+    shard_buffer_free(&written);
+    return status;
+}
+
+shard_status shard_ints_draft(shard_device *device, int64_t count, bool wide, shard_buffer *draft, shard_ints *ints) {
+    SHARD_CHECK(shard_host_draft(device, count, shard_int_bytes(wide), draft));
+    *ints = (shard_ints){draft->data, wide};
     return SHARD_OK;
 }
 
-shard_status shard_host_publish(shard_host_array *draft, shard_buffer *out) {
-    const shard_buffer *buffer = &draft->buffer;
-    if (draft->copy)
-        SHARD_CHECK(shard_copy_in(buffer->device, buffer->data, SHARD_MEMORY_HOST, draft->copy, buffer->bytes));
-    *out = *buffer;
-    draft->buffer = (shard_buffer){0};
-    shard_host_array_free(draft);
+shard_status shard_ints_publish(shard_device *device, shard_buffer *draft, shard_ints *ints) {
+    SHARD_CHECK(shard_host_publish(device, draft));
+    ints->data = draft->data;
     return SHARD_OK;
 }
 
@@ -151,16 +161,10 @@ shard_status shard_index_upload(shard_device *device, int64_t count, const int64
                                 int64_t shift, shard_index *out) {
     bool wide = false;
     for (int64_t i = 0; i < count; i++) wide |= index_at(values, order, i) + shift > INT32_MAX;
-    shard_host_array draft = {0};
-    shard_status status = SHARD_OK;
-    SHARD_TRY(shard_host_draft(device, count, shard_int_bytes(wide), &draft));
-    for (int64_t i = 0; i < count; i++)
-        shard_ints_set((shard_ints){draft.data, wide}, i, index_at(values, order, i) + shift);
-    SHARD_TRY(shard_host_publish(&draft, &out->buffer));
-    out->ints = (shard_ints){out->buffer.data, wide};
-done:
-    shard_host_array_free(&draft);
-    return status;
+    SHARD_CHECK(shard_ints_draft(device, count, wide, &out->buffer, &out->ints));
+    const shard_ints ints = out->ints;
+    for (int64_t i = 0; i < count; i++) shard_ints_set(ints, i, index_at(values, order, i) + shift);
+    return shard_ints_publish(device, &out->buffer, &out->ints);
 }
 
 void shard_index_free(shard_index *index) {

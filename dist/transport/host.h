@@ -5,23 +5,25 @@
 
 #include "src/matrix/matrix.h"
 
-/* An array that the host may use. It starts as {0}. */
+/* An array that the host may read. It starts as {0}. */
 typedef struct {
     void *data;
-    void *copy;          /* on a GPU */
-    shard_buffer buffer; /* a draft's final place */
+    void *copy; /* on a GPU */
 } shard_host_array;
 
 /* The elements of `array`, for reading. */
 shard_status shard_host_read(shard_device *device, shard_memory where, const void *array, int64_t count,
                              size_t element_bytes, shard_host_array *out);
-
-/* Uncleared elements, to be written and then published. */
-shard_status shard_host_draft(shard_device *device, int64_t count, size_t element_bytes, shard_host_array *out);
-/* Moves a draft to back-end memory, and leaves it empty. */
-shard_status shard_host_publish(shard_host_array *draft, shard_buffer *out);
-
 void shard_host_array_free(shard_host_array *array);
+
+/* Fills an empty buffer with uncleared elements, for the host to write and then publish. */
+shard_status shard_host_draft(shard_device *device, int64_t count, size_t element_bytes, shard_buffer *draft);
+/* Moves a draft to back-end memory, which changes its address on a GPU. Any other buffer stays as it is. */
+shard_status shard_host_publish(shard_device *device, shard_buffer *draft);
+
+/* The same two steps for indices, with a view that follows them. */
+shard_status shard_ints_draft(shard_device *device, int64_t count, bool wide, shard_buffer *draft, shard_ints *ints);
+shard_status shard_ints_publish(shard_device *device, shard_buffer *draft, shard_ints *ints);
 
 /* Sets the `value` of a coefficient that is in back-end memory, and waits for that. */
 shard_status shard_host_coefficient(shard_device *device, shard_coefficient *coefficient);
@@ -75,7 +77,8 @@ typedef struct {
     shard_ints ints;
 } shard_index;
 
-/* Entry i is values[order[i]] + shift. `order` may be NULL for i itself, or `values` for order[i] itself. */
+/* Entry i is values[order[i]] + shift. `order` may be NULL for i itself, or `values` for order[i] itself.
+ * `out` needs freeing even after a failure. */
 shard_status shard_index_upload(shard_device *device, int64_t count, const int64_t *values, const int64_t *order,
                                 int64_t shift, shard_index *out);
 void shard_index_free(shard_index *index);

@@ -52,10 +52,11 @@ shard_status shard_buffer_clone(shard_device *device, shard_memory where, const 
 void shard_buffer_free(shard_buffer *buffer) {
     shard_device *device = buffer->device;
     if (!buffer->data) return;
-    if (from_caller(device, buffer->space))
+    if (!device) free(buffer->data);
+    else if (from_caller(device, buffer->space))
         device->allocator.release(device->allocator.user, buffer->data, device->stream);
     else device->kernels.runtime.release(device, buffer->space, buffer->data);
-    device->bytes_in_use -= buffer->bytes;
+    if (device) device->bytes_in_use -= buffer->bytes;
     *buffer = (shard_buffer){0};
 }
 

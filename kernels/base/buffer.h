@@ -12,7 +12,7 @@ extern "C" {
 typedef struct shard_buffer {
     void *data;
     size_t bytes;
-    shard_device *device;
+    shard_device *device; /* NULL for memory from shard_host_alloc() */
     shard_space space;
 } shard_buffer;
 

@@ -16,22 +16,18 @@ typedef struct {
 shard_status shard_group_create(const shard_layout *rows, const int8_t *fields, uint64_t wanted, shard_group *out) {
     shard_device *device = rows->comm->device;
     shard_index *const arrays[] = {&out->list, &out->numbers, &out->bars};
-    shard_host_array drafts[3] = {{0}};
     shard_status status = SHARD_OK;
     int32_t count = 0;
-    for (int i = 0; i < 3; i++) SHARD_TRY(shard_host_draft(device, rows->count + 1, sizeof(int32_t), &drafts[i]));
-    int32_t *list = drafts[0].data, *numbers = drafts[1].data, *bars = drafts[2].data;
+    for (int i = 0; i < 3; i++)
+        SHARD_TRY(shard_ints_draft(device, rows->count + 1, false, &arrays[i]->buffer, &arrays[i]->ints));
+    int32_t *list = out->list.ints.data, *numbers = out->numbers.ints.data, *bars = out->bars.ints.data;
     for (int32_t i = 0; i < rows->count; i++) {
         const bool is_listed = wanted >> fields[i] & 1;
         list[count] = i, numbers[i] = is_listed ? count++ : -1, bars[i] = is_listed ? 0 : INT32_MAX;
     }
     list[count] = (int32_t)rows->count;
-    for (int i = 0; i < 3; i++) {
-        SHARD_TRY(shard_host_publish(&drafts[i], &arrays[i]->buffer));
-        arrays[i]->ints.data = arrays[i]->buffer.data;
-    }
+    for (int i = 0; i < 3; i++) SHARD_TRY(shard_ints_publish(device, &arrays[i]->buffer, &arrays[i]->ints));
 done:
-    for (int i = 0; i < 3; i++) shard_host_array_free(&drafts[i]);
     return shard_layout_make(rows->comm, status, count, &out->layout);
 }
 

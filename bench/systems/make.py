@@ -16,7 +16,7 @@ import numpy as np
 import scipy.sparse
 import skfem
 from mesh import TILES, bend, elbow
-from skfem.helpers import curl, dot, grad
+from skfem.helpers import curl, div, dot, grad
 from skfem.models.elasticity import lame_parameters, linear_elasticity
 
 Files = dict[str, Any]
@@ -43,21 +43,34 @@ class Space:
         found[self.dofs.nodal_dofs[:, nodes]] = True
         if self.dofs.edge_dofs.size:
             found[self.dofs.edge_dofs[:, nodes[self.mesh.edges].all(axis=0)]] = True
+        if self.dofs.facet_dofs.size:
+            found[self.dofs.facet_dofs[:, nodes[self.mesh.facets].all(axis=0)]] = True
         return found
 
+    def pieces(self, work: Callable[[Any], Any]) -> list[Any]:
+        firsts = range(0, self.mesh.nelements, CELLS_AT_ONCE)
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
+            return list(threads.map(work, np.split(np.arange(self.mesh.nelements), firsts[1:])))
+
+    def basis(self, dofs: Any, cells: Any, order: int) -> Any:
+        mapping = skfem.MappingAffine(self.mesh, tind=cells)
+        return skfem.CellBasis(self.mesh, dofs.element, mapping, order, elements=cells, dofs=dofs, disable_doflocs=True)
+
+    def couple(self, form: Callable[..., Any], tests: Any, order: int) -> Any:
+        """A matrix whose rows belong to another element."""
+        rows, matrix = skfem.assembly.Dofs(self.mesh, tests), skfem.BilinearForm(form)
+        return total(
+            self.pieces(lambda cells: matrix.assemble(*(self.basis(d, cells, order) for d in (self.dofs, rows))).tocoo())
+        )
+
     def assemble(self, matrix: Callable[..., Any], load: Callable[..., Any], order: int, **by_cell: Any) -> Files:
-        def piece(first: int) -> tuple[Any, Any]:
-            cells = np.arange(first, min(first + CELLS_AT_ONCE, self.mesh.nelements))
-            mapping = skfem.MappingAffine(self.mesh, tind=cells)
-            basis = skfem.CellBasis(
-                self.mesh, self.dofs.element, mapping, order, elements=cells, dofs=self.dofs, disable_doflocs=True
-            )
+        def piece(cells: Any) -> tuple[Any, Any]:
+            basis = self.basis(self.dofs, cells, order)
             given = {name: values[cells, None] for name, values in by_cell.items()}
             a = skfem.BilinearForm(matrix).assemble(basis, **given)
             return a.tocoo(), scipy.sparse.coo_matrix(skfem.LinearForm(load).assemble(basis, **given))
 
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads:
-            matrices, loads = zip(*threads.map(piece, range(0, self.mesh.nelements, CELLS_AT_ONCE)))
+        matrices, loads = zip(*self.pieces(piece))
         xyz = self.mesh.p
         if self.dofs.edge_dofs.size and self.dofs.nodal_dofs.size:
             xyz = np.hstack([xyz, xyz[:, self.mesh.edges].mean(axis=1)])
@@ -170,6 +183,36 @@ def maxwell(rows: float) -> Files:
     return eliminate(system, np.any([space.on_side(axis, end) for axis in range(3) for end in (0, 1)], axis=0))
 
 
+def saddle(a: Any, divergence: Any, load: Any, fixed: Any) -> Files:
+    """The fixed velocities are zero, and eliminated. The pressure comes last."""
+    a, divergence = a.tocsr()[~fixed][:, ~fixed], divergence.tocsr()[:, ~fixed]
+    whole = scipy.sparse.bmat([[a, divergence.T], [divergence, None]], "csr")
+    return {"A": whole, "b": np.concatenate([load[~fixed], np.zeros(divergence.shape[0])])}
+
+
+def stokes(rows: float) -> Files:
+    """Taylor-Hood: a slow flow that is pushed round the bend, between walls on which it does not slip."""
+    space = Space(skfem.ElementTetP2(), rows / 24, slots=False)
+    scalar = space.assemble(lambda u, v, w: dot(grad(u), grad(v)), lambda v, w: v, 2)
+    parts = [
+        scipy.sparse.kron(space.couple(lambda u, q, w, k=axis: -grad(u)[k] * q, skfem.ElementTetP1(), 2), unit)
+        for axis, unit in enumerate(np.eye(3))
+    ]
+    walls = np.any([space.on_side(axis, end) for axis in (1, 2) for end in (0, 1)], axis=0)
+    load = (along_bend(scalar["xyz"]) * scalar["b"]).T.ravel()
+    divergence = sum(part.tocsr() for part in parts)
+    return saddle(scipy.sparse.kron(scalar["A"], scipy.sparse.identity(3), "csr"), divergence, load, np.repeat(walls, 3))
+
+
+def darcy(rows: float) -> Files:
+    """Raviart-Thomas: water that sinks past three blocks of tight rock, in SI units. The top and bottom are open."""
+    space = Space(skfem.ElementTetRT0(), rows / 17, slots=False)
+    resistance = np.where(space.inserts(), 1e13, 1e10)
+    flux = space.assemble(lambda u, v, w: w.r * dot(u, v), lambda v, w: -9810 * v[2], 2, r=resistance)
+    walls = np.any([space.on_side(axis, end) for axis in (0, 1) for end in (0, 1)], axis=0)
+    return saddle(flux["A"], space.couple(lambda u, q, w: -div(u) * q, skfem.ElementTetP0(), 1), flux["b"], walls)
+
+
 def write(path: Path, data: Any) -> None:
     matrix_class, vector_class = 1211216, 1211214
     with path.open("wb") as file:
@@ -184,16 +227,17 @@ def write(path: Path, data: Any) -> None:
 
 
 def main() -> None:
-    systems = {make.__name__: make for make in (heat, potential, fibres, aquifer, supg, elasticity, maxwell)}
+    usual = (heat, potential, fibres, aquifer, supg, elasticity, maxwell)
+    systems = {make.__name__: make for make in (*usual, stokes, darcy)}
     listing = "\n".join(f"{name:12}{make.__doc__}" for name, make in systems.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("names", nargs="*", help="all, if none is given")
+    parser.add_argument("names", nargs="*", help="all but stokes and darcy, if none is given")
     parser.add_argument("--rows", type=float, default=2e5, help="roughly how many (200,000)")
     arguments = parser.parse_intermixed_args()
     if not set(arguments.names) <= set(systems) or not arguments.rows > 0:
         parser.error(f"the rows must be positive, and the names among {', '.join(systems)}")
-    for name in arguments.names or systems:
+    for name in arguments.names or [make.__name__ for make in usual]:
         folder, files = arguments.folder / name, systems[name](arguments.rows)
         folder.mkdir(parents=True, exist_ok=True)
         for stem, data in files.items():

@@ -1,5 +1,7 @@
 #include "host_rows.h"
 
+#include "kernels/base/host_memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,8 +29,8 @@ void shard_host_blocks_free(shard_host_blocks *blocks) {
 shard_status shard_host_rows_alloc(int64_t rows, int64_t entries, shard_type type, shard_host_rows *out) {
     out->rows = rows;
     SHARD_CHECK(SHARD_HOST_ALLOC(out->offsets, rows + 1));
-    SHARD_CHECK(SHARD_HOST_ALLOC(out->columns, entries));
-    return shard_host_alloc(entries, shard_type_size(type), (void *)&out->values);
+    SHARD_CHECK(shard_bulk_alloc(entries, sizeof *out->columns, (void *)&out->columns));
+    return shard_bulk_alloc(entries, shard_type_size(type), (void *)&out->values);
 }
 
 void shard_host_rows_free(shard_host_rows *rows) {

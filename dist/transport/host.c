@@ -1,5 +1,6 @@
 #include "host.h"
 
+#include "kernels/base/host_memory.h"
 #include "kernels/common/any_value.h"
 #include "src/matrix/staging.h"
 
@@ -48,7 +49,7 @@ shard_status shard_host_read(shard_device *device, shard_memory where, const voi
                              size_t element_bytes, shard_host_array *out) {
     out->data = (void *)array;
     if (where == SHARD_MEMORY_HOST || !on_gpu(device) || count == 0) return SHARD_OK;
-    SHARD_CHECK(shard_host_alloc(count, element_bytes, (void *)&out->copy));
+    SHARD_CHECK(shard_bulk_alloc(count, element_bytes, (void *)&out->copy));
     out->data = out->copy;
     return shard_copy_out(device, SHARD_MEMORY_HOST, out->copy, array, (size_t)count * element_bytes);
 }
@@ -56,7 +57,7 @@ shard_status shard_host_read(shard_device *device, shard_memory where, const voi
 shard_status shard_host_draft(shard_device *device, int64_t count, size_t element_bytes, shard_buffer *draft) {
     if (!on_gpu(device) || count == 0) return shard_buffer_alloc(device, count, element_bytes, draft);
     draft->bytes = (size_t)count * element_bytes;
-    return shard_host_alloc(count, element_bytes, (void *)&draft->data);
+    return shard_bulk_alloc(count, element_bytes, (void *)&draft->data);
 }
 
 shard_status shard_host_publish(shard_device *device, shard_buffer *draft) {

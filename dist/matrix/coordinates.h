@@ -60,7 +60,7 @@ shard_status shard_require_body(const char *caller, shard_comm *comm, const shar
 
 /* Collective, but a failure may be this rank's alone. The nodes have a row for each dimension, or else are
  * `by_row`, and `axes` has each row's. */
-shard_status shard_write_modes(const shard_layout *rows, shard_status status, const shard_coordinates *nodes,
-                               const int8_t *axes, const shard_dense *modes);
+shard_status shard_make_modes(const shard_layout *rows, shard_status status, const shard_coordinates *nodes,
+                              const int8_t *axes, const shard_dense *modes);
 
 #endif

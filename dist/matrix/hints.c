@@ -28,7 +28,7 @@ bool shard_dist_has_near_null(const shard_dist_matrix *a) {
     return hints->near_null.count > 0 || (a->rows->global > 0 && is_structure(&hints->coordinates, hints->block_size));
 }
 
-static shard_status make_modes(shard_dist_matrix *a, shard_vectors *modes) {
+static shard_status make_basis(shard_dist_matrix *a, shard_vectors *modes) {
     const shard_coordinates *nodes = &a->hints.coordinates;
     int independent = 0;
     if (nodes->by_row) {
@@ -37,7 +37,7 @@ static shard_status make_modes(shard_dist_matrix *a, shard_vectors *modes) {
     }
     shard_status status = shard_vectors_reserve(a->rows, a->type, shard_count_modes(nodes->dimensions), modes);
     const shard_dense table = shard_vectors_as_dense(a->rows, a->type, modes);
-    status = shard_write_modes(a->rows, status, nodes, nodes->by_row ? a->hints.nodes.axes : NULL, &table);
+    status = shard_make_modes(a->rows, status, nodes, nodes->by_row ? a->hints.nodes.axes : NULL, &table);
     status = shard_orthonormalise(a->rows, status, a->type, modes, &independent);
     if (status == SHARD_OK && independent < modes->count)
         status = SHARD_FAIL(SHARD_ERR_ARGUMENT,
@@ -51,7 +51,7 @@ static shard_status make_modes(shard_dist_matrix *a, shard_vectors *modes) {
 shard_status shard_dist_near_null(shard_dist_matrix *a, const shard_vectors **out) {
     shard_hints *hints = &a->hints;
     *out = hints->near_null.count > 0 ? &hints->near_null : &hints->modes;
-    return (*out)->count == 0 && shard_dist_has_near_null(a) ? make_modes(a, &hints->modes) : SHARD_OK;
+    return (*out)->count == 0 && shard_dist_has_near_null(a) ? make_basis(a, &hints->modes) : SHARD_OK;
 }
 
 void shard_hints_free(shard_hints *hints) {

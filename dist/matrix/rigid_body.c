@@ -1,9 +1,6 @@
-/* Rigid-body modes, made on the host from the coordinates of the nodes that a rank's rows belong to. */
+/* Rigid-body modes, made from the coordinates of the nodes that a rank's rows belong to. */
 #include "coordinates.h"
 
-#include "dist/transport/host.h"
-#include "kernels/base/host_memory.h"
-#include "kernels/common/any_value.h"
 #include "src/matrix/staging.h"
 
 #include <shard/rigid_body.h>
@@ -27,11 +24,14 @@ static shard_status find_frame(shard_comm *comm, shard_status status, const shar
     return SHARD_OK;
 }
 
+static double middle_of(const frame *cube, int axis) { return cube->box.high[axis] / 2 - cube->box.low[axis] / 2; }
+
 /* From -1 to 1 across the cube. */
 static double centred(const frame *cube, const shard_coordinates *nodes, int64_t node, int axis) {
-    const double middle = cube->box.high[axis] / 2 - cube->box.low[axis] / 2;
-    return cube->radius > 0 ? (shard_coordinate(nodes, node, axis) - middle) / cube->radius : 0;
+    return (shard_coordinate(nodes, node, axis) - middle_of(cube, axis)) / cube->radius;
 }
+
+static bool is_off_the_line(int strays) { return (strays & 3) == 3 || strays >> 2 == 3; }
 
 /* A line is a diagonal of its own box, so each coordinate either rises or falls in step with the longest. */
 shard_status shard_require_body(const char *caller, shard_comm *comm, const shard_coordinates *nodes) {
@@ -43,7 +43,7 @@ shard_status shard_require_body(const char *caller, shard_comm *comm, const shar
     if (nodes->dimensions == 2) return SHARD_OK;
     int strays = 0; /* two bits for each axis: some node is off the rising line, and some node is off the falling one */
     const int others[] = {(cube.longest + 1) % 3, (cube.longest + 2) % 3};
-    for (int64_t i = 0; i < nodes->count; i++)
+    for (int64_t i = 0; i < nodes->count && !is_off_the_line(strays); i++)
         for (int k = 0; k < 2; k++) {
             const double slope = shard_half_width(&cube.box, others[k]) / cube.radius;
             const double at = centred(&cube, nodes, i, others[k]),
@@ -51,33 +51,42 @@ shard_status shard_require_body(const char *caller, shard_comm *comm, const shar
             strays |= ((fabs(at - line) > 64 * DBL_EPSILON) | (fabs(at + line) > 64 * DBL_EPSILON) << 1) << 2 * k;
         }
     SHARD_CHECK(shard_allreduce(comm, SHARD_OK, &strays, 1, MPI_INT, MPI_BOR));
-    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, coordinates, (strays & 3) == 3 || strays >> 2 == 3,
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, coordinates, is_off_the_line(strays),
                      "has nodes that lie on one line, so they have too few rigid-body modes");
     return SHARD_OK;
 }
 
-/* Rotation r turns axis r towards the next one. */
-static double displacement(const frame *cube, const shard_coordinates *nodes, int64_t node, int mode, int axis) {
-    if (mode < nodes->dimensions) return mode == axis;
-    const int from = mode - nodes->dimensions, to = (from + 1) % 3;
-    return axis == from ? -centred(cube, nodes, node, to) : axis == to ? centred(cube, nodes, node, from) : 0;
-}
-
-shard_status shard_write_modes(const shard_layout *rows, shard_status status, const shard_coordinates *nodes,
-                               const int8_t *axes, const shard_dense *modes) {
+shard_status shard_make_modes(const shard_layout *rows, shard_status status, const shard_coordinates *nodes,
+                              const int8_t *axes, const shard_dense *modes) {
+    shard_device *device = rows->comm->device;
+    shard_buffer points = {0}, own_axes = {0};
+    shard_staged staged = {0};
     frame cube;
-    void *packed = NULL;
-    SHARD_CHECK(find_frame(rows->comm, status, nodes, &cube));
-    SHARD_CHECK(shard_bulk_alloc(modes->rows * modes->cols, shard_type_size(modes->type), (void *)&packed));
-    for (int64_t i = 0, node = 0, axis = rows->first % nodes->dimensions; i < modes->rows; i++) {
-        if (axes) node = i, axis = (uint8_t)axes[i];
-        for (int mode = 0; mode < modes->cols; mode++)
-            shard_set_value(modes->type, packed, shard_packed_place(modes, i, mode),
-                            (shard_scalar){displacement(&cube, nodes, node, mode, (int)axis), 0});
-        if (++axis == nodes->dimensions) axis = 0, node++;
-    }
-    status = shard_copy_packed(rows->comm->device, SHARD_COPY_UP, modes, packed);
-    free(packed);
+    SHARD_TRY(find_frame(rows->comm, status, nodes, &cube));
+    SHARD_TRY(
+        shard_buffer_clone(device, SHARD_MEMORY_HOST, nodes->values, nodes->count, shard_node_bytes(nodes), &points));
+    if (axes) SHARD_TRY(shard_buffer_clone(device, SHARD_MEMORY_HOST, axes, rows->count, sizeof *axes, &own_axes));
+    SHARD_TRY(shard_stage(device, modes, false, &staged));
+    const shard_dense *out = &staged.on_backend;
+    const bool by_row = out->order == SHARD_ROW_MAJOR;
+    const shard_write_modes_args job = {.points = points.data,
+                                        .point_type = nodes->type,
+                                        .dimensions = nodes->dimensions,
+                                        .first_axis = (int)(rows->first % nodes->dimensions),
+                                        .axes = own_axes.data,
+                                        .middle = {middle_of(&cube, 0), middle_of(&cube, 1), middle_of(&cube, 2)},
+                                        .radius = cube.radius,
+                                        .modes = out->values,
+                                        .count = (int)out->cols,
+                                        .row_stride = by_row ? out->ld : 1,
+                                        .mode_stride = by_row ? 1 : out->ld};
+    const shard_items items = {out->type, out->rows, out->rows * out->cols};
+    SHARD_TRY(device->kernels.coarsen.write_modes(device, items, &job, &(int64_t){0})); /* a tally makes it wait */
+    status = shard_unstage(&staged);
+done:
+    shard_buffer_free(&points);
+    shard_buffer_free(&own_axes);
+    shard_staged_free(&staged);
     return status;
 }
 
@@ -100,7 +109,7 @@ shard_status shard_rigid_body_modes(shard_layout *rows, shard_dense coordinates,
     shard_coordinates nodes = {0};
     shard_status status = check_shapes(__func__, rows, &coordinates, &modes);
     SHARD_TRY(shard_take_coordinates(__func__, rows, NULL, status, &coordinates, (int)coordinates.cols, &nodes));
-    status = shard_agree(rows->comm, shard_write_modes(rows, SHARD_OK, &nodes, NULL, &modes));
+    status = shard_agree(rows->comm, shard_make_modes(rows, SHARD_OK, &nodes, NULL, &modes));
 done:
     free(nodes.values);
     return status;

@@ -25,7 +25,8 @@ typedef enum {
     X(SHARD_PRECOND_ILUT, ilut)     /* threshold ILU of overlapping blocks, after scaling, matching and reordering */  \
     X(SHARD_PRECOND_DIRECT, direct) /* a sparse LU of the whole matrix, in builds with MUMPS */                        \
     X(SHARD_PRECOND_AMG, amg)       /* aggregation multigrid, for a diagonal of one sign */                            \
-    X(SHARD_PRECOND_BLOCK, block)   /* field by field, for saddle points and other coupled systems */
+    X(SHARD_PRECOND_BLOCK, block)   /* field by field, for saddle points and other coupled systems */                  \
+    X(SHARD_PRECOND_MAXWELL, maxwell) /* auxiliary spaces, for edge elements with their discrete gradient */
 
 #define SHARD_CONSTANT(constant, name) , constant
 /** `auto` starts with the cheapest that suits the values, and a solver moves up when that stalls. */

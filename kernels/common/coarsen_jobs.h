@@ -5,6 +5,23 @@
 
 #include "coarsen_guests.h"
 #include "coarsen_smoothing.h"
+#include "edge_jobs.h"
+
+SHARD_INLINE int64_t shard_write_modes(shard_type type, const shard_write_modes_args *job, int64_t row) {
+    const int dimensions = job->dimensions;
+    const int64_t node = job->axes ? row : (row + job->first_axis) / dimensions;
+    const int axis = job->axes ? (uint8_t)job->axes[row] : (int)(row + job->first_axis - node * dimensions);
+    for (int mode = 0; mode < job->count; mode++) {
+        const int from = mode - dimensions, to = (from + 1) % 3, other = axis == from ? to : from;
+        double value = mode == axis;
+        if (from >= 0 && (axis == from || axis == to) && job->radius > 0) {
+            const double at = shard_value_at(job->point_type, job->points, node * dimensions + other).re;
+            value = (axis == from ? job->middle[other] - at : at - job->middle[other]) / job->radius;
+        }
+        shard_set_value(type, job->modes, row * job->row_stride + mode * job->mode_stride, shard_scalar_of(value, 0));
+    }
+    return 0;
+}
 
 /* Only the upper triangle is used. */
 typedef struct {

@@ -11,6 +11,8 @@ typedef struct {
     shard_csr_view interior, boundary; /* the boundary has every row, or else no entries */
 } shard_two_blocks;
 
+#include "edges.h"
+
 typedef enum {
     /* 1 if it sums to nearly zero, and its off-diagonal moduli to `most_off_diagonal` diagonals at most */
     SHARD_TALLY_BALANCED_ROWS,
@@ -188,6 +190,20 @@ typedef struct {
     double damping;
     shard_two_blocks out;
 } shard_filter_smoother_args;
+
+/* Writes the row of each rigid-body mode. The translations come first, and rotation r turns axis r towards the next
+ * one, about `middle` and in units of `radius`. The rows take the axes of each node in turn, starting with `first_axis`
+ * of node 0; or if there are `axes`, each has a point of its own. */
+typedef struct {
+    const void *points; /* a node after another */
+    shard_type point_type;
+    int dimensions, first_axis;
+    const int8_t *axes;
+    double middle[3], radius;
+    void *modes;
+    int count;
+    int64_t row_stride, mode_stride;
+} shard_write_modes_args;
 
 /* Turns the row of `product` from A T into T - `damping` * weight * A T. */
 typedef struct {

@@ -63,7 +63,8 @@ static bool may_take_multigrid(const shard_ladder_facts *facts) {
 }
 
 bool shard_suits_multigrid(const shard_ladder_facts *facts) {
-    return may_take_multigrid(facts) && (facts->is_hard || facts->balance != SHARD_UNBALANCED);
+    return may_take_multigrid(facts) && !facts->source->hints.gradient &&
+           (facts->is_hard || facts->balance != SHARD_UNBALANCED);
 }
 
 static bool starts_with_multigrid(const shard_ladder_facts *facts) {
@@ -73,14 +74,19 @@ static bool starts_with_multigrid(const shard_ladder_facts *facts) {
     return shard_suits_multigrid(facts) && (facts->is_hard || !is_short_flow);
 }
 
+static bool suits_maxwell(const shard_ladder_facts *facts) {
+    return facts->source->hints.gradient && may_take_multigrid(facts);
+}
+
 shard_status shard_study_source(shard_dist_matrix *source, void *const *scratch, shard_ladder_facts *facts) {
     if (!source || facts->given || has(facts, SHARD_FOUND_NONFINITE)) return SHARD_OK;
     const shard_precond_kind *named = shard_kind_of(facts->options->precond);
     if (!named) SHARD_CHECK(shard_study_saddle(source));
     if (!named && may_take_multigrid(facts))
         SHARD_CHECK(shard_find_balance(source, facts->hermitian, scratch, &facts->balance));
-    if (source != facts->a->matrix || !(named ? named == &shard_amg_kind : shard_suits_multigrid(facts)))
-        return SHARD_OK;
+    const bool has_levels = named ? named == &shard_amg_kind || named == &shard_maxwell_kind
+                                  : shard_suits_multigrid(facts) || suits_maxwell(facts);
+    if (source != facts->a->matrix || !has_levels) return SHARD_OK;
     facts->self_adjoint = facts->hermitian;
     return facts->hermitian ? SHARD_OK
                             : shard_dist_has_symmetry(source, SHARD_SELF_ADJOINT, scratch, &facts->self_adjoint);
@@ -108,6 +114,9 @@ static shard_ladder choose_both(const shard_ladder_facts *facts, const shard_kry
         {!asked && own && triangular, {&shard_substitution, &shard_triangular_kind, .conclusive = true}},
         {is_saddle && !robust->is_cg,
          {robust, &shard_block_kind, .patience = facts->hermitian ? 1 : SHARD_BLOCK_FLOW_PATIENCE}},
+        {suits_maxwell(facts), {multigrid.method, &shard_maxwell_kind, .patience = 1}},
+        {suits_maxwell(facts) && robust != multigrid.method,
+         {robust, &shard_maxwell_kind, SHARD_WANT_LINEAR, .patience = 1}},
         {starts_with_multigrid(facts), multigrid},
         {may_ilut || may_direct, {cheap, cheapest, .patience = 1}},
         {shard_suits_multigrid(facts) && !starts_with_multigrid(facts), multigrid},
@@ -140,5 +149,12 @@ shard_ladder shard_choose_ladder(const shard_ladder_facts *facts) {
     const shard_method method = facts->options->method;
     const shard_krylov_method *asked = method == SHARD_METHOD_CG ? fastest_cg(facts->a->rows) : shard_method_of(method);
     const bool chooses_precond = facts->options->precond == SHARD_PRECOND_AUTO && !facts->given && facts->source;
-    return chooses_precond ? choose_both(facts, asked) : choose_method(facts, asked);
+    shard_ladder ladder = chooses_precond ? choose_both(facts, asked) : choose_method(facts, asked);
+    /* One sum is nothing beside a cycle's messages, and the single form can stall on the rounding of its levels. */
+    for (shard_rung *rung = ladder.rungs; rung < ladder.rungs + ladder.count; rung++) {
+        const unsigned traits = rung->kind ? rung->kind->traits : facts->given ? facts->given->traits : 0;
+        if (rung->method == &shard_cg_single && method != SHARD_METHOD_CG_SINGLE && (traits & SHARD_MULTILEVEL))
+            rung->method = &shard_cg;
+    }
+    return ladder;
 }

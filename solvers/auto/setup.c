@@ -161,6 +161,7 @@ static void equip(shard_solver *solver) {
     basic->precond.exact = rung->conclusive;
     basic->precond.thorough = is_current && built->thorough;
     basic->precond.mild = is_current && built->mild;
+    basic->precond.unseen_inverse = is_current ? built->unseen_inverse : 0;
     const bool on_a_flow = (basic->precond.traits & SHARD_MULTILEVEL) && built && !facts.hermitian &&
                            !built->matrix->properties.has[SHARD_SELF_ADJOINT] && !has_near_null(solver);
     basic->wait = rung->patience * shard_usual_wait((double)basic->system.layout->global, on_a_flow);

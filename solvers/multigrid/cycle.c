@@ -58,9 +58,7 @@ static shard_status visit(const shard_level *level, shard_status status, bool fr
     }
     /* A second visit has the smoothing that ended the first. */
     if (from_zero) status = smoother->smooth(smoother, level, status, SHARD_SMOOTH_BEFORE, true);
-    const shard_spmv_args residual = {
-        .alpha.value.re = -1, .beta.value.re = 1, .x = level->x, .y = level->r, .b = level->b};
-    status = shard_dist_multiply(level->a, status, SHARD_OP_NONE, level->a->type, &residual);
+    status = shard_level_find_residual(level, status);
     status = shard_level_multiply(r, status, 1, level->r, 0, next->b);
     for (int i = 0; i < level->visits; i++) status = visit(next, status, i == 0);
     status = shard_level_multiply(level->p, status, level->stretch, next->x, 1, level->x);

@@ -91,6 +91,12 @@ shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, dou
     return shard_dist_multiply(m, status, SHARD_OP_NONE, m->type, &args);
 }
 
+shard_status shard_level_find_residual(const shard_level *level, shard_status status) {
+    const shard_spmv_args args = {
+        .alpha.value.re = -1, .beta.value.re = 1, .x = level->x, .y = level->r, .b = level->b};
+    return shard_dist_multiply(level->a, status, SHARD_OP_NONE, level->a->type, &args);
+}
+
 shard_status shard_level_run(const shard_level *level, shard_status status, shard_pass *pass) {
     return shard_pass_run_on(level->a->rows, level->a->type, status, pass);
 }

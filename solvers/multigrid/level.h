@@ -82,6 +82,8 @@ shard_status shard_level_restrict_norms(const shard_level *finer, shard_status s
 /* Neighbourly. y = alpha M x + beta y, with failures as for shard_dist_multiply(). */
 shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, double alpha, const void *x, double beta,
                                   void *y);
+/* Neighbourly. r = b - A x. */
+shard_status shard_level_find_residual(const shard_level *level, shard_status status);
 shard_status shard_level_run(const shard_level *level, shard_status status, shard_pass *pass);
 
 shard_status shard_two_blocks_of(shard_dist_matrix *a, shard_two_blocks *blocks);

@@ -62,10 +62,11 @@ struct shard_preconditioner {
     unsigned wants;
     bool refreshed; /* its analysis is that of earlier values */
 
-    bool negated;  /* `apply` gives minus the inverse, so as to be positive definite */
-    bool singular; /* set-up proved the matrix singular */
-    bool thorough; /* set-up saw no slow mode that it misses, so that M^-1 r is a guide to the error */
-    bool mild;     /* nor any so slow that the rounding in r matters to that guide */
+    bool negated;          /* `apply` gives minus the inverse, so as to be positive definite */
+    bool singular;         /* set-up proved the matrix singular */
+    bool thorough;         /* set-up saw no slow mode that it misses, so that M^-1 r is a guide to the error */
+    bool mild;             /* nor any so slow that the rounding in r matters to that guide */
+    double unseen_inverse; /* the norm of the row-scaled inverse on modes that it may miss even so, or 0 */
     shard_multigrid_info levels;
 };
 

@@ -34,10 +34,11 @@ typedef struct {
     struct {
         const char *name;
         unsigned traits;
-        bool chosen;         /* and not asked for */
-        bool exact;          /* it is the inverse of these values */
-        bool thorough, mild; /* for these values, as in shard_preconditioner */
-        double condition;    /* that of M^-1 A, as the pace of inner solves suggests; 0 before any */
+        bool chosen;           /* and not asked for */
+        bool exact;            /* it is the inverse of these values */
+        bool thorough, mild;   /* for these values, as in shard_preconditioner */
+        double unseen_inverse; /* likewise */
+        double condition;      /* that of M^-1 A, as the pace of inner solves suggests; 0 before any */
     } precond;
     double wait; /* the steps in which it must gain a digit; 0 goes on as long as there is any progress */
     /* Optional, and collective. Whether the owner has a quicker way than so many more steps. */

@@ -64,7 +64,9 @@ shard_rough_error shard_estimate_by_precond(shard_solve *solve) {
     const double any_contrast =
         solver->known.largest_weight * now->residual * iterates->b_norm / (now->scaled * iterates->scaled_b_norm);
     const bool is_plainly_small = doubt * any_contrast <= sqrt(shard_solver_rtol(solver));
-    return (shard_rough_error){error, doubt * (is_plainly_small ? any_contrast : local_contrast(iterates))};
+    const double unseen = shard_bound_error(iterates, solver->precond.unseen_inverse);
+    return (shard_rough_error){error,
+                               fmax(unseen, doubt * (is_plainly_small ? any_contrast : local_contrast(iterates)))};
 }
 
 void shard_notice_new_operator(shard_basic_solver *solver) {

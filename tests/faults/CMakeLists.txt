@@ -1,11 +1,13 @@
 shard_test_program(test_faults MPI LIBRARIES ZLIB::ZLIB shard_dist_headers SOURCES
     ../io/files.c
+    ../solver/edge_problem.c
     ../solver/multigrid_problem.c
     ../solver/parts.c
     ../solver/problem.c
     allocations.c
     disk.c
     memory_limits.c
+    maxwell.c
     multigrid.c
     operators.c
 )

@@ -18,6 +18,8 @@ shard_add_test(solver COMMAND test_solver RANKS 1 2 3 4 8 TIMEOUT 600)
 
 shard_test_program(test_multigrid MPI SOURCES
     block.c
+    edge_problem.c
+    maxwell.c
     multigrid.c
     multigrid_changes.c
     multigrid_kernels.c
@@ -43,12 +45,15 @@ shard_add_test(example.heat COMMAND heat RANKS 1 3 BACKENDS ${shard_automatic_ba
 if(SHARD_GPU STREQUAL emulator)
     set(example_problem poisson7:8)
     set(example_cells 32)
+    set(example_edges 8)
 else()
     set(example_problem poisson7:20)
     set(example_cells 64)
+    set(example_edges 16)
 endif()
 shard_add_test(example.own_cg COMMAND own_cg ${example_problem} RANKS 1 3 BACKENDS ${shard_automatic_backend})
 shard_add_test(example.stokes COMMAND stokes ${example_cells} RANKS 1 3 BACKENDS ${shard_automatic_backend})
+shard_add_test(example.maxwell COMMAND maxwell ${example_edges} RANKS 1 3 BACKENDS ${shard_automatic_backend})
 shard_add_test(example.matrix_free COMMAND matrix_free RANKS 1 3 BACKENDS cpu)
 shard_add_test(example.truss COMMAND truss RANKS 1 3 BACKENDS cpu)
 shard_add_test(example.device_arrays COMMAND device_arrays RANKS 1 2 BACKENDS gpu)

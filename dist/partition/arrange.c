@@ -13,6 +13,9 @@ static const double least_rows_to_partition = 1000;
 static const double least_indefinite_entries = 1e6;
 /* `auto` drops a partition that leaves more of a large halo than this, since the user's order may have merits. */
 static const double most_halo_kept = 0.75;
+/* With more of the entries inside the ranks' own blocks, as when fields are numbered in turn, a product has too little
+ * to gain for a graph partition to be repaid. */
+static const double most_entries_inside = 2.0 / 3;
 /* Nodes that tie stay together, and `auto` drops boxes if that leaves one with this many times its share. */
 static const double most_imbalance = 1.5;
 
@@ -178,6 +181,9 @@ static shard_status improve_on_slabs(const arrangement *work) {
 
 static shard_status try_graph(const arrangement *work, double most_ghosts) {
     shard_dist_matrix *a = work->a;
+    int64_t inside = a->interior->arrays.entries;
+    SHARD_CHECK(shard_allreduce(a->comm, SHARD_OK, &inside, 1, MPI_INT64_T, MPI_SUM));
+    if (work->parts == a->comm->size && (double)inside > most_entries_inside * (double)a->entries) return SHARD_OK;
     const char *obstacle = shard_scotch_obstacle(a);
     if (obstacle) return keep_halo(a->comm, obstacle);
     bool keeps = false;

@@ -5,11 +5,13 @@
  * small has therefore found that direction, but for a chance of 1 in 70. */
 static const double probe_residual = 0.01, noise_deviation = 0.57735;
 
+static double scaled_norm(const shard_iterates *iterates) { return iterates->current.scaled * iterates->scaled_b_norm; }
+
 /* |M^-1 r|, with W r brought near 1 for the sake of levels in single precision. */
 static double precondition_residual(const shard_iterates *iterates) {
     shard_basic_solver *solver = iterates->solver;
     void *unit = shard_vector_at(&solver->work, 0);
-    const double norm = iterates->current.scaled * iterates->scaled_b_norm;
+    const double norm = scaled_norm(iterates);
     shard_pass pass = {0};
     shard_pass_scale(&pass, unit, shard_constant(1 / norm), shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL));
     const void *z = shard_system_precondition(&solver->system, &pass, unit, shard_vector_at(&solver->work, 1));
@@ -26,7 +28,7 @@ static double compare_fields(const shard_iterates *iterates) {
     shard_system_deflate(system, &pass, z);
     if (!system->failed)
         shard_system_note(system, system->precond->compare(system->precond, z, iterates->current.x, 0, &share));
-    return share * iterates->current.residual * iterates->b_norm;
+    return share * scaled_norm(iterates);
 }
 
 /* How much larger the scaled residual is with each row weighed as its lightest neighbour. */
@@ -38,7 +40,7 @@ static double local_contrast(const shard_iterates *iterates) {
                                .x = shard_solver_vector(solver, SHARD_VECTOR_RESIDUAL)};
     shard_pass pass = {0};
     shard_system_run_job(&solver->system, job, NULL);
-    return shard_system_norm(&solver->system, &pass, job.out) / (iterates->current.scaled * iterates->scaled_b_norm);
+    return shard_system_norm(&solver->system, &pass, job.out) / scaled_norm(iterates);
 }
 
 /* The error is at most |M^-1 r| times the condition number of M^-1 A, which the pace so far suggests. A mode that M
@@ -61,8 +63,7 @@ shard_rough_error shard_estimate_by_precond(shard_solve *solve) {
     const double error = condition * correction / now->length, doubt = fmax(condition, least_margin) * error;
     if (solver->known.largest_weight == 0)
         solver->known.largest_weight = shard_system_largest(&solver->system, solver->system.weights);
-    const double any_contrast =
-        solver->known.largest_weight * now->residual * iterates->b_norm / (now->scaled * iterates->scaled_b_norm);
+    const double any_contrast = solver->known.largest_weight * now->residual * iterates->b_norm / scaled_norm(iterates);
     const bool is_plainly_small = doubt * any_contrast <= sqrt(shard_solver_rtol(solver));
     const double unseen = shard_bound_error(iterates, solver->precond.unseen_inverse);
     return (shard_rough_error){error,

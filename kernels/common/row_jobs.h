@@ -108,7 +108,10 @@ SHARD_INLINE shard_scalar shard_shifted(shard_type type, const shard_row_job *jo
     const double modulus = shard_modulus(type, diagonal);
     double base = modulus;
     if (job->shift_by_row || modulus == 0) shard_measure(type, &job->a, split.begin, split.end, 0, &base);
-    const double moved = modulus + job->shift * (base == 0 ? 1 : base);
+    double sum = 0;
+    for (int64_t k = split.begin; job->dominance > 0 && k < split.end; k++)
+        sum += shard_modulus(type, shard_entry(type, &job->a, k));
+    const double moved = fmax(modulus + job->shift * (base == 0 ? 1 : base), job->dominance * sum);
     if (job->positive || modulus == 0) return shard_scalar_of(moved, 0);
     return shard_scalar_of(diagonal.re / modulus * moved, diagonal.im / modulus * moved);
 }
@@ -123,7 +126,7 @@ SHARD_INLINE void shard_copy_row(shard_type type, const shard_row_job *job, int6
         const int64_t from = k < left ? split.begin + k : split.right + k - left - 1;
         shard_scalar value = k == left ? shard_middle_entry(type, &job->a, split) : shard_entry(type, &job->a, from);
         value = shard_scalar_of(sign * value.re, sign * value.im);
-        if (k == left && job->shift > 0) value = shard_shifted(type, job, split, value);
+        if (k == left && job->shift + job->dominance > 0) value = shard_shifted(type, job, split, value);
         shard_set_value(type, job->out, to + k, value);
         if (job->columns.data) shard_ints_set(job->columns, to + k, k == left ? row : shard_column_of(&job->a, from));
     }

@@ -79,6 +79,7 @@ typedef struct {
     bool positive;               /* a diagonal entry that is inverted or shifted gives way to its modulus */
     double shift;                /* moves a diagonal entry away from zero, by this times its modulus... */
     bool shift_by_row;           /* ...or, with this or where it is zero, times its row's norm */
+    double dominance;            /* but to no less than this share of the row's l1 norm */
 } shard_row_job;
 
 typedef struct {

@@ -78,6 +78,8 @@ static shard_status choose_options(const shard_block_precond *self, const shard_
     options->block_form = SHARD_BLOCK_AUTO;
     /* The outer method takes about as many cycles as two solves would. */
     if (options->expected_solves < 2) options->expected_solves = 2;
+    /* A fast flow without stabilisation has so small a diagonal that, in some orders, the factors would be unstable. */
+    if (options->dominance == 0) options->dominance = 1.0 / 6;
     options->max_iterations = USUAL_INNER_STEPS;
     options->nested[0] = '\0';
     char prefix[32];

@@ -26,9 +26,10 @@ static shard_status build(shard_preconditioner *base, const shard_precond_reques
     base->negated = options.type == SHARD_IC0 && !(request->found & SHARD_FOUND_POSITIVE_DIAGONAL);
     self->bytes = shard_csr_pass_bytes(block.type, 2 * block.rows, block.entries);
     const shard_row_names names = {request->matrix->rows->first, request->matrix->rows->origins};
-    shard_status status =
-        self->factor ? shard_factor_refresh(self->factor, &block, base->negated)
-                     : shard_factor_build(comm->context, &block, &options, base->negated, names, &self->factor);
+    const double dominance = options.type == SHARD_ILU0 ? request->options->dominance : 0;
+    shard_status status = self->factor ? shard_factor_refresh(self->factor, &block, base->negated)
+                                       : shard_factor_build(comm->context, &block, &options, base->negated, dominance,
+                                                            names, &self->factor);
     shard_factor_info info = {0};
     if (status == SHARD_OK) status = shard_factor_describe(self->factor, &info);
     SHARD_CHECK(shard_allreduce(comm, status, &info.shift, 1, MPI_DOUBLE, MPI_MAX));

@@ -15,6 +15,7 @@ typedef struct {
 struct shard_factor {
     shard_context *context;
     shard_factor_options options;
+    double dominance;
     shard_row_names names;
     shard_factor_info info;
     int64_t source_entries;
@@ -38,7 +39,8 @@ static shard_row_job copy_job(const shard_factor *factor, const shard_csr_view *
                            .out = factor->values.data,
                            .offsets = factor->triangles[SHARD_LOWER].view.offsets,
                            .lower_only = cholesky,
-                           .positive = cholesky};
+                           .positive = cholesky,
+                           .dominance = factor->dominance};
 }
 
 /* A whole matrix that stores its diagonal, and whose values stay as they are, needs no work row by row. */
@@ -46,7 +48,7 @@ static shard_status run_copy(shard_factor *factor, const shard_row_job *job) {
     shard_device *device = &factor->context->device;
     const shard_csr_view *a = &job->a;
     const bool same_pattern = !job->lower_only && a->entries == factor->triangles[SHARD_LOWER].view.entries;
-    if (!same_pattern || job->negate || job->shift > 0 || a->source.data || a->conjugate)
+    if (!same_pattern || job->negate || job->shift + job->dominance > 0 || a->source.data || a->conjugate)
         return device->kernels.rows.run(device, job, NULL);
     if (job->columns.data)
         SHARD_CHECK(device->kernels.array.shift(device, a->entries, a->columns, -a->base, job->columns));
@@ -142,7 +144,7 @@ static shard_status factorise(shard_factor *factor, const shard_csr_view *a, boo
 }
 
 shard_status shard_factor_build(shard_context *context, const shard_csr_view *a, const shard_factor_options *options,
-                                bool negate, shard_row_names names, shard_factor **out) {
+                                bool negate, double dominance, shard_row_names names, shard_factor **out) {
     *out = NULL;
     if (a->rows > INT32_MAX)
         return SHARD_FAIL(SHARD_ERR_SIZE, "a factorisation takes fewer than 2^31 rows on a rank, got %lld",
@@ -152,6 +154,7 @@ shard_status shard_factor_build(shard_context *context, const shard_csr_view *a,
     SHARD_CHECK(SHARD_HOST_ALLOC(factor, 1));
     factor->context = shard_context_retain(context);
     factor->options = *options;
+    factor->dominance = dominance;
     factor->names = names;
     factor->source_entries = a->entries;
     SHARD_TRY(copy_matrix(factor, a, negate));
@@ -206,7 +209,7 @@ shard_status shard_factor_create(shard_matrix *a, const shard_factor_options *op
     shard_rows rows = {0};
     shard_status status = open_rows(__func__, a, &rows);
     if (status == SHARD_OK)
-        status = shard_factor_build(a->context, &rows.view, options, false, (shard_row_names){0}, out);
+        status = shard_factor_build(a->context, &rows.view, options, false, 0, (shard_row_names){0}, out);
     shard_rows_close(&rows);
     return status;
 }

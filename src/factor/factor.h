@@ -12,9 +12,10 @@ typedef struct {
     const int64_t *numbers; /* on the host; they must outlive the factor */
 } shard_row_names;
 
-/* `a` is square, with strictly sorted rows. With `negate`, the factors are those of -A. */
+/* `a` is square, with strictly sorted rows. With `negate`, the factors are those of -A. `dominance` is as in
+ * shard_row_job. */
 shard_status shard_factor_build(shard_context *context, const shard_csr_view *a, const shard_factor_options *options,
-                                bool negate, shard_row_names names, shard_factor **out);
+                                bool negate, double dominance, shard_row_names names, shard_factor **out);
 
 /* `a` has the pattern that was analysed. */
 shard_status shard_factor_refresh(shard_factor *factor, const shard_csr_view *a, bool negate);

@@ -138,6 +138,7 @@ TEST_EACH_BACKEND(block_is_chosen_for_saddle_points) {
         {"its rows negated", {.viscosity = 1, .stabilisation = -0.1}, SHARD_F64, 30},
         {"a negative operator", {.viscosity = -1, .is_open = true}, SHARD_F64, 30},
         {"a fast flow", {.viscosity = 1, .wind = -1.5, .is_open = true}, SHARD_F64, 80},
+        {"one too fast for plain ILU(0)", {.viscosity = 1, .wind = -20, .is_open = true}, SHARD_F64, 400},
     };
     skip_if_slow(env);
     for (size_t i = 0; i < (is_emulated(env) ? 3 : COUNT(cases)); i++) {
@@ -147,6 +148,7 @@ TEST_EACH_BACKEND(block_is_chosen_for_saddle_points) {
         if (f->stabilisation < 0) MUST(shard_dist_matrix_set_block_size(p.matrix, UNKNOWNS));
         const solution s = expect_accurate(&p, f, new_solver(&p, "direct=no"), cases[i].most_steps);
         EXPECT_EQ("a free constant is reported", s.result.one_of_many, !f->is_open && !f->fixes_mean);
+        if (fmax(f->viscosity, f->mass) > 1) EXPECT_EQ("units call for no probe", s.result.check_iterations, 0);
         EXPECT("units are not ill-conditioning", !s.result.ill_conditioned);
     }
 }

@@ -5,6 +5,7 @@
 #include "dist/partition/partition.h"
 #include "kernels/base/host_memory.h"
 
+#include <shard/dist_vector.h>
 #include <stdlib.h>
 
 shard_status shard_balances_each_unknown(shard_dist_matrix *a, int block, bool *does) {
@@ -37,6 +38,49 @@ static shard_status drop_blocks_of_one_field(shard_amg *amg, const shard_precond
     return SHARD_OK;
 }
 
+static shard_status write_translations(const shard_amg *amg, int count, const shard_vectors *out) {
+    const shard_dist_matrix *a = amg->original;
+    const size_t bytes = shard_type_size(a->type);
+    void *values = NULL;
+    shard_status status = shard_bulk_alloc(a->rows->count, bytes, (void *)&values);
+    for (int axis = 0; status == SHARD_OK && axis < count; axis++) {
+        for (int64_t row = 0; row < a->rows->count; row++) {
+            const int64_t own = amg->nodes ? amg->nodes->axes[row] : (a->rows->first + row) % amg->block;
+            shard_set_value(a->type, values, row, shard_scalar_of(own == axis, 0));
+        }
+        status = shard_copy_in(a->comm->device, shard_vector_at(out, axis), SHARD_MEMORY_HOST, values,
+                               (size_t)a->rows->count * bytes);
+    }
+    free(values);
+    return status;
+}
+
+/* The same where the rows of an element lie apart. A constant on one axis then has a larger image than one on all.
+ */
+static shard_status drop_nodes_of_one_field(shard_amg *amg) {
+    const double larger = 1.5, rounding = 1e-4;
+    shard_dist_matrix *a = amg->original;
+    shard_vectors work = {0};
+    double norms[2] = {0};
+    shard_status status = shard_vectors_reserve(a->rows, a->type, 2, &work);
+    SHARD_TRY(shard_agree(a->comm, status == SHARD_OK ? write_translations(amg, 1, &work) : status));
+    void *x = shard_vector_at(&work, 0), *image = shard_vector_at(&work, 1);
+    for (int i = 0; i < 2; i++) {
+        shard_pass pass = {0};
+        shard_pass_multiply(&pass, image, image, a->properties.weights.data);
+        shard_pass_set(&pass, x, 1);
+        status = shard_pass_run_on(a->rows, a->type, shard_level_multiply(a, SHARD_OK, 1, x, 0, image), &pass);
+        SHARD_TRY(shard_agree(a->comm, status));
+        SHARD_TRY(
+            shard_dist_norm(a->rows, SHARD_NORM_2, shard_dense_vector(a->type, a->rows->count, image), &norms[i]));
+    }
+    if (norms[0] > larger * norms[1] + rounding * sqrt((double)a->rows->global))
+        amg->nodes = NULL, amg->block = 1, amg->whole_nodes = true;
+done:
+    shard_vectors_free(&work);
+    return status;
+}
+
 shard_status shard_choose_nodes(shard_amg *amg, const shard_precond_request *request) {
     shard_dist_matrix *a = amg->original;
     amg->block = request->block_size;
@@ -47,24 +91,9 @@ shard_status shard_choose_nodes(shard_amg *amg, const shard_precond_request *req
     amg->nodes = &a->hints.nodes;
     amg->block = amg->nodes->size;
     amg->whole_nodes = false;
-    return request->near_null.cols > 0 ? SHARD_OK : shard_dist_find_axes(a);
-}
-
-static shard_status write_translations(const shard_amg *amg, const shard_vectors *out) {
-    const shard_dist_matrix *a = amg->original;
-    const size_t bytes = shard_type_size(a->type);
-    void *values = NULL;
-    shard_status status = shard_bulk_alloc(a->rows->count, bytes, (void *)&values);
-    for (int axis = 0; status == SHARD_OK && axis < amg->block; axis++) {
-        for (int64_t row = 0; row < a->rows->count; row++) {
-            const int64_t own = amg->nodes ? amg->nodes->axes[row] : (a->rows->first + row) % amg->block;
-            shard_set_value(a->type, values, row, shard_scalar_of(own == axis, 0));
-        }
-        status = shard_copy_in(a->comm->device, shard_vector_at(out, axis), SHARD_MEMORY_HOST, values,
-                               (size_t)a->rows->count * bytes);
-    }
-    free(values);
-    return status;
+    if (request->near_null.cols > 0) return SHARD_OK;
+    SHARD_CHECK(shard_dist_find_axes(a));
+    return drop_nodes_of_one_field(amg);
 }
 
 /* The last of the vectors is only room. */
@@ -98,6 +127,6 @@ shard_status shard_adapt_near_null(const shard_amg *amg, shard_precond_request *
     const shard_dense given = request->near_null;
     request->near_null = shard_vectors_as_dense(a->rows, a->type, own);
     request->near_null.cols = count;
-    if (!has_vectors) SHARD_CHECK(write_translations(amg, own));
+    if (!has_vectors) SHARD_CHECK(write_translations(amg, count, own));
     return clears ? copy_where_free(a, has_vectors ? &given : &request->near_null, own) : SHARD_OK;
 }

@@ -99,6 +99,20 @@ TEST(the_blocks_of_discontinuous_elements_are_no_nodes) {
     expect_cg(&run, POISSON_STEPS);
 }
 
+/* Moving the last row to the front leaves no pair in a block, and most rows beside their twins. */
+TEST_CPU(discontinuous_elements_are_no_nodes_in_another_order) {
+    const ref_matrix cells = poisson(60, 60, 1);
+    ref_matrix a = ref_blocks(&cells, 2);
+    ref_set_constant(&a, SHARD_F64, 0, -1);
+    for (int64_t row = 0; row < a.rows; row++) *diagonal_of(&a, row) = 9;
+    int64_t *rows = ref_row_indices(&a);
+    for (int64_t k = 0; k < a.entries; k++)
+        rows[k] = (rows[k] + 1) % a.rows, a.columns[k] = (a.columns[k] + 1) % a.rows;
+    a = ref_from_triplets(a.rows, a.cols, a.entries, rows, a.columns, a.values);
+    const problem p = distribute(env, &a, SHARD_F64, EVEN);
+    EXPECT_EQ("block size", converge_by_multigrid(&p, "").info.block_size, 1);
+}
+
 /* The energy of its constant is the leak, which rounding first only blurs, and then hides. */
 TEST(single_precision_is_kept_as_long_as_it_gets_the_weakest_mode_right) {
     if (env->small) test_skip("it needs large grids");

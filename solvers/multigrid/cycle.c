@@ -35,11 +35,12 @@ shard_status shard_plan_cycle(shard_amg *amg) {
     for (shard_level *level = amg->levels; level < end; level++) {
         if (level->smoother) level->smoother = smooths_lightly(amg) ? &amg->light_smoother : &amg->smoother;
         level->shortcut = has_shortcut(level);
-        shard_dist_matrix *used[] = {
-            level->smoother ? level->a : NULL, level->solver ? level->solver->matrix : level->p,
-            level->p ? level->restriction->matrix : NULL, level->shortcut ? level->half_product->matrix : NULL};
-        for (size_t i = 0; i < sizeof used / sizeof *used; i++)
-            if (used[i]) SHARD_CHECK(shard_dist_prepare(used[i], SHARD_OP_NONE, used[i]->type));
+        shard_dist_matrix *square = level->smoother ? level->a : level->solver ? level->solver->matrix : NULL;
+        if (square) SHARD_CHECK(shard_dist_prepare(square, SHARD_OP_NONE, square->type));
+        if (!level->p) continue;
+        SHARD_CHECK(shard_plan_transfer(level->p, &amg->base.options));
+        SHARD_CHECK(shard_plan_transfer(level->restriction->matrix, &amg->base.options));
+        if (level->shortcut) SHARD_CHECK(shard_plan_transfer(level->half_product->matrix, &amg->base.options));
     }
     return SHARD_OK;
 }

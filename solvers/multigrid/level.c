@@ -85,6 +85,12 @@ shard_status shard_level_restrict_norms(const shard_level *finer, shard_status s
                               : status;
 }
 
+/* A GPU reads such a matrix nearly as fast where it is, so one solve would not repay a repacked copy. */
+shard_status shard_plan_transfer(shard_dist_matrix *m, const shard_solver_options *options) {
+    m->interior->stays_plain = m->comm->device->backend == SHARD_BACKEND_GPU && options->expected_solves <= 1;
+    return shard_dist_prepare(m, SHARD_OP_NONE, m->type);
+}
+
 shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, double alpha, const void *x, double beta,
                                   void *y) {
     const shard_spmv_args args = {.alpha.value.re = alpha, .beta.value.re = beta, .x = x, .y = y};

@@ -79,6 +79,9 @@ shard_status shard_level_tame_weights(shard_level *level);
 /* Neighbourly. Finds the norms of the level after `finer`. */
 shard_status shard_level_restrict_norms(const shard_level *finer, shard_status status);
 
+/* Plans the product with a matrix that goes between two levels, and is used once in a cycle. */
+shard_status shard_plan_transfer(shard_dist_matrix *m, const shard_solver_options *options);
+
 /* Neighbourly. y = alpha M x + beta y, with failures as for shard_dist_multiply(). */
 shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, double alpha, const void *x, double beta,
                                   void *y);

@@ -231,8 +231,7 @@ static shard_status set_up_gradients(shard_maxwell *self, const shard_precond_re
 /* Local, so that no application allocates. */
 static shard_status plan_products(const shard_maxwell *self) {
     const shard_nodal_space *gradients = &self->gradients;
-    shard_dist_matrix *used[] = {self->level.a,
-                                 self->fields.p,
+    shard_dist_matrix *used[] = {self->fields.p,
                                  self->fields.restriction->matrix,
                                  gradients->p,
                                  gradients->restriction->matrix,
@@ -240,8 +239,8 @@ static shard_status plan_products(const shard_maxwell *self) {
                                  gradients->product->matrix,
                                  self->mirror->matrix};
     for (size_t i = 0; i < sizeof used / sizeof *used; i++)
-        SHARD_CHECK(shard_dist_prepare(used[i], SHARD_OP_NONE, used[i]->type));
-    return SHARD_OK;
+        SHARD_CHECK(shard_plan_transfer(used[i], &self->base.options));
+    return shard_dist_prepare(self->level.a, SHARD_OP_NONE, self->level.a->type);
 }
 
 /* Complex values that have become Hermitian, or ceased to be, are mirrored in another way. */

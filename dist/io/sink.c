@@ -5,10 +5,40 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 #include <zlib.h>
 
 enum { GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 8, GZIP_WRAPPER_BYTES = 32 };
+
+/* Lustre and GPFS keep their clients' caches coherent. Others, as NFS does, may write back whole pages, and so undo
+ * what another client wrote to the rest of one. */
+static bool is_parallel_file_system(int descriptor) {
+    enum { LUSTRE = 0x0BD00BD0, GPFS = 0x47504653 };
+    struct statfs system;
+    return fstatfs(descriptor, &system) == 0 && (system.f_type == LUSTRE || system.f_type == GPFS);
+}
+
+/* Collective. Ranks have one cache of the file if they reach it through one mount of one node. */
+static shard_status choose_writers(shard_sink *sink) {
+    shard_comm *comm = sink->output->comm;
+    MPI_Comm node = MPI_COMM_NULL;
+    int node_ranks = 0;
+    const shard_status status =
+        shard_mpi(MPI_Comm_split_type(comm->mpi, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+    if (status == SHARD_OK) MPI_Comm_size(node, &node_ranks);
+    if (status == SHARD_OK) MPI_Comm_free(&node);
+    struct stat file = {0};
+    const bool reached = sink->descriptor >= 0 && fstat(sink->descriptor, &file) == 0;
+    enum { REACHED, PARALLEL, MOUNT_ONES, MOUNT_ZEROS, FACTS };
+    uint64_t all[FACTS] = {reached, is_parallel_file_system(sink->descriptor), file.st_dev, ~(uint64_t)file.st_dev};
+    SHARD_CHECK(shard_allreduce(comm, status, all, FACTS, MPI_UINT64_T, MPI_BAND));
+    const bool one_cache = node_ranks == comm->size && all[MOUNT_ONES] == ~all[MOUNT_ZEROS];
+    sink->in_place = all[REACHED] && (one_cache || all[PARALLEL]);
+    sink->has_own_cache = sink->in_place && !one_cache;
+    return SHARD_OK;
+}
 
 shard_status shard_sink_open(shard_output *output, shard_status status, shard_sink *sink) {
     shard_comm *comm = output->comm;
@@ -18,9 +48,9 @@ shard_status shard_sink_open(shard_output *output, shard_status status, shard_si
     sink->at = sink->chunk;
     SHARD_CHECK(shard_agree(comm, status));
     SHARD_CHECK(shard_agree(comm, comm->rank == 0 ? shard_output_begin(output, &sink->descriptor) : SHARD_OK));
-    if (comm->rank > 0 && output->temporary) sink->descriptor = open(output->temporary, O_WRONLY | O_CLOEXEC);
-    sink->shared = output->temporary && sink->descriptor >= 0;
-    return shard_allreduce(comm, SHARD_OK, &sink->shared, 1, MPI_C_BOOL, MPI_LAND);
+    if (!output->temporary) return SHARD_OK;
+    if (comm->rank > 0) sink->descriptor = open(output->temporary, O_WRONLY | O_CLOEXEC);
+    return choose_writers(sink);
 }
 
 /* Writes at `sink->written`, and moves it on. */
@@ -124,9 +154,9 @@ void shard_sink_end_section(shard_sink *sink) {
     sink->status = shard_agree(sink->output->comm, sink->status);
     if (sink->status != SHARD_OK) return;
     const bool first = sink->output->comm->rank == 0;
-    const shard_status moved = sink->shared ? write_in_place(sink)
-                               : first      ? write_for_others(sink)
-                                            : send_to_first(sink);
+    const shard_status moved = sink->in_place ? write_in_place(sink)
+                               : first        ? write_for_others(sink)
+                                              : send_to_first(sink);
     if (moved != SHARD_OK) sink->status = moved;
     sink->kept_bytes = 0;
 }
@@ -139,6 +169,8 @@ shard_status shard_sink_close(shard_sink *sink, shard_status status) {
         status = sink->status;
     }
     /* A network file system may report a full disk only now. */
+    if (status == SHARD_OK && sink->has_own_cache && fsync(sink->descriptor) != 0)
+        status = shard_output_failure(output);
     if (comm->rank > 0 && sink->descriptor >= 0 && close(sink->descriptor) != 0 && status == SHARD_OK)
         status = shard_output_failure(output);
     status = shard_agree(comm, status);

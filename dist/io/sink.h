@@ -1,7 +1,7 @@
 /* One write of an output file. It is made of sections, in each of which every rank adds its bytes, in rank order.
  *
  * Rank 0 writes as it goes. The others keep a section until they know where it belongs, and then write it there; or
- * they send it to rank 0, if the output is a pipe or they cannot reach the file. */
+ * they send it to rank 0, if the output is a pipe, or they cannot all reach the file and safely write it at once. */
 #ifndef SHARD_DIST_IO_SINK_H
 #define SHARD_DIST_IO_SINK_H
 
@@ -13,8 +13,9 @@ typedef struct {
     shard_output *output;
     shard_status status; /* this rank's first failure, after which its bytes are dropped */
     int descriptor;
-    bool shared;      /* every rank has the file open */
-    char *chunk, *at; /* at least SHARD_SINK_ITEM_BYTES are free at `at` */
+    bool in_place;      /* every rank writes its own bytes */
+    bool has_own_cache; /* and rank 0 cannot flush them */
+    char *chunk, *at;   /* at least SHARD_SINK_ITEM_BYTES are free at `at` */
     char *kept;
     int64_t kept_bytes, kept_capacity;
     int64_t written; /* by rank 0, or before its place in the file */

@@ -41,6 +41,9 @@ shard_comm shard_comm_over(MPI_Comm mpi);
 /* Collective. shard_place_rank(), with a function that counts the GPUs; NULL counts none. */
 shard_status shard_place_on_gpus(MPI_Comm mpi, int (*count_gpus)(void), shard_placement *placement);
 
+/* The same for the ranks of a node that mean one GPU by their `device`, and not negative. */
+int shard_gpu_key(int device);
+
 shard_comm *shard_comm_retain(shard_comm *comm);
 void shard_comm_release(shard_comm *comm); /* all but the struct itself */
 

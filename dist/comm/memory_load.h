@@ -4,12 +4,9 @@
 
 #include "comm.h"
 
-/* Collective. Ranks on a node are taken to share the `available` bytes of back-end memory. Gives the largest part of
- * them that any node would need, if each rank took its own `bytes`; or a larger number that is still at most a half.
- * On the CPU it is at least the part that any rank would need of the address space that is left to it. */
-shard_status shard_memory_load(shard_comm *comm, double bytes, size_t available, double *load);
-
-/* Collective. The same for back-end memory, which on a GPU is not the node's to share. */
+/* Collective. Gives the largest part of the free back-end memory that the ranks of any GPU would need, or on the CPU
+ * those of any node, if each took its own `bytes`; or a larger number that is still at most a half. On the CPU it is at
+ * least the part that any rank would need of the address space that is left to it. */
 shard_status shard_backend_load(shard_comm *comm, double bytes, double *load);
 
 /* Collective. The same for host memory, on any back end. `unfilled` more bytes take address space, but no memory. */

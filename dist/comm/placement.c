@@ -33,6 +33,10 @@ static int visible_devices_key(void) {
     return (int)(key >> 31 ^ (key & INT32_MAX));
 }
 
+int shard_gpu_key(int device) {
+    return (int)(((uint32_t)visible_devices_key() * 131 + (uint32_t)device + 1) & INT32_MAX);
+}
+
 static void name_device(shard_placement *placement) {
     const char *entry = NULL;
     for (int i = 0; !entry && i < VISIBLE_VARIABLES; i++) entry = getenv(visible_variables[i]);

@@ -206,8 +206,7 @@ static shard_status choose_restart(const shard_solver *solver, int *restart) {
     if (length == 0) {
         const int usual = shard_has_fields(&solver->basic) ? SHARD_BLOCK_RESTART : SHARD_USUAL_RESTART;
         double load = 0;
-        SHARD_CHECK(shard_memory_load(comm, basis_bytes(solver, usual),
-                                      comm->device->kernels.runtime.available(comm->device), &load));
+        SHARD_CHECK(shard_backend_load(comm, basis_bytes(solver, usual), &load));
         length = (int64_t)fmax(SHARD_LEAST_RESTART, usual * fmin(1, SHARD_BASIS_SHARE_OF_MEMORY / load));
     }
     *restart = useful_restart(solver, length);

@@ -119,6 +119,11 @@ TEST_CPU(ulimit_s_does_not_end_a_direct_solve_on_a_deep_tree) {
     EXPECT("it is made", factorises_within(&request, RLIMIT_AS, 1000));
 }
 
+static size_t hundred_bytes(shard_device *device) {
+    (void)device;
+    return 100;
+}
+
 static void expect_own_limit(const test_env *env, int resource) {
     shard_comm *comm = limitable_comm(env);
     if (shard_host_available() / (size_t)comm->size < 200 * (size_t)MEGABYTE)
@@ -133,7 +138,8 @@ static void expect_own_limit(const test_env *env, int resource) {
     EXPECT_OK(shard_backend_load(comm, 80.0 * MEGABYTE, &load));
     EXPECT_NEAR("one rank's limit holds all back", load, 0.8, 0.02);
     lift(resource);
-    EXPECT_OK(shard_memory_load(comm, 80, 100, &load));
+    comm->device->kernels.runtime.available = hundred_bytes;
+    EXPECT_OK(shard_backend_load(comm, 80, &load));
     EXPECT_NEAR("they do share free memory", load, 0.8 * comm->size, 1e-9);
 }
 

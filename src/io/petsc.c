@@ -80,6 +80,19 @@ static shard_status find_parts(const shard_source *source, int64_t values_offset
     return fail_size();
 }
 
+/* PETSc declares INT32_MAX entries for a matrix that has more, so then they are counted. */
+static shard_status count_entries(const shard_source *source, shard_header *object) {
+    enum { ROWS_AT_ONCE = CHUNK_BYTES / 8 };
+    int64_t lengths[ROWS_AT_ONCE], entries = 0;
+    for (int64_t first = 0; first < object->rows; first += ROWS_AT_ONCE) {
+        const int64_t count = object->rows - first < ROWS_AT_ONCE ? object->rows - first : ROWS_AT_ONCE;
+        SHARD_CHECK(shard_petsc_read_lengths(source, object, first, count, lengths));
+        for (int64_t i = 0; i < count; i++) entries += lengths[i];
+    }
+    object->entries = entries;
+    return SHARD_OK;
+}
+
 /* Describes the matrix or vector whose first four integers are `fields`. */
 static shard_status read_object(const shard_source *source, int index_bytes, int64_t offset, const int64_t fields[4],
                                 shard_header *object, int64_t *end) {
@@ -94,8 +107,9 @@ static shard_status read_object(const shard_source *source, int index_bytes, int
     if (!sparse && __builtin_mul_overflow(object->rows, object->cols, &object->entries)) return fail_size();
     if (object->rows < 0 || object->cols < 0 || object->entries < 0)
         return SHARD_FAIL(SHARD_ERR_INPUT, "the PETSc header declares a negative size");
-    if (object->entries > size / 8 || (sparse && object->rows > size / 4) || object->cols > INT64_MAX / 16)
-        return fail_size();
+    if ((sparse && object->rows > (size - object->offset) / 4) || object->cols > INT64_MAX / 16) return fail_size();
+    if (sparse && index_bytes == 4 && object->entries == INT32_MAX) SHARD_CHECK(count_entries(source, object));
+    if (object->entries > size / 8) return fail_size();
     const int64_t indices = sparse ? object->rows + object->entries : 0;
     SHARD_CHECK(find_parts(source, object->offset + indices * index_bytes, object, end));
     object->petsc.column_stride = 8 * (int64_t)object->parts;

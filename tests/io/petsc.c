@@ -86,6 +86,19 @@ TEST_EACH_BACKEND(petsc_matrices_are_read_and_written) {
     expect_dense(must_read(&space, put(&space, &dense), SHARD_F64), 3, 2, (double[]){1, 2, 3, 4, 5, 6});
 }
 
+TEST_CPU(petsc_entries_are_counted_if_the_header_could_not_hold_them) {
+    const workspace space = workspace_for(env);
+    encoding file = {0};
+    ADD(&file, 4, MATRIX, 3, 2, INT32_MAX, /* lengths */ 2, 0, 1, /* columns */ 0, 1, 1);
+    add_values(&file, 1, 3);
+    encoding cut = file;
+    ADD(&file, 4, VECTOR, 3);
+    add_values(&file, 7, 3);
+    expect_dense(must_read(&space, put(&space, &file), SHARD_TYPE_AUTO), 3, 2, (double[]){1, 2, 0, 0, 0, 3});
+    expect_counting(&space, even_layout(&space, 3), put(&space, &file), 1, 7);
+    for (cut.count--; cut.count >= 16; cut.count -= 5) expect_refused(&space, put(&space, &cut), 0, "truncated");
+}
+
 TEST_EACH_BACKEND(petsc_vectors_are_read_and_written) {
     const workspace space = workspace_for(env);
     shard_layout *layout = even_layout(&space, 3);

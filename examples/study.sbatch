@@ -10,8 +10,9 @@
 #SBATCH --time=01:00:00
 set -eu
 
-# Fill each node before the next. Every rank sees all of its node's GPUs, and takes one by its rank within the node.
-launcher="srun --distribution=block,Pack --cpus-per-task=$SLURM_CPUS_PER_TASK --gpu-bind=none"
+# The study gives each run the fewest nodes that hold its ranks. Every rank sees all of its node's GPUs, and takes one by
+# its rank within the node. With Cray MPICH, also export MPICH_GPU_SUPPORT_ENABLED=1.
+launcher="srun --distribution=block --cpus-per-task=$SLURM_CPUS_PER_TASK --gpu-bind=none"
 common=(--launcher "$launcher" --ranks "1,2,4,8,16,32" --backend gpu --threads "$SLURM_CPUS_PER_TASK")
 
 shard-study "${common[@]}" --folder "strong-$SLURM_JOB_ID" --problem diffusion7:400

@@ -18,7 +18,7 @@ static bool repays_a_gpu(const job *run) {
 }
 
 static shard_status gather_map(job *run) {
-    gpu_seat mine = {.works = run->work_comm != NULL};
+    gpu_seat mine = {.works = run->work_comm != NULL, .is_first_on_gpu = run->place.device_rank == 0};
     int length = 0;
     MPI_Get_processor_name(mine.host, &length);
     snprintf(mine.gpu, sizeof mine.gpu, "%s", run->place.device_id);

@@ -36,7 +36,7 @@ typedef struct {
 /* A rank's line in the map of GPUs. */
 typedef struct {
     char host[MPI_MAX_PROCESSOR_NAME], gpu[sizeof((shard_placement){0}).device_id];
-    bool works;
+    bool works, is_first_on_gpu;
 } gpu_seat;
 
 typedef struct {

@@ -5,8 +5,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Its keys are the ranks that use a GPU. */
-static void put_gpu_map(json_writer *json, const job *run) {
+/* The map's keys are the ranks that use a GPU. */
+static void put_gpus(json_writer *json, const job *run) {
+    int gpus = 0;
+    for (int rank = 0; rank < run->ranks; rank++) gpus += run->seats[rank].is_first_on_gpu;
+    json_integer(json, "gpus", gpus);
     json_open_object(json, "gpu_map");
     for (int rank = 0; rank < run->ranks; rank++) {
         if (!run->seats[rank].works) continue;
@@ -41,7 +44,7 @@ static void put_machine(json_writer *json, const job *run) {
     json_string(json, "halo", halo_path_name(run));
     json_integer(json, "halo_bytes", run->halo_bytes);
     json_integer(json, "host_device_bytes", run->host_device_bytes);
-    if (run->seats) put_gpu_map(json, run);
+    if (run->seats) put_gpus(json, run);
     if (run->split.ranks) put_split(json, run);
 }
 

@@ -107,7 +107,9 @@ class MockedGpus(Gpus):
 
     def test_map(self) -> None:
         def gpus(*options: object, ranks: int) -> dict[str, str]:
-            return {rank: seat["gpu"] for rank, seat in self.solve(*options, ranks=ranks)["gpu_map"].items()}
+            report = self.solve(*options, ranks=ranks)
+            self.assertEqual(report["gpus"], int(os.environ["SHARD_EMULATOR_DEVICES"]))
+            return {rank: seat["gpu"] for rank, seat in report["gpu_map"].items()}
 
         with mock.patch.dict(os.environ, SHARD_EMULATOR_DEVICES="4", HIP_VISIBLE_DEVICES="6,4,2,0"):
             self.assertEqual(gpus(ranks=8), {"0": "6", "1": "4", "2": "2", "3": "0"})

@@ -3,15 +3,29 @@
 import csv
 import importlib.util
 import json
+import os
 import shutil
 import statistics
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 from command import TIME_LIMIT, CommandTest, main
 
 ROOT = Path(__file__).resolve().parents[2]
+
+# Notes its options, and reports as if every node had four GPUs.
+MOCK_SRUN = """
+import json, sys
+words = sys.argv[1:]
+options, ranks = words[: words.index("-n")], int(words[words.index("-n") + 1])
+print(ranks, *options, file=open("calls", "a"))
+nodes = int(next(word for word in options if word.startswith("--nodes=")).split("=")[1])
+seats = {rank: {"host": rank % nodes} for rank in range(ranks)}
+report = json.load(open("model.json")) | {"ranks": ranks, "gpus": min(ranks, 4 * nodes), "gpu_map": seats}
+json.dump(report, open(words[words.index("--json") + 1], "w"))
+"""
 
 
 def read_rows(folder: str = "study") -> list[dict[str, str]]:
@@ -68,6 +82,20 @@ class Study(CommandTest):
         done = self.study("--ranks", "1,2", "--runs", "1", "--problem", "poisson7:3", "--launcher=./launch", status=3)
         self.assertIn("no such nodes", done.stderr)
         self.assertEqual([row["ranks"] for row in read_rows()], ["1"])
+
+    def test_slurm_runs_get_their_nodes_and_record_their_gpus(self) -> None:
+        Path("model.json").write_text(json.dumps(self.report("--problem", "poisson7:3", "--profile")))
+        Path("srun").write_text(f"#!{sys.executable}{MOCK_SRUN}")
+        Path("srun").chmod(0o755)
+        with mock.patch.dict(os.environ, SLURM_NTASKS_PER_NODE="4", SLURM_JOB_NUM_NODES="3"):
+            done = self.study("--ranks", "2,6,8,15", "--runs", "1", "--problem", "poisson7:3", "--launcher=./srun")
+        shapes = ((2, 1, 2), (6, 2, 3), (8, 2, 4), (15, 3, 5))
+        calls = [f"{ranks} --nodes={nodes} --ntasks-per-node={each}" for ranks, nodes, each in shapes]
+        self.assertEqual(Path("calls").read_text().splitlines()[::2], calls)
+        used = [(row["nodes"], row["gpus"]) for row in read_rows()]
+        self.assertEqual(used, [("1", "2"), ("2", "6"), ("2", "8"), ("3", "12")])
+        self.assertEqual(done.stdout.count("shared"), 1)
+        self.assertIn("15 ranks shared 12 of the GPUs", done.stdout)
 
     def test_bad_usage(self) -> None:
         for arguments, message in (

@@ -7,7 +7,9 @@ target_link_libraries(shard PUBLIC shard_local MPI::MPI_C PRIVATE shard_dist_hea
 if(SHARD_GPU STREQUAL "cuda" OR SHARD_GPU STREQUAL "hip")
     # Which vendor's memory to ask MPI about.
     string(TOUPPER ${SHARD_GPU} vendor)
-    set_source_files_properties(transport/mpi.c PROPERTIES COMPILE_DEFINITIONS SHARD_HALO_${vendor})
+    set_source_files_properties(transport/gpu_aware.c PROPERTIES COMPILE_DEFINITIONS SHARD_HALO_${vendor})
+    include(ShardCray)
+    shard_link_cray_gtl(shard)
 endif()
 target_compile_definitions(shard INTERFACE ${shard_mpi_definitions})
 # Sources are found and not listed. The folders below add what depends on the machine.

@@ -38,7 +38,9 @@ shard_status start_gpus(job *run) {
     if (worst[0]) return asked ? FAIL(SHARD_ERR_DEVICE, "no GPU was found") : SHARD_OK;
     run->most_on_a_gpu = worst[1];
     run->options.solver.one_rank_per_gpu = solves(given) && run->ranks > 1 && !given->share_gpu;
-    if (given->solver.one_rank_per_gpu || !(asked || given->share_gpu || run->most_on_a_gpu == 1)) return SHARD_OK;
+    const bool all_work = !given->solver.one_rank_per_gpu && (asked || given->share_gpu || run->most_on_a_gpu == 1);
+    if (all_work || (given->solver.one_rank_per_gpu && run->place.device_rank == 0)) shard_select_gpu(&run->place);
+    if (!all_work) return SHARD_OK;
     CHECK(join_all(run, SHARD_BACKEND_GPU, &run->place));
     return gather_map(run);
 }

@@ -87,13 +87,17 @@ int main(int count, char **arguments) {
     const double launched = seconds_now();
     /* Without mpirun, Open MPI 4 would start a daemon, which takes time and needs ssh to be installed. */
     setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
+    job run = {.error = NAN};
+    shard_status status = parse_options(count, arguments, &run.options);
+    if (status == SHARD_OK && run.options.backend != SHARD_BACKEND_CPU) shard_select_gpu(NULL);
     int threading = 0;
-    MPI_Init_thread(&count, &arguments, MPI_THREAD_FUNNELED, &threading);
-    job run = {.error = NAN, .seconds[PHASE_START] = seconds_now() - launched, .clock = MPI_Wtime()};
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
+    run.seconds[PHASE_START] = seconds_now() - launched;
+    run.clock = MPI_Wtime();
     MPI_Comm_rank(MPI_COMM_WORLD, &run.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &run.ranks);
 
-    shard_status status = together(parse_options(count, arguments, &run.options));
+    status = together(status);
     console_open(run.rank == 0, run.options.quiet, run.options.trace);
     if (status == SHARD_OK && !run.options.help && !run.options.version) status = work(&run);
     else if (status == SHARD_OK && run.rank == 0 && run.options.help) print_help(command_name());

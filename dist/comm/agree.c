@@ -14,6 +14,7 @@ shard_status shard_defer(shard_comm *comm, shard_status status) {
 int shard_reduce_in_place(const shard_comm *comm, void *values, int count, MPI_Datatype type, MPI_Op op) {
     SHARD_IN_PHASE(comm->device, SHARD_PHASE_REDUCTION);
     SHARD_COUNT(SHARD_COUNT_REDUCTIONS, 1);
+    SHARD_ON_GPU_OF(comm);
     SHARD_WAITING();
     return MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, comm->mpi);
 }

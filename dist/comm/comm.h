@@ -53,6 +53,19 @@ int shard_comm_tag(shard_comm *comm);
 /* Turns the result of an MPI call into a status. */
 shard_status shard_mpi(int code);
 
+static inline int shard_enter_gpu(const shard_device *device) {
+    return device && device->backend == SHARD_BACKEND_GPU ? shard_gpu_make_current(device->id) : -1;
+}
+
+static inline void shard_leave_gpu(const int *replaced) {
+    if (*replaced >= 0) (void)shard_gpu_make_current(*replaced);
+}
+
+/* The communicator's GPU, if it has one, is current for the rest of the enclosing block. A GPU-aware MPI needs that in
+ * any call that is given the GPU's memory or pinned memory, or that may move such messages on. */
+#define SHARD_ON_GPU_OF(comm)                                                                                          \
+    __attribute__((cleanup(shard_leave_gpu), unused)) const int replaced_gpu_ = shard_enter_gpu((comm)->device)
+
 static inline shard_status shard_wait_all(int count, MPI_Request *requests, MPI_Status *statuses) {
     SHARD_WAITING();
     return shard_mpi(MPI_Waitall(count, requests, statuses));

@@ -1,29 +1,15 @@
 /* The transports over MPI. The direct one gives it back-end memory, and the staged one a copy in pinned memory. Both
  * sum on the host. A rank that has failed sends empty messages. */
+#include "gpu_aware.h"
 #include "port.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-#if defined(OPEN_MPI)
-#include <mpi-ext.h>
-#endif
-
 enum { WORD_BYTES = 4, NAN_BYTE = 0xFF }; /* messages are counted in words, to fit MPI's int */
 
 static bool mpi_takes_memory_of(const shard_device *device) {
-    if (device->backend != SHARD_BACKEND_GPU) return true;
-    int supported = 0;
-#if defined(SHARD_HALO_CUDA) && defined(MPIX_CUDA_AWARE_SUPPORT)
-    supported = MPIX_Query_cuda_support();
-#elif defined(SHARD_HALO_CUDA) && defined(MPIX_GPU_SUPPORT_CUDA)
-    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &supported);
-#elif defined(SHARD_HALO_HIP) && defined(MPIX_ROCM_AWARE_SUPPORT)
-    supported = MPIX_Query_rocm_support();
-#elif defined(SHARD_HALO_HIP) && defined(MPIX_GPU_SUPPORT_HIP)
-    MPIX_GPU_query_support(MPIX_GPU_SUPPORT_HIP, &supported);
-#endif
-    return supported != 0;
+    return device->backend != SHARD_BACKEND_GPU || shard_mpi_takes_gpu_memory();
 }
 
 static int64_t words_in(const shard_port *port, int message, size_t bytes) {
@@ -72,6 +58,7 @@ static void forget_requests(const shard_port *port, MPI_Request *requests, size_
 
 static void close_port(shard_port *port) {
     if (!port->comm) return;
+    SHARD_ON_GPU_OF(port->comm);
     shard_device *device = port->comm->device;
     forget_requests(port, port->sends.requests, &port->sends.bytes);
     forget_requests(port, port->receives.requests, &port->receives.bytes);
@@ -128,6 +115,7 @@ static shard_status stage(shard_port *port, int first, int end, size_t bytes) {
 }
 
 static shard_status send_messages(shard_port *port, shard_status status, int first, int end, size_t bytes) {
+    SHARD_ON_GPU_OF(port->comm);
     if (status == SHARD_OK) status = wait_for_mark(port);
     if (status == SHARD_OK) status = make_requests(port, true, bytes);
     /* One at a time, because MPI_Startall may change the order. */
@@ -151,15 +139,18 @@ static shard_status send_messages(shard_port *port, shard_status status, int fir
 static shard_status push(shard_port *port) {
     int sent = 0;
     if (port->sends.bytes == 0) return SHARD_OK;
+    SHARD_ON_GPU_OF(port->comm);
     return shard_mpi(MPI_Testall(port->messages.count, port->sends.requests, &sent, MPI_STATUSES_IGNORE));
 }
 
 static shard_status drain(shard_port *port) {
     if (port->sends.bytes == 0) return SHARD_OK;
+    SHARD_ON_GPU_OF(port->comm);
     return shard_wait_all(port->messages.count, port->sends.requests, MPI_STATUSES_IGNORE);
 }
 
 static shard_status expect_messages(shard_port *port, size_t bytes) {
+    SHARD_ON_GPU_OF(port->comm);
     const shard_status vacated = wait_for_mark(port); /* the neighbours send even if this fails */
     SHARD_CHECK(make_requests(port, false, bytes));
     for (int i = 0; i < port->messages.count; i++) SHARD_CHECK(shard_mpi(MPI_Start(&port->receives.requests[i])));
@@ -170,6 +161,7 @@ static shard_status collect(shard_port *port, int first, int end) {
     shard_device *device = port->comm->device;
     const size_t bytes = port->receives.bytes;
     if (first == end || bytes == 0) return SHARD_OK;
+    SHARD_ON_GPU_OF(port->comm);
     SHARD_CHECK(shard_wait_all(end - first, port->receives.requests + first, port->arrivals + first));
     SHARD_CHECK(copy_staged(port, SHARD_COPY_UP, first, end, bytes));
     for (int i = first; i < end; i++) {
@@ -228,6 +220,7 @@ static shard_status sum(shard_comm *comm, shard_status status, shard_scalar *sum
 
 static void begin_sum(shard_comm *comm, shard_status status, const shard_scalar *sums, int count) {
     reduction *state = comm->transport_state;
+    SHARD_ON_GPU_OF(comm);
     shard_scalar *message = write_message(comm, status, sums, count);
     state->code =
         MPI_Iallreduce(MPI_IN_PLACE, message, 2 * (count + 1), MPI_DOUBLE, MPI_SUM, comm->mpi, &state->request);
@@ -242,6 +235,7 @@ static int wait_for_sum(reduction *state) {
 static shard_status end_sum(shard_comm *comm, shard_scalar *sums, int count) {
     reduction *state = comm->transport_state;
     SHARD_IN_PHASE(comm->device, SHARD_PHASE_REDUCTION);
+    SHARD_ON_GPU_OF(comm);
     SHARD_CHECK(shard_mpi(state->code));
     SHARD_CHECK(shard_mpi(wait_for_sum(state)));
     return read_message(comm, state->message.data, sums, count);

@@ -65,6 +65,13 @@ static inline shard_comm_options shard_comm_defaults(void) {
  *  only one asks the driver about them, and none if `backend` is SHARD_BACKEND_CPU. Collective. */
 SHARD_API shard_status shard_place_rank(MPI_Comm mpi, shard_backend backend, shard_placement *placement);
 
+/** Makes this rank's GPU the calling thread's current one, for the program's own GPU and MPI calls. No other call
+ *  leaves the current GPU changed. Local.
+ *  @param[in] placement From shard_place_rank(). Or NULL before MPI_Init(), where a GPU-aware MPI may tie itself to the
+ *                       current GPU: with such an MPI, each of a node's first ranks then selects the GPU that it will
+ *                       be given, by the rank within the node that the launcher tells it. */
+SHARD_API void shard_select_gpu(const shard_placement *placement);
+
 /** Makes a failure on any rank that of all, as Shard's collective calls do. Collective.
  *  @param[in] status Of a local call, or of the program's own work, with its message from shard_set_error().
  *  @return That of the lowest rank that failed, whose message, argument and cause become every rank's; or SHARD_OK. */

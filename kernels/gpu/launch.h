@@ -51,7 +51,7 @@ class CurrentDevice {
     CurrentDevice &operator=(const CurrentDevice &) = delete;
 
   private:
-    int restore = -1;
+    int restore;
 };
 
 __host__ __device__ constexpr int64_t divide_up(int64_t count, int64_t by) { return (count + by - 1) / by; }

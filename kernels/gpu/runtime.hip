@@ -13,11 +13,7 @@ shard_status check(hipError_t error) {
     return SHARD_FAIL(SHARD_ERR_DEVICE, "the GPU failed: %s", hipGetErrorString(error));
 }
 
-/* A failure here shows again in the call that follows. */
-CurrentDevice::CurrentDevice(int id) {
-    int current = id;
-    if (hipGetDevice(&current) == hipSuccess && current != id && hipSetDevice(id) == hipSuccess) restore = current;
-}
+CurrentDevice::CurrentDevice(int id) : restore(shard_gpu_make_current(id)) {}
 
 CurrentDevice::~CurrentDevice() {
     if (restore >= 0) (void)hipSetDevice(restore);
@@ -184,6 +180,11 @@ int shard_gpu_count(void) {
     if (hipGetDeviceCount(&count) == hipSuccess) return count;
     (void)hipGetLastError();
     return 0;
+}
+
+int shard_gpu_make_current(int id) {
+    int current = id;
+    return hipGetDevice(&current) == hipSuccess && current != id && hipSetDevice(id) == hipSuccess ? current : -1;
 }
 
 shard_status shard_gpu_open(const shard_context_options *options, shard_device *device) {

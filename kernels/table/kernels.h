@@ -62,6 +62,10 @@ struct shard_device {
 shard_status shard_cpu_open(const shard_context_options *options, shard_device *device);
 shard_status shard_gpu_open(const shard_context_options *options, shard_device *device);
 
+/* Makes a GPU the calling thread's current one. Returns the one that it replaced, or -1 if nothing changed. A failure
+ * shows again in the next use of the GPU. */
+int shard_gpu_make_current(int id);
+
 #ifdef __cplusplus
 }
 #endif

@@ -3,6 +3,11 @@
 
 int shard_gpu_count(void) { return 0; }
 
+int shard_gpu_make_current(int id) {
+    (void)id;
+    return -1;
+}
+
 shard_status shard_gpu_open(const shard_context_options *options, shard_device *device) {
     (void)options;
     (void)device;

@@ -31,6 +31,7 @@ function(add_command_test name script)
 endfunction()
 
 if(SHARD_GPU STREQUAL "emulator") # too slow to start for all of them
+    target_sources(solve PRIVATE $<TARGET_OBJECTS:shard_emulator_mpi>)
     add_command_test(results test_results.py
                      --cases Results.test_example_and_its_report Results.test_array_file_loses_its_zeros)
     add_command_test(gpus test_placement.py --cases MockedGpus)

@@ -19,6 +19,10 @@ shard_test_program(test_dist MPI
         vector.c
     LIBRARIES shard_dist_headers
 )
+if(SHARD_GPU STREQUAL "emulator")
+    target_sources(test_dist PRIVATE several_gpus.c)
+    target_link_libraries(test_dist PRIVATE shard_emulator_mpi)
+endif()
 shard_add_test(dist COMMAND test_dist RANKS 1 2 3 4 8)
 # On a GPU the staged path is the usual one, and the direct path needs a GPU-aware MPI; see docs/distributed.md.
 shard_add_test(dist_staged COMMAND test_dist "spmv_*" "sptrsv_*" "vector_*" "assembly_*" RANKS 3 BACKENDS cpu

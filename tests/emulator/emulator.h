@@ -2,6 +2,7 @@
  *
  * - Wavefronts have SHARD_EMULATOR_WIDTH lanes: 32, or by default 64.
  * - Queued work starts only when the host waits for it, and the host faults if it touches device memory.
+ * - MPI must be given pinned memory, and move it on, with the GPU current that it was pinned for.
  * - Fresh device and shared memory hold NaNs, which as indices are far out of range.
  * - Two workgroups run at a time, interleaved. Workgroups, wavefronts and lanes take their turns in varying order.
  * - Divergent votes and shuffles, deadlock, and a lane that relies on another of its wavefront abort the program.
@@ -37,6 +38,9 @@ inline int __clzll(unsigned long long bits) { return bits ? __builtin_clzll(bits
 // NOLINTEND(bugprone-reserved-identifier)
 
 namespace emulator {
+
+/* False if SHARD_EMULATOR_POOLS is 0, which mocks a runtime whose pools must not be used. */
+bool has_pools();
 
 /* Queues a kernel: `thread` is called once for each of its threads. */
 void launch(unsigned blocks, unsigned threads, hipStream_t stream, std::function<void()> thread);

@@ -67,7 +67,7 @@ hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKin
 hipError_t hipMemsetAsync(void *memory, int byte, size_t bytes, hipStream_t stream);
 
 /* Pools hold nothing back. */
-inline hipError_t hipMemPoolCreate(hipMemPool_t *pool, const hipMemPoolProps *) { return *pool = pool, hipSuccess; }
+hipError_t hipMemPoolCreate(hipMemPool_t *pool, const hipMemPoolProps *properties);
 inline hipError_t hipMemPoolDestroy(hipMemPool_t) { return hipSuccess; }
 inline hipError_t hipMemPoolTrimTo(hipMemPool_t, size_t) { return hipSuccess; }
 inline hipError_t hipMemPoolSetAttribute(hipMemPool_t, int, uint64_t *) { return hipSuccess; }

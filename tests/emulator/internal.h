@@ -12,6 +12,8 @@ constexpr size_t max_shared_bytes = 48 << 10; /* NVIDIA's limit on a kernel's st
 [[noreturn]] void die(const char *message);
 int wavefront_width();
 void poison(void *memory, size_t bytes);
+/* Dies if this is pinned memory, and its GPU is not the current one. */
+void require_gpu_of(const void *memory);
 void run_kernel(unsigned blocks, unsigned threads, const std::function<void()> &thread);
 
 /* A stack that runs jobs, and can be left and resumed in the middle of one. */

@@ -27,11 +27,17 @@ namespace {
 
 constexpr size_t memory_bytes = size_t{4} << 30, gap_bytes = 256, max_queued = 4096;
 
+struct Pinned {
+    size_t bytes;
+    int gpu;
+};
+
 struct Device {
     std::recursive_mutex mutex;
     char *memory =
         static_cast<char *>(mmap(nullptr, memory_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
     std::map<const char *, size_t> allocations;
+    std::map<const char *, Pinned> pinned;
     size_t extent = 0; /* of the memory that queued work may touch */
     std::deque<std::function<void()>> queue;
     uint64_t finished = 0;
@@ -56,6 +62,7 @@ class Lock {
 };
 
 thread_local hipError_t last_error;
+thread_local int current_device;
 
 hipError_t fail(hipError_t error) { return last_error = error; }
 
@@ -115,6 +122,20 @@ int wavefront_width() {
     return width == "32" ? 32 : 64;
 }
 
+bool has_pools() {
+    const char *setting = std::getenv("SHARD_EMULATOR_POOLS");
+    return !setting || std::string_view(setting) != "0";
+}
+
+void require_gpu_of(const void *memory) {
+    const Lock device;
+    const char *address = static_cast<const char *>(memory);
+    auto found = device->pinned.upper_bound(address);
+    if (found == device->pinned.begin()) return;
+    const auto &[start, block] = *--found;
+    if (address < start + block.bytes && block.gpu != current_device) die("the wrong GPU is current in an MPI call");
+}
+
 /* A NaN in every floating-point type, and not the all-ones that code may forget to fill memory with. */
 void poison(void *memory, size_t bytes) {
     const uint32_t pattern = 0x7ff77ff7;
@@ -145,8 +166,6 @@ hipError_t hipGetDeviceCount(int *count) {
     *count = setting ? static_cast<int>(std::strtol(setting, nullptr, 10)) : 1;
     return hipSuccess;
 }
-
-static thread_local int current_device = 0;
 
 hipError_t hipGetDevice(int *id) {
     *id = current_device;
@@ -212,13 +231,21 @@ hipError_t hipHostMalloc(void **out, size_t bytes, unsigned) {
     *out = bytes <= memory_bytes ? std::malloc(bytes) : nullptr;
     if (!*out) return fail(hipErrorOutOfMemory);
     poison(*out, bytes);
+    Lock()->pinned[static_cast<char *>(*out)] = {bytes, current_device};
     return hipSuccess;
 }
 
 hipError_t hipHostFree(void *memory) {
     const hipError_t error = run_queue();
+    Lock()->pinned.erase(static_cast<char *>(memory));
     std::free(memory);
     return error;
+}
+
+hipError_t hipMemPoolCreate(hipMemPool_t *pool, const hipMemPoolProps *) {
+    if (!has_pools()) die("this runtime's pools must not be used");
+    *pool = static_cast<void *>(pool);
+    return hipSuccess;
 }
 
 hipError_t hipMemGetInfo(size_t *unused, size_t *total) {

@@ -2,6 +2,7 @@
 #ifndef SHARD_GPU_LAUNCH_H
 #define SHARD_GPU_LAUNCH_H
 
+#include "block_cache.h"
 #include "kernels/base/buffer.h"
 #include "portability.h"
 
@@ -30,7 +31,8 @@ struct State {
     int compute_units;   /* multiprocessors */
     int resident_blocks; /* workgroups of block_threads that fill the device */
     int64_t cache_bytes; /* of the cache that all compute units share */
-    hipMemPool_t pool;
+    hipMemPool_t pool;   /* NULL if `blocks` takes its place */
+    BlockCache blocks;
     SumScratch *sums;
     uint32_t *timed_out;  /* in pinned memory: a spin-wait gave up */
     uint32_t *overflowed; /* the word after it: a filter had too little room */
@@ -41,6 +43,9 @@ inline hipStream_t stream_of(const shard_device *device) { return static_cast<hi
 
 /* Turns a runtime error into a status and a message. */
 shard_status check(hipError_t error);
+
+/* The runtime keeps an error until it is asked for, so the program's own would pass for that of the next launch. */
+inline void forget_last_error() { (void)hipGetLastError(); }
 
 /* Makes the device current while it lives, and then gives the calling thread its own back. */
 class CurrentDevice {
@@ -65,6 +70,7 @@ shard_status launch_blocks(shard_device *device, int64_t blocks, int threads, vo
                            Arguments... arguments) {
     if (blocks <= 0) return SHARD_OK;
     const CurrentDevice current(device->id);
+    forget_last_error();
     start_kernel(kernel, unsigned(blocks), unsigned(threads), stream_of(device), Parameters(arguments)...);
     return check(hipGetLastError());
 }

@@ -93,6 +93,17 @@ inline bool is_device_memory(const hipPointerAttribute_t &attributes) {
 #endif
 }
 
+/* ROCm's pools may hand out oversized blocks, call a failed allocation a success, or be corrupted by one. */
+inline bool has_sound_pools() {
+#if defined(SHARD_GPU_EMULATOR)
+    return emulator::has_pools();
+#elif defined(__CUDACC__)
+    return true;
+#else
+    return false;
+#endif
+}
+
 /* vote            One bit for each lane of the wavefront whose condition holds.
  * shuffle_word    The word of lane `from`, counted within this lane's group of `group` lanes.
  * wave_barrier    Orders memory among the lanes of a wavefront.

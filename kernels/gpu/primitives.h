@@ -31,7 +31,7 @@ hipError_t exclusive_scan(void *scratch, size_t &bytes, T *in_out, T first, int6
 #if defined(SHARD_GPU_EMULATOR)
     bytes = 1;
     if (scratch) emulator::launch(1, 1, stream, [=] { std::exclusive_scan(in_out, in_out + count, in_out, first); });
-    return hipSuccess;
+    return hipGetLastError(); /* as the vendors' do */
 #elif defined(__CUDACC__)
     return cub::DeviceScan::ExclusiveScan(scratch, bytes, in_out, in_out, Plus{}, first, count, stream);
 #else
@@ -57,7 +57,7 @@ hipError_t sort_pairs(void *scratch, size_t &bytes, const Key *keys, Key *sorted
         }
     };
     if (scratch) emulator::launch(1, 1, stream, sort);
-    return hipSuccess;
+    return hipGetLastError();
 #elif defined(__CUDACC__)
     return cub::DeviceRadixSort::SortPairs(scratch, bytes, keys, sorted_keys, items, sorted_items, count, 0, bits,
                                            stream);

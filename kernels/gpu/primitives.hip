@@ -10,6 +10,7 @@ namespace {
 template <class Primitive> shard_status with_scratch(shard_device *device, Primitive primitive) {
     const CurrentDevice current(device->id);
     size_t bytes = 0;
+    forget_last_error();
     SHARD_CHECK(check(primitive(nullptr, bytes)));
     Array<char> scratch;
     SHARD_CHECK(scratch.allocate(device, int64_t(std::max<size_t>(bytes, 1))));

@@ -8,7 +8,7 @@ namespace shard_gpu {
 
 shard_status check(hipError_t error) {
     if (error == hipSuccess) return SHARD_OK;
-    (void)hipGetLastError(); /* or the next launch would be blamed for it */
+    forget_last_error(); /* or the program's next launch would be blamed for it */
     if (error == hipErrorOutOfMemory) return SHARD_FAIL(SHARD_ERR_MEMORY, "out of GPU memory");
     return SHARD_FAIL(SHARD_ERR_DEVICE, "the GPU failed: %s", hipGetErrorString(error));
 }
@@ -21,9 +21,12 @@ CurrentDevice::~CurrentDevice() {
 
 namespace {
 
+BlockCache &blocks_of(shard_device *device) { return static_cast<State *>(device->state)->blocks; }
+
 shard_status allocate_once(shard_device *device, shard_space space, size_t bytes, void **out) {
     if (space == SHARD_SPACE_PINNED) return check(hipHostMalloc(out, bytes, hipHostMallocDefault));
     if (space == SHARD_SPACE_EXCHANGE) return check(hipMalloc(out, bytes));
+    if (!state_of(device).pool) return check(blocks_of(device).allocate(bytes, stream_of(device), out));
     return check(hipMallocFromPoolAsync(out, bytes, state_of(device).pool, stream_of(device)));
 }
 
@@ -32,7 +35,8 @@ shard_status allocate(shard_device *device, shard_space space, size_t bytes, voi
     shard_status status = allocate_once(device, space, bytes, out);
     if (status == SHARD_ERR_MEMORY) { /* the pool may be sitting on what is needed */
         SHARD_CHECK(check(hipStreamSynchronize(stream_of(device))));
-        SHARD_CHECK(check(hipMemPoolTrimTo(state_of(device).pool, 0)));
+        if (state_of(device).pool) SHARD_CHECK(check(hipMemPoolTrimTo(state_of(device).pool, 0)));
+        blocks_of(device).trim(0, stream_of(device));
         status = allocate_once(device, space, bytes, out);
     }
     if (status != SHARD_OK) *out = nullptr;
@@ -42,7 +46,8 @@ shard_status allocate(shard_device *device, shard_space space, size_t bytes, voi
 void release(shard_device *device, shard_space space, void *memory) {
     const CurrentDevice current(device->id);
     if (space == SHARD_SPACE_POOL) {
-        (void)hipFreeAsync(memory, stream_of(device));
+        if (state_of(device).pool) (void)hipFreeAsync(memory, stream_of(device));
+        else blocks_of(device).release(memory, stream_of(device));
         return;
     }
     (void)hipStreamSynchronize(stream_of(device));
@@ -54,6 +59,7 @@ size_t available(shard_device *device) {
     size_t unused = 0, total = 0;
     uint64_t reserved = 0, used = 0;
     (void)hipMemGetInfo(&unused, &total);
+    if (!state_of(device).pool) return unused + blocks_of(device).idle_bytes();
     (void)hipMemPoolGetAttribute(state_of(device).pool, hipMemPoolAttrReservedMemCurrent, &reserved);
     (void)hipMemPoolGetAttribute(state_of(device).pool, hipMemPoolAttrUsedMemCurrent, &used);
     return unused + (reserved - used);
@@ -64,7 +70,7 @@ shard_memory locate(const shard_device *device, const void *memory) {
     hipPointerAttribute_t attributes{};
     if (hipPointerGetAttributes(&attributes, memory) == hipSuccess)
         return is_device_memory(attributes) ? SHARD_MEMORY_BACKEND : SHARD_MEMORY_HOST;
-    (void)hipGetLastError(); /* HIP 5 calls plain host memory an error */
+    forget_last_error(); /* HIP 5 calls plain host memory an error */
     return SHARD_MEMORY_HOST;
 }
 
@@ -118,8 +124,10 @@ void event_destroy(shard_device * /*device*/, shard_event *event) {
 
 void close(shard_device *device) {
     const Owner<State> state(static_cast<State *>(device->state));
+    const CurrentDevice current(device->id);
     if (state->sums) release(device, SHARD_SPACE_EXCHANGE, state->sums);
     if (state->timed_out) release(device, SHARD_SPACE_PINNED, state->timed_out);
+    state->blocks.trim(0, stream_of(device));
     if (state->pool) (void)hipMemPoolDestroy(state->pool);
     device->state = nullptr;
 }
@@ -144,7 +152,7 @@ shard_status start(shard_device *device, State *state) {
     state->compute_units = properties.multiProcessorCount;
     state->resident_blocks = state->compute_units * std::max(1, properties.maxThreadsPerMultiProcessor / block_threads);
     state->cache_bytes = properties.l2CacheSize;
-    SHARD_CHECK(create_pool(device->id, &state->pool));
+    if (has_sound_pools()) SHARD_CHECK(create_pool(device->id, &state->pool));
     SHARD_CHECK(
         allocate(device, SHARD_SPACE_PINNED, 2 * sizeof(int64_t), reinterpret_cast<void **>(&state->timed_out)));
     device->mailbox = reinterpret_cast<int64_t *>(state->timed_out) + 1;
@@ -178,7 +186,7 @@ void fill_table(shard_kernels *table) {
 int shard_gpu_count(void) {
     int count = 0;
     if (hipGetDeviceCount(&count) == hipSuccess) return count;
-    (void)hipGetLastError();
+    shard_gpu::forget_last_error();
     return 0;
 }
 

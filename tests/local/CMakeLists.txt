@@ -32,12 +32,14 @@ shard_test_program(test_local SOURCES
 if(NOT SHARD_GPU STREQUAL "off")
     target_sources(test_local PRIVATE graphs.c)
     target_link_libraries(test_local PRIVATE shard_gpu_headers)
-    shard_add_gpu_sources(test_local gpu_runtime.hip)
+    shard_add_gpu_sources(test_local gpu_runtime.hip runtime_faults.hip)
 endif()
 
 shard_add_test(local COMMAND test_local TIMEOUT 900)
 if(SHARD_GPU STREQUAL "emulator") # the build that has the sanitizers, which the CPU kernels need as well
     shard_add_test(local-small COMMAND test_local --small BACKENDS cpu CPU_BESIDE_EMULATOR)
+    shard_add_test(local-no-pools COMMAND test_local "context_*" "product_*" "runtime_*" "transpose_*"
+                   BACKENDS gpu ENVIRONMENT SHARD_EMULATOR_POOLS=0)
 endif()
 if(SHARD_TEST_LARGE)
     shard_add_test(large COMMAND test_local large large_products BACKENDS gpu LABELS large)

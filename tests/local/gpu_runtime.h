@@ -14,6 +14,9 @@ void gpu_queue_copy(void *stream, void *to, const void *from, size_t bytes);
 /* Waits for this stream alone. */
 void gpu_read(void *stream, void *host, const void *from, size_t bytes);
 
+/* Makes a call that fails harmlessly, and does not ask for its error. */
+void gpu_leave_error(void);
+
 void gpu_begin_capture(void *stream);
 /* Returns the graph, ready to run. */
 void *gpu_end_capture(void *stream);

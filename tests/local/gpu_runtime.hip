@@ -34,6 +34,11 @@ void gpu_read(void *stream, void *host, const void *from, size_t bytes) {
     CALL(StreamSynchronize(hipStream_t(stream)));
 }
 
+void gpu_leave_error() {
+    void *memory = nullptr;
+    EXPECT("a petabyte is refused", hipMalloc(&memory, size_t{1} << 50) != hipSuccess);
+}
+
 void gpu_begin_capture(void *stream) {
     CALL(StreamBeginCapture(hipStream_t(stream), RUNTIME(StreamCaptureModeGlobal)));
 }

@@ -30,6 +30,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 include(ShardMpi)
+include(ShardOptional)
 
 if(SHARD_BUILD_TESTS)
     enable_testing()

@@ -70,8 +70,9 @@ choose_gpu() {
         has nvcc || has "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" && echo cuda && return
         say "there is an NVIDIA GPU but no nvcc, so this build uses the CPU"
     elif (($(count_amd_gpus) > 0)); then
-        has hipcc || has "${ROCM_PATH:-/opt/rocm}/bin/hipcc" && echo hip && return
-        say "there is an AMD GPU but no hipcc, so this build uses the CPU"
+        local compiler
+        for compiler in {,"${ROCM_PATH:-/opt/rocm}/bin/"}{hipcc,amdclang++}; do has "$compiler" && echo hip && return; done
+        say "there is an AMD GPU but no HIP compiler, so this build uses the CPU"
     fi
     echo off
 }

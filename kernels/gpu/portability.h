@@ -65,6 +65,9 @@
 #define hipSuccess cudaSuccess
 #else
 #include <hip/hip_runtime.h>
+#if HIP_VERSION_MAJOR == 6 && HIP_VERSION_MINOR == 3 /* it deprecates hipHostMalloc for a call that others lack */
+#pragma clang diagnostic ignored "-Wdeprecated-declarations"
+#endif
 #endif
 
 #define SHARD_DEVICE __device__ __forceinline__

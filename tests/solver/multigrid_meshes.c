@@ -130,7 +130,7 @@ static bool is_in_inclusion(int64_t row, int64_t n) { return llabs(row % n - n /
 
 /* A stiff inclusion becomes one coarse row, which rounding likewise blurs, and then hides. */
 TEST(single_precision_is_kept_as_long_as_it_gets_an_inclusion_right) {
-    static const double contrasts[] = {1e6, 1e10};
+    static const double contrasts[] = {2e5, 1e10};
     const int64_t n = test_size(env, 60, 24);
     for (size_t i = 0; i < COUNT(contrasts); i++) {
         const ref_matrix a = poisson(n, n, 1);

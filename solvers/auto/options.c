@@ -283,6 +283,7 @@ unsigned shard_staled_by(const shard_solver_options *old, const shard_solver_opt
     const bool has_fields = strcmp(precond, shard_block_kind.name) == 0; /* which start from its options */
     if (has_fields && (strcmp(old->nested, changed->nested) != 0 || old->method != changed->method))
         stale |= SHARD_STALES_PRECONDITIONER;
+    if (strcmp(precond, shard_maxwell_kind.name) == 0) precond = shard_amg_kind.name; /* whose options it takes */
     for (const option *entry = table; entry < table + OPTIONS; entry++) {
         const span owner = {entry->info.name, (int)(short_name(entry) - entry->info.name) - 1};
         const bool applies = owner.length < 0 || has_fields || equal(owner, span_of(precond));

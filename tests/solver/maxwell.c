@@ -69,6 +69,17 @@ TEST_CPU(auto_takes_maxwell_once_it_has_a_gradient) {
                    MAXWELL_STEPS);
 }
 
+TEST_CPU(maxwell_follows_new_options_for_multigrid) {
+    const edge_system system = edges_of(eddy, 8);
+    const problem p = pose(env, &system, SHARD_F64, EVEN);
+    shard_solver *solver = new_solver(&p, "precond=maxwell");
+    MUST(shard_solver_setup(solver));
+    const char *changed = "precond=maxwell sweeps=3";
+    const shard_solver_options options = options_from(&p, changed);
+    MUST(shard_solver_set_options(solver, &options));
+    EXPECT_VALUES("x", p.a.rows, run_maxwell(&p, solver).x, run_maxwell(&p, new_solver(&p, changed)).x);
+}
+
 /* The field round the hole is neither a gradient nor smooth, and leaves hardly any residual. */
 TEST_CPU(maxwell_does_not_vouch_for_a_field_round_a_hole) {
     for (int decades = 2; decades <= 6; decades += 2) {

@@ -1,4 +1,4 @@
-foreach(example heat matrix_free maxwell own_cg poisson_fem stokes truss)
+foreach(example heat matrix_free maxwell own_blocks own_cg poisson_fem stokes truss)
     add_executable(${example} ${example}.c)
     target_link_libraries(${example} PRIVATE shard::shard m)
 endforeach()

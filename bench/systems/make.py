@@ -58,10 +58,8 @@ class Space:
 
     def couple(self, form: Callable[..., Any], tests: Any, order: int) -> Any:
         """A matrix whose rows belong to another element."""
-        rows, matrix = skfem.assembly.Dofs(self.mesh, tests), skfem.BilinearForm(form)
-        return total(
-            self.pieces(lambda cells: matrix.assemble(*(self.basis(d, cells, order) for d in (self.dofs, rows))).tocoo())
-        )
+        sides, matrix = (self.dofs, skfem.assembly.Dofs(self.mesh, tests)), skfem.BilinearForm(form)
+        return total(self.pieces(lambda cells: matrix.assemble(*(self.basis(d, cells, order) for d in sides)).tocoo()))
 
     def assemble(self, matrix: Callable[..., Any], load: Callable[..., Any], order: int, **by_cell: Any) -> Files:
         def piece(cells: Any) -> tuple[Any, Any]:
@@ -200,8 +198,8 @@ def stokes(rows: float) -> Files:
     ]
     walls = np.any([space.on_side(axis, end) for axis in (1, 2) for end in (0, 1)], axis=0)
     load = (along_bend(scalar["xyz"]) * scalar["b"]).T.ravel()
-    divergence = sum(part.tocsr() for part in parts)
-    return saddle(scipy.sparse.kron(scalar["A"], scipy.sparse.identity(3), "csr"), divergence, load, np.repeat(walls, 3))
+    viscous = scipy.sparse.kron(scalar["A"], scipy.sparse.identity(3), "csr")
+    return saddle(viscous, sum(part.tocsr() for part in parts), load, np.repeat(walls, 3))
 
 
 def darcy(rows: float) -> Files:

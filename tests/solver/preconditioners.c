@@ -205,3 +205,16 @@ TEST(preconditioners_follow_the_matrix_that_they_are_built_from) {
         expect_solved_by(&p, solver, "cg", matrix_free ? "none" : "jacobi");
     }
 }
+
+/* Both rows have an l1 norm of 8, so only the first diagonal entry is raised, to 2. ILU(0) is exact for two rows. */
+TEST_EACH_BACKEND(ilu0_raises_only_a_diagonal_that_is_too_small) {
+    const ref_matrix a = from_dense(2, (const ref_value[]){-1, 7, -3, 5});
+    const problem p = distribute(env, &a, SHARD_F64, ON_FIRST_RANK);
+    const shard_solver_options options = options_from(&p, "precond=ilu0 dominance=0.25");
+    const shard_dense y = scatter(&p, NULL);
+    shard_preconditioner *m = NULL;
+    MUST(shard_preconditioner_create(p.matrix, &options, &m));
+    MUST(shard_preconditioner_apply(m, scatter(&p, (const ref_value[]){5, 2}), y));
+    shard_preconditioner_destroy(m);
+    EXPECT_NEAR("y", relative_distance(2, gather(&p, y), (const ref_value[]){1, 1}), 0, 1e-14);
+}

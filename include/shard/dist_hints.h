@@ -60,8 +60,8 @@ SHARD_API shard_status shard_dist_matrix_set_fields(shard_dist_matrix *a, shard_
 SHARD_API shard_status shard_dist_matrix_set_schur_matrix(shard_dist_matrix *a, shard_dist_matrix *schur);
 
 /** Says that the rows are lowest-order edge elements. It replaces any coordinates by the middles of the edges.
- *  @param[in] gradient    NULL, or edges by nodes, on the same communicator and split in any way. A row has two
- * opposite values, such as -1 and 1, or fewer where nodes were removed.
+ *  @param[in] gradient    NULL, or edges by nodes, on the same communicator and split in any way. A row has
+ *                         two opposite values, such as -1 and 1, or fewer where nodes were removed.
  *  @param[in] coordinates Of the gradient's nodes, as for shard_dist_matrix_set_coordinates(); it may have no columns.
  *  @return SHARD_ERR_SIZE if the edges or the nodes do not match; SHARD_ERR_ARGUMENT, naming it, for any other row. */
 SHARD_API shard_status shard_dist_matrix_set_gradient(shard_dist_matrix *a, shard_dist_matrix *gradient,

@@ -109,8 +109,10 @@ static void describe_edges(shard_comm *comm, shard_dist_matrix *a, shard_layout 
         add(&g, number_of(step(from, (int)(row % AXES), 1), n + 1), 1);
     }
     double *points = allocate(AXES * my_nodes.local_rows, sizeof *points);
-    for (int64_t k = 0; k < AXES * my_nodes.local_rows; k++)
-        points[k] = (double)node_of(my_nodes.first + k / AXES, n + 1).at[k % AXES] / (double)n;
+    for (int64_t i = 0; i < my_nodes.local_rows; i++) {
+        const node p = node_of(my_nodes.first + i, n + 1);
+        for (int axis = 0; axis < AXES; axis++) points[AXES * i + axis] = (double)p.at[axis] / (double)n;
+    }
 
     shard_dist_matrix *gradient = finish(&g, edges, nodes);
     const shard_dense coordinates =

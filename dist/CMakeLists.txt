@@ -3,11 +3,13 @@ add_library(shard_dist_headers INTERFACE)
 target_link_libraries(shard_dist_headers INTERFACE shard_local_headers MPI::MPI_C OpenMP::OpenMP_C)
 
 add_library(shard STATIC)
-target_link_libraries(shard PUBLIC shard_local MPI::MPI_C PRIVATE shard_dist_headers ZLIB::ZLIB)
+target_link_libraries(shard PUBLIC shard_local MPI::MPI_C PRIVATE shard_dist_headers ZLIB::ZLIB Threads::Threads
+                      ${CMAKE_DL_LIBS})
 if(SHARD_GPU STREQUAL "cuda" OR SHARD_GPU STREQUAL "hip")
-    # Which vendor's memory to ask MPI about.
+    # Which vendor's memory to ask MPI about, and whose library to load.
     string(TOUPPER ${SHARD_GPU} vendor)
-    set_source_files_properties(transport/gpu_aware.c PROPERTIES COMPILE_DEFINITIONS SHARD_HALO_${vendor})
+    set_source_files_properties(transport/gpu_aware.c transport/ccl_library.c
+                                PROPERTIES COMPILE_DEFINITIONS SHARD_HALO_${vendor})
     include(ShardCray)
     shard_link_cray_gtl(shard)
 endif()

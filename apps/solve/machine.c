@@ -38,7 +38,7 @@ shard_status start_host(job *run) {
 const char *halo_path_name(const job *run) {
     shard_comm_info comm;
     shard_comm_describe(run->work_comm, &comm);
-    return comm.halo == SHARD_HALO_STAGED ? "staged" : "direct";
+    return shard_halo_path_name(comm.halo);
 }
 
 void report_machine(const job *run) {

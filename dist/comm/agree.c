@@ -11,12 +11,29 @@ shard_status shard_defer(shard_comm *comm, shard_status status) {
     return status;
 }
 
-int shard_reduce_in_place(const shard_comm *comm, void *values, int count, MPI_Datatype type, MPI_Op op) {
+shard_status shard_unless_cut(const shard_comm *comm, shard_status status) {
+    if (status != SHARD_OK || !comm->cut) return status;
+    *shard_thread_error() = comm->cut_error;
+    return SHARD_ERR_DEVICE;
+}
+
+static int reduce_in_place(const shard_comm *comm, void *values, int count, MPI_Datatype type, MPI_Op op) {
     SHARD_IN_PHASE(comm->device, SHARD_PHASE_REDUCTION);
     SHARD_COUNT(SHARD_COUNT_REDUCTIONS, 1);
     SHARD_ON_GPU_OF(comm);
     SHARD_WAITING();
     return MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, comm->mpi);
+}
+
+enum { ORDERED_ROUND = 64 };
+
+static int sum_in_order(const shard_comm *comm, void *values, int count) {
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_REDUCTION);
+    SHARD_ON_GPU_OF(comm);
+    double parts[SHARD_SUM_PARTS * ORDERED_ROUND];
+    shard_host_sum sum = {comm->mpi, &comm->sums, values, parts, .count = count};
+    shard_host_sum_begin(&sum);
+    return shard_host_sum_end(&sum);
 }
 
 shard_scalar shard_tally_of(const shard_comm *comm, shard_status status) {
@@ -50,23 +67,36 @@ shard_status shard_act_on_tally(shard_comm *comm, shard_status status, shard_sca
     return tally.re > 0 ? tell_all(comm, status, shard_thread_error()) : SHARD_OK;
 }
 
+shard_status shard_tally_failures(shard_comm *comm, shard_status status) {
+    status = shard_unless_cut(comm, status);
+    if (comm->size == 1) return status;
+    shard_scalar tally = shard_tally_of(comm, status);
+    SHARD_CHECK(shard_mpi(reduce_in_place(comm, &tally, 2, MPI_DOUBLE, MPI_SUM)));
+    return shard_act_on_tally(comm, status, tally);
+}
+
 shard_status shard_sum_on_host(shard_comm *comm, shard_status status, shard_scalar *sum) {
     if (comm->size == 1) return status;
+    status = shard_unless_cut(comm, status);
     shard_scalar message[] = {shard_tally_of(comm, status), *sum};
-    SHARD_CHECK(shard_mpi(shard_reduce_in_place(comm, message, 4, MPI_DOUBLE, MPI_SUM)));
+    SHARD_CHECK(shard_mpi(sum_in_order(comm, message, 4)));
     *sum = message[1];
     return shard_act_on_tally(comm, status, message[0]);
 }
 
 shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values, int64_t count, MPI_Datatype type,
                              MPI_Op op) {
-    enum { ROUND = 1 << 24 };
+    /* A communicator with no plan may be the program's own, where messages of ours could be taken for its. */
+    const bool ordered = type == MPI_DOUBLE && op == MPI_SUM && comm->sums.count > 0;
+    const int64_t round = ordered ? ORDERED_ROUND : 1 << 24;
     SHARD_CHECK(shard_agree(comm, status));
     int bytes = 0;
     MPI_Type_size(type, &bytes);
-    for (int64_t done = 0; done < count && comm->size > 1; done += ROUND) {
-        const int length = (int)(count - done < ROUND ? count - done : ROUND);
-        SHARD_CHECK(shard_mpi(shard_reduce_in_place(comm, (char *)values + done * bytes, length, type, op)));
+    for (int64_t done = 0; done < count && comm->size > 1; done += round) {
+        const int length = (int)(count - done < round ? count - done : round);
+        char *first = (char *)values + done * bytes;
+        SHARD_CHECK(
+            shard_mpi(ordered ? sum_in_order(comm, first, length) : reduce_in_place(comm, first, length, type, op)));
     }
     return SHARD_OK;
 }

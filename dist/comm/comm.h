@@ -5,6 +5,7 @@
 #ifndef SHARD_DIST_INTERNAL_COMM_H
 #define SHARD_DIST_INTERNAL_COMM_H
 
+#include "ordered_sum.h"
 #include "record.h"
 #include "src/context/context.h"
 #include "transport.h"
@@ -19,6 +20,14 @@ struct shard_comm {
     int references, next_tag;
     const shard_transport *transport;
     void *transport_state;
+    bool staged; /* MPI must not be given back-end memory */
+    struct {
+        bool open; /* a transport that queues may still be started */
+        int64_t waits, looks;
+    } upgrade;
+    bool cut; /* that transport has failed for good, and so does every agreement */
+    shard_error cut_error;
+    shard_sum_plan sums;
     size_t halo_bytes_sent;
     shard_status deferred; /* a failure that this rank has returned, and that the others do not know of yet */
     shard_error deferred_error;
@@ -30,7 +39,7 @@ struct shard_comm {
 #define SHARD_LOG_ONCE(comm, level, ...) ((comm)->rank == 0 ? shard_log((comm)->context, level, __VA_ARGS__) : (void)0)
 
 /* Set-up steps use tags below SHARD_TAG_PLANS. Files and solvers may use SHARD_TAG_FREE for messages of their own. */
-enum { SHARD_TAG_COUNT, SHARD_TAG_ITEMS, SHARD_TAG_FREE, SHARD_TAG_PLANS };
+enum { SHARD_TAG_COUNT, SHARD_TAG_ITEMS, SHARD_TAG_FREE, SHARD_TAG_SUM, SHARD_TAG_ALARM, SHARD_TAG_PLANS };
 
 /* Refuses a communicator that cannot be used, even to tell the other ranks so. */
 shard_status shard_check_mpi(const char *caller, MPI_Comm mpi);
@@ -76,14 +85,16 @@ static inline shard_status shard_first_failure(shard_status earlier, shard_statu
     return earlier != SHARD_OK ? earlier : later;
 }
 
-/* Collective. Agrees as shard_agree() does, and sums a scalar on the host in the same message. */
+/* Collective. Agrees as shard_agree() does, and sums a scalar on the host in the same messages. */
 shard_status shard_sum_on_host(shard_comm *comm, shard_status status, shard_scalar *sum);
+
+/* The body of shard_agree(). */
+shard_status shard_tally_failures(shard_comm *comm, shard_status status);
 
 /* Collective. Gives every rank the status and message of the lowest rank that failed, now or in a deferred failure. */
 static inline shard_status shard_agree(shard_comm *comm, shard_status status) {
-    shard_scalar nothing = {0, 0};
     /* Spelled so that static analysis sees that a failure never becomes a success. */
-    return shard_first_failure(shard_sum_on_host(comm, status, &nothing), status);
+    return shard_first_failure(shard_tally_failures(comm, status), status);
 }
 
 /* Collective. Returns once all ranks have called it. MPI spins while it waits, so an `idle` rank sleeps instead. */
@@ -102,7 +113,7 @@ static inline shard_status shard_agree_equal(shard_comm *comm, shard_status stat
     return shard_first_failure(shard_compare_ranks(comm, status, what, value), status);
 }
 
-/* Collective. Agrees, and then combines `count` values on the host, in place. */
+/* Collective. Agrees, and then combines `count` values on the host, in place. Doubles are summed in the fixed order. */
 shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values, int64_t count, MPI_Datatype type,
                              MPI_Op op);
 
@@ -110,29 +121,37 @@ shard_status shard_allreduce(shard_comm *comm, shard_status status, void *values
  * forgotten there if every rank has one, since then all have returned an error already. Returns `status`. */
 shard_status shard_defer(shard_comm *comm, shard_status status);
 
+/* `status`, unless that is success and the communicator is cut off. */
+shard_status shard_unless_cut(const shard_comm *comm, shard_status status);
+
 /* For transports, whose sums carry a tally of failures. Every rank then acts on the same total, and returns the same.
  */
 shard_scalar shard_tally_of(const shard_comm *comm, shard_status status);
 shard_status shard_act_on_tally(shard_comm *comm, shard_status status, shard_scalar tally);
-int shard_reduce_in_place(const shard_comm *comm, void *values, int count, MPI_Datatype type, MPI_Op op);
 
 enum { SHARD_MAX_SUMS = SHARD_MAX_BASIS + 8 };
 
-/* Collective. Sums up to SHARD_MAX_SUMS scalars in back-end memory over the ranks, in place, and agrees on `status` in
- * the same message. On one rank it returns `status` and does nothing else; on more, it may wait for the stream. A rank
- * that has failed need not have valid sums. After a failure, which all ranks return, the sums are not written. */
-static inline shard_status shard_reduce(shard_comm *comm, shard_status status, shard_scalar *sums, int count) {
-    return comm->size == 1 ? status : comm->transport->sum(comm, status, sums, count);
-}
+/* Whether a sum gives every rank the same status. If not, it gives each its own, for the next agreement. */
+static inline bool shard_sums_agree(const shard_comm *comm) { return !comm->transport->queues; }
 
-/* The same in two halves, with other work but no other reduction between them. */
-static inline void shard_reduce_begin(shard_comm *comm, shard_status status, const shard_scalar *sums, int count) {
+/* The halves of shard_reduce(), with no other reduction between them, nor any use of the sums. */
+static inline void shard_reduce_begin(shard_comm *comm, shard_status status, shard_scalar *sums, int count) {
     comm->own_share = status;
-    if (comm->size > 1) comm->transport->begin_sum(comm, status, sums, count);
+    if (comm->sums.count > 0) comm->transport->begin_sum(comm, sums, count);
 }
 
 static inline shard_status shard_reduce_end(shard_comm *comm, shard_scalar *sums, int count) {
-    return comm->size == 1 ? comm->own_share : comm->transport->end_sum(comm, sums, count);
+    return comm->sums.count > 0 ? comm->transport->end_sum(comm, sums, count) : comm->own_share;
+}
+
+/* Collective. Sums up to SHARD_MAX_SUMS scalars in back-end memory over the ranks, in place. On one rank it returns
+ * `status` and does nothing else; on more, it may wait for the stream. A rank that has failed need not have valid sums,
+ * and leaves the others' unwritten or NaN. */
+static inline shard_status shard_reduce(shard_comm *comm, shard_status status, shard_scalar *sums, int count) {
+    if (comm->sums.count == 0) return status;
+    SHARD_IN_PHASE(comm->device, SHARD_PHASE_REDUCTION);
+    shard_reduce_begin(comm, status, sums, count);
+    return shard_reduce_end(comm, sums, count);
 }
 
 #endif

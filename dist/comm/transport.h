@@ -11,34 +11,29 @@
 typedef struct shard_peers shard_peers;
 typedef struct shard_port shard_port;
 
+/* The messages of `out` leave, and those of `in` arrive. Their elements have `bytes`, a multiple of 4. */
+typedef struct {
+    shard_port *out, *in;
+    size_t bytes;
+} shard_exchange;
+
 typedef struct {
     const char *name; /* for SHARD_HALO */
     shard_halo_path path;
-    bool (*suits)(const shard_device *device); /* NULL if it suits all */
-    /* Only for more than one rank. If `open` has set transport_state, `close` follows, even after a failure. */
-    shard_status (*open)(shard_comm *comm);
+    /* It never waits, so its steps can go into a graph, and its sums carry a failure only as NaN. */
+    bool queues;
+    /* Releases the communicator's transport_state. */
     void (*close)(shard_comm *comm);
 
-    /* Local. Takes over `messages`. Elements have a multiple of 4 bytes, up to `max_bytes`. The caller sets the tag. */
-    shard_status (*open_port)(shard_comm *comm, shard_peers *messages, size_t max_bytes, shard_port *port);
-    void (*close_port)(shard_port *port);
+    /* The three steps of an exchange, once its data are queued. They return `status`, unless they fail first; the
+     * messages of a rank that has failed arrive as NaN. After the last, both ports' data are free for later work. */
+    shard_status (*prepare)(const shard_exchange *exchange, shard_status status);
+    shard_status (*send)(const shard_exchange *exchange, shard_status status);
+    shard_status (*receive)(const shard_exchange *exchange, shard_status status);
 
-    /* To send messages [first, end) of elements of `bytes`: write the port's data, call `written`, and then `send`,
-     * which returns `status` unless it fails too. `push` lets them move without waiting. Drain before the next write.
+    /* The halves of shard_reduce(), in the order of ordered_sum.h. The rank's status is the communicator's own_share.
      */
-    shard_status (*written)(shard_port *port, int first, int end, size_t bytes);
-    shard_status (*send)(shard_port *port, shard_status status, int first, int end, size_t bytes);
-    shard_status (*push)(shard_port *port);
-    shard_status (*drain)(shard_port *port);
-
-    /* To receive: `vacate` says that no later work reads the old data; listen; and collect messages before reading. */
-    shard_status (*vacate)(shard_port *port);
-    shard_status (*listen)(shard_port *port, size_t bytes);
-    shard_status (*collect)(shard_port *port, int first, int end);
-
-    /* shard_reduce() and its halves, on more than one rank. */
-    shard_status (*sum)(shard_comm *comm, shard_status status, shard_scalar *sums, int count);
-    void (*begin_sum)(shard_comm *comm, shard_status status, const shard_scalar *sums, int count);
+    void (*begin_sum)(shard_comm *comm, shard_scalar *sums, int count);
     shard_status (*end_sum)(shard_comm *comm, shard_scalar *sums, int count);
 } shard_transport;
 

@@ -58,16 +58,20 @@ shard_status shard_dist_multiply(shard_dist_matrix *a, shard_status status, shar
     return shard_run_step(op == SHARD_OP_NONE ? a->rows : a->columns, type, dot);
 }
 
+static bool goes_with(const shard_dist_matrix *a, shard_type vectors) {
+    shard_product product = SHARD_PRODUCT_COUNT;
+    shard_type compute = vectors;
+    return shard_product_find(a->type, vectors, vectors, &product, &compute);
+}
+
 static shard_status take_arguments(const char *caller, const shard_dist_matrix *a, shard_op op, const void *alpha,
                                    const shard_dense *x, const void *beta, const shard_dense *y,
                                    shard_spmv_args *args) {
     const shard_context *context = a->comm->context;
-    shard_product product = SHARD_PRODUCT_COUNT;
-    shard_type compute = y->type;
     SHARD_CHECK(shard_check_choice(caller, "op", op, SHARD_OP_CONJUGATE_TRANSPOSE));
     SHARD_CHECK(shard_check_present(caller, "alpha", alpha));
     SHARD_CHECK(shard_check_present(caller, "beta", beta));
-    if (!shard_product_find(a->type, y->type, y->type, &product, &compute))
+    if (!goes_with(a, y->type))
         return SHARD_BAD_ARGUMENT(caller, "y", SHARD_ERR_UNSUPPORTED, "is %s, which does not go with a matrix of %s",
                                   shard_type_name(y->type), shard_type_name(a->type));
     SHARD_CHECK(
@@ -88,6 +92,8 @@ shard_status shard_dist_spmv(shard_dist_matrix *a, shard_op op, const void *alph
     SHARD_TRACE(a->comm->context, "a=%p, op=%d, x=%p, y=%p", (void *)a, op, x.values, y.values);
     shard_spmv_args args = {0};
     const shard_status status = take_arguments(__func__, a, op, alpha, &x, beta, &y, &args);
-    if ((unsigned)op > SHARD_OP_CONJUGATE_TRANSPOSE) op = SHARD_OP_NONE; /* the likeliest exchange to be waited for */
-    return shard_defer(a->comm, shard_dist_multiply(a, status, op, y.type, &args));
+    /* With a bad argument, the rank takes part in the likeliest exchange. */
+    if ((unsigned)op > SHARD_OP_CONJUGATE_TRANSPOSE) op = SHARD_OP_NONE;
+    const shard_type type = goes_with(a, y.type) ? y.type : goes_with(a, x.type) ? x.type : a->type;
+    return shard_defer(a->comm, shard_dist_multiply(a, status, op, type, &args));
 }

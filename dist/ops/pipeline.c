@@ -1,3 +1,5 @@
+/* Its messages always go through MPI. They leave in no one order on all ranks, and a queued send waits for its receive.
+ */
 #include "pipeline.h"
 
 #include "dist/transport/port.h"
@@ -8,7 +10,6 @@
 struct shard_pipeline {
     const shard_dist_matrix *a;
     shard_device *device;
-    const shard_transport *transport;
     int window_count;
     shard_window *windows; /* some may have no rows */
     shard_port in, out;
@@ -22,8 +23,8 @@ void shard_pipeline_destroy(shard_pipeline *pipeline) {
     if (!pipeline) return;
     for (int i = 0; i < pipeline->window_count; i++) shard_window_free(pipeline->device, &pipeline->windows[i]);
     free(pipeline->windows);
-    pipeline->transport->close_port(&pipeline->in);
-    pipeline->transport->close_port(&pipeline->out);
+    shard_port_close(&pipeline->in);
+    shard_port_close(&pipeline->out);
     free(pipeline->out_windows);
     shard_index_free(&pipeline->exports);
     shard_buffer_free(&pipeline->work);
@@ -64,8 +65,8 @@ static shard_status open_ports(shard_pipeline *pipeline, shard_dist_schedule *sc
     const shard_dist_matrix *a = pipeline->a;
     SHARD_CHECK(
         shard_index_upload(pipeline->device, schedule->out.items, schedule->exports, NULL, 0, &pipeline->exports));
-    SHARD_CHECK(pipeline->transport->open_port(a->comm, &schedule->in, shard_type_size(a->type), &pipeline->in));
-    SHARD_CHECK(pipeline->transport->open_port(a->comm, &schedule->out, shard_type_size(a->type), &pipeline->out));
+    SHARD_CHECK(shard_port_open(a->comm, &schedule->in, shard_type_size(a->type), &pipeline->in));
+    SHARD_CHECK(shard_port_open(a->comm, &schedule->out, shard_type_size(a->type), &pipeline->out));
     pipeline->in.tag = pipeline->out.tag = tag;
     pipeline->out_windows = schedule->out_windows;
     schedule->out_windows = NULL;
@@ -80,7 +81,7 @@ shard_status shard_pipeline_create(const shard_dist_matrix *a, shard_fill fill, 
     const int tag = shard_comm_tag(a->comm);
     if (schedule.in.count == 0 && schedule.out.count == 0) goto done;
     SHARD_TRY(SHARD_HOST_ALLOC(*out, 1));
-    **out = (shard_pipeline){.a = a, .device = a->comm->device, .transport = a->comm->transport, .version = a->version};
+    **out = (shard_pipeline){.a = a, .device = a->comm->device, .version = a->version};
     SHARD_TRY(shard_buffer_alloc(a->comm->device, 1, sizeof(shard_scalar), &(*out)->alpha));
     SHARD_TRY(
         make_windows(*out, (shard_window_source){.a = a, .schedule = &schedule, .diag = diag, .conjugate = conjugate}));
@@ -114,19 +115,19 @@ static shard_status send_exports(shard_pipeline *pipeline, shard_status status, 
     if (status == SHARD_OK)
         status = shard_pick(pipeline->device, count, bytes, shard_ints_from(pipeline->exports.ints, start), y,
                             shard_address_of(out->data.data, start, bytes));
-    if (status == SHARD_OK) status = pipeline->transport->written(out, first, end, bytes);
-    status = pipeline->transport->send(out, status, first, end, bytes);
-    return shard_first_failure(status, pipeline->transport->push(out));
+    if (status == SHARD_OK) status = shard_port_written(out, first, end, bytes);
+    status = shard_port_send(out, status, first, end, bytes);
+    return shard_first_failure(status, shard_port_push(out));
 }
 
 static shard_status solve_one(shard_pipeline *pipeline, shard_status status, const shard_window_args *args) {
     shard_port *in = &pipeline->in, *out = &pipeline->out;
-    status = shard_first_failure(status, pipeline->transport->vacate(in));
-    status = shard_first_failure(status, pipeline->transport->listen(in, shard_type_size(args->type)));
+    status = shard_first_failure(status, shard_port_vacate(in));
+    status = shard_first_failure(status, shard_port_listen(in, shard_type_size(args->type)));
     for (int i = 0, collected = 0, sent = 0; i < pipeline->window_count; i++) {
         shard_window *window = &pipeline->windows[i];
         if (window->awaited > collected) {
-            status = shard_first_failure(status, pipeline->transport->collect(in, collected, window->awaited));
+            status = shard_first_failure(status, shard_port_collect(in, collected, window->awaited));
             collected = window->awaited;
         }
         if (status == SHARD_OK && window->count > 0) status = shard_window_solve(pipeline->device, window, args);
@@ -134,7 +135,7 @@ static shard_status solve_one(shard_pipeline *pipeline, shard_status status, con
         while (sent < out->messages.count && pipeline->out_windows[sent] == i) sent++;
         status = send_exports(pipeline, status, first, sent, args->y);
     }
-    return shard_first_failure(status, pipeline->transport->drain(out));
+    return shard_first_failure(status, shard_port_drain(out));
 }
 
 shard_status shard_pipeline_solve(shard_pipeline *pipeline, shard_status status, const shard_sweep_args *args) {

@@ -15,8 +15,9 @@ typedef struct {
 struct shard_halo {
     shard_comm *comm;
     halo_side own, ghosts;
-    size_t max_bytes;
     /* The exchange in flight. */
+    const shard_transport *transport;
+    shard_exchange exchange;
     halo_side *source, *target;
     shard_type type;
     shard_status status;
@@ -25,8 +26,8 @@ struct shard_halo {
 
 void shard_halo_destroy(shard_halo *halo) {
     if (!halo) return;
-    halo->comm->transport->close_port(&halo->own.port);
-    halo->comm->transport->close_port(&halo->ghosts.port);
+    shard_port_close(&halo->own.port);
+    shard_port_close(&halo->ghosts.port);
     shard_index_free(&halo->own.places);
     shard_index_free(&halo->ghosts.places);
     shard_comm_destroy(halo->comm);
@@ -36,9 +37,9 @@ void shard_halo_destroy(shard_halo *halo) {
 static shard_status open_ports(shard_comm *comm, shard_peers *own, shard_peers *ghosts, size_t max_bytes,
                                shard_halo **out) {
     SHARD_CHECK(SHARD_HOST_ALLOC(*out, 1));
-    **out = (shard_halo){.comm = shard_comm_retain(comm), .max_bytes = max_bytes};
-    SHARD_CHECK(comm->transport->open_port(comm, own, max_bytes, &(*out)->own.port));
-    return comm->transport->open_port(comm, ghosts, max_bytes, &(*out)->ghosts.port);
+    **out = (shard_halo){.comm = shard_comm_retain(comm)};
+    SHARD_CHECK(shard_port_open(comm, own, max_bytes, &(*out)->own.port));
+    return shard_port_open(comm, ghosts, max_bytes, &(*out)->ghosts.port);
 }
 
 static shard_status finish(shard_comm *comm, shard_status status, shard_halo *halo, shard_halo **out) {
@@ -84,12 +85,9 @@ void *shard_halo_ghosts(const shard_halo *halo) { return halo->ghosts.port.data.
 
 static shard_status pack(shard_halo *halo) {
     halo_side *source = halo->source;
-    const shard_peers *messages = &source->port.messages;
-    const size_t bytes = shard_type_size(halo->type);
-    if (messages->count == 0) return SHARD_OK;
-    SHARD_CHECK(shard_pick(halo->comm->device, messages->items, bytes, source->places.ints, source->array,
-                           source->port.data.data));
-    return halo->comm->transport->written(&source->port, 0, messages->count, bytes);
+    if (source->port.messages.count == 0) return SHARD_OK;
+    return shard_pick(halo->comm->device, source->port.messages.items, halo->exchange.bytes, source->places.ints,
+                      source->array, source->port.data.data);
 }
 
 static shard_status unpack(const shard_halo *halo) {
@@ -97,7 +95,7 @@ static shard_status unpack(const shard_halo *halo) {
     const halo_side *target = halo->target;
     const shard_peers *messages = &target->port.messages;
     const shard_ints places = target->places.ints;
-    const size_t bytes = shard_type_size(halo->type);
+    const size_t bytes = halo->exchange.bytes;
     const void *data = target->port.data.data;
     if (target == &halo->ghosts) {
         if (!places.data) return shard_pick(device, messages->items, bytes, places, data, target->array);
@@ -122,26 +120,20 @@ shard_status shard_halo_begin(shard_halo *halo, shard_status status, shard_halo_
     halo->ghosts.array = ghosts;
     halo->type = type;
     halo->sent = false;
-    /* Earlier work may still read the memory that the messages will arrive in. */
-    status = shard_first_failure(status, halo->comm->transport->vacate(&halo->target->port));
-    halo->status = status == SHARD_OK ? pack(halo) : status;
-    return halo->comm->device->backend == SHARD_BACKEND_GPU ? halo->status : shard_halo_send(halo);
+    halo->transport = halo->comm->transport;
+    halo->exchange = (shard_exchange){&halo->source->port, &halo->target->port, shard_type_size(type)};
+    halo->status = halo->transport->prepare(&halo->exchange, status == SHARD_OK ? pack(halo) : status);
+    const bool would_wait = halo->comm->device->backend == SHARD_BACKEND_GPU && !halo->transport->queues;
+    return would_wait ? halo->status : shard_halo_send(halo);
 }
 
 shard_status shard_halo_send(shard_halo *halo) {
-    if (halo->sent) return halo->status;
-    shard_port *out = &halo->source->port, *in = &halo->target->port;
-    /* A rank that has failed may not know the type, so it makes room for any. */
-    const size_t bytes = halo->status == SHARD_OK ? shard_type_size(halo->type) : halo->max_bytes;
-    const shard_status status = shard_first_failure(halo->status, halo->comm->transport->listen(in, bytes));
+    if (!halo->sent) halo->status = halo->transport->send(&halo->exchange, halo->status);
     halo->sent = true;
-    return halo->status = halo->comm->transport->send(out, status, 0, out->messages.count, bytes);
+    return halo->status;
 }
 
 shard_status shard_halo_end(shard_halo *halo, shard_status status) {
-    shard_port *out = &halo->source->port, *in = &halo->target->port;
-    status = shard_first_failure(status, shard_halo_send(halo));
-    status = shard_first_failure(status, halo->comm->transport->collect(in, 0, in->messages.count));
-    if (status == SHARD_OK && in->messages.count > 0) status = unpack(halo);
-    return shard_first_failure(status, halo->comm->transport->drain(out));
+    SHARD_CHECK(halo->transport->receive(&halo->exchange, shard_first_failure(status, shard_halo_send(halo))));
+    return halo->target->port.messages.count > 0 ? unpack(halo) : SHARD_OK;
 }

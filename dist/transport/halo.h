@@ -28,10 +28,11 @@ bool shard_halo_is_idle(const shard_halo *halo);
 void *shard_halo_ghosts(const shard_halo *halo);
 
 /* An exchange between the rank's own elements and its ghosts, both in back-end memory. All ranks call it, but it talks
- * to neighbours only. If `status` is a failure, the neighbours get NaN and the failure is returned.
+ * to neighbours only. If `status` is a failure, the neighbours get NaN and the failure is returned; `type` still sizes
+ * the messages.
  *
- * Work between begin and end overlaps the exchange. On a GPU, begin only queues the packing, and the messages leave in
- * end, or in shard_halo_send() if that is called between them. Each returns the status so far. */
+ * Work between begin and end overlaps the exchange. On a GPU with MPI, begin only queues the packing, and the messages
+ * leave in end, or in shard_halo_send() if that is called between them. Each returns the status so far. */
 shard_status shard_halo_begin(shard_halo *halo, shard_status status, shard_halo_direction direction, shard_type type,
                               void *own, void *ghosts);
 shard_status shard_halo_send(shard_halo *halo);

@@ -11,13 +11,17 @@ typedef struct shard_comm shard_comm;
 /** A split of rows into one contiguous block a rank, in rank order. Any block may be empty. */
 typedef struct shard_layout shard_layout;
 
-/** How ghost values reach MPI. */
+/** How ghost values and sums travel. Results have the same bits on every path. */
 typedef enum {
-    /** Direct, unless the data is on a GPU and MPI does not report that it takes GPU memory. The environment variable
-     *  SHARD_HALO, set to "direct" or "staged", overrides this. */
+    /** Direct, unless the data is on a GPU and MPI does not report that it takes GPU memory. GPUs go over to
+     *  SHARD_HALO_CCL, if it works, once their solves have spent as long waiting as its start takes. The environment
+     *  variable SHARD_HALO, set to "direct", "staged" or "ccl", overrides this. */
     SHARD_HALO_AUTO,
     SHARD_HALO_DIRECT, /**< MPI gets back-end memory. On a GPU, this crashes an MPI that is not GPU-aware. */
-    SHARD_HALO_STAGED  /**< MPI gets a copy in pinned host memory. */
+    SHARD_HALO_STAGED, /**< MPI gets a copy in pinned host memory. */
+    /** RCCL on AMD GPUs, or NCCL on NVIDIA's, with no wait on the host. Every rank asks for it, and has a GPU of its
+     *  own. A single rank has no use for it, and takes the usual path. */
+    SHARD_HALO_CCL
 } shard_halo_path;
 
 /** For shard_comm_create(). */
@@ -31,7 +35,7 @@ typedef struct {
 typedef struct {
     shard_context *context; /**< Lives as long as the communicator. */
     int rank, ranks;
-    shard_halo_path halo;   /**< This rank's; never SHARD_HALO_AUTO. */
+    shard_halo_path halo;   /**< This rank's at present; never SHARD_HALO_AUTO. */
     size_t halo_bytes_sent; /**< By this rank so far. */
 } shard_comm_info;
 
@@ -50,6 +54,9 @@ typedef struct {
     int64_t rows;              /**< Over all ranks. */
     int64_t first, local_rows; /**< This rank's block; `first` is zero-based. */
 } shard_layout_info;
+
+/** "auto", "direct", "staged" or "ccl". */
+SHARD_API const char *shard_halo_path_name(shard_halo_path path);
 
 /** Fills the first `size` bytes with the defaults. */
 SHARD_API void shard_comm_options_init(shard_comm_options *options, size_t size);

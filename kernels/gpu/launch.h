@@ -26,6 +26,12 @@ struct SumScratch {
     unsigned long long total, tallies[max_tallies]; /* for counts; zero between kernels */
 };
 
+/* Where Shard's own graphs are captured. */
+struct GraphDraft {
+    hipStream_t stream;   /* made at first use */
+    hipStream_t replaced; /* the device's, meanwhile */
+};
+
 struct State {
     int width;           /* lanes in a wavefront */
     int compute_units;   /* multiprocessors */
@@ -33,6 +39,7 @@ struct State {
     int64_t cache_bytes; /* of the cache that all compute units share */
     hipMemPool_t pool;   /* NULL if `blocks` takes its place */
     BlockCache blocks;
+    GraphDraft draft;
     SumScratch *sums;
     uint32_t *timed_out;  /* in pinned memory: a spin-wait gave up */
     uint32_t *overflowed; /* the word after it: a filter had too little room */
@@ -46,6 +53,15 @@ shard_status check(hipError_t error);
 
 /* The runtime keeps an error until it is asked for, so the program's own would pass for that of the next launch. */
 inline void forget_last_error() { (void)hipGetLastError(); }
+
+/* Whether a query found work left, which is no error to keep. */
+inline bool is_pending(hipError_t answer) {
+    if (answer == hipErrorNotReady) forget_last_error();
+    return answer == hipErrorNotReady;
+}
+
+/* Waits for the stream, or only for an event in it, with an eye on the device's watches. */
+hipError_t synchronize(shard_device *device, hipEvent_t event = nullptr);
 
 /* Makes the device current while it lives, and then gives the calling thread its own back. */
 class CurrentDevice {
@@ -177,6 +193,7 @@ void add_rows(shard_kernels *table);
 void add_norm(shard_kernels *table);
 void add_spgemm(shard_kernels *table);
 void add_spmv(shard_kernels *table);
+void add_streams(shard_kernels *table);
 void add_triangular(shard_kernels *table);
 void add_vector(shard_kernels *table);
 

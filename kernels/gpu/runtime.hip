@@ -19,6 +19,17 @@ CurrentDevice::~CurrentDevice() {
     if (restore >= 0) (void)hipSetDevice(restore);
 }
 
+hipError_t synchronize(shard_device *device, hipEvent_t event) {
+    const auto look = [=](bool failed) {
+        for (shard_watch *watch = device->watches; watch; watch = watch->next) watch->look(watch, failed);
+    };
+    device->stalls++;
+    while (device->watches && is_pending(event ? hipEventQuery(event) : hipStreamQuery(stream_of(device)))) look(false);
+    const hipError_t error = event ? hipEventSynchronize(event) : hipStreamSynchronize(stream_of(device));
+    if (error != hipSuccess) look(true);
+    return error;
+}
+
 namespace {
 
 BlockCache &blocks_of(shard_device *device) { return static_cast<State *>(device->state)->blocks; }
@@ -32,9 +43,10 @@ shard_status allocate_once(shard_device *device, shard_space space, size_t bytes
 
 shard_status allocate(shard_device *device, shard_space space, size_t bytes, void **out) {
     const CurrentDevice current(device->id);
+    device->stalls++;
     shard_status status = allocate_once(device, space, bytes, out);
     if (status == SHARD_ERR_MEMORY) { /* the pool may be sitting on what is needed */
-        SHARD_CHECK(check(hipStreamSynchronize(stream_of(device))));
+        SHARD_CHECK(check(synchronize(device)));
         if (state_of(device).pool) SHARD_CHECK(check(hipMemPoolTrimTo(state_of(device).pool, 0)));
         blocks_of(device).trim(0, stream_of(device));
         status = allocate_once(device, space, bytes, out);
@@ -45,12 +57,13 @@ shard_status allocate(shard_device *device, shard_space space, size_t bytes, voi
 
 void release(shard_device *device, shard_space space, void *memory) {
     const CurrentDevice current(device->id);
+    device->stalls++;
     if (space == SHARD_SPACE_POOL) {
         if (state_of(device).pool) (void)hipFreeAsync(memory, stream_of(device));
         else blocks_of(device).release(memory, stream_of(device));
         return;
     }
-    (void)hipStreamSynchronize(stream_of(device));
+    (void)synchronize(device);
     (void)(space == SHARD_SPACE_PINNED ? hipHostFree(memory) : hipFree(memory));
 }
 
@@ -98,7 +111,7 @@ shard_status finish_wait(shard_device *device, hipError_t error) {
 
 shard_status wait(shard_device *device) {
     const CurrentDevice current(device->id);
-    return finish_wait(device, hipStreamSynchronize(stream_of(device)));
+    return finish_wait(device, synchronize(device));
 }
 
 shard_status event_create(shard_device *device, shard_event **out) {
@@ -115,7 +128,7 @@ shard_status event_record(shard_device *device, shard_event *event) {
 }
 
 shard_status event_wait(shard_device *device, shard_event *event) {
-    return finish_wait(device, hipEventSynchronize(reinterpret_cast<hipEvent_t>(event)));
+    return finish_wait(device, synchronize(device, reinterpret_cast<hipEvent_t>(event)));
 }
 
 void event_destroy(shard_device * /*device*/, shard_event *event) {
@@ -128,6 +141,7 @@ void close(shard_device *device) {
     if (state->sums) release(device, SHARD_SPACE_EXCHANGE, state->sums);
     if (state->timed_out) release(device, SHARD_SPACE_PINNED, state->timed_out);
     state->blocks.trim(0, stream_of(device));
+    if (state->draft.stream) (void)hipStreamDestroy(state->draft.stream);
     if (state->pool) (void)hipMemPoolDestroy(state->pool);
     device->state = nullptr;
 }
@@ -176,6 +190,7 @@ void fill_table(shard_kernels *table) {
     add_norm(table);
     add_spgemm(table);
     add_spmv(table);
+    add_streams(table);
     add_triangular(table);
     add_vector(table);
 }

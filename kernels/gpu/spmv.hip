@@ -47,10 +47,9 @@ shard_status refresh(shard_device *device, shard_spmv_analysis *analysis) {
 shard_status multiply(shard_device *device, shard_spmv_analysis *analysis, const shard_spmv_args *args) {
     if (analysis->stages.batches > 0 && !shard_spmv_relaxes(args))
         return multiply_in_stages(device, analysis->a, analysis->product, analysis->tiles, analysis->stages, *args);
-    /* A graph outlives a change of encoding, so it reads the CSR arrays, which hold any values. */
-    hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
-    if (analysis->packed && device->stream) SHARD_CHECK(check(hipStreamIsCapturing(stream_of(device), &capture)));
-    if (analysis->packed && capture == hipStreamCaptureStatusNone)
+    /* The program's graphs outlive a change of encoding, so they read the CSR arrays, which hold any values. */
+    if (analysis->packed &&
+        (stream_of(device) == state_of(device).draft.stream || !device->kernels.streams.is_captured(device)))
         return multiply_packed(device, analysis->a, analysis->product, *analysis->packed, *args);
     return multiply_tiles(device, analysis->a, analysis->product, analysis->tiles, *args);
 }

@@ -28,11 +28,13 @@ typedef struct shard_device shard_device;
 #include "runtime.h"
 #include "spgemm.h"
 #include "spmv.h"
+#include "streams.h"
 #include "triangular.h"
 #include "vector.h"
 
 typedef struct {
     shard_runtime_kernels runtime;
+    shard_stream_kernels streams;
     shard_array_kernels array;
     shard_pattern_kernels pattern;
     shard_filter_kernels filter;
@@ -53,8 +55,10 @@ struct shard_device {
     void *stream;
     shard_allocator allocator;
     size_t bytes_in_use, peak_bytes, bytes_transferred;
-    int64_t *mailbox; /* host memory that kernels can write; NULL if they can write any */
-    void *state;      /* the back end's own */
+    int64_t stalls;       /* of a GPU: the waits, allocations and releases so far */
+    shard_watch *watches; /* a list */
+    int64_t *mailbox;     /* host memory that kernels can write; NULL if they can write any */
+    void *state;          /* the back end's own */
 };
 
 /* Each fills in a device whose allocator and stream are set and whose other fields are zero. A failure leaves nothing

@@ -131,12 +131,16 @@ static void replace(shard_krylov *krylov, shard_pass *pass) {
     derive(krylov, pass);
 }
 
+static int pipelined_form(const shard_krylov *krylov) {
+    return (krylov->queued + 1) % REPLACEMENT_PERIOD == 0 ? -1 : 0;
+}
+
 static void step_pipelined(shard_krylov *krylov) {
     /* A replacement that changes r by half its length leaves p no use: |r|^2 <= 4 drift. */
     static const shard_instruction check_drift[] = {{SHARD_ADD, T, DRIFT, DRIFT},
                                                     {SHARD_ADD, T, T, T},
                                                     {SHARD_STOP_IF_AT_MOST, SHARD_KRYLOV_RESTART, SQUARE_NORM, T}};
-    const bool replacing = (krylov->queued + 1) % REPLACEMENT_PERIOD == 0;
+    const bool replacing = pipelined_form(krylov) < 0;
     shard_pass pass = {0};
     move(krylov, &pass);
     (replacing ? replace : recur)(krylov, &pass);
@@ -173,4 +177,5 @@ const shard_krylov_method shard_cg_pipelined = {.name = "cg",
                                                 .tolerance = pipelined_tolerance,
                                                 .start = start_pipelined,
                                                 .step = step_pipelined,
+                                                .form = pipelined_form,
                                                 .finish = finish_pipelined};

@@ -183,5 +183,10 @@ static void finish(shard_krylov *krylov) {
     shard_system_run(system, &pass);
 }
 
+static int form(const shard_krylov *krylov) {
+    (void)krylov;
+    return -1;
+}
+
 const shard_krylov_method shard_gmres = {
-    .name = "gmres", .weighs = true, .start = start, .step = step, .check = check, .finish = finish};
+    .name = "gmres", .weighs = true, .start = start, .step = step, .form = form, .check = check, .finish = finish};

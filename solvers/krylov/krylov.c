@@ -1,5 +1,7 @@
 #include "krylov.h"
 
+#include "solvers/operator/replay.h"
+
 #include <string.h>
 
 const shard_krylov_method *shard_method_of(shard_method method) {
@@ -90,20 +92,39 @@ static int64_t steps_to_queue(const shard_krylov *krylov) {
     return (int64_t)fmin(wanted, fmin((double)to_period, (double)(krylov->step_limit - krylov->queued)));
 }
 
+static shard_status queue_step(void *argument, shard_status status) {
+    shard_krylov *krylov = argument;
+    krylov->system->status = status;
+    krylov->method->step(krylov);
+    return krylov->system->status;
+}
+
+enum { FORMS = 2 };
+
+static void take_step(shard_krylov *krylov, shard_replay replays[FORMS]) {
+    shard_system *system = krylov->system;
+    const int form = krylov->method->form ? krylov->method->form(krylov) : 0;
+    if (form < 0) krylov->method->step(krylov);
+    else system->status = shard_replay_run(&replays[form], system->comm, system->status, queue_step, krylov);
+}
+
 void shard_krylov_run(shard_krylov *krylov) {
     shard_system *system = krylov->system;
     const shard_krylov_method *method = krylov->method;
+    shard_replay replays[FORMS] = {{.patience = krylov->graph_after}, {.patience = krylov->graph_after}};
     start(krylov);
     while (krylov->ending == SHARD_KRYLOV_RUNNING) {
         for (int64_t left = steps_to_queue(krylov); left > 0 && !system->failed; left--, krylov->queued++)
-            method->step(krylov);
+            take_step(krylov, replays);
         (method->check ? method->check : check_scalars)(krylov);
+        shard_system_review_transport(system);
         if (system->failed) break;
         const bool interrupt = krylov->observe && krylov->observe(krylov->observer, krylov);
         if (krylov->ending != SHARD_KRYLOV_RUNNING) break;
         if (interrupt) krylov->ending = SHARD_KRYLOV_INTERRUPTED;
         else if (krylov->steps >= krylov->step_limit) krylov->ending = SHARD_KRYLOV_STEP_LIMIT;
     }
+    for (int form = 0; form < FORMS; form++) shard_replay_forget(&replays[form], system->comm);
     system->stop = NULL;
     if (method->finish && !system->failed) method->finish(krylov);
 }

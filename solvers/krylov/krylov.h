@@ -49,6 +49,9 @@ typedef struct {
     void (*start)(shard_krylov *krylov, shard_pass *pass);
     /* Queues step number krylov->queued. */
     void (*step)(shard_krylov *krylov);
+    /* Optional. Steps of one form, 0 or 1, queue the same work; -1 is for a step unlike any other. Without it, all are
+     * of form 0. */
+    int (*form)(const shard_krylov *krylov);
     /* Optional. Sets `steps`, `estimate` and `ending` for a method that does not keep them in its scalars. */
     void (*check)(shard_krylov *krylov);
     /* Optional. Where the preconditioned residual lies, times `scale`, after an inner solve that reached its target. */
@@ -69,6 +72,7 @@ struct shard_krylov {
     double target;          /* the factor by which that norm should fall */
     int64_t step_limit;
     int period;         /* the host looks at every multiple of this many steps, and judges progress only there */
+    int graph_after;    /* the steps of a form before a GPU replays it; 0 for never */
     bool cautious;      /* an earlier inner solve disappointed: pay for safety */
     bool need_definite; /* CG ends on an indefinite system, since a better method is waiting */
     bool every_step;    /* callbacks are about, and must see no step that is queued in vain */

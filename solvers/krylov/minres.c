@@ -95,10 +95,12 @@ static void start(shard_krylov *krylov, shard_pass *pass) {
     shard_krylov_calculate(krylov, V_Z, 1, begin, sizeof begin);
 }
 
+static int form(const shard_krylov *krylov) { return (int)(krylov->queued % 2); }
+
 static void step(shard_krylov *krylov) {
     shard_system *system = krylov->system;
     const shard_vectors *work = krylov->work;
-    const int now = (int)(krylov->queued % 2), next = 1 - now;
+    const int now = form(krylov), next = 1 - now;
     void *const v[] = {krylov->r, shard_vector_at(work, OTHER_V)};
     void *w = shard_vector_at(work, W + now), *next_w = shard_vector_at(work, W + next);
     void *az = shard_vector_at(work, Z + next);
@@ -121,4 +123,5 @@ static void step(shard_krylov *krylov) {
     shard_krylov_calculate(krylov, 0, 0, conclude, sizeof conclude);
 }
 
-const shard_krylov_method shard_minres = {.name = "minres", .vectors = VECTORS, .start = start, .step = step};
+const shard_krylov_method shard_minres = {
+    .name = "minres", .vectors = VECTORS, .start = start, .step = step, .form = form};

@@ -3,6 +3,7 @@
 #define SHARD_AMG_H
 
 #include "level.h"
+#include "solvers/operator/replay.h"
 
 typedef struct {
     shard_preconditioner base;
@@ -25,6 +26,7 @@ typedef struct {
     void *coarsening_state;
     shard_level_smoother smoother, light_smoother; /* the second has one sweep, unless more are asked for */
     shard_linop inverse; /* of the last level; it owns its matrix, and nothing else refers to it */
+    shard_replay cycle;
     int count;
     shard_level levels[SHARD_MAX_LEVELS];
 } shard_amg;

@@ -29,6 +29,8 @@ static bool has_shortcut(const shard_level *level) {
 }
 
 shard_status shard_plan_cycle(shard_amg *amg) {
+    enum { CYCLES_BEFORE_GRAPH = 4 }; /* by then the GPU has steps queued, to run while it is made */
+    amg->cycle.patience = amg->base.options.graphs ? CYCLES_BEFORE_GRAPH : 0;
     shard_level *const end = amg->levels + amg->count;
     for (shard_level *level = amg->levels; level < end; level++)
         if (level->p) choose_visits(level);
@@ -66,6 +68,14 @@ static shard_status visit(const shard_level *level, shard_status status, bool fr
     return smoother->smooth(smoother, level, status, SHARD_SMOOTH_AFTER, false);
 }
 
+static shard_status cycle(void *argument, shard_status status) {
+    const shard_amg *amg = argument;
+    const shard_level *finest = amg->levels;
+    shard_pass pass = {0};
+    if (amg->base.negated) shard_pass_scale(&pass, finest->x, shard_constant(-1), finest->x);
+    return shard_level_run(finest, visit(finest, status, true), &pass);
+}
+
 shard_status shard_amg_apply(shard_linop *self, shard_status status, const void *x, void *y) {
     shard_amg *amg = (shard_amg *)self;
     shard_device *device = amg->comm->device;
@@ -75,14 +85,12 @@ shard_status shard_amg_apply(shard_linop *self, shard_status status, const void 
     /* A preconditioner that is kept may share the matrix. Its new values fit neither the old weights nor A P, and leave
      * more to the smoother. */
     if (finest->weighed != finest->a->version) {
+        shard_replay_forget(&amg->cycle, amg->comm);
         finest->shortcut = false;
         if (finest->smoother) finest->smoother = &amg->smoother;
         if (status == SHARD_OK) status = shard_level_weigh(finest, 1, NULL);
     }
     if (status == SHARD_OK) status = device->kernels.array.convert(device, rows, outer, x, inner, finest->b);
-    status = visit(finest, status, true);
-    shard_pass pass = {0};
-    if (amg->base.negated) shard_pass_scale(&pass, finest->x, shard_constant(-1), finest->x);
-    SHARD_CHECK(shard_level_run(finest, status, &pass));
+    SHARD_CHECK(shard_replay_run(&amg->cycle, amg->comm, status, cycle, amg));
     return device->kernels.array.convert(device, rows, inner, finest->x, outer, y);
 }

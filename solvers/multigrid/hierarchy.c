@@ -93,6 +93,7 @@ shard_status shard_amg_build(shard_amg *amg, const shard_precond_request *reques
 }
 
 shard_status shard_amg_update(shard_amg *amg) {
+    shard_replay_forget(&amg->cycle, amg->comm);
     amg->lossy = amg->doubtful = false;
     shard_status status =
         amg->finest == amg->original ? SHARD_OK : shard_dist_convert_again(amg->original, amg->finest);
@@ -108,6 +109,7 @@ shard_status shard_amg_update(shard_amg *amg) {
 }
 
 void shard_amg_clear(shard_amg *amg) {
+    shard_replay_forget(&amg->cycle, amg->comm);
     for (int i = 0; i < SHARD_MAX_LEVELS; i++) shard_level_close(&amg->levels[i]);
     if (amg->coarsening_state) amg->coarsening->release(amg->coarsening_state);
     shard_dist_matrix_destroy(amg->inverse.matrix);

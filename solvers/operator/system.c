@@ -1,5 +1,6 @@
 #include "system.h"
 
+#include "dist/transport/transports.h"
 #include "src/matrix/matrix.h"
 
 #include <shard/dist_vector.h>
@@ -32,6 +33,12 @@ void shard_system_close(shard_system *system) {
 static void take_verdict(shard_system *system, shard_status agreed) {
     system->status = agreed;
     system->failed = agreed != SHARD_OK;
+}
+
+void shard_system_review_transport(shard_system *system) {
+    if (system->failed) return;
+    const shard_status agreed = shard_review_transport(system->comm);
+    if (agreed != SHARD_OK) take_verdict(system, agreed);
 }
 
 void shard_system_agree(shard_system *system) {
@@ -115,18 +122,22 @@ void shard_system_noise(shard_system *system, const void *weights, void *x) {
     shard_system_run_job(system, job, NULL);
 }
 
-void shard_system_sum(shard_system *system, shard_scalar *sums, int count) {
-    if (!system->failed) take_verdict(system, shard_reduce(system->comm, system->status, sums, count));
+/* A failure since the sum began waits for the next. */
+static void take_sum(shard_system *system, shard_status summed) {
+    if (!shard_sums_agree(system->comm)) shard_system_note(system, summed);
+    else if (summed != SHARD_OK) take_verdict(system, summed);
 }
 
-void shard_system_begin_sum(shard_system *system, const shard_scalar *sums, int count) {
+void shard_system_sum(shard_system *system, shard_scalar *sums, int count) {
+    if (!system->failed) take_sum(system, shard_reduce(system->comm, system->status, sums, count));
+}
+
+void shard_system_begin_sum(shard_system *system, shard_scalar *sums, int count) {
     if (!system->failed) shard_reduce_begin(system->comm, system->status, sums, count);
 }
 
 void shard_system_end_sum(shard_system *system, shard_scalar *sums, int count) {
-    if (system->failed) return;
-    const shard_status agreed = shard_reduce_end(system->comm, sums, count);
-    if (agreed != SHARD_OK) take_verdict(system, agreed); /* a failure since the sum began waits for the next */
+    if (!system->failed) take_sum(system, shard_reduce_end(system->comm, sums, count));
 }
 
 void shard_system_read(shard_system *system, shard_scalar *to, const shard_scalar *from, int64_t count) {

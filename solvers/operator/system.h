@@ -1,7 +1,7 @@
 /* What a Krylov method works on: an operator, a preconditioner, vectors, and sums over the ranks.
  *
- * The steps here return nothing. A rank's first failure is kept, the rank goes on taking part, and the next sum tells
- * every rank; so loops test only `failed`, which is the same everywhere. */
+ * The steps here return nothing. A rank's first failure is kept, the rank goes on taking part, and the next sum or look
+ * tells every rank; so loops test only `failed`, which is the same everywhere. */
 #ifndef SHARD_KRYLOV_SYSTEM_H
 #define SHARD_KRYLOV_SYSTEM_H
 
@@ -57,6 +57,9 @@ static inline void shard_system_note(shard_system *system, shard_status status) 
 /* Collective. Brings `failed` up to date. */
 void shard_system_agree(shard_system *system);
 
+/* Collective. shard_review_transport(), just after a look. */
+void shard_system_review_transport(shard_system *system);
+
 /* Collective. Agrees, returns the outcome of the steps since the last such call, and forgets it. */
 shard_status shard_system_outcome(shard_system *system);
 
@@ -93,7 +96,7 @@ void shard_system_noise(shard_system *system, const void *weights, void *x);
 void shard_system_sum(shard_system *system, shard_scalar *sums, int count);
 
 /* Collective. The same in two halves, with other steps but no sum or agreement between them. */
-void shard_system_begin_sum(shard_system *system, const shard_scalar *sums, int count);
+void shard_system_begin_sum(shard_system *system, shard_scalar *sums, int count);
 void shard_system_end_sum(shard_system *system, shard_scalar *sums, int count);
 
 /* Collective. Copies scalars to pinned memory and waits for them. They mean nothing if `failed` is then set. */

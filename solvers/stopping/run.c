@@ -2,6 +2,9 @@
 
 enum { RAPID_PERIOD = 10 };
 
+/* A multigrid cycle is a graph already, so one of the whole step repays itself only in a long solve. */
+enum { STEPS_BEFORE_GRAPH = 8, RAPID_STEPS_BEFORE_GRAPH = 32 };
+
 /* What the inner solves towards one goal have learned. */
 typedef struct {
     const shard_goal *goal;
@@ -69,7 +72,8 @@ static shard_krylov plan_inner_solve(shard_run *run, attempt *state) {
     const bool was_weighted = state->weighted;
     const double target = choose_target(run, state);
     const unsigned traits = solver->system.a->traits | solver->precond.traits;
-    const bool deflates = shard_system_deflates(&solver->system);
+    const bool deflates = shard_system_deflates(&solver->system), rapid = solver->precond.traits & SHARD_MULTILEVEL;
+    const bool replays = options->graphs && !(traits & SHARD_CALLS_BACK);
     run->start_residual = state->weighted ? iterates->current.scaled : iterates->current.residual;
     if (run->marks.residual == INFINITY || state->weighted != was_weighted)
         run->marks = (shard_progress_marks){.residual = run->start_residual, .step = run->steps};
@@ -85,7 +89,10 @@ static shard_krylov plan_inner_solve(shard_run *run, attempt *state) {
                           .norm = run->start_residual * (state->weighted ? iterates->scaled_b_norm : iterates->b_norm),
                           .target = target,
                           .step_limit = run->step_limit - run->steps,
-                          .period = solver->precond.traits & SHARD_MULTILEVEL ? RAPID_PERIOD : SHARD_CHECK_PERIOD,
+                          .period = rapid ? RAPID_PERIOD : SHARD_CHECK_PERIOD,
+                          .graph_after = !replays ? 0
+                                         : rapid  ? RAPID_STEPS_BEFORE_GRAPH
+                                                  : STEPS_BEFORE_GRAPH,
                           .cautious = state->cautious || is_exacting(solver),
                           .need_definite = options->method == SHARD_METHOD_AUTO && !shard_runs_fixed_steps(solver),
                           .every_step = (options->monitor.watch && run->is_callers) || (traits & SHARD_CALLS_BACK) ||

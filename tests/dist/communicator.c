@@ -142,10 +142,15 @@ TEST(comm_carries_a_failure_in_a_reduction) {
     const shard_scalar one = {1, 0};
     shard_scalar *sum = test_upload(env, &one, sizeof one);
     shard_status status = is_last(&team) ? SHARD_FAIL(SHARD_ERR_CALLBACK, "the last rank gave up") : SHARD_OK;
-    expect_same_error("at once", shard_reduce(team.comm, status, sum, 1), SHARD_ERR_CALLBACK, "gave up");
+    const bool agrees = team.size == 1 || shard_sums_agree(team.comm);
+    const shard_status at_once = shard_reduce(team.comm, status, sum, 1);
+    expect_same_error("at once", agrees ? at_once : shard_agree(team.comm, at_once), SHARD_ERR_CALLBACK, "gave up");
     status = SHARD_FAIL(SHARD_ERR_INPUT, "rank %d gave up", team.rank);
     shard_reduce_begin(team.comm, status, NULL, 1);
-    expect_same_error("in halves", shard_reduce_end(team.comm, sum, 1), SHARD_ERR_INPUT, "rank 0 gave up");
-    EXPECT_BYTES("the sum is not written", test_download(env, sum, sizeof one), &one, sizeof one);
+    status = shard_reduce_end(team.comm, sum, 1);
+    expect_same_error("in halves", agrees ? status : shard_agree(team.comm, status), SHARD_ERR_INPUT, "rank 0 gave up");
+    const shard_scalar *left = test_download(env, sum, sizeof one);
+    if (agrees || is_last(&team)) EXPECT_BYTES("the sum is not written", left, &one, sizeof one);
+    else EXPECT_NEAR("the failure travels as data", left->re, NAN, 0);
     EXPECT_OK(shard_reduce(team.comm, SHARD_OK, sum, 1));
 }

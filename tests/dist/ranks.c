@@ -23,7 +23,7 @@ test_team team_of(const test_env *env) {
     const test_team team = any_team_of(env);
     shard_comm_info info;
     MUST(shard_comm_describe(team.comm, &info));
-    const char *demanded = getenv("SHARD_TEST_HALO"), *taken = info.halo == SHARD_HALO_DIRECT ? "direct" : "staged";
+    const char *demanded = getenv("SHARD_TEST_HALO"), *taken = shard_halo_path_name(info.halo);
     if (demanded && strcmp(demanded, taken) != 0) FAIL("the halo path is %s, and not %s", taken, demanded);
     return team;
 }

@@ -35,7 +35,7 @@ typedef struct {
 
 static const shard_type value_types[] = {SHARD_F32, SHARD_F64, SHARD_C32, SHARD_C64};
 
-/* On MPI_COMM_WORLD. If SHARD_TEST_HALO is "direct" or "staged", any other halo path fails the case. */
+/* On MPI_COMM_WORLD. If SHARD_TEST_HALO names a halo path, any other fails the case. */
 test_team team_of(const test_env *env);
 /* The same with any halo path, for a second back end beside the one under test. */
 test_team any_team_of(const test_env *env);

@@ -7,31 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct {
-    const char *name;
-    char *value;
-} variable;
-
-static void put_variable(const char *name, const char *value) {
-    if (value) setenv(name, value, 1);
-    else unsetenv(name);
-}
-
-static void restore_variable(void *object) {
-    const variable *old = object;
-    put_variable(old->name, old->value);
-}
-
-/* Until the case ends. NULL unsets it. */
-static void set_variable(const char *name, const char *value) {
-    variable *old = test_alloc(1, sizeof *old);
-    const char *now = getenv(name);
-    old->name = name;
-    if (now) old->value = memcpy(test_alloc((int64_t)strlen(now) + 1, 1), now, strlen(now) + 1);
-    test_defer(restore_variable, old);
-    put_variable(name, value);
-}
-
 static void release_context(void *context) { shard_context_destroy(context); }
 
 static const test_env *on_gpu(const test_env *env, int device) {
@@ -53,7 +28,7 @@ static int world_rank(void) {
 }
 
 TEST_GPU(gpus_are_current_in_mpi_calls_and_then_given_back) {
-    set_variable("SHARD_EMULATOR_DEVICES", "64");
+    test_set_variable("SHARD_EMULATOR_DEVICES", "64");
     test_team team = team_of(on_gpu(env, 1 + world_rank()));
     ref_matrix a = ref_diagonals(30, -1, 1);
     ref_set_dominant(&a, SHARD_F64, &team.random);
@@ -99,13 +74,14 @@ TEST_GPU(gpus_are_selected_before_a_gpu_aware_mpi_starts) {
         {"Cray MPICH as it comes", NULL, NULL, "3", true, false, 0},
         {"Cray's variable with another MPI", "1", NULL, "3", false, false, 0},
     };
-    set_variable("SHARD_EMULATOR_DEVICES", "4");
-    set_variable("MPI_LOCALRANKID", NULL);
+    test_set_variable("SHARD_EMULATOR_DEVICES", "4");
+    test_set_variable("MPI_LOCALRANKID", NULL);
+    test_set_variable("SHARD_HALO", NULL);
     for (size_t i = 0; i < COUNT(cases); i++) {
         test_describe("%s", cases[i].name);
-        set_variable("MPICH_GPU_SUPPORT_ENABLED", cases[i].enabled);
-        set_variable("OMPI_COMM_WORLD_LOCAL_RANK", cases[i].launcher_rank);
-        set_variable("SLURM_LOCALID", cases[i].slurm_rank);
+        test_set_variable("MPICH_GPU_SUPPORT_ENABLED", cases[i].enabled);
+        test_set_variable("OMPI_COMM_WORLD_LOCAL_RANK", cases[i].launcher_rank);
+        test_set_variable("SLURM_LOCALID", cases[i].slurm_rank);
         mocks_cray = cases[i].cray;
         shard_select_gpu(NULL);
         EXPECT_EQ("the GPU", current_gpu(env), cases[i].gpu);
@@ -138,7 +114,7 @@ static size_t bytes_for_gmres(shard_dist_matrix *a, const shard_device *device, 
 }
 
 TEST_GPU(gpus_limit_the_restart_only_for_the_ranks_that_share_one) {
-    set_variable("SHARD_EMULATOR_DEVICES", "64");
+    test_set_variable("SHARD_EMULATOR_DEVICES", "64");
     for (int shared = 0; shared < 2; shared++) {
         const test_team team = team_of(on_gpu(env, shared ? 0 : world_rank()));
         if (team.size < 2 || team.size > 3) test_skip("this is for 2 or 3 ranks");

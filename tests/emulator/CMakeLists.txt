@@ -7,6 +7,10 @@ target_include_directories(shard_emulator PUBLIC .)
 # The sanitizers are for the kernels; in the scheduler they would only slow every shuffle.
 set_source_files_properties(fiber.cpp scheduler.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
 
+target_link_options(shard_emulator INTERFACE LINKER:--export-dynamic-symbol=emulator_*)
+
+add_library(shard_emulator_ccl MODULE ccl.cpp)
+
 add_library(shard_emulator_mpi OBJECT mpi_calls.cpp)
 target_compile_definitions(shard_emulator_mpi PRIVATE ${shard_mpi_definitions})
 target_link_libraries(shard_emulator_mpi PRIVATE MPI::MPI_C)

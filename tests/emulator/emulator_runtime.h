@@ -5,7 +5,13 @@
 #include <cstddef>
 #include <cstdint>
 
-enum hipError_t { hipSuccess, hipErrorInvalidValue, hipErrorOutOfMemory, hipErrorStreamCaptureUnsupported };
+enum hipError_t {
+    hipSuccess,
+    hipErrorInvalidValue,
+    hipErrorOutOfMemory,
+    hipErrorStreamCaptureUnsupported,
+    hipErrorNotReady
+};
 enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
 enum hipMemoryType { hipMemoryTypeHost, hipMemoryTypeDevice };
 enum hipStreamCaptureStatus { hipStreamCaptureStatusNone, hipStreamCaptureStatusActive };
@@ -18,6 +24,7 @@ enum {
     hipMemPoolAttrReservedMemCurrent,
     hipMemPoolAttrUsedMemCurrent,
     hipStreamCaptureModeGlobal,
+    hipStreamCaptureModeRelaxed,
     hipStreamNonBlocking
 };
 
@@ -78,15 +85,23 @@ inline hipError_t hipMallocFromPoolAsync(void **out, size_t bytes, hipMemPool_t,
 
 hipError_t hipStreamCreate(hipStream_t *stream);
 inline hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned) { return hipStreamCreate(stream); }
+inline hipError_t hipDeviceGetStreamPriorityRange(int *lowest, int *highest) {
+    return *lowest = 0, *highest = -1, hipSuccess;
+}
+/* A stream with a priority is a side stream, whose messages are checked: see side_streams.h. */
+hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int priority);
+hipError_t hipStreamQuery(hipStream_t stream);
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags);
 hipError_t hipStreamDestroy(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags);
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream);
 hipError_t hipEventSynchronize(hipEvent_t event);
+hipError_t hipEventQuery(hipEvent_t event);
 hipError_t hipEventDestroy(hipEvent_t event);
 
-/* During a capture, waiting and allocating fail, and so does work on any other stream. */
+/* During a capture, waiting and allocating fail, and so does work on any stream that has not joined it. */
 hipError_t hipStreamBeginCapture(hipStream_t stream, int mode);
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status);
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *graph);

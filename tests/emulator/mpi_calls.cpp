@@ -23,11 +23,6 @@ void check(int count, const MPI_Request *requests) {
             emulator::require_gpu_of(found->second);
 }
 
-void check_and_forget(const MPI_Request *request) {
-    check(1, request);
-    buffers().erase(*request);
-}
-
 } // namespace
 
 int MPI_Send_init(const void *from, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *out) {
@@ -38,9 +33,9 @@ int MPI_Recv_init(void *to, int count, MPI_Datatype type, int peer, int tag, MPI
     return remember(PMPI_Recv_init(to, count, type, peer, tag, comm, out), to, out);
 }
 
-int MPI_Iallreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
-                   MPI_Request *request) {
-    return remember(PMPI_Iallreduce(in, out, count, type, op, comm, request), out, request);
+int MPI_Isend(const void *from, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *out) {
+    emulator::require_gpu_of(from);
+    return PMPI_Isend(from, count, type, peer, tag, comm, out);
 }
 
 int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
@@ -63,12 +58,8 @@ int MPI_Waitall(int count, MPI_Request *requests, MPI_Status *statuses) {
     return PMPI_Waitall(count, requests, statuses);
 }
 
-int MPI_Wait(MPI_Request *request, MPI_Status *status) {
-    check_and_forget(request);
-    return PMPI_Wait(request, status);
-}
-
 int MPI_Request_free(MPI_Request *request) {
-    check_and_forget(request);
+    check(1, request);
+    buffers().erase(*request);
     return PMPI_Request_free(request);
 }

@@ -1,5 +1,6 @@
 /* The emulated device's memory and queue. All streams share one queue, which runs when the host waits. */
 #include "internal.h"
+#include "side_streams.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -14,12 +15,19 @@
 #include <utility>
 #include <vector>
 
-struct EmulatedStream {};
+struct EmulatedStream {
+    bool side, captured, joined;
+    uint64_t seen;                  /* the other streams' work that it has waited for */
+    std::function<void()> delivery; /* of its last messages */
+};
 struct EmulatedEvent {
-    uint64_t position;
+    uint64_t position, issued;
+    hipStream_t stream;
+    bool captured;
 };
 struct EmulatedGraph {
     std::vector<std::function<void()>> work;
+    bool has_messages;
 };
 
 namespace emulator {
@@ -41,7 +49,9 @@ struct Device {
     size_t extent = 0; /* of the memory that queued work may touch */
     std::deque<std::function<void()>> queue;
     uint64_t finished = 0;
-    hipStream_t captured_stream = nullptr;
+    uint64_t issued = 0, awaited = 0; /* of the work on ordinary streams */
+    std::function<bool()> hangs;
+    std::vector<hipStream_t> captured_streams;
     hipGraph_t capture = nullptr;
     hipError_t capture_error = hipSuccess;
 };
@@ -88,15 +98,40 @@ hipError_t run_queue(uint64_t until = UINT64_MAX) {
     return hipSuccess;
 }
 
-hipError_t enqueue(hipStream_t stream, std::function<void()> work) {
+hipError_t append(hipStream_t stream, std::function<void()> work) {
     const Lock device;
     if (device->capture) {
-        if (stream != device->captured_stream) return spoil_capture(device);
+        if (!stream || !stream->captured) return spoil_capture(device);
+        stream->joined = !stream->side;
         device->capture->work.push_back(std::move(work));
         return hipSuccess;
     }
     device->queue.push_back(std::move(work));
     return device->queue.size() < max_queued ? hipSuccess : run_queue();
+}
+
+void deliver(hipStream_t stream) {
+    if (stream && stream->delivery) append(stream, std::exchange(stream->delivery, nullptr));
+}
+
+hipError_t enqueue(hipStream_t stream, std::function<void()> work) {
+    deliver(stream);
+    if (!stream || !stream->side) Lock()->issued++;
+    return append(stream, std::move(work));
+}
+
+hipError_t query(uint64_t until, uint64_t issued) {
+    const Lock device;
+    if (const hipError_t error = run_queue(until); error != hipSuccess) return error;
+    if (device->hangs && device->hangs()) return fail(hipErrorNotReady);
+    device->hangs = nullptr;
+    device->awaited = std::max(device->awaited, issued);
+    return hipSuccess;
+}
+
+hipError_t never_pending(hipError_t answer) {
+    if (answer == hipErrorNotReady) die("the host waits for messages that will never come");
+    return answer;
 }
 
 bool is_allocated(const void *memory, size_t bytes) {
@@ -157,7 +192,8 @@ using namespace emulator;
 hipError_t hipGetLastError() { return std::exchange(last_error, hipSuccess); }
 
 const char *hipGetErrorString(hipError_t error) {
-    const char *const names[] = {"no error", "invalid argument", "out of memory", "not permitted during a capture"};
+    const char *const names[] = {"no error", "invalid argument", "out of memory", "not permitted during a capture",
+                                 "not ready"};
     return names[error];
 }
 
@@ -279,37 +315,63 @@ hipError_t hipMemsetAsync(void *memory, int byte, size_t bytes, hipStream_t stre
     return enqueue(stream, [=] { std::memset(memory, byte, bytes); });
 }
 
-hipError_t hipStreamCreate(hipStream_t *stream) { return *stream = new EmulatedStream, hipSuccess; }
+hipError_t hipStreamCreate(hipStream_t *stream) { return *stream = new EmulatedStream{}, hipSuccess; }
+hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned, int) {
+    *stream = new EmulatedStream{};
+    (*stream)->side = true;
+    return hipSuccess;
+}
 hipError_t hipStreamDestroy(hipStream_t stream) { return delete stream, hipSuccess; }
-hipError_t hipStreamSynchronize(hipStream_t) { return run_queue(); }
+hipError_t hipStreamSynchronize(hipStream_t stream) { return never_pending(hipStreamQuery(stream)); }
+
+hipError_t hipStreamQuery(hipStream_t stream) {
+    deliver(stream);
+    return query(UINT64_MAX, Lock()->issued);
+}
+
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned) {
+    const Lock device;
+    if (event->captured != bool(device->capture)) return spoil_capture(device);
+    deliver(event->stream);
+    if (event->stream) event->stream->joined = true;
+    if (!stream) return hipSuccess;
+    stream->seen = std::max(stream->seen, event->issued);
+    if (device->capture && !std::exchange(stream->captured, true)) device->captured_streams.push_back(stream);
+    return hipSuccess;
+}
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned) { return *event = new EmulatedEvent{}, hipSuccess; }
 hipError_t hipEventDestroy(hipEvent_t event) { return delete event, hipSuccess; }
-hipError_t hipEventSynchronize(hipEvent_t event) { return run_queue(event->position); }
+hipError_t hipEventSynchronize(hipEvent_t event) { return never_pending(hipEventQuery(event)); }
+hipError_t hipEventQuery(hipEvent_t event) { return query(event->position, event->issued); }
 
-hipError_t hipEventRecord(hipEvent_t event, hipStream_t) {
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
     const Lock device;
-    event->position = device->finished + device->queue.size();
+    *event = {device->finished + device->queue.size(), device->issued, stream, stream && stream->captured};
     return hipSuccess;
 }
 
 hipError_t hipStreamBeginCapture(hipStream_t stream, int) {
     const Lock device;
     if (!stream || device->capture) return fail(hipErrorStreamCaptureUnsupported);
-    device->captured_stream = stream;
-    device->capture = new EmulatedGraph;
+    stream->captured = stream->joined = true;
+    device->captured_streams = {stream};
+    device->capture = new EmulatedGraph{};
     return hipSuccess;
 }
 
 hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus *status) {
-    const Lock device;
-    const bool active = device->capture && stream == device->captured_stream;
-    *status = active ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
+    *status = stream && stream->captured ? hipStreamCaptureStatusActive : hipStreamCaptureStatusNone;
     return hipSuccess;
 }
 
 hipError_t hipStreamEndCapture(hipStream_t, hipGraph_t *graph) {
     const Lock device;
+    for (hipStream_t stream : std::exchange(device->captured_streams, {})) {
+        if (!stream->joined) spoil_capture(device);
+        stream->captured = false;
+        stream->delivery = nullptr;
+    }
     *graph = std::exchange(device->capture, nullptr);
     if (device->capture_error != hipSuccess) delete std::exchange(*graph, nullptr);
     return std::exchange(device->capture_error, hipSuccess);
@@ -320,9 +382,25 @@ hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *executable, hipGraph_t g
 }
 
 hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
-    return enqueue(stream, [work = executable->work] {
+    const hipError_t error = enqueue(stream, [work = executable->work] {
         for (const auto &each : work) each();
     });
+    return error == hipSuccess && executable->has_messages ? run_queue() : error;
 }
 
 hipError_t hipGraphDestroy(hipGraph_t graph) { return delete graph, hipSuccess; }
+
+bool emulator_queue_messages(void *side, const std::function<void()> &travel, const std::function<void()> &deliver) {
+    const Lock device;
+    auto *const stream = static_cast<hipStream_t>(side);
+    if (!stream || !stream->side) die("messages are not on a side stream");
+    if (std::max(stream->seen, device->awaited) < device->issued) die("messages do not wait for the work before them");
+    if (enqueue(stream, travel) != hipSuccess) return false;
+    stream->delivery = deliver;
+    if (device->capture) device->capture->has_messages = true;
+    return device->capture || run_queue() == hipSuccess;
+}
+
+void emulator_hang_while(const std::function<bool()> &holds) { Lock()->hangs = holds; }
+
+int emulator_current_gpu() { return current_device; }

@@ -15,6 +15,7 @@ shard_test_program(test_faults MPI LIBRARIES ZLIB::ZLIB shard_dist_headers SOURC
 target_include_directories(test_faults PRIVATE ../io ../solver)
 target_link_options(test_faults PRIVATE LINKER:--wrap=fstatfs,--wrap=fsync,--wrap=pwrite)
 shard_add_test(faults COMMAND test_faults RANKS 3 TIMEOUT 600)
+shard_add_ccl_test(faults_ccl COMMAND test_faults RANKS 2 TIMEOUT 1200)
 if(SHARD_GPU STREQUAL "emulator") # the build that has the sanitizers
     shard_add_test(faults-small COMMAND test_faults --small RANKS 3 BACKENDS cpu CPU_BESIDE_EMULATOR TIMEOUT 600)
 endif()

@@ -12,9 +12,14 @@ shard_test_program(test_solver MPI SOURCES
     preconditioners.c
     problem.c
     profile.c
-    LIBRARIES shard_local_headers
+    LIBRARIES shard_dist_headers
 )
 shard_add_test(solver COMMAND test_solver RANKS 1 2 3 4 8 TIMEOUT 600)
+shard_add_ccl_test(solver_ccl COMMAND test_solver RANKS 2 4 TIMEOUT 1200)
+
+shard_test_program(test_transports MPI SOURCES multigrid_problem.c parts.c problem.c transports.c
+                   LIBRARIES shard_dist_headers)
+shard_add_test(transports COMMAND test_transports RANKS 1 3 ENVIRONMENT ${shard_ccl_environment})
 
 shard_test_program(test_multigrid MPI SOURCES
     block.c
@@ -30,6 +35,7 @@ shard_test_program(test_multigrid MPI SOURCES
     LIBRARIES shard_dist_headers
 )
 shard_add_test(multigrid COMMAND test_multigrid RANKS 1 3 4 TIMEOUT 600)
+shard_add_ccl_test(multigrid_ccl COMMAND test_multigrid RANKS 2 4 TIMEOUT 1200)
 if(SHARD_GPU STREQUAL "emulator") # the build that has the sanitizers
     shard_add_test(multigrid-ranks COMMAND test_multigrid multigrid_solves_900_rows_of_nine_points
                    RANKS 1 7 8 31 BACKENDS cpu CPU_BESIDE_EMULATOR)

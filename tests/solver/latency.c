@@ -1,8 +1,8 @@
 /* What a step costs in reductions, messages and waits, and the forms of CG that cost less. MPI calls are counted by
- * taking the library's, and passing them on to PMPI. */
+ * taking the library's, and passing them on to PMPI; sums and queued messages, by doing the same with the transport. */
 #include "parts.h"
 
-#include "src/context/context.h"
+#include "dist/transport/port.h"
 
 #include <stdio.h>
 
@@ -11,25 +11,14 @@ typedef struct {
 } costs;
 
 static costs counted;
-static const MPI_Request *travelling; /* a reduction that has begun and has not been waited for */
+static bool travelling; /* a sum has begun and has not been waited for */
+static const shard_transport *transport;
 static shard_runtime_kernels runtime;
 
 /* NOLINTBEGIN(readability-identifier-naming, readability-inconsistent-declaration-parameter-name) */
 int MPI_Allreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm mpi) {
     counted.reductions++;
     return PMPI_Allreduce(in, out, count, type, op, mpi);
-}
-
-int MPI_Iallreduce(const void *in, void *out, int count, MPI_Datatype type, MPI_Op op, MPI_Comm mpi,
-                   MPI_Request *request) {
-    counted.reductions++;
-    travelling = request;
-    return PMPI_Iallreduce(in, out, count, type, op, mpi, request);
-}
-
-int MPI_Wait(MPI_Request *request, MPI_Status *status) {
-    if (request == travelling) travelling = NULL;
-    return PMPI_Wait(request, status);
 }
 
 int MPI_Bcast(void *data, int count, MPI_Datatype type, int root, MPI_Comm mpi) {
@@ -45,15 +34,33 @@ int MPI_Barrier(MPI_Comm mpi) {
 /* Each message is started twice: by its sender and by its receiver. */
 int MPI_Start(MPI_Request *request) {
     counted.messages++;
-    counted.overlapped += travelling != NULL;
+    counted.overlapped += travelling;
     return PMPI_Start(request);
 }
 
 int MPI_Isend(const void *data, int count, MPI_Datatype type, int rank, int tag, MPI_Comm mpi, MPI_Request *request) {
-    counted.messages++;
+    counted.messages += tag != SHARD_TAG_SUM;
     return PMPI_Isend(data, count, type, rank, tag, mpi, request);
 }
 /* NOLINTEND(readability-identifier-naming, readability-inconsistent-declaration-parameter-name) */
+
+static shard_status counting_send(const shard_exchange *exchange, shard_status status) {
+    const int messages = transport->queues ? exchange->out->messages.count + exchange->in->messages.count : 0;
+    counted.messages += messages;
+    counted.overlapped += travelling ? messages : 0;
+    return transport->send(exchange, status);
+}
+
+static void counting_begin_sum(shard_comm *comm, shard_scalar *sums, int count) {
+    counted.reductions++;
+    travelling = true;
+    transport->begin_sum(comm, sums, count);
+}
+
+static shard_status counting_end_sum(shard_comm *comm, shard_scalar *sums, int count) {
+    travelling = false;
+    return transport->end_sum(comm, sums, count);
+}
 
 static shard_status counting_wait(shard_device *device) {
     counted.waits++;
@@ -65,29 +72,44 @@ static shard_status counting_event_wait(shard_device *device, shard_event *event
     return runtime.event_wait(device, event);
 }
 
-/* The caller sets the result back to `runtime`. */
-static shard_runtime_kernels *start_counting(const problem *p) {
+static void start_counting(const problem *p) {
+    static shard_transport counting;
     shard_runtime_kernels *kernels = &p->env->context->device.kernels.runtime;
     runtime = *kernels;
     kernels->wait = counting_wait;
     kernels->event_wait = counting_event_wait;
+    transport = p->layout->comm->transport;
+    counting = *transport;
+    counting.send = counting_send;
+    counting.begin_sum = counting_begin_sum;
+    counting.end_sum = counting_end_sum;
+    p->layout->comm->transport = &counting;
     counted = (costs){0};
-    return kernels;
 }
 
+static costs stop_counting(const problem *p) {
+    p->env->context->device.kernels.runtime = runtime;
+    p->layout->comm->transport = transport;
+    return counted;
+}
+
+static bool never_waits(const problem *p) {
+    return p->env->gpu && (p->ranks == 1 || p->layout->comm->transport->queues);
+}
+
+/* A graph would hide its steps from the count. */
 static costs cost_of(const problem *p, const char *options, int steps) {
     char text[128];
-    snprintf(text, sizeof text, "%s rtol=0 max-iterations=%d", options, steps);
+    snprintf(text, sizeof text, "graphs=no %s rtol=0 max-iterations=%d", options, steps);
     test_describe("options '%s'", text);
     shard_solver *solver = new_solver(p, text);
     MUST(shard_solver_setup(solver));
     const shard_dense b = scatter(p, p->b), x = scatter(p, NULL);
-    shard_runtime_kernels *kernels = start_counting(p);
+    start_counting(p);
     shard_solver_result result;
     MUST(shard_solver_solve(solver, b, x, &result));
-    *kernels = runtime;
     EXPECT_EQ("iterations", result.iterations, steps);
-    return counted;
+    return stop_counting(p);
 }
 
 /* A chain takes a step for each row, and gives a rank two neighbours. */
@@ -130,27 +152,31 @@ TEST(a_cautious_gmres_step_takes_two_reductions_too) {
     EXPECT_EQ("reductions", more, p.ranks == 1 ? 0 : 2 * 3);
 }
 
-TEST_GPU(one_gpu_waits_only_to_check_convergence) {
+TEST_GPU(gpus_wait_only_to_check_convergence) {
     static const char *const options[] = {"solver=cg precond=jacobi",         "solver=cg-single precond=jacobi",
                                           "solver=cg-pipelined precond=none", "solver=bicgstab precond=none",
                                           "solver=minres precond=none",       "solver=gmres precond=jacobi"};
-    if (world_size() > 1) test_skip("several ranks wait for each reduction");
     const problem p = chain(env, 400, SHARD_F64);
+    if (!never_waits(&p)) test_skip("with MPI, several ranks wait for each message");
     for (size_t i = 0; i < COUNT(options); i++)
         EXPECT_EQ("waits in 50 steps", cost_of(&p, options[i], 100).waits - cost_of(&p, options[i], 50).waits, 1);
     const ref_matrix a = hermitian_grid(8, SHARD_F64, 0);
     const problem grid = distribute(env, &a, SHARD_F64, EVEN);
     EXPECT_EQ("waits with ic0", cost_of(&grid, "precond=ic0", 20).waits - cost_of(&grid, "precond=ic0", 7).waits, 0);
+    const ref_matrix larger = hermitian_grid(20, SHARD_F64, 0);
+    const problem levels = distribute(env, &larger, SHARD_F64, EVEN);
+    const char *multigrid = "solver=cg precond=amg level-rows=10";
+    cost_of(&levels, multigrid, 1); /* which also finds the matrix's properties */
+    EXPECT_EQ("waits with multigrid", cost_of(&levels, multigrid, 10).waits - cost_of(&levels, multigrid, 6).waits, 0);
 }
 
 /* The first application analyses the matrices. */
 static costs cost_of_applying(const problem *p, shard_linop *op) {
     const shard_dense x = scatter(p, p->b), y = scatter(p, NULL);
     MUST(shard_linop_apply(op, x, y));
-    shard_runtime_kernels *kernels = start_counting(p);
+    start_counting(p);
     MUST(shard_linop_apply(op, x, y));
-    *kernels = runtime;
-    return counted;
+    return stop_counting(p);
 }
 
 TEST(operators_add_no_reduction_and_no_wait_to_those_of_their_parts) {
@@ -159,7 +185,7 @@ TEST(operators_add_no_reduction_and_no_wait_to_those_of_their_parts) {
                 *jacobi = shard_preconditioner_linop(new_precond(&p, "precond=jacobi"));
     const costs plain = cost_of_applying(&p, sum_of(NULL, product_of(jacobi, a), jacobi));
     EXPECT_EQ("reductions in a sum of products", plain.reductions, 0);
-    if (p.ranks == 1) EXPECT_EQ("waits in it", plain.waits, 0);
+    if (p.ranks == 1 || never_waits(&p)) EXPECT_EQ("waits in it", plain.waits, 0);
     static const struct {
         shard_method method;
         int reductions;
@@ -173,7 +199,7 @@ TEST(operators_add_no_reduction_and_no_wait_to_those_of_their_parts) {
         const costs few = cost_of_applying(&p, steps_of(a, jacobi, cases[i].method, 1));
         const costs many = cost_of_applying(&p, steps_of(a, jacobi, cases[i].method, 3));
         EXPECT_EQ("reductions", many.reductions - few.reductions, p.ranks == 1 ? 0 : 2 * cases[i].reductions);
-        if (p.ranks == 1 && env->gpu) EXPECT_EQ("waits", many.waits, cases[i].waits ? few.waits : 0);
+        if (never_waits(&p)) EXPECT_EQ("waits", many.waits, cases[i].waits ? few.waits : 0);
     }
 }
 

@@ -1,4 +1,4 @@
-add_library(shard_test_support OBJECT expect.c fallible.c memory.c runner.c)
+add_library(shard_test_support OBJECT expect.c fallible.c memory.c runner.c variables.c)
 target_include_directories(shard_test_support PUBLIC .)
 target_compile_definitions(shard_test_support PRIVATE SHARD_TEST_EMULATOR=$<STREQUAL:${SHARD_GPU},emulator>)
 target_link_libraries(shard_test_support PUBLIC shard_local_headers m)

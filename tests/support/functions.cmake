@@ -51,6 +51,21 @@ function(shard_add_test name)
     endif()
 endfunction()
 
+# RCCL or NCCL, or the emulator's stand-in. The tests' ranks share one GPU, and so talk over the loop-back interface.
+set(SHARD_TEST_CCL "" CACHE FILEPATH "The library of RCCL or NCCL, to test the halo path ccl with")
+if(SHARD_GPU STREQUAL "emulator")
+    set(SHARD_TEST_CCL $<TARGET_FILE:shard_emulator_ccl>)
+endif()
+set(shard_ccl_environment SHARD_CCL_LIBRARY=${SHARD_TEST_CCL} NCCL_SOCKET_IFNAME=lo)
+
+# shard_add_test() on the GPU, with the halo path ccl, if there is a library for it.
+function(shard_add_ccl_test name)
+    if(SHARD_TEST_CCL)
+        shard_add_test(${name} ${ARGN} BACKENDS gpu LABELS ccl
+                       ENVIRONMENT ${shard_ccl_environment} SHARD_HALO=ccl SHARD_TEST_HALO=ccl)
+    endif()
+endfunction()
+
 # Every rank costs the emulator as much as a whole serial run, so counts above 1 take turns at the two widths. Three
 # ranks have every kind of neighbour, so larger counts are left to the CPU and to real GPUs.
 function(shard_add_emulator_tests name)

@@ -1,6 +1,8 @@
 #include "runner.h"
 
 #include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 static int sum(int value) {
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
@@ -67,6 +69,10 @@ int main(int argc, char **argv) {
     int provided = 0;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &ranks.rank);
+    /* The tests' ranks share a GPU, which RCCL and NCCL allow only if each seems to be on a host of its own. */
+    char host[32];
+    snprintf(host, sizeof host, "rank-%d", ranks.rank);
+    setenv("NCCL_HOSTID", host, 1);
     const int status = test_run(argc, argv, ranks);
     MPI_Finalize();
     return status;

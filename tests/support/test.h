@@ -68,6 +68,8 @@ void test_fail(const char *file, int line, const char *format, ...) __attribute_
 void test_abandon(void) __attribute__((noreturn));
 /* Ends the case as skipped; every rank must call it. A program whose cases all skip is skipped in CTest. */
 void test_skip(const char *reason) __attribute__((noreturn));
+/* Sets an environment variable until the case ends, or test_release(). NULL unsets it. */
+void test_set_variable(const char *name, const char *value);
 /* The folder of public matrices. Skips the case if there is none. */
 const char *test_matrix_folder(void);
 

@@ -32,10 +32,10 @@ shard_status shard_attach_no_boundary(shard_dist_matrix *a);
 shard_status shard_attach_block(shard_dist_matrix *a, shard_matrix *block, const shard_buffer *rows,
                                 const int64_t *columns);
 
-/* Local. Lists the distinct ones of some columns below `limit`, ascending, and replaces each column by its place in
- * that list. Release the list with free(). */
-shard_status shard_number_columns(shard_device *device, int64_t limit, int64_t count, int64_t *columns,
-                                  int64_t **distinct, int64_t *distinct_count);
+/* The same from entries in back-end memory, in any order and none twice, with local rows and global columns. The
+ * values are left unwritten: entry k of the boundary is number source[k] of those, as wide as the boundary's offsets.
+ */
+shard_status shard_attach_entries(shard_dist_matrix *a, const shard_triplets *entries, shard_buffer *source);
 
 /* The triplets of a rank's own rows, numbered from its first, in back-end memory. It starts as {0}. */
 typedef struct {

@@ -12,6 +12,12 @@ static shard_status upload(shard_device *device, int64_t count, const int64_t *v
     return shard_host_publish(device, out);
 }
 
+shard_status shard_row_block_adopt(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
+                                   shard_row_block *block) {
+    SHARD_CHECK(shard_buffer_alloc(&context->device, 3 * shape->rows, shard_type_size(SHARD_C64), &block->scratch));
+    return shard_adopt_block(context, shape, storage, &block->matrix);
+}
+
 shard_status shard_row_block_create(shard_context *context, shard_type type, int64_t cols, shard_block_draft *draft,
                                     shard_row_block *block) {
     shard_device *device = &context->device;
@@ -29,8 +35,7 @@ shard_status shard_row_block_create(shard_context *context, shard_type type, int
     SHARD_TRY(upload(device, shape.rows + 1, draft->offsets, shape.offsets.wide, &storage.outer));
     SHARD_TRY(upload(device, entries, draft->columns, wide, &storage.indices));
     SHARD_TRY(upload(device, shape.rows, draft->targets, false, &block->targets));
-    SHARD_TRY(shard_buffer_alloc(device, 3 * shape.rows, shard_type_size(SHARD_C64), &block->scratch));
-    SHARD_TRY(shard_adopt_block(context, &shape, &storage, &block->matrix));
+    SHARD_TRY(shard_row_block_adopt(context, &shape, &storage, block));
 done:
     shard_storage_free(&storage);
     return status;

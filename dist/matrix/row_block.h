@@ -27,6 +27,10 @@ void shard_block_draft_free(shard_block_draft *draft);
 shard_status shard_row_block_create(shard_context *context, shard_type type, int64_t cols, shard_block_draft *draft,
                                     shard_row_block *block);
 
+/* The same for a block that has its targets, from arrays in back-end memory, which it takes. */
+shard_status shard_row_block_adopt(shard_context *context, const shard_csr_view *shape, shard_storage *storage,
+                                   shard_row_block *block);
+
 static inline shard_ints shard_row_block_targets(const shard_row_block *block) {
     return (shard_ints){block->targets.data, false};
 }

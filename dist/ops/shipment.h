@@ -1,50 +1,46 @@
-/* Entries of a matrix that go to other ranks: their positions travel once, on the host, and their values as often as
- * they change, between back-end memories. */
+/* Rows of a matrix that go to other ranks, between back-end memories: their pattern once, and their values as often as
+ * they change. The host sees only how many entries each rank gets. */
 #ifndef SHARD_DIST_OPS_SHIPMENT_H
 #define SHARD_DIST_OPS_SHIPMENT_H
 
-#include "dist/matrix/host_rows.h"
+#include "dist/matrix/dist_matrix.h"
 
-/* What a rank sends. It starts as {0}. */
+enum { SHARD_SHIPPED_BLOCKS = 2 };
+
+/* What a rank sends. Arrays are in back-end memory. */
 typedef struct {
-    int64_t count;
-    int *ranks;
-    int64_t *rows, *columns; /* as the receiver is to see them */
-    int64_t *entries;        /* in the interior; or in the boundary, counted on from the interior's last */
+    const shard_peers *to; /* its items are rows */
+    shard_ints rows;       /* of the blocks, one for each item; with NULL data, the item's own number */
+    shard_ints labels;     /* the row that each item is to be for its receiver, below 2^31 */
+    struct {
+        shard_csr_view pattern; /* zero-based, and perhaps with a source; with no entries if there is no such block */
+        shard_ints columns;     /* column j is to be columns[j] + shift, or with NULL data j + shift */
+        int64_t shift;
+    } blocks[SHARD_SHIPPED_BLOCKS];
 } shard_manifest;
 
-/* Makes room for `count` entries, and holds none. */
-shard_status shard_manifest_alloc(int64_t count, shard_manifest *manifest);
-void shard_manifest_free(shard_manifest *manifest);
-
-static inline void shard_manifest_add(shard_manifest *manifest, int rank, int64_t row, int64_t column, int64_t entry) {
-    const int64_t i = manifest->count++;
-    manifest->ranks[i] = rank;
-    manifest->rows[i] = row;
-    manifest->columns[i] = column;
-    manifest->entries[i] = entry;
-}
-
-/* What a rank has got, by the sender's rank and then in its order. Release both arrays with free(). */
+/* What a rank has got, in no promised order. It starts as {0}. */
 typedef struct {
     int64_t count;
-    int64_t *rows, *columns;
+    shard_index rows, columns;
 } shard_arrivals;
+
+void shard_arrivals_free(shard_arrivals *arrivals);
 
 /* It starts as {0}. */
 typedef struct {
     shard_halo *halo;
-    shard_index picks[2]; /* from the interior and from the boundary, whose values lie in `packed` in that order */
-    int64_t counts[2];
-    shard_buffer packed;
+    shard_index picks[SHARD_SHIPPED_BLOCKS];
+    int64_t counts[SHARD_SHIPPED_BLOCKS];
 } shard_shipment;
 
-/* Collective. The manifest's entries are spoilt. The results need freeing even after a failure. */
-shard_status shard_shipment_open(const shard_dist_matrix *a, shard_status status, shard_manifest *manifest,
+/* Collective. The results need freeing even after a failure. */
+shard_status shard_shipment_open(const shard_dist_matrix *a, shard_status status, const shard_manifest *manifest,
                                  shard_shipment *shipment, shard_arrivals *arrivals);
 
-/* Sends the present values of `a`, and talks to neighbours only. `*arrived` is in the order of the arrivals. */
-shard_status shard_shipment_send(const shard_shipment *shipment, const shard_dist_matrix *a, const void **arrived);
+/* Sends the blocks' present `values`, and talks to neighbours only. `*arrived` is in the order of the arrivals. */
+shard_status shard_shipment_send(const shard_shipment *shipment, const shard_dist_matrix *a,
+                                 const void *const values[SHARD_SHIPPED_BLOCKS], const void **arrived);
 
 void shard_shipment_close(shard_shipment *shipment);
 

@@ -11,11 +11,19 @@ shard_status shard_check_column_count(const shard_comm *comm, int64_t count) {
                       comm->rank);
 }
 
-shard_status shard_sides_number(shard_sides *sides, const shard_layout *layout, int64_t count, int64_t *columns) {
-    const shard_comm *comm = layout->comm;
-    SHARD_CHECK(shard_check_column_count(comm, layout->count));
-    SHARD_CHECK(shard_number_columns(comm->device, layout->global, count, columns, &sides->candidates, &sides->count));
-    return shard_check_column_count(comm, sides->count);
+shard_status shard_sides_number(shard_sides *sides, const shard_layout *layout, const int64_t counts[2],
+                                int64_t *const lists[2]) {
+    SHARD_CHECK(shard_check_column_count(layout->comm, layout->count));
+    SHARD_CHECK(SHARD_HOST_ALLOC(sides->candidates, counts[0] + counts[1]));
+    for (int64_t done[2] = {0}; done[0] < counts[0] || done[1] < counts[1];) {
+        const int next = done[0] == counts[0] || (done[1] < counts[1] && lists[1][done[1]] < lists[0][done[0]]);
+        int64_t *column = &lists[next][done[next]++];
+        const bool own = shard_layout_owns(layout, *column);
+        if (!own && (sides->count == 0 || sides->candidates[sides->count - 1] != *column))
+            sides->candidates[sides->count++] = *column;
+        *column = own ? *column - layout->first : sides->count - 1;
+    }
+    return shard_check_column_count(layout->comm, sides->count);
 }
 
 shard_status shard_sides_boundary(shard_sides *sides, int term, shard_dist_matrix *b, const int64_t *numbers) {

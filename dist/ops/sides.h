@@ -18,8 +18,10 @@ typedef struct {
 /* The local products have 32-bit columns. */
 shard_status shard_check_column_count(const shard_comm *comm, int64_t count);
 
-/* Finds the candidates from `count` global `columns` of `layout`, and replaces each by its number among them. */
-shard_status shard_sides_number(shard_sides *sides, const shard_layout *layout, int64_t count, int64_t *columns);
+/* Finds the candidates from two ascending lists of global columns of `layout`. Replaces each by its number among them,
+ * or if it is the rank's own, among those. */
+shard_status shard_sides_number(shard_sides *sides, const shard_layout *layout, const int64_t counts[2],
+                                int64_t *const lists[2]);
 
 /* Makes B's boundary the right factor of a term. `numbers` are those of B's ghosts. */
 shard_status shard_sides_boundary(shard_sides *sides, int term, shard_dist_matrix *b, const int64_t *numbers);

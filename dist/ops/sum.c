@@ -39,7 +39,8 @@ static shard_status describe_sides(addition *plan) {
     shard_status status = SHARD_OK;
     SHARD_TRY(SHARD_HOST_ALLOC(columns, count));
     for (int64_t i = 0; i < count; i++) columns[i] = i < a->ghost_count ? a->ghosts[i] : b->ghosts[i - a->ghost_count];
-    SHARD_TRY(shard_sides_number(sides, a->columns, count, columns));
+    SHARD_TRY(shard_sides_number(sides, a->columns, (int64_t[]){a->ghost_count, b->ghost_count},
+                                 (int64_t *[]){columns, columns + a->ghost_count}));
     for (int side = 0; side < SHARD_SIDES; side++) sides->operands[side].blocks = shard_no_blocks();
     SHARD_TRY(add_term(sides, plan->scales[0], a, columns));
     SHARD_TRY(add_term(sides, plan->scales[1], b, columns + a->ghost_count));

@@ -75,6 +75,15 @@ shard_status shard_halo_along(shard_route *route, shard_status status, const int
     return finish(route->comm, status, halo, out);
 }
 
+shard_status shard_halo_between(shard_comm *comm, shard_status status, shard_peers *out, shard_peers *in,
+                                size_t max_bytes, shard_halo **halo) {
+    shard_halo *made = NULL;
+    if (status == SHARD_OK) status = open_ports(comm, out, in, max_bytes, &made);
+    return finish(comm, status, made, halo);
+}
+
+void *shard_halo_outbox(const shard_halo *halo) { return halo->own.port.data.data; }
+
 const shard_peers *shard_halo_sources(const shard_halo *halo) { return &halo->ghosts.port.messages; }
 
 bool shard_halo_is_idle(const shard_halo *halo) {

@@ -18,6 +18,11 @@ shard_status shard_halo_create(shard_layout *layout, shard_status status, int64_
 shard_status shard_halo_along(shard_route *route, shard_status status, const int64_t *picks, size_t max_bytes,
                               shard_halo **out);
 
+/* Collective. The same for any messages, which it takes over. Their elements are the halo's own array of them. */
+shard_status shard_halo_between(shard_comm *comm, shard_status status, shard_peers *out, shard_peers *in,
+                                size_t max_bytes, shard_halo **halo);
+void *shard_halo_outbox(const shard_halo *halo);
+
 /* The ranks that this one gets its ghosts from. */
 const shard_peers *shard_halo_sources(const shard_halo *halo);
 

@@ -168,6 +168,17 @@ shard_status shard_index_upload(shard_device *device, int64_t count, const int64
     return shard_ints_publish(device, &out->buffer, &out->ints);
 }
 
+shard_status shard_ints_download(shard_device *device, int64_t count, shard_ints ints, int64_t **out) {
+    shard_host_array read = {0};
+    SHARD_CHECK(SHARD_HOST_ALLOC(*out, count));
+    const shard_status status =
+        shard_host_read(device, SHARD_MEMORY_BACKEND, ints.data, count, shard_int_bytes(ints.wide), &read);
+    for (int64_t i = 0; status == SHARD_OK && i < count; i++)
+        (*out)[i] = shard_ints_get((shard_ints){read.data, ints.wide}, i);
+    shard_host_array_free(&read);
+    return status;
+}
+
 void shard_index_free(shard_index *index) {
     shard_buffer_free(&index->buffer);
     *index = (shard_index){0};

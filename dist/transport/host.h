@@ -81,6 +81,12 @@ typedef struct {
  * `out` needs freeing even after a failure. */
 shard_status shard_index_upload(shard_device *device, int64_t count, const int64_t *values, const int64_t *order,
                                 int64_t shift, shard_index *out);
+/* Uncleared. */
+static inline shard_status shard_index_alloc(shard_device *device, int64_t count, bool wide, shard_index *out) {
+    return shard_ints_alloc(device, count, wide, &out->buffer, &out->ints);
+}
+/* Waits for the stream. Release `*out` with free(), even after a failure. */
+shard_status shard_ints_download(shard_device *device, int64_t count, shard_ints ints, int64_t **out);
 void shard_index_free(shard_index *index);
 
 #endif

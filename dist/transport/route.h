@@ -5,7 +5,7 @@
 
 #include "dist/comm/layout.h"
 
-/* Ranks in ascending order, each with the items [starts[i], starts[i + 1]). This rank may be among them. */
+/* Ranks, each with the items [starts[i], starts[i + 1]). This rank may be among them. A route's are ascending. */
 struct shard_peers {
     int count;
     int *ranks;

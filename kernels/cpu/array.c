@@ -80,6 +80,13 @@ static shard_status shift(shard_device *device, int64_t count, shard_ints in, in
     return SHARD_OK;
 }
 
+static shard_status look_up(shard_device *device, int64_t count, const shard_lookup *given, shard_ints out) {
+    const shard_lookup lookup = *given;
+#pragma omp parallel for num_threads(shard_parts_for(device, 16 * count)) firstprivate(lookup, out)
+    for (int64_t i = 0; i < count; i++) shard_ints_set(out, i, shard_looked_up(&lookup, i));
+    return SHARD_OK;
+}
+
 static shard_status scan(shard_device *device, int64_t count, int64_t first, shard_ints counts) {
     (void)device;
     for (int64_t i = 0; i < count; i++) {
@@ -94,6 +101,7 @@ static shard_status scan(shard_device *device, int64_t count, int64_t first, sha
 void shard_cpu_add_array(shard_kernels *kernels) {
     kernels->array.sequence = sequence;
     kernels->array.shift = shift;
+    kernels->array.look_up = look_up;
     kernels->array.gather = gather;
     kernels->array.scatter = scatter;
     kernels->array.scatter_add = scatter_add;

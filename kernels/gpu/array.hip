@@ -12,6 +12,10 @@ __global__ void shift_kernel(int64_t count, shard_ints in, int64_t by, shard_int
     for (int64_t i = grid_thread(); i < count; i += grid_size()) shard_ints_set(out, i, shard_ints_get(in, i) + by);
 }
 
+__global__ void look_up_kernel(int64_t count, shard_lookup lookup, shard_ints out) {
+    for (int64_t i = grid_thread(); i < count; i += grid_size()) shard_ints_set(out, i, shard_looked_up(&lookup, i));
+}
+
 /* New values pass through this on their way into a matrix, so each thread keeps several loads in flight.
  * Workgroups take neighbouring runs in order, so that a line of `in` is used up while it is in the cache. */
 constexpr int gathers_in_flight = 4;
@@ -58,6 +62,10 @@ shard_status shift(shard_device *device, int64_t count, shard_ints in, int64_t b
     if (by == 0 && in.wide == out.wide && in.data != out.data)
         return shard_copy_async(device, SHARD_COPY_WITHIN, out.data, in.data, size_t(count) * (in.wide ? 8 : 4));
     return launch(device, count, shift_kernel, count, in, by, out);
+}
+
+shard_status look_up(shard_device *device, int64_t count, const shard_lookup *lookup, shard_ints out) {
+    return launch(device, count, look_up_kernel, count, *lookup, out);
 }
 
 template <class Body> shard_status with_size(size_t bytes, Body body) {
@@ -144,6 +152,7 @@ shard_status are_scattered(shard_device *device, shard_ints indices, int64_t cou
 void add_array(shard_kernels *table) {
     table->array.sequence = sequence;
     table->array.shift = shift;
+    table->array.look_up = look_up;
     table->array.gather = gather;
     table->array.scatter = scatter;
     table->array.scatter_add = scatter_add;

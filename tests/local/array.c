@@ -34,6 +34,20 @@ TEST(array_scan_gives_starts_and_their_end) {
     }
 }
 
+TEST(array_look_up_adds_a_multiple_in_any_widths_and_in_place) {
+    shard_device *device = &env->context->device;
+    for (int widths = 0; widths < 8; widths++) {
+        const shard_dense table = new_ints(env, widths & 1, 3, (int64_t[]){10, 20, 30});
+        const shard_dense index = new_ints(env, widths & 2, 4, (int64_t[]){2, 0, 0, 1});
+        const shard_dense out = new_ints(env, widths & 4, 4, (int64_t[]){5, 6, 7, 8});
+        const shard_lookup less = {ints_of(table), ints_of(index), ints_of(out), -1};
+        MUST(device->kernels.array.look_up(device, 4, &less, ints_of(out)));
+        EXPECT_INTS("less an array", 4, read_ints(env, out, 0), ((int64_t[]){25, 4, 3, 12}));
+        MUST(device->kernels.array.look_up(device, 4, &(shard_lookup){ints_of(out), .factor = 100}, ints_of(out)));
+        EXPECT_INTS("plus the position", 4, read_ints(env, out, 0), ((int64_t[]){25, 104, 203, 312}));
+    }
+}
+
 TEST(array_sort_is_stable) {
     static const int64_t limits[] = {1, 2, 2048, 2049, INT32_MAX, INT64_C(1) << 40, INT64_MAX};
     test_random random = {1};

@@ -1,6 +1,8 @@
 /* A profile's counts, against those worked by hand. */
 #include "problem.h"
 
+#include "dist/comm/layout.h"
+
 static void release_profile(void *profile) { shard_profile_destroy(profile); }
 
 static shard_profile *start_profile(void) {
@@ -34,7 +36,8 @@ TEST(a_profile_counts_the_products_and_their_halos) {
     EXPECT_EQ("bytes", spmv->bytes, calls * (12 * a.entries + 20 * rows));
     EXPECT_EQ("messages", spmv->messages, calls * 2 * links);
     EXPECT_EQ("halo bytes", spmv->halo_bytes, calls * 2 * links * 8);
-    EXPECT_EQ("each goes down and up", spmv->host_device_bytes, p.layout->comm->transport->path == SHARD_HALO_STAGED ? 2 * spmv->halo_bytes : 0);
+    EXPECT_EQ("each goes down and up", spmv->host_device_bytes,
+              p.layout->comm->transport->path == SHARD_HALO_STAGED ? 2 * spmv->halo_bytes : 0);
     EXPECT("memory", spmv->peak_bytes > 0 && info.peak_resident_bytes > 0);
     EXPECT("in order", spmv->waiting.max <= spmv->seconds.max && spmv->seconds.max <= info.seconds.max &&
                            spmv->seconds.min <= spmv->seconds.mean && spmv->seconds.min > 0);

@@ -191,6 +191,19 @@ TEST_GPU(graphs_that_one_rank_cannot_launch_fail_all) {
     EXPECT_OK(solve_status(&p, solver));
 }
 
+/* One row in forty is a ghost. The levels stay where they are until they are small, as those of a large matrix do. */
+TEST_GPU(ccl_keeps_the_matrix_on_the_gpus_while_multigrid_is_set_up) {
+    need_ccl();
+    const ref_matrix a = poisson(18, 18, 160);
+    const problem p = on_path(env, "ccl", &a, SHARD_F64);
+    shard_solver *solver = new_solver(&p, "precond=amg level-rows=300");
+    const size_t before = env->context->device.bytes_transferred;
+    MUST(shard_solver_setup(solver));
+    double bytes = (double)(env->context->device.bytes_transferred - before);
+    MPI_Allreduce(MPI_IN_PLACE, &bytes, 1, MPI_DOUBLE, MPI_SUM, p.mpi);
+    EXPECT_AT_MOST("the share that goes through the host", bytes / (double)(12 * a.entries + 4 * a.rows), 0.05);
+}
+
 /* A monitor has the host look at every step. */
 static bool watch_nothing(void *user, int64_t step, double residual) {
     (void)user, (void)step, (void)residual;

@@ -53,6 +53,10 @@ add_executable(shard-bench-reuse reuse.c)
 target_link_libraries(shard-bench-reuse PRIVATE bench_common)
 set_target_properties(shard-bench-reuse PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+add_executable(shard-bench-loopback loopback/main.c loopback/periodic.c)
+target_link_libraries(shard-bench-loopback PRIVATE bench_common shard_dist_headers)
+set_target_properties(shard-bench-loopback PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 add_subdirectory(petsc)
 if(SHARD_GPU STREQUAL cuda)
     add_subdirectory(gpu)

@@ -1,6 +1,7 @@
-"""The model in docs/scaling.md: one step of CG with Jacobi on a 7-point problem that is split into boxes.
+"""The model in docs/scaling.md: one step of CG on a 7-point problem that is split into boxes.
 
     python3 bench/scaling_model.py                           projects it to many GPUs
+    python3 bench/scaling_model.py loopback.jsonl            projects what shard-bench-loopback measured, multigrid too
     python3 bench/scaling_model.py study.csv machine.jsonl   checks it against a study on CPUs, from 1 rank up
 
 machine.jsonl holds what shard-bench-machine prints for each of the study's rank counts; the median of several counts.
@@ -11,7 +12,9 @@ import json
 import math
 import statistics
 import sys
+from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 # Measured on one H100 by: shard-bench -m small7,vary7 -o cg-jacobi,spmv
 SMALL_ROWS, SMALL_STEP_US = 29760, 23.1
@@ -50,6 +53,40 @@ def project() -> None:
             print(f"| {side}³ | {gpus:,} | {side**3 // gpus:,} | {classic:,.0f} | {single:,.0f} | {efficiency:.0f} % |")
 
 
+def interpolate(samples: list[dict[str, Any]], key: str, rows: float) -> float:
+    """Along the line through the two nearest sizes. Bytes follow the surface, and counts stay as they were measured."""
+    samples = sorted(samples, key=lambda sample: sample["rows"])
+    after = next((i for i in range(1, len(samples)) if samples[i]["rows"] >= rows), len(samples) - 1)
+    low, high = samples[after - 1], samples[after]
+    if key == "halo_bytes":
+        return float(high[key] * (rows / high["rows"]) ** (2 / 3))
+    share = (rows - low["rows"]) / (high["rows"] - low["rows"])
+    return float(low[key] + (high[key] - low[key]) * (share if key == "step_us" else min(1, max(0, share))))
+
+
+def networked_step_us(samples: list[dict[str, Any]], rows: float, gpus: int) -> float:
+    """The loop-back has the launches, waits and copies of one round of each sum. This adds the wires and other rounds."""
+    step, size, exchanges, sums = (interpolate(samples, key, rows) for key in ("step_us", "halo_bytes", "exchanges", "sums"))
+    rounds = math.ceil(math.log2(gpus) / 3)
+    wires = size / LINK_GB_PER_S / 1e3 + (exchanges + sums * rounds) * MESSAGE_US
+    return step + wires + sums * (rounds - 1) * REDUCTION_US
+
+
+def project_loopback(measured: Path) -> None:
+    cases = defaultdict(list)
+    for line in measured.read_text(encoding="utf-8").splitlines():
+        sample = json.loads(line)
+        cases[sample["precond"], sample["halo"]].append(sample)
+    if any(len({sample["rows"] for sample in samples}) < max(2, len(samples)) for samples in cases.values()):
+        sys.exit("each case needs two sizes or more, once each")
+    print("| preconditioner | halo path | GPUs | rows a GPU | step, µs | efficiency |\n" + "| --- " * 6 + "|")
+    for (precond, halo), samples in cases.items():
+        for gpus, rows in () if halo == "none" else ((8, 8e6), (64, 1e6), (256, 2.5e5), (1024, 4e6)):
+            step = networked_step_us(samples, rows, gpus)
+            alone = interpolate(cases[precond, "none"], "step_us", rows * gpus)
+            print(f"| {precond} | {halo} | {gpus:,} | {rows:,.0f} | {step:,.0f} | {100 * alone / gpus / step:.0f} % |")
+
+
 def check(study: Path, machine: Path) -> None:
     rows = list(csv.DictReader(study.read_text(encoding="utf-8").splitlines()))
     samples = [json.loads(line) for line in machine.read_text(encoding="utf-8").splitlines()]
@@ -73,6 +110,8 @@ def check(study: Path, machine: Path) -> None:
 if __name__ == "__main__":
     if len(sys.argv) == 1:
         project()
+    elif len(sys.argv) == 2:
+        project_loopback(Path(sys.argv[1]))
     elif len(sys.argv) == 3:
         check(Path(sys.argv[1]), Path(sys.argv[2]))
     else:

@@ -166,6 +166,8 @@ static const flag own[] = {
      .most = MOST_THREADS},
 
     {.help = "Instead of solving"},
+    {"self-test", NULL, "check every GPU and halo path, and print their speeds; no matrix is needed", take_switch,
+     SETS(self_test)},
     {"info", NULL, "describe the matrix, of any shape", take_switch, SETS(info)},
     {"op", "NAME", "time an operation", take_op, SETS(op), .choices = "spmv sptrsv prune extract nnz"},
     {"repeat", "N", "calls to time (20)", take_count, SETS(repeat), .most = MOST_REPEATS},

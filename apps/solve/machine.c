@@ -76,8 +76,8 @@ void report_costs(job *run) {
     run->halo_bytes = bytes[0];
     run->host_device_bytes = bytes[1];
     if (run->ranks > 1 || context.backend == SHARD_BACKEND_GPU)
-        report("traffic", "%.3g MB of halos, %.3g MB between host and device", (double)bytes[0] / 1e6,
-               (double)bytes[1] / 1e6);
+        report("traffic", "%.3g MB of halos%s, %.3g MB between host and device", (double)bytes[0] / 1e6,
+               comm.halo == SHARD_HALO_CCL ? " (ccl at the end)" : "", (double)bytes[1] / 1e6);
     const double *seconds = run->seconds;
     report("seconds", "start %.3f, read %.3f, setup %.3f, solve %.3f, write %.3f", seconds[PHASE_START],
            seconds[PHASE_READ], seconds[PHASE_SETUP], seconds[PHASE_SOLVE], seconds[PHASE_WRITE]);

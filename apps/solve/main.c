@@ -1,5 +1,5 @@
 /* The solve command: mpirun -n 8 ./solve matrix.mtx. It uses the library's public headers and nothing else of it. */
-#include "job.h"
+#include "self_test.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -21,6 +21,7 @@ static shard_status prepare_matrix(job *run) {
 }
 
 static shard_status work(job *run) {
+    if (run->options.self_test) return self_test(run);
     CHECK(prepare_matrix(run));
     if (run->options.info) {
         CHECK(describe_matrix(run));

@@ -74,6 +74,13 @@ static shard_status check_combination(const options *given) {
     return fault ? FAIL(SHARD_ERR_ARGUMENT, "%s", fault) : SHARD_OK;
 }
 
+static shard_status check_self_test(const options *given) {
+    bool writes = false;
+    for (size_t i = 0; i < sizeof given->outputs / sizeof *given->outputs; i++) writes |= given->outputs[i] != NULL;
+    if (!given->matrix && !writes && !given->info && given->op == OP_NONE) return SHARD_OK;
+    return FAIL(SHARD_ERR_ARGUMENT, "--self-test reads and writes no file, and goes with neither --info nor --op");
+}
+
 shard_status parse_options(int count, char **arguments, options *out) {
     *out = default_options();
     CHECK(take_flags(count, arguments, out));
@@ -83,6 +90,7 @@ shard_status parse_options(int count, char **arguments, options *out) {
         return FAIL(SHARD_ERR_ARGUMENT, "give one matrix file, and not also '%s'; a right-hand side follows --rhs",
                     arguments[optind + 1]);
     if (optind < count) out->matrix = input_path(arguments[optind]);
+    if (out->self_test) return check_self_test(out);
     CHECK(check_combination(out));
     if (!out->repeat) out->repeat = DEFAULT_REPEAT;
     return SHARD_OK;

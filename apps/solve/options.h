@@ -42,7 +42,7 @@ typedef struct {
     operation op;
     const char *op_name;
     int repeat;
-    bool share_gpu, info, quiet, trace, profile, help, version;
+    bool share_gpu, self_test, info, quiet, trace, profile, help, version;
 } options;
 
 static inline const char *input_path(const char *value) { return strcmp(value, "-") == 0 ? "/dev/stdin" : value; }

@@ -11,3 +11,9 @@ shard_add_test(bench.distributed COMMAND shard-bench --backend cpu --scale 0.000
 shard_add_test(bench.json COMMAND ${CMAKE_COMMAND} -DBENCH=$<TARGET_FILE:shard-bench>
                -P ${CMAKE_CURRENT_SOURCE_DIR}/json.cmake BACKENDS cpu ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})
 shard_add_test(bench.reuse COMMAND shard-bench-reuse cpu precond=amg poisson7:8 elasticity:5 RANKS 2 BACKENDS cpu)
+
+# It fails unless every halo path reaches the residual of the run with no halo.
+if(NOT SHARD_GPU STREQUAL "emulator") # which takes a minute over its steps
+    shard_add_test(bench.loopback COMMAND shard-bench-loopback 12 BACKENDS ${shard_automatic_backend}
+                   ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT} ${shard_ccl_environment})
+endif()

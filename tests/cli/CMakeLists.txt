@@ -25,7 +25,7 @@ endif()
 
 # add_command_test(NAME SCRIPT [argument...] [options of shard_add_test...])
 function(add_command_test name script)
-    shard_add_test(cli.${name} LABELS mpi ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT}
+    shard_add_test(cli.${name} LABELS mpi ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT} ${shard_ccl_environment}
                    COMMAND ${SHARD_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} $<TARGET_FILE:solve>
                            --backend <backend> --mpiexec ${MPIEXEC_EXECUTABLE} ${ARGN})
 endfunction()
@@ -35,8 +35,10 @@ if(SHARD_GPU STREQUAL "emulator") # too slow to start for all of them
     add_command_test(results test_results.py
                      --cases Results.test_example_and_its_report Results.test_array_file_loses_its_zeros)
     add_command_test(gpus test_placement.py --cases MockedGpus)
+    add_command_test(self_test test_self_test.py --cases MockedGpus)
     return()
 endif()
+add_command_test(self_test test_self_test.py --cases SelfTest BACKENDS cpu)
 add_command_test(results test_results.py)
 add_command_test(accuracy test_accuracy.py)
 add_command_test(failures test_failures.py BACKENDS cpu)

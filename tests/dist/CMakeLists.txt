@@ -27,6 +27,6 @@ endif()
 shard_add_test(dist COMMAND test_dist RANKS 1 2 3 4 8)
 shard_add_test(dist_sums COMMAND test_dist sums_of_real_ranks_have_that_order RANKS 11 BACKENDS cpu)
 shard_add_ccl_test(dist_ccl COMMAND test_dist RANKS 2 3 4)
-# On a GPU the staged path is the usual one, and the direct path needs a GPU-aware MPI; see docs/distributed.md.
+# On a GPU the staged path is the usual one, and the direct path needs a GPU-aware MPI; see docs/gpus.md.
 shard_add_test(dist_staged COMMAND test_dist "spmv_*" "sptrsv_*" "vector_*" "assembly_*" RANKS 3 BACKENDS cpu
                ENVIRONMENT SHARD_HALO=staged SHARD_TEST_HALO=staged)

@@ -14,7 +14,11 @@ shard_test_program(test_solver MPI SOURCES
     profile.c
     LIBRARIES shard_dist_headers
 )
-shard_add_test(solver COMMAND test_solver RANKS 1 2 3 4 8 TIMEOUT 600)
+set(solver_ranks 1 2 3 4 8)
+if(SHARD_GPU STREQUAL "emulator") # which is slow, and has 2 ranks in the next test
+    list(REMOVE_ITEM solver_ranks 2)
+endif()
+shard_add_test(solver COMMAND test_solver RANKS ${solver_ranks} TIMEOUT 600)
 shard_add_ccl_test(solver_ccl COMMAND test_solver RANKS 2 4 TIMEOUT 1200)
 
 shard_test_program(test_transports MPI SOURCES multigrid_problem.c parts.c problem.c transports.c

@@ -65,8 +65,10 @@ def interpolate(samples: list[dict[str, Any]], key: str, rows: float) -> float:
 
 
 def networked_step_us(samples: list[dict[str, Any]], rows: float, gpus: int) -> float:
-    """The loop-back has the launches, waits and copies of one round of each sum. This adds the wires and other rounds."""
-    step, size, exchanges, sums = (interpolate(samples, key, rows) for key in ("step_us", "halo_bytes", "exchanges", "sums"))
+    """The loop-back has the launches, waits and copies of one round of a sum. This adds wires and other rounds."""
+    step, size, exchanges, sums = (
+        interpolate(samples, key, rows) for key in ("step_us", "halo_bytes", "exchanges", "sums")
+    )
     rounds = math.ceil(math.log2(gpus) / 3)
     wires = size / LINK_GB_PER_S / 1e3 + (exchanges + sums * rounds) * MESSAGE_US
     return step + wires + sums * (rounds - 1) * REDUCTION_US

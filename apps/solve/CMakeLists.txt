@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM sources reference.c)
 add_executable(solve ${sources})
-target_link_libraries(solve PRIVATE shard::shard shard_json_writer Threads::Threads m)
+target_link_libraries(solve PRIVATE shard::shard shard_json_writer OpenMP::OpenMP_C Threads::Threads m)
 set_target_properties(solve PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 configure_file(${PROJECT_SOURCE_DIR}/apps/study/shard-study ${PROJECT_BINARY_DIR} COPYONLY)
 

@@ -39,15 +39,15 @@ static statistics gather_statistics(const job *run, const int64_t *offsets, cons
         if (-size > sizes[0]) sizes[0] = -size;
         if (size > sizes[1]) sizes[1] = size;
     }
-    MPI_Allreduce(MPI_IN_PLACE, lengths, 2, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
-    MPI_Allreduce(MPI_IN_PLACE, sizes, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    MPI_Allreduce(MPI_IN_PLACE, &nonzeros, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, lengths, 2, MPI_INT64_T, MPI_MAX, crew());
+    MPI_Allreduce(MPI_IN_PLACE, sizes, 2, MPI_DOUBLE, MPI_MAX, crew());
+    MPI_Allreduce(MPI_IN_PLACE, &nonzeros, 1, MPI_INT64_T, MPI_SUM, crew());
     const double scale = sizes[1] > 0 && isfinite(sizes[1]) ? sizes[1] : 1;
     for (int64_t k = 0; k < run->matrix.local_entries; k++) {
         const double scaled = magnitude(run, values, k) / scale;
         squares += scaled * scaled;
     }
-    MPI_Allreduce(MPI_IN_PLACE, &squares, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &squares, 1, MPI_DOUBLE, MPI_SUM, crew());
     return (statistics){.nonzeros = nonzeros,
                         .shortest_row = -lengths[0],
                         .longest_row = lengths[1],
@@ -78,7 +78,7 @@ static void report_diagonal(const shard_dist_properties *found) {
 
 static void report_split(const job *run) {
     int64_t most[3] = {run->matrix.local_entries, run->matrix.ghosts, run->matrix.neighbours};
-    MPI_Allreduce(MPI_IN_PLACE, most, 3, MPI_INT64_T, MPI_MAX, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, most, 3, MPI_INT64_T, MPI_MAX, crew());
     report("split", "a rank has at most %" PRId64 " entries, %" PRId64 " ghosts and %" PRId64 " neighbours", most[0],
            most[1], most[2]);
 }

@@ -6,9 +6,12 @@
 
 enum { EXIT_DONE, EXIT_NOT_CONVERGED, EXIT_BAD_INPUT, EXIT_NO_RESOURCES };
 
+/* The ranks that do the run: all, unless form_crew() has put some to sleep. */
+MPI_Comm crew(void);
+
 /* Collective. Makes a failure on any rank that of all. */
 static inline shard_status together(shard_status status) {
-    const shard_status agreed = shard_agree_on_status(MPI_COMM_WORLD, status);
+    const shard_status agreed = shard_agree_on_status(crew(), status);
     return agreed != SHARD_OK ? agreed : status;
 }
 

@@ -2,7 +2,6 @@
 #include "job.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 /* The rows of a node. Without other word, a file of several columns is a structure's. */
 static int64_t node_rows(const job *run, const shard_input_info *file) {
@@ -84,13 +83,6 @@ shard_status write_coordinates(job *run) {
     CHECK(shard_output_write_vectors(run->outputs[OUTPUT_COORDINATES], run->nodes, run->scratch.part));
     block_free(&run->scratch);
     return SHARD_OK;
-}
-
-static bool can_be_read_twice(const char *path) {
-    struct stat file;
-    int regular = !reads_standard_input(path) && stat(path, &file) == 0 && S_ISREG(file.st_mode);
-    MPI_Bcast(&regular, 1, MPI_INT, 0, MPI_COMM_WORLD);
-    return regular;
 }
 
 /* Plain text shows its length only when it is read, so it is first tried as a scalar problem's. */

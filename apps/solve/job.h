@@ -36,12 +36,15 @@ typedef struct {
 /* A rank's line in the map of GPUs. */
 typedef struct {
     char host[MPI_MAX_PROCESSOR_NAME], gpu[sizeof((shard_placement){0}).device_id];
+    int rank; /* as launched */
     bool works, is_first_on_gpu;
 } gpu_seat;
 
 typedef struct {
     options options;
-    int rank, ranks;
+    int rank, ranks; /* in the crew */
+    int launched_rank, launched_ranks;
+    bool sleeps;
 
     shard_comm *host_comm; /* files are opened on the CPU, before the back end is chosen */
     shard_comm *comm;      /* the same, unless the matrix is read onto GPUs */
@@ -108,7 +111,14 @@ void report_machine(const job *run);
 void report_costs(job *run);
 const char *halo_path_name(const job *run);
 
+/* crew.c; these are collective over all ranks that were launched. The second returns rank 0's exit status. */
+shard_status form_crew(job *run);
+int dissolve_crew(int exit_status);
+
 /* gpus.c */
+bool wants_gpu(const job *run);
+/* Fills `place`. `most_on_a_gpu` counts ranks, and is 0 if one of them has no GPU. */
+shard_status place_on_gpus(job *run, int *most_on_a_gpu);
 shard_status start_gpus(job *run);
 /* Takes note of where the solver has moved, and reports the machine. */
 shard_status follow_to_gpus(job *run, shard_comm *comm);
@@ -127,8 +137,11 @@ shard_status open_outputs(job *run);
 shard_status write_system(job *run); /* the matrix and the coordinates, if they were asked for */
 shard_status write_result(job *run, bool converged);
 void close_outputs(job *run);
+/* Local, for a rank that writes nothing. A signal ends it only after the others have had time to clean up. */
+void outlast_writers(void);
 
 /* load.c */
+bool can_be_read_twice(const char *path);
 shard_status open_inputs(job *run);
 shard_status load_matrix(job *run);
 /* The right-hand sides that the options ask for, or else x*. */

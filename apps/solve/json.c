@@ -14,7 +14,7 @@ static void put_gpus(json_writer *json, const job *run) {
     for (int rank = 0; rank < run->ranks; rank++) {
         if (!run->seats[rank].works) continue;
         char key[16];
-        snprintf(key, sizeof key, "%d", rank);
+        snprintf(key, sizeof key, "%d", run->seats[rank].rank);
         json_open_object(json, key);
         json_string(json, "host", run->seats[rank].host);
         json_string(json, "gpu", run->seats[rank].gpu);
@@ -39,7 +39,7 @@ static void put_machine(json_writer *json, const job *run) {
     shard_context_describe(context_of(run->work_comm), &context);
     json_string(json, "backend", context.backend == SHARD_BACKEND_GPU ? "gpu" : "cpu");
     json_string(json, "device", context.name);
-    json_integer(json, "ranks", run->ranks);
+    json_integer(json, "ranks", run->launched_ranks);
     json_integer(json, "threads", context.threads);
     json_string(json, "halo", halo_path_name(run));
     json_integer(json, "halo_bytes", run->halo_bytes);

@@ -2,6 +2,14 @@
 #include "job.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
+
+bool can_be_read_twice(const char *path) {
+    struct stat file;
+    int regular = !reads_standard_input(path) && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+    MPI_Bcast(&regular, 1, MPI_INT, 0, crew());
+    return regular;
+}
 
 static shard_status open_matrix(job *run) {
     if (run->options.matrix) {

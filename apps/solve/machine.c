@@ -18,7 +18,7 @@ shard_status join_all(job *run, shard_backend backend, const shard_placement *pl
     shard_context *context = NULL;
     shard_comm *comm = NULL;
     shard_status status = together(shard_context_create(&wanted, &context));
-    if (status == SHARD_OK) status = shard_comm_create(context, MPI_COMM_WORLD, NULL, &comm);
+    if (status == SHARD_OK) status = shard_comm_create(context, crew(), NULL, &comm);
     if (status == SHARD_OK) {
         run->comm = run->work_comm = comm;
         run->context = context;
@@ -29,7 +29,7 @@ shard_status join_all(job *run, shard_backend backend, const shard_placement *pl
 
 shard_status start_host(job *run) {
     shard_placement place;
-    CHECK(shard_place_rank(MPI_COMM_WORLD, SHARD_BACKEND_CPU, &place));
+    CHECK(shard_place_rank(crew(), SHARD_BACKEND_CPU, &place));
     CHECK(join_all(run, SHARD_BACKEND_CPU, &place));
     run->host_comm = run->comm;
     return SHARD_OK;
@@ -70,9 +70,9 @@ void report_costs(job *run) {
         shard_context_describe(comm.context, &context);
     }
     int64_t bytes[2] = {(int64_t)comm.halo_bytes_sent, (int64_t)context.bytes_transferred};
-    MPI_Allreduce(MPI_IN_PLACE, bytes, 2, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
-    MPI_Allreduce(MPI_IN_PLACE, run->seconds, PHASE_COUNT, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    MPI_Allreduce(MPI_IN_PLACE, &run->move_seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, bytes, 2, MPI_INT64_T, MPI_SUM, crew());
+    MPI_Allreduce(MPI_IN_PLACE, run->seconds, PHASE_COUNT, MPI_DOUBLE, MPI_MAX, crew());
+    MPI_Allreduce(MPI_IN_PLACE, &run->move_seconds, 1, MPI_DOUBLE, MPI_MAX, crew());
     run->halo_bytes = bytes[0];
     run->host_device_bytes = bytes[1];
     if (run->ranks > 1 || context.backend == SHARD_BACKEND_GPU)

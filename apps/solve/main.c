@@ -21,6 +21,8 @@ static shard_status prepare_matrix(job *run) {
 }
 
 static shard_status work(job *run) {
+    CHECK(form_crew(run));
+    if (run->sleeps) return SHARD_OK;
     CHECK(prepare_matrix(run));
     if (run->options.info) {
         CHECK(describe_matrix(run));
@@ -107,6 +109,7 @@ int main(int count, char **arguments) {
     if (status != SHARD_OK) print_error(shard_last_error());
 
     release(&run);
+    const int exit_status = dissolve_crew(status == SHARD_OK ? run.exit_status : exit_status_for(status));
     MPI_Finalize();
-    return status == SHARD_OK ? run.exit_status : exit_status_for(status);
+    return exit_status;
 }

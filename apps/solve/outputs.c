@@ -9,6 +9,8 @@
 
 static const char *volatile temporaries[OUTPUT_COUNT];
 
+static volatile sig_atomic_t seconds_to_linger;
+
 static struct sigaction earlier_actions[NSIG];
 
 static bool is_handler(const struct sigaction *action) {
@@ -30,6 +32,7 @@ static void remove_temporaries(int number, siginfo_t *details, void *context) {
         if (earlier->sa_flags & SA_SIGINFO) earlier->sa_sigaction(number, details, context);
         else earlier->sa_handler(number);
     }
+    if (seconds_to_linger) sleep((unsigned)seconds_to_linger);
     signal(number, SIG_DFL);
     raise(number);
 }
@@ -52,6 +55,11 @@ static void handle_signals(void) {
         const bool always_ends = number == SIGINT || number == SIGTERM || number == SIGHUP || is_crash(number);
         if (always_ends || !is_handler(earlier)) sigaction(number, &cleanup, NULL);
     }
+}
+
+void outlast_writers(void) {
+    seconds_to_linger = 1;
+    handle_signals();
 }
 
 static bool same_file(const struct stat *a, const struct stat *b) {

@@ -19,7 +19,7 @@ static void report_phase(const shard_phase_info *each) {
 
 shard_status report_profile(job *run) {
     if (!run->recording) return SHARD_OK;
-    CHECK(shard_profile_stop(run->recording, MPI_COMM_WORLD, &run->profile));
+    CHECK(shard_profile_stop(run->recording, crew(), &run->profile));
     report("profile", "%-9s %7s %9s %9s %9s %9s %7s %7s %8s %8s %8s %8s", "phase", "calls", "min ms", "mean ms",
            "max ms", "wait ms", "GB/s", "sums", "messages", "halo MB", "copy MB", "peak MB");
     for (int i = 0; i < SHARD_PHASE_COUNT; i++)

@@ -14,7 +14,7 @@ static shard_status start_solver(job *run) {
     run->clock += info.start_seconds;
     run->split = (shard_redistribution_info){.matrix = info.matrix, .partition = info.partition, .ranks = info.ranks};
     if (info.moved) CHECK(shard_redistribution_describe(info.redistribution, &run->split));
-    else MPI_Allreduce(&info.local_ghosts, &run->split.ghosts, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
+    else MPI_Allreduce(&info.local_ghosts, &run->split.ghosts, 1, MPI_INT64_T, MPI_SUM, crew());
     run->move_seconds -= info.move_seconds; /* which end_solver() counts */
     charge_move(run);
     if (run->options.solver.one_rank_per_gpu) CHECK(follow_to_gpus(run, info.comm));

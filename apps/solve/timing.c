@@ -24,7 +24,7 @@ static shard_status measure(job *run, step call, void *state) {
     if (status == SHARD_OK) status = shard_context_wait(run->context);
     charge(run, PHASE_SOLVE);
     run->measurement.seconds = run->seconds[PHASE_SOLVE] / run->options.repeat;
-    MPI_Allreduce(MPI_IN_PLACE, &run->measurement.seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, &run->measurement.seconds, 1, MPI_DOUBLE, MPI_MAX, crew());
     return together(status);
 }
 

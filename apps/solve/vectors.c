@@ -79,7 +79,7 @@ shard_status distance_from_exact(const job *run, const block *x, double *relativ
         squares[1] += exact * exact;
     }
     free(values);
-    MPI_Allreduce(MPI_IN_PLACE, squares, 2, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(MPI_IN_PLACE, squares, 2, MPI_DOUBLE, MPI_SUM, crew());
     *relative_error = squares[1] > 0 ? sqrt(squares[0] / squares[1]) : 0;
     return together(status);
 }

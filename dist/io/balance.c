@@ -17,7 +17,7 @@ shard_status shard_histogram_create(const shard_comm *comm, int64_t rows, shard_
 /* A row weighs as much as an entry, so that empty rows are shared too. A bucket goes to the rank whose part of the
  * whole weight holds its middle. */
 static void take_share(const shard_comm *comm, const shard_row_histogram *histogram, int64_t *rows, int64_t *entries) {
-    const int64_t full = (int64_t)(histogram->tripled ? 3 : 1) << histogram->shift;
+    const int64_t full = shard_bucket_rows(histogram);
     int64_t total = histogram->rows, before = 0;
     for (int64_t b = 0; b < histogram->buckets; b++) total += histogram->entries[b];
     for (int64_t b = 0; b < histogram->buckets; b++) {

@@ -2,9 +2,11 @@
 
 #include "kernels/base/host_memory.h"
 #include "kernels/common/any_value.h"
+#include "src/io/tasks.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The least that a matrix takes: its rows as read, the matrix itself, and a few vectors to use it with. */
 enum { BYTES_PER_ROW = 64, INDEX_BYTES_PER_ENTRY = 8, COPIES = 2 };
@@ -38,11 +40,28 @@ static shard_status store(shard_type type, void *to, int64_t place, const shard_
     return SHARD_FAIL(SHARD_ERR_INPUT, "a value is too large for the type %s", shard_type_name(type));
 }
 
-static shard_status convert(const shard_file_rows *rows, shard_type type, void **values) {
+enum { VALUES_A_TASK = 1 << 18 };
+
+typedef struct {
+    const shard_file_rows *rows;
+    shard_type type;
+    void *to;
+    const shard_dense *vectors; /* whose packed values `to` is, if it is not a matrix's */
+} conversion;
+
+static shard_status convert_entries(void *argument, int64_t task, int lane) {
+    (void)lane;
+    const conversion *job = argument;
+    const shard_range own = shard_task_items(job->rows->offsets[job->rows->rows], VALUES_A_TASK, task);
+    for (int64_t k = own.begin; k < own.end; k++) SHARD_CHECK(store(job->type, job->to, k, job->rows, k));
+    return SHARD_OK;
+}
+
+static shard_status convert(const shard_file_rows *rows, shard_type type, int threads, void **values) {
     const int64_t entries = rows->offsets[rows->rows];
     SHARD_CHECK(shard_bulk_alloc(entries, shard_type_size(type), (void *)values));
-    for (int64_t k = 0; k < entries; k++) SHARD_CHECK(store(type, *values, k, rows, k));
-    return SHARD_OK;
+    return shard_run_tasks(threads, shard_tasks_for(entries, VALUES_A_TASK), convert_entries,
+                           &(conversion){rows, type, *values, NULL});
 }
 
 shard_status shard_matrix_from_file_rows(shard_layout *layout, shard_status status, int64_t cols, shard_type type,
@@ -50,7 +69,7 @@ shard_status shard_matrix_from_file_rows(shard_layout *layout, shard_status stat
     shard_layout *columns = NULL;
     void *converted = NULL;
     if (status == SHARD_OK && type != (rows->parts == 2 ? SHARD_C64 : SHARD_F64))
-        status = convert(rows, type, &converted);
+        status = convert(rows, type, layout->comm->device->threads, &converted);
     SHARD_TRY(shard_agree(layout->comm, status));
     if (cols != layout->global) SHARD_TRY(shard_layout_create_even(layout->comm, cols, &columns));
     const shard_dist_csr csr = shard_dist_csr_of(SHARD_MEMORY_HOST, (shard_ints){rows->offsets, true}, rows->columns,
@@ -63,17 +82,31 @@ done:
     return status;
 }
 
+static int64_t rows_a_task(const shard_dense *vectors) { return VALUES_A_TASK / (vectors->cols + 1) + 1; }
+
+static shard_status convert_rows(void *argument, int64_t task, int lane) {
+    (void)lane;
+    const conversion *job = argument;
+    const shard_file_rows *rows = job->rows;
+    const shard_range own = shard_task_items(rows->rows, rows_a_task(job->vectors), task);
+    for (int64_t i = own.begin; i < own.end; i++)
+        for (int64_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++)
+            SHARD_CHECK(store(job->type, job->to, shard_packed_place(job->vectors, i, shard_ints_get(rows->columns, k)),
+                              rows, k));
+    return SHARD_OK;
+}
+
 shard_status shard_vectors_from_file_rows(shard_device *device, const shard_file_rows *rows,
                                           const shard_dense *vectors) {
+    const int64_t elements = vectors->rows * vectors->cols;
+    const size_t bytes = shard_type_size(vectors->type);
+    conversion job = {rows, vectors->type, NULL, vectors};
     shard_status status = SHARD_OK;
-    void *packed = NULL;
-    SHARD_CHECK(shard_host_alloc(vectors->rows * vectors->cols, shard_type_size(vectors->type), (void *)&packed));
-    for (int64_t i = 0; i < rows->rows; i++)
-        for (int64_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++)
-            SHARD_TRY(store(vectors->type, packed, shard_packed_place(vectors, i, shard_ints_get(rows->columns, k)),
-                            rows, k));
-    status = shard_copy_packed(device, SHARD_COPY_UP, vectors, packed);
+    SHARD_CHECK(shard_bulk_alloc(elements, bytes, (void *)&job.to));
+    if (rows->offsets[rows->rows] < elements) memset(job.to, 0, (size_t)elements * bytes);
+    SHARD_TRY(shard_run_tasks(device->threads, shard_tasks_for(rows->rows, rows_a_task(vectors)), convert_rows, &job));
+    status = shard_copy_packed(device, SHARD_COPY_UP, vectors, job.to);
 done:
-    free(packed);
+    free(job.to);
     return status;
 }

@@ -78,6 +78,7 @@ shard_status shard_input_open(shard_comm *comm, const char *path, shard_input_ki
 void shard_input_close(shard_input *input) {
     if (!input) return;
     shard_source_close(input->source);
+    shard_file_rows_free(&input->rows);
     shard_comm_destroy(input->comm);
     free(input->path);
     free(input);
@@ -134,21 +135,45 @@ static shard_status read_rows(shard_input *input, shard_comm *comm, shard_layout
     return shard_read_text_rows(input, comm, layout, rows);
 }
 
+/* Collective. */
+static shard_status load(shard_input *input, shard_comm *comm) {
+    shard_layout *layout = NULL;
+    const shard_status status = read_rows(input, comm, &layout, &input->rows);
+    shard_layout_destroy(layout);
+    input->loaded = status == SHARD_OK;
+    if (!input->loaded) shard_file_rows_free(&input->rows);
+    return shard_blame_file(status, input->path, input->fault_line);
+}
+
+static shard_type type_of(const shard_input *input) { return input->header.parts == 2 ? SHARD_C64 : SHARD_F64; }
+
+shard_status shard_input_load(shard_input *input) {
+    SHARD_REQUIRE_POINTER(input);
+    SHARD_TRACE(input->comm->context, "path=%s", input->path);
+    if (input->loaded) return SHARD_OK;
+    SHARD_CHECK(start_read(__func__, input, SHARD_OK, type_of(input), NULL));
+    SHARD_IN_PHASE(input->comm->device, SHARD_PHASE_READ);
+    SHARD_CHECK(load(input, input->comm));
+    input->used = false;
+    return SHARD_OK;
+}
+
 static shard_status read_matrix(const char *caller, shard_input *input, shard_comm *comm, shard_type type,
                                 shard_dist_matrix **out) {
-    if (type == SHARD_TYPE_AUTO) type = input->header.parts == 2 ? SHARD_C64 : SHARD_F64;
+    if (type == SHARD_TYPE_AUTO) type = type_of(input);
     shard_status status = shard_check_present(caller, "out", out);
     if (status == SHARD_OK) status = shard_check_same_ranks(caller, "comm", input->comm, comm);
     SHARD_CHECK(start_read(caller, input, status, type, NULL));
     SHARD_IN_PHASE(comm ? comm->device : NULL, SHARD_PHASE_READ);
+    if (!input->loaded) SHARD_CHECK(load(input, comm));
+    input->loaded = false;
     shard_layout *layout = NULL;
-    shard_file_rows rows = {0};
-    SHARD_TRY(read_rows(input, comm, &layout, &rows));
-    status = shard_matrix_from_file_rows(layout, SHARD_OK, input->header.cols, type, &rows, out);
+    SHARD_TRY(shard_layout_make(comm, SHARD_OK, input->rows.rows, &layout));
+    status = shard_matrix_from_file_rows(layout, SHARD_OK, input->header.cols, type, &input->rows, out);
 done:
-    shard_file_rows_free(&rows);
+    shard_file_rows_free(&input->rows);
     shard_layout_destroy(layout);
-    return shard_blame_file(status, input->path, input->fault_line);
+    return shard_blame_file(status, input->path, 0);
 }
 
 shard_status shard_input_read_matrix(shard_input *input, shard_comm *comm, shard_type type, shard_dist_matrix **out) {
@@ -173,6 +198,7 @@ shard_status shard_read_matrix(shard_comm *comm, const char *path, shard_type ty
 static shard_status check_vectors(const char *caller, const shard_input *input, const shard_layout *layout,
                                   const shard_dense *vectors) {
     SHARD_CHECK(shard_check_file_vectors(caller, input->comm, layout, vectors));
+    SHARD_REQUIRE_IN(caller, SHARD_ERR_ARGUMENT, input, !input->loaded, "has been loaded as a matrix");
     if (input->header.cols == vectors->cols) return SHARD_OK;
     shard_set_error("it has %" PRId64 " columns, and not %" PRId64, input->header.cols, vectors->cols);
     return shard_blame_file(SHARD_ERR_INPUT, input->path, input->header.lines);

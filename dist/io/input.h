@@ -13,7 +13,9 @@ struct shard_input {
     shard_source *source; /* on rank 0, and on the others unless it is streamed */
     bool streamed;        /* only rank 0 can read it */
     bool used;
-    int64_t fault_line; /* after a failure, or 0 */
+    int64_t fault_line;   /* after a failure, or 0 */
+    bool loaded;          /* and `rows` waits to be made a matrix */
+    shard_file_rows rows;
 };
 
 /* Collective. These give each rank its rows in `*layout`; if that is NULL, they make one that balances the entries.
@@ -28,19 +30,9 @@ shard_status shard_input_check_rows(const shard_input *input, const shard_layout
 shard_status shard_input_alloc_rows(const shard_input *input, const shard_layout *layout, int64_t entries,
                                     shard_file_rows *rows);
 
-/* scan.c: parsing a text file on all ranks. In each round every rank takes the next block of lines, in rank order. */
-
-/* A rank's entries, wherever they belong. It starts as {0}. */
-typedef struct {
-    shard_entries entries;
-    shard_entry_run *blocks; /* one for each round */
-    int64_t rounds;
-} shard_scanned;
-
-/* Collective. Reports the file's first fault, whatever the number of ranks. `out` needs freeing even then. */
-shard_status shard_scan_text(shard_input *input, shard_comm *comm, shard_scanned *out);
-
-void shard_scanned_free(shard_scanned *scanned);
+/* Collective. Parses a text file on all ranks, each of which gets some of its entries, wherever they belong. Reports
+ * the file's first fault, whatever the ranks and threads. `out` starts as {0}, and needs freeing even then. */
+shard_status shard_scan_text(shard_input *input, shard_comm *comm, shard_entry_list *out);
 
 /* balance.c: splitting rows so that each rank gets as many entries, from counts that any rank may have gathered. */
 
@@ -51,6 +43,10 @@ typedef struct {
     bool tripled; /* a bucket has 3 << shift rows, and not 1 << shift */
     int64_t *entries;
 } shard_row_histogram;
+
+static inline int64_t shard_bucket_rows(const shard_row_histogram *histogram) {
+    return (int64_t)(histogram->tripled ? 3 : 1) << histogram->shift;
+}
 
 static inline int64_t shard_bucket_of(const shard_row_histogram *histogram, int64_t row) {
     return histogram->tripled ? (row >> histogram->shift) / 3 : row >> histogram->shift;

@@ -4,6 +4,10 @@
 
 enum { LENGTHS_AT_ONCE = 1 << 12 };
 
+typedef struct {
+    int64_t first, count;
+} entry_span;
+
 /* Adds the lengths of the rows in [first, end) to their buckets. */
 static shard_status count_entries(const shard_input *input, int64_t first, int64_t end,
                                   shard_row_histogram *histogram) {
@@ -29,7 +33,7 @@ static shard_status balance_lengths(const shard_input *input, shard_comm *comm, 
 
 /* Collective. Finds how many entries this rank's rows hold, and how many come before them. */
 static shard_status locate_entries(const shard_input *input, shard_comm *comm, shard_layout **layout,
-                                   shard_entry_run *run) {
+                                   entry_span *run) {
     shard_status status = SHARD_OK;
     if (*layout) {
         shard_row_histogram one_bucket = {.shift = 63, .entries = &run->count};
@@ -47,7 +51,7 @@ static shard_status locate_entries(const shard_input *input, shard_comm *comm, s
 
 shard_status shard_read_petsc_rows(shard_input *input, shard_comm *comm, shard_layout **layout, shard_file_rows *rows) {
     const shard_header *header = &input->header;
-    shard_entry_run run = {0};
+    entry_span run = {0};
     if (header->storage == SHARD_STORED_PETSC_SPARSE) {
         SHARD_CHECK(locate_entries(input, comm, layout, &run));
     } else {
@@ -55,6 +59,6 @@ shard_status shard_read_petsc_rows(shard_input *input, shard_comm *comm, shard_l
         run.count = (*layout)->count * header->cols;
     }
     shard_status status = shard_input_alloc_rows(input, *layout, run.count, rows);
-    if (status == SHARD_OK) status = shard_petsc_read_rows(input->source, header, run.first, run.count, rows);
+    if (status == SHARD_OK) status = shard_petsc_read_rows(input->source, header, run.first, run.count, comm->device->threads, rows);
     return shard_agree(comm, status);
 }

@@ -1,157 +1,187 @@
-/* Parsed entries go to the owners of their rows, a block at a time, and are put back in file order there. */
+/* Parsed entries go to the owners of their rows, a run at a time, and are put back in file order there. */
 #include "dist/transport/route.h"
 #include "input.h"
+#include "src/io/tasks.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Entries that have come from one block of the file. */
+/* What a rank is told of the entries that it is about to get from one run. */
 typedef struct {
-    int64_t block, arrival;
-    shard_entry_run run;
-} parcel;
+    int64_t line, count;
+} label;
 
-/* What a rank receives takes the place of the blocks that it has sent, and only the excess needs new memory. */
+/* What a rank receives takes the place of the runs that it has sent, and only the excess needs new memory. */
 typedef struct {
     const shard_layout *layout;
-    shard_scanned *scanned;
-    int64_t sent, refilled; /* blocks, in the order of sending */
-    shard_entry_run hole;   /* what is still free of the last block refilled */
-    parcel *parcels;
-    int64_t count, capacity;
+    shard_entry_list *list;   /* of the rank's own rows */
+    shard_entry_run *leaving; /* the runs with other ranks' rows */
+    int64_t leaving_count, sent, refilled;
+    shard_entry_run hole; /* what is still free of the last run refilled */
+    label *labels;        /* of the run being sent, with their owners */
     int *owners;
 } exchange;
 
-static shard_status balance_entries(shard_comm *comm, int64_t rows, const shard_entries *entries,
+typedef struct {
+    const shard_entry_list *list;
+    shard_row_histogram *histogram;
+    int64_t *counts; /* a histogram's for each part */
+} census;
+
+static void count_part(void *argument, int part, int parts) {
+    const census *job = argument;
+    const shard_entry_list *list = job->list;
+    int64_t *counts = job->counts + part * job->histogram->buckets;
+    const shard_range own = shard_share(list->count, part, parts);
+    for (int64_t i = own.begin; i < own.end; i++)
+        for (shard_entry_run rest = list->runs[i]; rest.count > 0;) {
+            const int64_t bucket = shard_bucket_of(job->histogram, shard_run_row(list->shape, &rest, 0));
+            counts[bucket] += shard_run_cut(list->shape, &rest, (bucket + 1) * shard_bucket_rows(job->histogram)).count;
+        }
+}
+
+static shard_status count_entries(const shard_entry_list *list, int threads, shard_row_histogram *histogram) {
+    const int parts = (int)shard_min(threads, list->count + 1);
+    census job = {list, histogram, NULL};
+    SHARD_CHECK(SHARD_HOST_ALLOC(job.counts, parts * histogram->buckets));
+    shard_run_parts(count_part, &job, parts);
+    for (int part = 0; part < parts; part++)
+        for (int64_t b = 0; b < histogram->buckets; b++)
+            histogram->entries[b] += job.counts[part * histogram->buckets + b];
+    free(job.counts);
+    return SHARD_OK;
+}
+
+static shard_status balance_entries(shard_comm *comm, int64_t rows, const shard_entry_list *list,
                                     shard_layout **layout) {
     if (comm->size == 1) return shard_layout_make(comm, SHARD_OK, rows, layout);
     shard_row_histogram histogram;
-    const shard_status status = shard_histogram_create(comm, rows, &histogram);
-    const shard_entries list = *entries;
-    for (int64_t i = 0; status == SHARD_OK && i < list.count; i++)
-        histogram.entries[shard_bucket_of(&histogram, shard_entry_row(list.shape, shard_entry_at(&list, i)))]++;
+    shard_status status = shard_histogram_create(comm, rows, &histogram);
+    if (status == SHARD_OK) status = count_entries(list, comm->device->threads, &histogram);
     return shard_balance(comm, status, &histogram, layout, &(int64_t){0});
 }
 
-/* Ranks begin at different places in the file. In a sorted file they would otherwise all send to one owner at once. */
-static int64_t round_to_send(const shard_comm *comm, int rank, int64_t step, int64_t rounds) {
-    return (step + rank * rounds / comm->size) % rounds;
+static shard_status set_aside_leaving(exchange *trade) {
+    shard_entry_list *list = trade->list;
+    SHARD_CHECK(SHARD_HOST_ALLOC(trade->labels, trade->layout->comm->size));
+    SHARD_CHECK(SHARD_HOST_ALLOC(trade->owners, trade->layout->comm->size));
+    SHARD_CHECK(SHARD_HOST_ALLOC(trade->leaving, list->count));
+    int64_t staying = 0;
+    for (int64_t i = 0; i < list->count; i++) {
+        const shard_entry_run *run = &list->runs[i];
+        const bool stays = shard_layout_owns(trade->layout, shard_run_row(list->shape, run, 0)) &&
+                           shard_layout_owns(trade->layout, shard_run_row(list->shape, run, run->count - 1));
+        if (stays) list->runs[staying++] = *run;
+        else trade->leaving[trade->leaving_count++] = *run;
+    }
+    list->count = staying;
+    return SHARD_OK;
 }
 
-static shard_entry_run block_to_send(const exchange *trade, int64_t step) {
+/* Ranks begin at different places in their runs. Of a sorted stream they would otherwise all send to one owner. */
+static shard_entry_run run_to_send(const exchange *trade, int64_t step) {
     const shard_comm *comm = trade->layout->comm;
-    return trade->scanned->blocks[round_to_send(comm, comm->rank, step, trade->scanned->rounds)];
+    if (step >= trade->leaving_count) return (shard_entry_run){0};
+    return trade->leaving[(step + comm->rank * trade->leaving_count / comm->size) % trade->leaving_count];
 }
 
-static shard_status find_owners(exchange *trade, shard_entry_run run) {
-    const shard_layout *layout = trade->layout;
-    const shard_entries entries = trade->scanned->entries;
-    SHARD_CHECK(shard_host_resize(run.count, sizeof *trade->owners, (void *)&trade->owners));
-    int owner = 0;
-    for (int64_t i = 0; i < run.count; i++) {
-        const int64_t row = shard_entry_row(entries.shape, shard_entry_at(&entries, run.first + i));
-        if (row < layout->starts[owner] || row >= layout->starts[owner + 1]) owner = shard_layout_owner(layout, row);
-        trade->owners[i] = owner;
+/* Returns the number of owners. */
+static int write_labels(const exchange *trade, shard_entry_run run) {
+    const shard_entry_shape shape = trade->list->shape;
+    int count = 0;
+    for (; run.count > 0; count++) {
+        const int owner = shard_layout_owner(trade->layout, shard_run_row(shape, &run, 0));
+        trade->owners[count] = owner;
+        trade->labels[count] = (label){run.line, shard_run_cut(shape, &run, trade->layout->starts[owner + 1]).count};
     }
-    return SHARD_OK;
+    return count;
 }
 
-/* Finds room for some or all of `count` entries. */
-static shard_status find_room(exchange *trade, int64_t count, shard_entry_run *room) {
-    shard_entries *entries = &trade->scanned->entries;
+static shard_status keep(exchange *trade, shard_entry_run arrived) {
+    const shard_entry_shape shape = trade->list->shape;
     shard_entry_run *hole = &trade->hole;
-    while (hole->count == 0 && trade->refilled < trade->sent) *hole = block_to_send(trade, trade->refilled++);
-    if (hole->count == 0) {
-        SHARD_CHECK(shard_entries_reserve(entries, count));
-        *hole = (shard_entry_run){entries->count, count};
-        entries->count += count;
+    for (int piece = 0; arrived.count > 0; piece++) {
+        if (hole->count == 0 && trade->refilled < trade->sent) *hole = run_to_send(trade, trade->refilled++);
+        if (hole->count == 0) {
+            SHARD_CHECK(shard_store_reserve(trade->list->stores, arrived.count));
+            *hole = shard_store_take(trade->list->stores, arrived.count);
+        }
+        shard_entry_run room = shard_run_split(shape, hole, shard_min(arrived.count, hole->count));
+        memcpy(room.words, shard_run_split(shape, &arrived, room.count).words,
+               (size_t)room.count * shard_entry_bytes(shape));
+        room.line = arrived.line;
+        room.piece = piece;
+        SHARD_CHECK(shard_entry_list_add(trade->list, room));
     }
-    *room = (shard_entry_run){hole->first, count < hole->count ? count : hole->count};
-    *hole = (shard_entry_run){hole->first + room->count, hole->count - room->count};
     return SHARD_OK;
 }
 
-static shard_status keep(exchange *trade, int64_t block, const char *items, int64_t count) {
-    const shard_entries *entries = &trade->scanned->entries;
-    const size_t bytes = shard_entry_bytes(entries->shape);
-    for (shard_entry_run room; count > 0; count -= room.count, items += (size_t)room.count * bytes) {
-        SHARD_CHECK(find_room(trade, count, &room));
-        memcpy(shard_entry_at(entries, room.first), items, (size_t)room.count * bytes);
-        if (trade->count == trade->capacity) {
-            SHARD_CHECK(shard_host_resize(2 * trade->count + 1, sizeof *trade->parcels, (void *)&trade->parcels));
-            trade->capacity = 2 * trade->count + 1;
-        }
-        trade->parcels[trade->count] = (parcel){block, trade->count, room};
-        trade->count++;
-    }
+static shard_status list_peers(const shard_peers *like, const label *labels, shard_peers *out) {
+    SHARD_CHECK(shard_peers_alloc(like->count, out));
+    for (int peer = 0; peer < like->count; peer++) shard_peers_add(out, like->ranks[peer], labels[peer].count);
     return SHARD_OK;
 }
 
 /* Collective. `kept` carries this rank's failure to keep what it got, which the others learn of in the next step. */
-static shard_status trade_block(exchange *trade, shard_status *kept) {
+static shard_status trade_run(exchange *trade, int64_t step, shard_status *kept) {
     shard_comm *comm = trade->layout->comm;
-    const shard_entries *entries = &trade->scanned->entries;
-    const size_t bytes = shard_entry_bytes(entries->shape);
-    const int64_t step = trade->sent++;
-    const shard_entry_run run = block_to_send(trade, step);
-    shard_route route = {0};
-    char *items = NULL;
-    shard_status status = *kept == SHARD_OK ? find_owners(trade, run) : *kept;
-    SHARD_TRY(shard_route_create(comm, status, run.count, trade->owners, &route));
-    SHARD_TRY(shard_route_send(&route, SHARD_OK, bytes, shard_entry_at(entries, run.first), (void *)&items));
-    const shard_peers *from = &route.from;
-    for (int i = 0; i < from->count && *kept == SHARD_OK; i++) {
-        const int64_t round = round_to_send(comm, from->ranks[i], step, trade->scanned->rounds);
-        *kept = keep(trade, round * comm->size + from->ranks[i], items + (size_t)from->starts[i] * bytes,
-                     from->starts[i + 1] - from->starts[i]);
-    }
+    const shard_entry_shape shape = trade->list->shape;
+    const shard_entry_run run = run_to_send(trade, step);
+    shard_route owners = {0}, entries = {.comm = comm};
+    label *labels = NULL;
+    shard_word *words = NULL;
+    shard_status status = SHARD_OK;
+    SHARD_TRY(shard_route_create(comm, *kept, write_labels(trade, run), trade->owners, &owners));
+    SHARD_TRY(shard_route_send(&owners, SHARD_OK, sizeof *labels, trade->labels, (void *)&labels));
+    status = list_peers(&owners.to, trade->labels, &entries.to);
+    if (status == SHARD_OK) status = list_peers(&owners.from, labels, &entries.from);
+    SHARD_TRY(shard_route_send(&entries, status, shard_entry_bytes(shape), run.words, (void *)&words));
+    trade->sent += run.count > 0;
+    for (int i = 0; i < entries.from.count && *kept == SHARD_OK; i++)
+        *kept = keep(trade, (shard_entry_run){.words = words + entries.from.starts[i] * shard_entry_words(shape),
+                                              .count = labels[i].count,
+                                              .line = labels[i].line});
 done:
-    free(items);
-    shard_route_free(&route);
+    free(labels);
+    free(words);
+    shard_route_free(&owners);
+    shard_route_free(&entries);
     return status;
 }
 
-static int compare_parcels(const void *a, const void *b) {
-    const parcel *left = a, *right = b;
-    const int64_t difference =
-        left->block != right->block ? left->block - right->block : left->arrival - right->arrival;
+static int compare_runs(const void *a, const void *b) {
+    const shard_entry_run *left = a, *right = b;
+    const int64_t difference = left->line != right->line ? left->line - right->line : left->piece - right->piece;
     return (difference > 0) - (difference < 0);
 }
 
-static shard_status list_in_file_order(const exchange *trade) {
-    shard_scanned *scanned = trade->scanned;
-    SHARD_CHECK(shard_host_resize(trade->count, sizeof *scanned->blocks, (void *)&scanned->blocks));
-    if (trade->count > 0) qsort(trade->parcels, (size_t)trade->count, sizeof *trade->parcels, compare_parcels);
-    for (int64_t i = 0; i < trade->count; i++) scanned->blocks[i] = trade->parcels[i].run;
-    scanned->rounds = trade->count;
-    return SHARD_OK;
-}
-
-/* Collective. Replaces a rank's blocks by those that hold its own rows. */
-static shard_status send_to_owners(const shard_layout *layout, shard_scanned *scanned) {
-    exchange trade = {.layout = layout, .scanned = scanned};
-    shard_status status = SHARD_OK, kept = SHARD_OK;
-    while (trade.sent < scanned->rounds) SHARD_TRY(trade_block(&trade, &kept));
-    status = shard_agree(layout->comm, kept == SHARD_OK ? list_in_file_order(&trade) : kept);
+/* Collective. Replaces a rank's runs by those that hold its own rows. */
+static shard_status send_to_owners(const shard_layout *layout, shard_entry_list *list) {
+    exchange trade = {.layout = layout, .list = list};
+    shard_status status = set_aside_leaving(&trade), kept = SHARD_OK;
+    int64_t steps = trade.leaving_count;
+    SHARD_TRY(shard_allreduce(layout->comm, status, &steps, 1, MPI_INT64_T, MPI_MAX));
+    for (int64_t step = 0; step < steps; step++) SHARD_TRY(trade_run(&trade, step, &kept));
+    SHARD_TRY(shard_agree(layout->comm, kept));
+    if (list->count > 0) qsort(list->runs, (size_t)list->count, sizeof *list->runs, compare_runs);
 done:
-    free(trade.parcels);
+    free(trade.leaving);
+    free(trade.labels);
     free(trade.owners);
     return status;
 }
 
 shard_status shard_read_text_rows(shard_input *input, shard_comm *comm, shard_layout **layout, shard_file_rows *rows) {
     shard_status status = SHARD_OK;
-    shard_scanned scanned = {0};
-    SHARD_TRY(shard_scan_text(input, comm, &scanned));
+    shard_entry_list list = {0};
+    SHARD_TRY(shard_scan_text(input, comm, &list));
     SHARD_TRY(shard_input_check_rows(input, *layout));
-    if (!*layout) SHARD_TRY(balance_entries(comm, input->header.rows, &scanned.entries, layout));
-    if (comm->size > 1) SHARD_TRY(send_to_owners(*layout, &scanned));
-    int64_t entries = 0;
-    for (int64_t i = 0; i < scanned.rounds; i++) entries += scanned.blocks[i].count;
-    status = shard_input_alloc_rows(input, *layout, entries, rows);
-    if (status == SHARD_OK) status = shard_file_rows_collect(rows, &scanned.entries, scanned.blocks, scanned.rounds);
+    if (!*layout) SHARD_TRY(balance_entries(comm, input->header.rows, &list, layout));
+    if (comm->size > 1) SHARD_TRY(send_to_owners(*layout, &list));
+    status = shard_input_alloc_rows(input, *layout, shard_entry_list_entries(&list), rows);
+    if (status == SHARD_OK) status = shard_file_rows_collect(rows, &list, comm->device->threads);
     status = shard_agree(comm, status);
 done:
-    shard_scanned_free(&scanned);
+    shard_entry_list_free(&list);
     return status;
 }

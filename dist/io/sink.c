@@ -1,8 +1,11 @@
 #include "sink.h"
 
+#include "src/io/tasks.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +13,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+enum { ITEMS_A_TASK = 1 << 13 };
 enum { GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 8, GZIP_WRAPPER_BYTES = 32 };
 
 /* Lustre and GPFS keep their clients' caches coherent. Others, as NFS does, may write back whole pages, and so undo
@@ -43,9 +47,7 @@ static shard_status choose_writers(shard_sink *sink) {
 shard_status shard_sink_open(shard_output *output, shard_status status, shard_sink *sink) {
     shard_comm *comm = output->comm;
     *sink = (shard_sink){.output = output, .descriptor = -1};
-    if (status == SHARD_OK)
-        status = shard_host_resize(SHARD_SINK_CHUNK_BYTES + SHARD_SINK_ITEM_BYTES, 1, (void *)&sink->chunk);
-    sink->at = sink->chunk;
+    if (status == SHARD_OK) status = shard_host_resize(SHARD_SINK_CHUNK_BYTES, 1, (void *)&sink->chunk);
     SHARD_CHECK(shard_agree(comm, status));
     SHARD_CHECK(shard_agree(comm, comm->rank == 0 ? shard_output_begin(output, &sink->descriptor) : SHARD_OK));
     if (!output->temporary) return SHARD_OK;
@@ -70,45 +72,76 @@ static void write_out(shard_sink *sink, const char *bytes, int64_t count) {
     }
 }
 
-static shard_status make_room(shard_sink *sink, int64_t bytes) {
-    if (sink->kept && sink->kept_bytes + bytes <= sink->kept_capacity) return SHARD_OK;
-    const int64_t capacity = 2 * sink->kept_bytes + bytes;
-    SHARD_CHECK(shard_host_resize(capacity, 1, (void *)&sink->kept));
-    sink->kept_capacity = capacity;
+static shard_status keep(shard_sink *sink, const char *bytes, int64_t count) {
+    if (!sink->kept || sink->kept_bytes + count > sink->kept_capacity) {
+        const int64_t capacity = 2 * sink->kept_bytes + count;
+        SHARD_CHECK(shard_host_resize(capacity, 1, (void *)&sink->kept));
+        sink->kept_capacity = capacity;
+    }
+    memcpy(sink->kept + sink->kept_bytes, bytes, (size_t)count);
+    sink->kept_bytes += count;
     return SHARD_OK;
 }
 
-static shard_status keep_plain(shard_sink *sink, int64_t bytes) {
-    SHARD_CHECK(make_room(sink, bytes));
-    memcpy(sink->kept + sink->kept_bytes, sink->chunk, (size_t)bytes);
-    sink->kept_bytes += bytes;
-    return SHARD_OK;
-}
-
-/* A gzip file may be many members in a row, so each chunk is one, and ranks compress at once. */
-static shard_status keep_zipped(shard_sink *sink, int64_t bytes) {
-    const uInt room = (uInt)compressBound((uLong)bytes) + GZIP_WRAPPER_BYTES;
-    SHARD_CHECK(make_room(sink, room));
-    z_stream zip = {.next_in = (Bytef *)sink->chunk,
-                    .avail_in = (uInt)bytes,
-                    .next_out = (Bytef *)sink->kept + sink->kept_bytes,
-                    .avail_out = room};
-    int code = deflateInit2(&zip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
-    if (code == Z_OK) code = deflate(&zip, Z_FINISH);
-    sink->kept_bytes += (int64_t)zip.total_out;
-    deflateEnd(&zip);
+/* A gzip file may be many members in a row, so each task's bytes are one, and threads and ranks compress at once. */
+static shard_status zip(char *plain, int64_t *bytes, char *zipped, int64_t room) {
+    z_stream stream = {
+        .next_in = (Bytef *)plain, .avail_in = (uInt)*bytes, .next_out = (Bytef *)zipped, .avail_out = (uInt)room};
+    int code = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL, Z_DEFAULT_STRATEGY);
+    if (code == Z_OK) code = deflate(&stream, Z_FINISH);
+    *bytes = (int64_t)stream.total_out;
+    deflateEnd(&stream);
     return code == Z_STREAM_END ? SHARD_OK : SHARD_FAIL(SHARD_ERR_MEMORY, "out of host memory while zipping");
 }
 
-void shard_sink_flush(shard_sink *sink) {
-    const int64_t bytes = sink->at - sink->chunk;
-    const bool zipped = sink->output->format == SHARD_FILE_MATRIX_MARKET_GZIP, first = sink->output->comm->rank == 0;
-    sink->at = sink->chunk;
-    if (sink->status != SHARD_OK || bytes == 0) return;
-    if (zipped || !first) sink->status = zipped ? keep_zipped(sink, bytes) : keep_plain(sink, bytes);
-    if (!first) return;
-    write_out(sink, zipped ? sink->kept : sink->chunk, zipped ? sink->kept_bytes : bytes);
-    sink->kept_bytes = 0;
+typedef struct {
+    shard_sink *sink;
+    int64_t count;
+    shard_item_writer *writer;
+    const void *job;
+    char *buffers; /* for each thread, its plain bytes and then any zipped ones */
+    int64_t plain_room, zipped_room;
+    pthread_mutex_t lock;
+    pthread_cond_t turn_ended;
+    int64_t turn; /* the task whose bytes go out next */
+} pouring;
+
+static shard_status put_items(void *argument, int64_t task, int lane) {
+    pouring *all = argument;
+    shard_sink *sink = all->sink;
+    const shard_comm *comm = sink->output->comm;
+    const shard_range items = shard_task_items(all->count, ITEMS_A_TASK, task);
+    char *plain = all->buffers + lane * (all->plain_room + all->zipped_room), *zipped = plain + all->plain_room;
+    if (lane == 0 && task > 0)
+        shard_log(comm->context, SHARD_LOG_PROGRESS, "writing %s: %.0f %%", sink->output->path,
+                  100.0 * (double)items.begin / (double)all->count);
+    int64_t bytes = all->writer(all->job, items, plain) - plain;
+    const shard_status made = all->zipped_room ? zip(plain, &bytes, zipped, all->zipped_room) : SHARD_OK;
+    const char *ready = all->zipped_room ? zipped : plain;
+
+    pthread_mutex_lock(&all->lock);
+    while (all->turn != task) pthread_cond_wait(&all->turn_ended, &all->lock);
+    if (sink->status == SHARD_OK) sink->status = made;
+    if (comm->rank == 0) write_out(sink, ready, bytes);
+    else if (sink->status == SHARD_OK) sink->status = keep(sink, ready, bytes);
+    const shard_status status = sink->status;
+    all->turn++;
+    pthread_cond_broadcast(&all->turn_ended);
+    pthread_mutex_unlock(&all->lock);
+    return status;
+}
+
+void shard_sink_put(shard_sink *sink, int threads, int64_t count, shard_item_writer *writer, const void *job) {
+    if (sink->status != SHARD_OK || count == 0) return;
+    const int64_t tasks = shard_tasks_for(count, ITEMS_A_TASK);
+    pouring all = {sink, count, writer, job, .plain_room = shard_min(count, ITEMS_A_TASK) * SHARD_SINK_ITEM_BYTES,
+                   .lock = PTHREAD_MUTEX_INITIALIZER, .turn_ended = PTHREAD_COND_INITIALIZER};
+    if (sink->output->format == SHARD_FILE_MATRIX_MARKET_GZIP)
+        all.zipped_room = (int64_t)compressBound((uLong)all.plain_room) + GZIP_WRAPPER_BYTES;
+    sink->status =
+        shard_host_resize(shard_min(threads, tasks), (size_t)(all.plain_room + all.zipped_room), (void *)&all.buffers);
+    if (sink->status == SHARD_OK) sink->status = shard_run_tasks(threads, tasks, put_items, &all);
+    free(all.buffers);
 }
 
 static shard_status write_in_place(shard_sink *sink) {
@@ -150,7 +183,6 @@ static shard_status write_for_others(shard_sink *sink) {
 }
 
 void shard_sink_end_section(shard_sink *sink) {
-    shard_sink_flush(sink);
     sink->status = shard_agree(sink->output->comm, sink->status);
     if (sink->status != SHARD_OK) return;
     const bool first = sink->output->comm->rank == 0;

@@ -5,9 +5,10 @@
 #ifndef SHARD_DIST_IO_SINK_H
 #define SHARD_DIST_IO_SINK_H
 
+#include "kernels/cpu/parallel.h"
 #include "output.h"
 
-enum { SHARD_SINK_ITEM_BYTES = 256, SHARD_SINK_CHUNK_BYTES = 1 << 18 };
+enum { SHARD_SINK_ITEM_BYTES = 128, SHARD_SINK_CHUNK_BYTES = 1 << 18 };
 
 typedef struct {
     shard_output *output;
@@ -15,7 +16,7 @@ typedef struct {
     int descriptor;
     bool in_place;      /* every rank writes its own bytes */
     bool has_own_cache; /* and rank 0 cannot flush them */
-    char *chunk, *at;   /* at least SHARD_SINK_ITEM_BYTES are free at `at` */
+    char *chunk;        /* for what other ranks send */
     char *kept;
     int64_t kept_bytes, kept_capacity;
     int64_t written; /* by rank 0, or before its place in the file */
@@ -24,13 +25,11 @@ typedef struct {
 /* Collective. shard_sink_close() must follow, even after a failure. */
 shard_status shard_sink_open(shard_output *output, shard_status status, shard_sink *sink);
 
-void shard_sink_flush(shard_sink *sink);
+/* Writes `items` at `at`, in up to SHARD_SINK_ITEM_BYTES each, and returns their end. It runs on any thread. */
+typedef char *shard_item_writer(const void *job, shard_range items, char *at);
 
-/* Takes in the item that was written from `sink->at` to `end`. */
-static inline void shard_sink_advance(shard_sink *sink, char *end) {
-    sink->at = end;
-    if (end - sink->chunk >= SHARD_SINK_CHUNK_BYTES) shard_sink_flush(sink);
-}
+/* Adds `count` items, which `threads` threads format and compress. The bytes do not depend on their number. */
+void shard_sink_put(shard_sink *sink, int threads, int64_t count, shard_item_writer *writer, const void *job);
 
 /* Collective. */
 void shard_sink_end_section(shard_sink *sink);

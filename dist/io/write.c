@@ -12,25 +12,42 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROWS_BETWEEN_PROGRESS = 1 << 16 };
+/* Some of an array's values. */
+typedef struct {
+    shard_type type;
+    const void *values;
+    int64_t first, stride;
+} value_line;
+
+typedef struct {
+    int index_bytes;
+    const int64_t *values;
+} integer_line;
+
+typedef struct {
+    const shard_dist_matrix *a;
+    const shard_host_rows *rows;
+} own_entries;
+
+static char *copy_characters(const void *text, shard_range items, char *at) {
+    memcpy(at, (const char *)text + items.begin, (size_t)(items.end - items.begin));
+    return at + (items.end - items.begin);
+}
 
 static void put_text(shard_sink *sink, const char *text) {
-    for (; *text; text++) {
-        *sink->at = *text;
-        shard_sink_advance(sink, sink->at + 1);
-    }
+    shard_sink_put(sink, 1, (int64_t)strlen(text), copy_characters, text);
 }
 
 /* `entries` is negative for an array. */
 static void put_banner(shard_sink *sink, shard_type type, int64_t rows, int64_t cols, int64_t entries) {
     if (sink->output->comm->rank > 0) return;
-    char text[SHARD_SINK_ITEM_BYTES];
+    char text[256];
     const int length =
         snprintf(text, sizeof text, "%%%%MatrixMarket matrix %s %s general\n%" PRId64 " %" PRId64,
                  entries < 0 ? "array" : "coordinate", shard_is_complex(type) ? "complex" : "real", rows, cols);
     if (entries >= 0) snprintf(text + length, sizeof text - (size_t)length, " %" PRId64, entries);
+    memcpy(text + strlen(text), "\n", sizeof "\n");
     put_text(sink, text);
-    put_text(sink, "\n");
 }
 
 /* Single precision is written as the double that it equals, which any reader gets back exactly. */
@@ -45,46 +62,70 @@ static inline char *print_value(char *at, shard_type type, const void *values, i
     return at;
 }
 
-static void put_coordinates(shard_sink *sink, const shard_dist_matrix *a, const shard_host_rows *rows) {
-    put_banner(sink, a->type, a->rows->global, a->columns->global, a->entries);
-    for (int64_t i = 0; i < rows->rows && sink->status == SHARD_OK; i++) {
+static char *print_values(const void *job, shard_range items, char *at) {
+    const value_line line = *(const value_line *)job;
+    for (int64_t i = items.begin; i < items.end; i++)
+        at = print_value(at, line.type, line.values, line.first + i * line.stride);
+    return at;
+}
+
+static char *print_entries(const void *job, shard_range items, char *at) {
+    const shard_dist_matrix *a = ((const own_entries *)job)->a;
+    const shard_host_rows rows = *((const own_entries *)job)->rows;
+    for (int64_t k = items.begin, i = shard_block_of(rows.offsets, (int)rows.rows, k); k < items.end; i++) {
         char row[SHARD_NUMBER_BYTES] = {0};
         const ptrdiff_t length = shard_print_integer(row, a->rows->first + i + 1) - row;
         row[length] = ' ';
-        for (int64_t k = rows->offsets[i]; k < rows->offsets[i + 1]; k++) {
-            memcpy(sink->at, row, sizeof row);
-            char *at = shard_print_integer(sink->at + length + 1, rows->columns[k] + 1);
+        for (const int64_t end = shard_min(rows.offsets[i + 1], items.end); k < end; k++) {
+            memcpy(at, row, sizeof row);
+            at = shard_print_integer(at + length + 1, rows.columns[k] + 1);
             *at++ = ' ';
-            shard_sink_advance(sink, print_value(at, a->type, rows->values, k));
+            at = print_value(at, a->type, rows.values, k);
         }
-        if ((i + 1) % ROWS_BETWEEN_PROGRESS == 0)
-            shard_log(a->comm->context, SHARD_LOG_PROGRESS, "writing %s: %.0f %%", sink->output->path,
-                      100.0 * (double)i / (double)rows->rows);
     }
+    return at;
 }
 
-static void put_binary_integers(shard_sink *sink, int index_bytes, const int64_t *values, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        shard_sink_advance(sink, shard_petsc_put_integer(sink->at, index_bytes, values[i]));
+static void put_coordinates(shard_sink *sink, const shard_dist_matrix *a, const shard_host_rows *rows) {
+    put_banner(sink, a->type, a->rows->global, a->columns->global, a->entries);
+    shard_sink_put(sink, a->comm->device->threads, a->local_entries, print_entries, &(own_entries){a, rows});
 }
 
-static char *encode_value(char *at, shard_type type, const void *values, int64_t i) {
-    const shard_scalar value = shard_value_at(type, values, i);
-    at = shard_petsc_put_real(at, value.re);
-    return shard_is_complex(type) ? shard_petsc_put_real(at, value.im) : at;
+static char *encode_integers(const void *job, shard_range items, char *at) {
+    const integer_line line = *(const integer_line *)job;
+    for (int64_t i = items.begin; i < items.end; i++)
+        at = shard_petsc_put_integer(at, line.index_bytes, line.values[i]);
+    return at;
+}
+
+/* The integers are offsets. */
+static char *encode_lengths(const void *job, shard_range items, char *at) {
+    const integer_line line = *(const integer_line *)job;
+    for (int64_t i = items.begin; i < items.end; i++)
+        at = shard_petsc_put_integer(at, line.index_bytes, line.values[i + 1] - line.values[i]);
+    return at;
+}
+
+static char *encode_values(const void *job, shard_range items, char *at) {
+    const value_line line = *(const value_line *)job;
+    for (int64_t i = items.begin; i < items.end; i++) {
+        const shard_scalar value = shard_value_at(line.type, line.values, line.first + i * line.stride);
+        at = shard_petsc_put_real(at, value.re);
+        if (shard_is_complex(line.type)) at = shard_petsc_put_real(at, value.im);
+    }
+    return at;
 }
 
 static void put_petsc_matrix(shard_sink *sink, const shard_dist_matrix *a, const shard_host_rows *rows) {
     const int64_t header[] = {SHARD_PETSC_MATRIX, a->rows->global, a->columns->global, a->entries};
     const int width = header[1] > INT32_MAX || header[2] > INT32_MAX || header[3] > INT32_MAX ? 8 : 4;
-    if (a->comm->rank == 0) put_binary_integers(sink, width, header, 4);
-    for (int64_t i = 0; i < rows->rows; i++)
-        put_binary_integers(sink, width, &(int64_t){rows->offsets[i + 1] - rows->offsets[i]}, 1);
+    const int threads = a->comm->device->threads;
+    if (a->comm->rank == 0) shard_sink_put(sink, 1, 4, encode_integers, &(integer_line){width, header});
+    shard_sink_put(sink, threads, rows->rows, encode_lengths, &(integer_line){width, rows->offsets});
     shard_sink_end_section(sink);
-    put_binary_integers(sink, width, rows->columns, a->local_entries);
+    shard_sink_put(sink, threads, a->local_entries, encode_integers, &(integer_line){width, rows->columns});
     shard_sink_end_section(sink);
-    for (int64_t k = 0; k < a->local_entries; k++)
-        shard_sink_advance(sink, encode_value(sink->at, a->type, rows->values, k));
+    shard_sink_put(sink, threads, a->local_entries, encode_values, &(value_line){a->type, rows->values, 0, 1});
 }
 
 static shard_status write_matrix(shard_output *output, shard_status status, const shard_dist_matrix *a) {
@@ -123,11 +164,12 @@ static void put_vectors(shard_sink *sink, const shard_layout *layout, const shar
     if (!binary) put_banner(sink, vectors->type, layout->global, vectors->cols, -1);
     for (int64_t j = 0; j < vectors->cols; j++) {
         if (j > 0) shard_sink_end_section(sink);
-        if (binary && layout->comm->rank == 0) put_binary_integers(sink, layout->global > INT32_MAX ? 8 : 4, header, 2);
-        for (int64_t i = 0; i < vectors->rows; i++) {
-            const int64_t place = shard_packed_place(vectors, i, j);
-            shard_sink_advance(sink, (binary ? encode_value : print_value)(sink->at, vectors->type, packed, place));
-        }
+        if (binary && layout->comm->rank == 0)
+            shard_sink_put(sink, 1, 2, encode_integers, &(integer_line){layout->global > INT32_MAX ? 8 : 4, header});
+        const int64_t first = shard_packed_place(vectors, 0, j);
+        const value_line column = {vectors->type, packed, first, shard_packed_place(vectors, 1, j) - first};
+        shard_sink_put(sink, layout->comm->device->threads, vectors->rows, binary ? encode_values : print_values,
+                       &column);
     }
 }
 

@@ -1,9 +1,9 @@
 /** Reading and writing matrices and vectors in parallel. <shard/dist.h> has the rules for all calls.
  *
  *  Input is Matrix Market or Octave's text, plain or gzipped, or PETSc binary; vectors may also be bare lists or
- *  tables of numbers. It is told by its contents, and may come through a pipe. Any number of ranks reads the same bits,
- * and writes the same text. Paths are rank 0's. A fault in a file gives SHARD_ERR_INPUT, with the file, the line and
- * the cause in the message.
+ *  tables of numbers. It is told by its contents, and may come through a pipe. Any number of ranks and threads reads
+ *  the same bits, and writes the same text. Paths are rank 0's. A fault in a file gives SHARD_ERR_INPUT, with the file,
+ *  the line and the cause in the message.
  *
  *  Vectors are the columns of a shard_dense, which holds the rank's rows of them on the back end or the host. */
 #ifndef SHARD_IO_H
@@ -71,6 +71,10 @@ SHARD_API shard_status shard_input_open(shard_comm *comm, const char *path, shar
 
 /** Local. */
 SHARD_API shard_status shard_input_describe(const shard_input *input, shard_input_info *info);
+
+/** Does the part of shard_input_read_matrix() that needs only the host, with the threads of the input's context. A
+ *  program can so read while its GPU starts. The rows wait in the input for that call. Collective. */
+SHARD_API shard_status shard_input_load(shard_input *input);
 
 /** The rest of shard_read_matrix().
  *  @param[in] comm For the matrix: the input's, or one with the same ranks and another context. */

@@ -11,21 +11,24 @@ typedef union {
     } narrow;
     int64_t index;
     double number;
+    void *link;
 } shard_word;
 
 typedef struct {
     bool wide, is_complex;
 } shard_entry_shape;
 
-typedef struct {
-    shard_entry_shape shape;
-    shard_word *words;
-    int64_t count, capacity;
-} shard_entries;
+/* Real values and 32-bit indices. The hottest loops are compiled once more for it. */
+#define SHARD_USUAL_SHAPE ((shard_entry_shape){false, false})
 
-/* Consecutive entries of such a list. */
+static inline bool shard_is_usual_shape(shard_entry_shape shape) { return !shape.wide && !shape.is_complex; }
+
+/* Consecutive entries. */
 typedef struct {
-    int64_t first, count;
+    shard_word *words;
+    int64_t count;
+    /* Its place in file order: the lines before its block, and then its number if that block's run was split. */
+    int64_t line, piece;
 } shard_entry_run;
 
 static inline int shard_entry_words(shard_entry_shape shape) { return 2 + shape.wide + shape.is_complex; }
@@ -34,8 +37,8 @@ static inline size_t shard_entry_bytes(shard_entry_shape shape) {
     return (size_t)shard_entry_words(shape) * sizeof(shard_word);
 }
 
-static inline shard_word *shard_entry_at(const shard_entries *entries, int64_t i) {
-    return entries->words + i * shard_entry_words(entries->shape);
+static inline shard_word *shard_entry_at(shard_entry_shape shape, const shard_entry_run *run, int64_t i) {
+    return run->words + i * shard_entry_words(shape);
 }
 
 static inline int64_t shard_entry_row(shard_entry_shape shape, const shard_word *entry) {
@@ -66,16 +69,20 @@ static inline void shard_entry_copy(shard_entry_shape shape, shard_word *to, con
     if (shape.wide && shape.is_complex) to[3] = from[3];
 }
 
-shard_entries shard_entries_for(const shard_header *header);
-/* Makes room for `more` entries. Memory that is never written costs nothing. */
-shard_status shard_entries_reserve(shard_entries *entries, int64_t more);
-void shard_entries_free(shard_entries *entries);
+static inline int64_t shard_run_row(shard_entry_shape shape, const shard_entry_run *run, int64_t i) {
+    return shard_entry_row(shape, shard_entry_at(shape, run, i));
+}
 
-/* Finishes the entries from `first` on, which follow `ordinal` others in the file: gives an array's values their
- * positions, and puts its mirror image after each entry that has one, in room that parsing reserved. */
-void shard_entries_expand(shard_entries *entries, int64_t first, const shard_header *header, int64_t ordinal);
+/* Removes the first `count` entries of a run, and returns them. */
+static inline shard_entry_run shard_run_split(shard_entry_shape shape, shard_entry_run *run, int64_t count) {
+    const shard_entry_run front = {.words = run->words, .count = count};
+    run->words = shard_entry_at(shape, run, count);
+    run->count -= count;
+    return front;
+}
 
-/* Appends zeros on the diagonal, which a skew-symmetric array leaves out. */
-shard_status shard_entries_add_diagonal(shard_entries *entries, int64_t rows);
+/* Finishes entries that follow `ordinal` others in the file: gives an array's values their positions, and puts its
+ * mirror image after each entry that has one, in room that parsing reserved. */
+void shard_run_expand(shard_entry_shape shape, shard_entry_run *run, const shard_header *header, int64_t ordinal);
 
 #endif

@@ -87,7 +87,7 @@ static __attribute__((cold)) shard_status fail_row_length(const shard_header *he
                       values, header->named_rows ? " after its row's name" : "", header->cols);
 }
 
-static __attribute__((cold)) shard_status fail_extra_entries(const shard_header *header) {
+__attribute__((cold)) shard_status shard_fail_extra_entries(const shard_header *header) {
     return SHARD_FAIL(SHARD_ERR_INPUT, "there are more entries than the %" PRId64 " that %s declares", header->entries,
                       shard_header_declarer(header));
 }
@@ -114,7 +114,7 @@ static __attribute__((noinline)) shard_status take_named_row(const char *at, con
 
 static shard_status take_list_row(const char **at, const char *text_end, const shard_header *header,
                                   shard_entry_shape shape, shard_word *entry, const shard_tally *tally) {
-    if (tally->entries == header->entries) return fail_extra_entries(header);
+    if (tally->entries == header->entries) return shard_fail_extra_entries(header);
     if (header->named_rows) return take_named_row(*at, text_end, header, shape, entry);
     int64_t taken = 0;
     for (; taken < header->cols && !shard_ends_data(**at); taken++, entry += shard_entry_words(shape)) {
@@ -151,7 +151,7 @@ static __attribute__((cold)) shard_status fail_extra_words(const shard_header *h
 
 static inline shard_status take_entry(const char **at, const char *text_end, const shard_header *header,
                                       shard_entry_shape shape, shard_word *entry, shard_tally *tally) {
-    if (tally->entries == header->entries) return fail_extra_entries(header);
+    if (tally->entries == header->entries) return shard_fail_extra_entries(header);
     int64_t row = 0, col = 0;
     shard_word *value = entry + shard_entry_value_word(shape);
     if (header->indices > 0) SHARD_CHECK(take_index(at, "row index", header->rows, &row));
@@ -176,14 +176,14 @@ static const char *end_of_line(const char *at, shard_text text) {
 }
 
 shard_status shard_parse_block(const shard_header *header, shard_text text, shard_tally *tally,
-                               shard_entries *entries) {
+                               shard_entry_store *store, shard_entry_run *run) {
     const shard_header file = *header; /* copies, which the entries cannot alias */
-    const shard_entry_shape shape = entries->shape;
+    const shard_entry_shape shape = store->shape;
     const bool list = file.storage == SHARD_STORED_LIST;
     const int64_t per_line = list ? file.cols : 1, least_bytes = list ? 2 : 2 * (file.indices + file.parts);
     const int64_t most_entries = (text.end - text.begin) / least_bytes + 1;
-    SHARD_CHECK(shard_entries_reserve(entries, file.symmetry == SHARD_FILE_GENERAL ? most_entries : 2 * most_entries));
-    shard_word *entry = shard_entry_at(entries, entries->count);
+    SHARD_CHECK(shard_store_reserve(store, file.symmetry == SHARD_FILE_GENERAL ? most_entries : 2 * most_entries));
+    shard_word *entry = store->next;
     shard_tally seen = *tally;
     shard_status status = SHARD_OK;
     for (const char *line = text.begin; line < text.end && status == SHARD_OK;) {
@@ -203,7 +203,7 @@ shard_status shard_parse_block(const shard_header *header, shard_text text, shar
         if (next - line > SHARD_LINE_LIMIT) status = shard_fail_long_line();
         line = next;
     }
-    entries->count += seen.entries - tally->entries;
+    *run = (shard_entry_run){.words = store->next, .count = seen.entries - tally->entries};
     *tally = seen;
     return status;
 }

@@ -2,7 +2,7 @@
 #ifndef SHARD_IO_PARSE_H
 #define SHARD_IO_PARSE_H
 
-#include "entries.h"
+#include "runs.h"
 
 /* All that parsing needs to know of the text before. */
 typedef struct {
@@ -11,8 +11,12 @@ typedef struct {
     int64_t valued_line;            /* the first of a pattern that has a value all the same, or 0 */
 } shard_tally;
 
-/* Appends the entries in `text`, unexpanded. After a failure, `tally->lines` is the line at fault. */
-shard_status shard_parse_block(const shard_header *header, shard_text text, shard_tally *tally, shard_entries *entries);
+/* Gives the entries in `text`, unexpanded, in room that is reserved in the store but not yet taken. After a failure,
+ * `tally->lines` is the line at fault. */
+shard_status shard_parse_block(const shard_header *header, shard_text text, shard_tally *tally,
+                               shard_entry_store *store, shard_entry_run *run);
+
+shard_status shard_fail_extra_entries(const shard_header *header);
 
 /* Adds the tally of a block that was parsed from {0}. If the block does not fit what came before, this returns false
  * and changes nothing; parsing the block from `tally` then finds the line and the cause. */

@@ -1,10 +1,13 @@
 #include "petsc.h"
 
+#include "src/matrix/ints.h"
+#include "tasks.h"
+
 #include <endian.h>
 #include <inttypes.h>
 #include <string.h>
 
-enum { CHUNK_BYTES = 1 << 16, LARGEST_CLASS = SHARD_PETSC_MATRIX + 1000 };
+enum { CHUNK_BYTES = 1 << 16, ENTRIES_A_TASK = 1 << 19, LARGEST_CLASS = SHARD_PETSC_MATRIX + 1000 };
 
 static int64_t get_integer(const char *from, int index_bytes) {
     uint64_t wide = 0;
@@ -173,22 +176,39 @@ static shard_status read_reals(const shard_source *source, int64_t offset, int64
     return SHARD_OK;
 }
 
-static shard_status read_sparse_rows(const shard_source *source, const shard_header *header, int64_t first_entry,
-                                     int64_t entries, shard_file_rows *rows) {
-    const int width = header->petsc.index_bytes;
+typedef struct {
+    const shard_source *source;
+    const shard_header *header;
+    shard_range entries; /* of the file */
+    const shard_file_rows *rows;
+} sparse_job;
+
+static shard_status read_entries(void *argument, int64_t task, int lane) {
+    (void)lane;
+    const sparse_job *job = argument;
+    const shard_header *header = job->header;
+    const int width = header->petsc.index_bytes, parts = job->rows->parts;
     const int64_t columns = header->offset + header->rows * width, values = columns + header->entries * width;
+    const shard_range own = shard_task_items(job->entries.end - job->entries.begin, ENTRIES_A_TASK, task);
+    const int64_t first = job->entries.begin + own.begin, count = own.end - own.begin;
+    int64_t bad = -1;
+    SHARD_CHECK(read_integers(job->source, width, columns + first * width, count,
+                              shard_ints_from(job->rows->columns, own.begin), header->cols - 1, &bad));
+    if (bad >= 0)
+        return SHARD_FAIL(SHARD_ERR_INPUT, "entry %" PRId64 ", counting from 0, lies outside the %" PRId64 " columns",
+                          first + bad, header->cols);
+    return read_reals(job->source, values + first * parts * 8, count * parts, job->rows->values + own.begin * parts);
+}
+
+static shard_status read_sparse_rows(const shard_source *source, const shard_header *header, int64_t first_entry,
+                                     int64_t entries, int threads, shard_file_rows *rows) {
     SHARD_CHECK(shard_petsc_read_lengths(source, header, rows->first_row, rows->rows, rows->offsets + 1));
     for (int64_t i = 0; i < rows->rows; i++) rows->offsets[i + 1] += rows->offsets[i];
     if (rows->offsets[rows->rows] != entries)
         return SHARD_FAIL(SHARD_ERR_INPUT, "the file changed while it was being read");
-    int64_t bad = -1;
-    SHARD_CHECK(
-        read_integers(source, width, columns + first_entry * width, entries, rows->columns, header->cols - 1, &bad));
-    if (bad >= 0)
-        return SHARD_FAIL(SHARD_ERR_INPUT, "entry %" PRId64 ", counting from 0, lies outside the %" PRId64 " columns",
-                          first_entry + bad, header->cols);
-    SHARD_CHECK(read_reals(source, values + first_entry * rows->parts * 8, entries * rows->parts, rows->values));
-    return shard_file_rows_tidy(rows);
+    sparse_job job = {source, header, {first_entry, first_entry + entries}, rows};
+    SHARD_CHECK(shard_run_tasks(threads, shard_tasks_for(entries, ENTRIES_A_TASK), read_entries, &job));
+    return shard_file_rows_tidy(rows, threads);
 }
 
 static shard_status read_dense_rows(const shard_source *source, const shard_header *header, shard_file_rows *rows) {
@@ -213,7 +233,7 @@ static shard_status read_dense_rows(const shard_source *source, const shard_head
 }
 
 shard_status shard_petsc_read_rows(const shard_source *source, const shard_header *header, int64_t first_entry,
-                                   int64_t entries, shard_file_rows *rows) {
+                                   int64_t entries, int threads, shard_file_rows *rows) {
     if (header->storage == SHARD_STORED_PETSC_DENSE) return read_dense_rows(source, header, rows);
-    return read_sparse_rows(source, header, first_entry, entries, rows);
+    return read_sparse_rows(source, header, first_entry, entries, threads, rows);
 }

@@ -23,7 +23,7 @@ shard_status shard_petsc_check_total(const shard_header *header, int64_t total);
 
 /* Fills allocated rows, which hold `entries` entries and follow `first_entry` others. */
 shard_status shard_petsc_read_rows(const shard_source *source, const shard_header *header, int64_t first_entry,
-                                   int64_t entries, shard_file_rows *rows);
+                                   int64_t entries, int threads, shard_file_rows *rows);
 
 /* These return the end of what they wrote. */
 char *shard_petsc_put_integer(char *to, int index_bytes, int64_t value);

@@ -188,12 +188,26 @@ void shard_source_consume(shard_source *source, const char *end) {
     source->begin = begin;
 }
 
-shard_status shard_source_lines_at(shard_source *source, int64_t offset, size_t bytes, bool at_line_start,
-                                   shard_text *text) {
-    *text = (shard_text){source->buffer, source->buffer};
-    source->position = at_line_start ? offset : offset - 1;
-    source->begin = source->end = 0;
-    source->ended = false;
+shard_text shard_source_take_lines(shard_source *source, char **buffer) {
+    shard_text text = {0};
+    if (shard_source_peek_lines(source, SHARD_BLOCK_BYTES, &text) != SHARD_OK) return text;
+    shard_source_consume(source, text.end);
+    char *given = *buffer;
+    *buffer = source->buffer;
+    memcpy(given, source->buffer + source->begin, source->end - source->begin);
+    source->buffer = given;
+    source->end -= source->begin;
+    source->begin = 0;
+    return text;
+}
+
+shard_status shard_source_lines_at(const shard_source *file, int64_t offset, size_t bytes, bool at_line_start,
+                                   char *buffer, shard_text *text) {
+    shard_source *source = &(shard_source){.descriptor = file->descriptor,
+                                           .identity = file->identity,
+                                           .position = at_line_start ? offset : offset - 1,
+                                           .buffer = buffer};
+    *text = (shard_text){buffer, buffer};
     if (!at_line_start) {
         const shard_text range = shard_source_peek(source, bytes);
         const char *newline = memchr(range.begin, '\n', (size_t)(range.end - range.begin));

@@ -41,11 +41,15 @@ shard_status shard_source_peek_lines(shard_source *source, size_t bytes, shard_t
 /* Consumes what was shown, up to `end`. */
 void shard_source_consume(shard_source *source, const char *end);
 
-/* Plain files only. The lines that start within `bytes` bytes from `offset`, which is past the first byte of a line
- * or, if `at_line_start`, on it. */
-shard_status shard_source_lines_at(shard_source *source, int64_t offset, size_t bytes, bool at_line_start,
-                                   shard_text *text);
-/* Plain files only. */
+/* Consumes the next block of lines, and returns it in `*buffer`, whose SHARD_TEXT_BYTES it trades for its own. There
+ * are none at the end, or after a failure, which peeking then gives. */
+shard_text shard_source_take_lines(shard_source *source, char **buffer);
+
+/* Plain files only, on any thread. Reads into SHARD_TEXT_BYTES at `buffer` the lines that start within `bytes` bytes
+ * from `offset`, which is past the first byte of a line or, if `at_line_start`, on it. */
+shard_status shard_source_lines_at(const shard_source *file, int64_t offset, size_t bytes, bool at_line_start,
+                                   char *buffer, shard_text *text);
+/* Likewise. */
 shard_status shard_source_read_at(const shard_source *source, int64_t offset, size_t bytes, void *to);
 
 /* Puts the file, and the line unless it is 0, before the latest message. */

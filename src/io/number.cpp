@@ -63,7 +63,25 @@ inline __attribute__((always_inline)) std::from_chars_result parse(const char *t
     return __builtin_expect(unusual, 0) ? parse_unusual(text, result, end, value) : result;
 }
 
+// Each step keeps 124 bits or more, so all of them together lose far less than the last of the 64 that are used.
+constexpr shard_power_table make_powers() {
+    shard_power_table table{};
+    for (const int step : {1, -1}) {
+        __uint128_t fraction = __uint128_t{1} << 127;
+        int exponent = -127;
+        for (int decade = 0; decade * step <= SHARD_MOST_DECADES; decade += step) {
+            for (; !(fraction >> 127); exponent--) fraction <<= 1;
+            table.of[decade + SHARD_MOST_DECADES] = {static_cast<uint64_t>(fraction >> 64), exponent + 64};
+            fraction = step > 0 ? (fraction >> 4) * 10 : fraction / 10;
+            exponent += step > 0 ? 4 : 0;
+        }
+    }
+    return table;
+}
+
 } // namespace
+
+constexpr shard_power_table shard_powers_of_ten = make_powers();
 
 const char *shard_parse_real(const char *text, const char *end, double *value) {
     const auto result = parse(text, end, *value);

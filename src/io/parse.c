@@ -1,17 +1,15 @@
 #include "parse.h"
 
-#include "kernels/base/data.h"
-#include "number.h"
-#include "words.h"
+#include "decimal.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 /* These read from *at, which is on a word or at the end of the line's data, and leave it likewise. */
 
-/* For an index that is not in range, or not in plain digits. */
-static __attribute__((cold, noinline)) shard_status check_odd_index(const char *word, const char *role, int64_t size,
-                                                                    int64_t *index) {
+/* For an index that is not in range, or that the short cut declines. */
+static __attribute__((noinline)) shard_status check_odd_index(const char *word, const char *role, int64_t size,
+                                                              int64_t *index) {
     if (!shard_parse_whole(word, index)) return shard_fail_number(word, role, true);
     if (*index == 0)
         return SHARD_FAIL(SHARD_ERR_INPUT, "the %s is 0, but Matrix Market counts from 1: add 1 to 0-based indices",
@@ -20,22 +18,29 @@ static __attribute__((cold, noinline)) shard_status check_odd_index(const char *
     return SHARD_FAIL(SHARD_ERR_INPUT, "the %s %" PRId64 " is beyond the declared size, %" PRId64, role, *index, size);
 }
 
-SHARD_INLINE shard_status take_index(const char **at, const char *role, int64_t size, int64_t *index) {
-    const char *end = shard_parse_count(*at, index);
-    if (!end || (uint64_t)--*index >= (uint64_t)size) {
+/* From the end of a word to the next. */
+SHARD_INLINE const char *skip_gap(const char *end) { return *end == '\n' ? end : shard_skip_blanks(end + 1); }
+
+SHARD_INLINE shard_status take_index(const char **at, const char *text_end, const char *role, int64_t size,
+                                     int64_t *index) {
+    const char *end = shard_parse_plain_count(*at, text_end, index);
+    if (__builtin_expect(!end || (uint64_t)--*index >= (uint64_t)size, 0)) {
         int64_t odd = 0; /* so that `index` can stay in a register */
         SHARD_CHECK(check_odd_index(*at, role, size, &odd));
         *index = odd - 1;
         end = shard_skip_word(*at);
     }
-    *at = shard_skip_blanks(end);
+    *at = skip_gap(end);
     return SHARD_OK;
 }
 
-static inline shard_status take_real(const char **at, const char *text_end, const char *role, double *value) {
-    const char *end = shard_parse_real(*at, text_end, value);
-    if (!end || !shard_ends_word(*end)) return shard_fail_number(*at, role, false);
-    *at = shard_skip_blanks(end);
+SHARD_INLINE shard_status take_real(const char **at, const char *text_end, const char *role, double *value) {
+    const char *end = shard_parse_plain_real(*at, text_end, value);
+    if (__builtin_expect(!end, 0)) {
+        end = shard_parse_real(*at, text_end, value);
+        if (!end || !shard_ends_word(*end)) return shard_fail_number(*at, role, false);
+    }
+    *at = skip_gap(end);
     return SHARD_OK;
 }
 
@@ -70,7 +75,7 @@ SHARD_INLINE shard_status take_complex(const char **at, const char *text_end, sh
 }
 
 /* Two numbers, or one in brackets. */
-static inline shard_status take_parts(const char **at, const char *text_end, shard_word *value) {
+SHARD_INLINE shard_status take_parts(const char **at, const char *text_end, shard_word *value) {
     if (**at == '(') return take_complex(at, text_end, value);
     SHARD_CHECK(take_real(at, text_end, "value", &value[0].number));
     return take_real(at, text_end, "imaginary part", &value[1].number);
@@ -112,7 +117,7 @@ static __attribute__((noinline)) shard_status take_named_row(const char *at, con
     return taken == header->cols ? SHARD_OK : fail_row_length(header, taken);
 }
 
-static shard_status take_list_row(const char **at, const char *text_end, const shard_header *header,
+SHARD_INLINE shard_status take_list_row(const char **at, const char *text_end, const shard_header *header,
                                   shard_entry_shape shape, shard_word *entry, const shard_tally *tally) {
     if (tally->entries == header->entries) return shard_fail_extra_entries(header);
     if (header->named_rows) return take_named_row(*at, text_end, header, shape, entry);
@@ -126,7 +131,7 @@ static shard_status take_list_row(const char **at, const char *text_end, const s
     return fail_row_length(header, taken + shard_count_fields(*at, 0));
 }
 
-static inline shard_status check_triangle(const shard_header *header, int64_t row, int64_t col, const shard_word *value,
+SHARD_INLINE shard_status check_triangle(const shard_header *header, int64_t row, int64_t col, const shard_word *value,
                                           shard_tally *tally) {
     if (row == col) {
         if (header->symmetry != SHARD_FILE_SKEW_SYMMETRIC) return SHARD_OK;
@@ -149,13 +154,13 @@ static __attribute__((cold)) shard_status fail_extra_words(const shard_header *h
                       header->octave ? "header" : "banner", expected, expected == 1 ? "" : "s", word.text);
 }
 
-static inline shard_status take_entry(const char **at, const char *text_end, const shard_header *header,
+SHARD_INLINE shard_status take_entry(const char **at, const char *text_end, const shard_header *header,
                                       shard_entry_shape shape, shard_word *entry, shard_tally *tally) {
     if (tally->entries == header->entries) return shard_fail_extra_entries(header);
     int64_t row = 0, col = 0;
     shard_word *value = entry + shard_entry_value_word(shape);
-    if (header->indices > 0) SHARD_CHECK(take_index(at, "row index", header->rows, &row));
-    if (header->indices > 1) SHARD_CHECK(take_index(at, "column index", header->cols, &col));
+    if (header->indices > 0) SHARD_CHECK(take_index(at, text_end, "row index", header->rows, &row));
+    if (header->indices > 1) SHARD_CHECK(take_index(at, text_end, "column index", header->cols, &col));
     shard_entry_move_to(shape, entry, row, col);
     if (shape.is_complex) {
         SHARD_CHECK(take_parts(at, text_end, value));

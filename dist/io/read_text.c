@@ -175,6 +175,8 @@ shard_status shard_read_text_rows(shard_input *input, shard_comm *comm, shard_la
     shard_status status = SHARD_OK;
     shard_entry_list list = {0};
     SHARD_TRY(shard_scan_text(input, comm, &list));
+    shard_source_close(input->source); /* with its buffers, before the most memory is needed */
+    input->source = NULL;
     SHARD_TRY(shard_input_check_rows(input, *layout));
     if (!*layout) SHARD_TRY(balance_entries(comm, input->header.rows, &list, layout));
     if (comm->size > 1) SHARD_TRY(send_to_owners(*layout, &list));

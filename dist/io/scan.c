@@ -108,12 +108,11 @@ static shard_status scan_round(scan *state) {
 static shard_status prepare(scan *state) {
     const shard_header *header = &state->input->header;
     const int ranks = state->comm->size;
-    const bool dealt = state->input->streamed && ranks > 1;
-    if (dealt) SHARD_CHECK(shard_host_resize(SHARD_TEXT_BYTES, 1, (void *)&state->dealt));
+    if (state->input->streamed && ranks > 1) SHARD_CHECK(shard_host_resize(SHARD_TEXT_BYTES, 1, (void *)&state->dealt));
     SHARD_CHECK(SHARD_HOST_ALLOC(state->summaries, ranks));
     const int64_t share = shard_max(header->entries, 0) / ranks * (header->symmetry == SHARD_FILE_GENERAL ? 1 : 2);
     const shard_parser_options options = {
-        header, state->input->source, dealt ? 1 : state->comm->device->threads, share, show_share, state};
+        header, state->input->source, state->comm->device->threads, share, show_share, state};
     return shard_parser_create(&options, state->out, &state->parser);
 }
 

@@ -73,7 +73,8 @@ SHARD_INLINE const char *shard_parse_plain_real(const char *at, const char *text
     if ((*at == 'e' || *at == 'E') && (at[1] == '-' || at[1] == '+') && shard_is_digit(at[2])) {
         const int sign = at[1] == '-' ? -1 : 1;
         int decades = at[2] - '0';
-        for (at += 3; shard_is_digit(*at) && decades < 100; at++) decades = 10 * decades + (*at - '0');
+        const char *end = at + 5;
+        for (at += 3; shard_is_digit(*at) && at < end; at++) decades = 10 * decades + (*at - '0');
         exponent += sign * decades;
     }
     if (count > MOST_DIGITS || !shard_ends_word(*at) || abs(exponent) > SHARD_MOST_DECADES) return NULL;

@@ -1,6 +1,8 @@
 #include "source.h"
 
+#include "inflater.h"
 #include "kernels/base/buffer.h"
+#include "unzip.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +12,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum {
     STEP_BYTES = 1 << 12,
@@ -21,7 +22,8 @@ enum {
 
 struct shard_source {
     int descriptor;
-    gzFile stream; /* NULL for a plain file */
+    gzFile pipe;              /* or anything else that is no regular file, gzipped or not */
+    shard_unzipper *unzipper; /* of a gzipped regular file */
     shard_file_identity identity;
     int64_t capacity;
     int64_t position; /* in the file, of buffer[begin] */
@@ -59,9 +61,10 @@ static shard_status start_stream(shard_source *source, bool sized) {
     source->identity.bytes = -1;
     if (!sized || __builtin_mul_overflow(source->capacity, BEST_DEFLATE_RATIO, &source->capacity))
         source->capacity = INT64_MAX;
-    source->stream = gzdopen(source->descriptor, "rb");
-    if (!source->stream) return SHARD_FAIL(SHARD_ERR_MEMORY, "out of host memory");
-    gzbuffer(source->stream, STREAM_BUFFER_BYTES);
+    if (sized) return shard_unzipper_create(source->descriptor, &source->unzipper);
+    source->pipe = gzdopen(source->descriptor, "rb");
+    if (!source->pipe) return SHARD_FAIL(SHARD_ERR_MEMORY, "out of host memory");
+    gzbuffer(source->pipe, STREAM_BUFFER_BYTES);
     return SHARD_OK;
 }
 
@@ -95,10 +98,16 @@ shard_status shard_source_open_same(const char *path, shard_file_identity identi
 
 void shard_source_close(shard_source *source) {
     if (!source) return;
-    if (source->stream) gzclose(source->stream);
+    if (source->pipe) gzclose(source->pipe);
     else close(source->descriptor);
+    shard_unzipper_destroy(source->unzipper);
     free(source->buffer);
     free(source);
+}
+
+shard_status shard_source_use_threads(shard_source *source, int threads, bool *used) {
+    *used = false;
+    return source->unzipper ? shard_unzipper_use_threads(source->unzipper, threads, used) : SHARD_OK;
 }
 
 shard_file_identity shard_source_identity(const shard_source *source) { return source->identity; }
@@ -126,17 +135,17 @@ static shard_status read_plain(shard_source *source, size_t bytes, size_t *got) 
     return SHARD_OK;
 }
 
-static shard_status read_stream(shard_source *source, size_t bytes, size_t *got) {
-    const int count = gzread(source->stream, source->buffer + source->end, (unsigned)bytes);
+static shard_status read_pipe(shard_source *source, size_t bytes, size_t *got) {
+    const int count = gzread(source->pipe, source->buffer + source->end, (unsigned)bytes);
     if (count > 0) *got = (size_t)count;
     int code = Z_OK;
-    if (*got < bytes) gzerror(source->stream, &code);
+    if (*got < bytes) gzerror(source->pipe, &code);
     switch (code) {
     case Z_OK: return SHARD_OK;
-    case Z_BUF_ERROR: return SHARD_FAIL(SHARD_ERR_INPUT, "the gzip data is truncated: copy or download the file again");
+    case Z_BUF_ERROR: return shard_fail_truncated_gzip();
     case Z_ERRNO: return SHARD_FAIL(SHARD_ERR_INPUT, "cannot be read: %s", strerror(errno));
     case Z_MEM_ERROR: return SHARD_FAIL(SHARD_ERR_INPUT, "out of host memory while unzipping");
-    default: return SHARD_FAIL(SHARD_ERR_INPUT, "the gzip data is corrupt: copy or download the file again");
+    default: return shard_fail_corrupt_gzip();
     }
 }
 
@@ -149,8 +158,9 @@ static size_t fill(shard_source *source, size_t bytes) {
     source->end = held;
     const size_t wanted = bytes - held < STEP_BYTES ? STEP_BYTES : bytes - held;
     size_t got = 0;
-    if ((source->stream ? read_stream : read_plain)(source, wanted, &got) != SHARD_OK)
-        (void)snprintf(source->failure, sizeof source->failure, "%s", shard_last_error());
+    const shard_status status = source->unzipper ? shard_unzip(source->unzipper, source->buffer + held, wanted, &got)
+ : (source->pipe ? read_pipe : read_plain)(source, wanted, &got);
+    if (status != SHARD_OK) (void)snprintf(source->failure, sizeof source->failure, "%s", shard_last_error());
     source->ended = got < wanted;
     source->end += got;
     return source->end;

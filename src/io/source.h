@@ -28,6 +28,9 @@ shard_status shard_source_open(const char *path, shard_source **out);
 shard_status shard_source_open_same(const char *path, shard_file_identity identity, shard_source **out);
 void shard_source_close(shard_source *source);
 
+/* Lets a gzipped file be unzipped on that many threads from now on, if that gains, as `*used` tells. Call it once. */
+shard_status shard_source_use_threads(shard_source *source, int threads, bool *used);
+
 shard_file_identity shard_source_identity(const shard_source *source);
 /* An upper bound on the bytes that it holds in all, or INT64_MAX. */
 int64_t shard_source_capacity(const shard_source *source);

@@ -34,13 +34,15 @@ struct shard_parser {
     atomic_int_least64_t entries; /* parsed on this rank so far */
     pthread_mutex_t stream_lock;
     int64_t streamed; /* the blocks of this stretch that have their text */
-    bool stream_ended;
+    bool stream_ended, source_has_threads;
 };
 
 shard_status shard_parser_create(const shard_parser_options *options, shard_entry_list *out, shard_parser **parser) {
     SHARD_CHECK(SHARD_HOST_ALLOC(*parser, 1));
     **parser = (shard_parser){.options = *options, .out = out, .stream_lock = PTHREAD_MUTEX_INITIALIZER};
     SHARD_CHECK(SHARD_HOST_ALLOC((*parser)->benches, options->threads));
+    if (options->source)
+        SHARD_CHECK(shard_source_use_threads(options->source, options->threads, &(*parser)->source_has_threads));
     return shard_entry_list_start(options->header, options->threads, options->expected_entries, out);
 }
 
@@ -123,29 +125,45 @@ shard_status shard_parse_range(shard_parser *parser, int64_t begin, int64_t end,
                      summary);
 }
 
-/* Each block keeps its text in the bench of its own number. One thread reads on while the others parse. */
-static shard_status parse_from_stream(void *job, int64_t task, int lane) {
+/* Each block keeps its text in the bench of its own number. */
+static shard_status take_from_stream(shard_parser *parser, text_block **taken) {
+    *taken = NULL;
+    if (parser->stream_ended) return SHARD_OK;
+    text_block *block = &parser->blocks[parser->streamed];
+    workbench *bench = &parser->benches[parser->streamed++];
+    SHARD_CHECK(make_text_room(bench));
+    block->text = shard_source_take_lines(parser->options.source, &bench->text);
+    parser->stream_ended = block->text.begin == block->text.end;
+    if (parser->stream_ended) parser->streamed--;
+    else *taken = block;
+    return SHARD_OK;
+}
+
+/* One thread reads on while the others parse. */
+static shard_status take_and_parse(void *job, int64_t task, int lane) {
     (void)task;
     shard_parser *parser = job;
+    text_block *block = NULL;
     pthread_mutex_lock(&parser->stream_lock);
-    const int64_t index = parser->streamed++;
-    text_block *block = &parser->blocks[index];
-    char **buffer = &parser->benches[index].text;
-    const shard_status status = parser->stream_ended ? SHARD_OK : make_text_room(&parser->benches[index]);
-    if (status == SHARD_OK && !parser->stream_ended) {
-        block->text = shard_source_take_lines(parser->options.source, buffer);
-        parser->stream_ended = block->text.begin == block->text.end;
-    }
-    if (parser->stream_ended) block->state = BLOCK_SOUND;
+    const shard_status status = take_from_stream(parser, &block);
     pthread_mutex_unlock(&parser->stream_lock);
-    return status != SHARD_OK || block->state == BLOCK_SOUND ? status : parse_block(parser, block, block->text, lane);
+    return block ? parse_block(parser, block, block->text, lane) : status;
+}
+
+static shard_status parse_taken(void *job, int64_t index, int lane) {
+    shard_parser *parser = job;
+    return parse_block(parser, &parser->blocks[index], parser->blocks[index].text, lane);
 }
 
 shard_status shard_parse_stream(shard_parser *parser, bool *ended, shard_stretch_summary *summary) {
     const int threads = parser->options.threads;
     SHARD_CHECK(start_stretch(parser, threads, (shard_range){0, 0}));
     parser->streamed = 0;
-    const shard_status status = shard_run_tasks(threads, threads, parse_from_stream, parser);
+    for (int i = 0; parser->source_has_threads && i < threads; i++)
+        SHARD_CHECK(take_from_stream(parser, &(text_block *){NULL}));
+    const shard_status status = parser->source_has_threads
+                                    ? shard_run_tasks(threads, parser->streamed, parse_taken, parser)
+                                    : shard_run_tasks(threads, threads, take_and_parse, parser);
     parser->block_count = parser->streamed;
     *ended = parser->stream_ended;
     return summarise(parser, status, summary);

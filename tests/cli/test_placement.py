@@ -79,6 +79,16 @@ class Gpus(CommandTest):
         self.assertEqual(report["working_ranks"], len(report["gpu_map"]))
         return report
 
+    def test_the_ranks_that_solve_read_the_file_with_all_threads(self) -> None:
+        a = scipy.sparse.diags([-1.0, 4.0, -1.0], [-1, 0, 1], (30, 30))
+        report = self.report(write("a.mtx", a), "--rhs", "ones", "--out", X, "--threads", 2, ranks=3)
+        self.assertLessEqual(residual(a, read_dense(X), np.ones((30, 1))), 1e-8)
+        self.assertEqual((report["backend"], report["ranks"]), ("gpu", 3))
+        self.assertEqual(report["threads"], 6 // report["working_ranks"])
+        A.write_text("%%MatrixMarket matrix coordinate real general\n2 2 1\n1 3 1\n")
+        refused = self.command.run(A, ranks=3)
+        self.assertEqual((refused.returncode, refused.stderr.count("a.mtx: line 3")), (2, 1))
+
     def test_a_profile_sees_the_move_to_the_gpu(self) -> None:
         report = self.solve("--profile", ranks=3)
         moved = report["profile"]["phases"]["assemble"]["host_device_bytes"]
@@ -115,6 +125,13 @@ class MockedGpus(Gpus):
             self.assertEqual(gpus(ranks=8), {"0": "6", "1": "4", "2": "2", "3": "0"})
         with mock.patch.dict(os.environ, SHARD_EMULATOR_DEVICES="2"):
             self.assertEqual(gpus("--share-gpu", ranks=3), {"0": "0", "1": "1", "2": "0"})
+
+    def test_a_file_on_two_gpus(self) -> None:
+        a = scipy.sparse.diags([-1.0, 4.0, -1.0], [-1, 0, 1], (30, 30))
+        with mock.patch.dict(os.environ, SHARD_EMULATOR_DEVICES="2"):
+            report = self.report(write("a.mtx", a), "--out", X, "--threads", 1, ranks=4)
+        self.assertEqual((list(report["gpu_map"]), report["threads"]), (["0", "1"], 2))
+        self.assertLessEqual(residual(a, read_dense(X), a @ exact_solution(30)), 1e-8)
 
     def test_auto_keeps_a_small_problem_on_the_cpu(self) -> None:
         self.assertEqual(self.report("--problem", "poisson7:4", "--backend", "auto")["backend"], "cpu")

@@ -31,6 +31,7 @@ static void remove_folder(void *folder) {
     rmdir(folder);
 }
 
+static void release_context(void *context) { shard_context_destroy(context); }
 static void release_comm(void *comm) { shard_comm_destroy(comm); }
 static void release_matrix(void *a) { shard_dist_matrix_destroy(a); }
 static void release_layout(void *layout) { shard_layout_destroy(layout); }
@@ -47,6 +48,15 @@ workspace workspace_for(const test_env *env) {
     MUST(shard_comm_create(env->context, MPI_COMM_WORLD, NULL, &space.comm));
     test_defer(release_comm, space.comm);
     return space;
+}
+
+workspace workspace_with_threads(const test_env *env, int threads) {
+    test_env *threaded = test_alloc(1, sizeof *threaded);
+    *threaded = *env;
+    threaded->options.threads = threads;
+    MUST(shard_context_create(&threaded->options, &threaded->context));
+    test_defer(release_context, threaded->context);
+    return workspace_for(threaded);
 }
 
 const char *path_in(const workspace *space, const char *name) {

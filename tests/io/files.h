@@ -18,6 +18,7 @@ typedef struct {
 } workspace;
 
 workspace workspace_for(const test_env *env);
+workspace workspace_with_threads(const test_env *env, int threads);
 const char *path_in(const workspace *space, const char *name);
 int files_in(const workspace *space);
 

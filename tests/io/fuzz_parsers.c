@@ -1,8 +1,9 @@
 /* A libFuzzer target for every parser; tests/io/fuzz builds and runs it. Besides crashes, it looks for rows that are
- * malformed, and for a file that reads differently when it is cut into small ranges, as ranks cut it. */
+ * malformed, and for a file that reads differently when it is cut into small ranges, as threads cut it. */
 #define _GNU_SOURCE
-#include "src/io/parse.h"
+#include "src/io/decimal.h"
 #include "src/io/petsc.h"
+#include "src/io/stretch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MOST_ROWS = 1 << 12 };
+enum { MOST_ROWS = 1 << 12, THREADS = 4 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -22,31 +23,30 @@ typedef struct {
     shard_status status;
     shard_header header;
     shard_tally tally;
-    shard_entries entries;
+    shard_entry_list list;
 } reading;
 
-/* `range_bytes` is 0 to read the file as a stream. */
-static reading read_text(shard_source *source, const shard_header *header, int64_t range_bytes) {
-    reading read = {.header = *header, .tally.lines = header->lines, .entries = shard_entries_for(header)};
-    for (int64_t offset = header->offset; read.status == SHARD_OK; offset += range_bytes) {
-        shard_text text;
-        read.status = range_bytes
-                          ? shard_source_lines_at(source, offset, (size_t)range_bytes, offset == header->offset, &text)
-                          : shard_source_peek_lines(source, SHARD_BLOCK_BYTES, &text);
-        if (read.status != SHARD_OK) return read;
-        if (range_bytes ? offset >= shard_source_identity(source).bytes : text.begin == text.end) break;
-        const int64_t first = read.entries.count, ordinal = read.tally.entries;
-        shard_tally block = {0};
-        if (shard_parse_block(header, text, &block, &read.entries) != SHARD_OK ||
-            !shard_tally_join(header, &read.tally, &block)) {
-            read.status = shard_parse_block(header, text, &read.tally, &read.entries);
-            require(read.status == SHARD_ERR_INPUT);
-            return read;
-        }
-        shard_entries_expand(&read.entries, first, header, ordinal);
-        shard_source_consume(source, text.end);
-    }
-    read.status = shard_parse_finish(&read.header, &read.tally);
+static shard_status read_stretch(shard_parser *parser, int64_t bytes, int64_t block_bytes, reading *read, bool *ended) {
+    shard_stretch_summary summary;
+    const shard_tally before = read->tally;
+    SHARD_CHECK(block_bytes ? shard_parse_range(parser, read->header.offset, bytes, block_bytes, &summary)
+                            : shard_parse_stream(parser, ended, &summary));
+    if (!summary.malformed && shard_tally_join(&read->header, &read->tally, &summary.tally))
+        return shard_stretch_keep(parser, &before);
+    require(shard_stretch_explain(parser, &read->tally) == SHARD_ERR_INPUT && !strstr(shard_last_error(), "changed"));
+    return SHARD_ERR_INPUT;
+}
+
+/* `block_bytes` is 0 to read the file as a stream. */
+static reading read_text(shard_source *source, const shard_header *header, int64_t block_bytes) {
+    reading read = {.header = *header, .tally.lines = header->lines};
+    shard_parser *parser = NULL;
+    const shard_parser_options options = {.header = header, .source = source, .threads = THREADS};
+    require(shard_parser_create(&options, &read.list, &parser) == SHARD_OK);
+    for (bool ended = false; !ended && read.status == SHARD_OK; ended |= block_bytes > 0)
+        read.status = read_stretch(parser, shard_source_identity(source).bytes, block_bytes, &read, &ended);
+    shard_parser_destroy(parser);
+    if (read.status == SHARD_OK) read.status = shard_parse_finish(&read.header, &read.tally);
     return read;
 }
 
@@ -68,35 +68,59 @@ static void check_rows(const shard_file_rows *rows, int64_t cols) {
     }
 }
 
+/* Empty unless the file is sound and small. The reading's entries are freed. */
+static shard_file_rows rows_of(reading *read) {
+    shard_file_rows rows = {0};
+    if (read->status == SHARD_OK && read->header.rows <= MOST_ROWS) {
+        rows = allocate_rows(&read->header, shard_entry_list_entries(&read->list));
+        require(shard_file_rows_collect(&rows, &read->list, THREADS) == SHARD_OK);
+        check_rows(&rows, read->header.cols);
+    }
+    shard_entry_list_free(&read->list);
+    return rows;
+}
+
+static void require_same_rows(const shard_file_rows *a, const shard_file_rows *b) {
+    if (!a->offsets) return;
+    const size_t entries = (size_t)a->offsets[a->rows];
+    require(a->rows == b->rows && !memcmp(a->offsets, b->offsets, (size_t)(a->rows + 1) * sizeof *a->offsets));
+    require(!memcmp(a->columns.data, b->columns.data, entries * (a->columns.wide ? 8 : 4)));
+    require(!memcmp(a->values, b->values, entries * (size_t)a->parts * sizeof *a->values));
+}
+
 static void try_text(shard_source *source, const shard_header *header, size_t size) {
     reading whole = read_text(source, header, 0);
+    const shard_error error = *shard_thread_error();
+    shard_file_rows rows = rows_of(&whole);
     if (shard_source_identity(source).bytes >= 0) {
         reading cut = read_text(source, header, (int64_t)(size / 16 + size % 7 + 1));
         require(cut.status == whole.status && cut.tally.lines == whole.tally.lines);
-        if (cut.status == SHARD_OK && cut.entries.count + whole.entries.count > 0)
-            require(cut.entries.count == whole.entries.count &&
-                    !memcmp(cut.entries.words, whole.entries.words,
-                            (size_t)cut.entries.count * shard_entry_bytes(cut.entries.shape)));
-        shard_entries_free(&cut.entries);
+        require(cut.status == SHARD_OK || strcmp(error.message, shard_last_error()) == 0);
+        shard_file_rows cut_rows = rows_of(&cut);
+        require_same_rows(&rows, &cut_rows);
+        shard_file_rows_free(&cut_rows);
     }
-    if (whole.status == SHARD_OK && whole.header.rows <= MOST_ROWS) {
-        shard_file_rows rows = allocate_rows(&whole.header, whole.entries.count);
-        const shard_entry_run all = {0, whole.entries.count};
-        require(shard_file_rows_collect(&rows, &whole.entries, &all, all.count > 0) == SHARD_OK);
-        check_rows(&rows, header->cols);
-        shard_file_rows_free(&rows);
+    shard_file_rows_free(&rows);
+}
+
+/* Wherever the short cut takes a number, it agrees with the long way. */
+static void try_numbers(const char *text, const char *end) {
+    for (const char *at = text; at < end; at++) {
+        shard_word quick, slow;
+        const char *stop = shard_parse_plain_real(at, end, &quick.number);
+        require(!stop || (stop == shard_parse_real(at, end, &slow.number) && quick.index == slow.index));
     }
-    shard_entries_free(&whole.entries);
 }
 
 static void try_petsc(const shard_source *source, const shard_header *header) {
     if (header->rows > MOST_ROWS) return;
     shard_file_rows rows = allocate_rows(header, header->entries);
-    if (shard_petsc_read_rows(source, header, 0, header->entries, &rows) == SHARD_OK) check_rows(&rows, header->cols);
+    if (shard_petsc_read_rows(source, header, 0, header->entries, THREADS, &rows) == SHARD_OK) check_rows(&rows, header->cols);
     shard_file_rows_free(&rows);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    try_numbers((const char *)data, (const char *)data + size);
     const int file = memfd_create("input", 0);
     require(file >= 0 && write(file, data, size) == (ssize_t)size);
     char path[64];

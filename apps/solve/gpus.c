@@ -19,7 +19,8 @@ static bool repays_a_gpu(const job *run) {
 }
 
 static shard_status gather_map(job *run) {
-    gpu_seat mine = {.rank = run->launched_rank, .works = run->work_comm != NULL, .is_first_on_gpu = run->place.device_rank == 0};
+    gpu_seat mine = {
+        .rank = run->launched_rank, .works = run->work_comm != NULL, .is_first_on_gpu = run->place.device_rank == 0};
     int length = 0;
     MPI_Get_processor_name(mine.host, &length);
     snprintf(mine.gpu, sizeof mine.gpu, "%s", run->place.device_id);
@@ -102,7 +103,8 @@ static void report_map(const job *run) {
     }
     if (working > MOST_LINES_OF_MAP) report("gpu", "and %d more, which --json lists", working - MOST_LINES_OF_MAP);
     if (run->ranks < run->launched_ranks)
-        report("note", "of the %d ranks, one for each GPU works, with the others' cores; --share-gpu would keep them all",
+        report("note",
+               "of the %d ranks, one for each GPU works, with the others' cores; --share-gpu would keep them all",
                run->launched_ranks);
     else if (working < run->ranks)
         report("note", "all %d ranks read, and one for each GPU solves; --share-gpu would keep them all", run->ranks);

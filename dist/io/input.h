@@ -13,8 +13,8 @@ struct shard_input {
     shard_source *source; /* on rank 0, and on the others unless it is streamed */
     bool streamed;        /* only rank 0 can read it */
     bool used;
-    int64_t fault_line;   /* after a failure, or 0 */
-    bool loaded;          /* and `rows` waits to be made a matrix */
+    int64_t fault_line; /* after a failure, or 0 */
+    bool loaded;        /* and `rows` waits to be made a matrix */
     shard_file_rows rows;
 };
 

@@ -32,8 +32,7 @@ static shard_status balance_lengths(const shard_input *input, shard_comm *comm, 
 }
 
 /* Collective. Finds how many entries this rank's rows hold, and how many come before them. */
-static shard_status locate_entries(const shard_input *input, shard_comm *comm, shard_layout **layout,
-                                   entry_span *run) {
+static shard_status locate_entries(const shard_input *input, shard_comm *comm, shard_layout **layout, entry_span *run) {
     shard_status status = SHARD_OK;
     if (*layout) {
         shard_row_histogram one_bucket = {.shift = 63, .entries = &run->count};
@@ -59,6 +58,7 @@ shard_status shard_read_petsc_rows(shard_input *input, shard_comm *comm, shard_l
         run.count = (*layout)->count * header->cols;
     }
     shard_status status = shard_input_alloc_rows(input, *layout, run.count, rows);
-    if (status == SHARD_OK) status = shard_petsc_read_rows(input->source, header, run.first, run.count, comm->device->threads, rows);
+    if (status == SHARD_OK)
+        status = shard_petsc_read_rows(input->source, header, run.first, run.count, comm->device->threads, rows);
     return shard_agree(comm, status);
 }

@@ -111,8 +111,8 @@ static shard_status prepare(scan *state) {
     if (state->input->streamed && ranks > 1) SHARD_CHECK(shard_host_resize(SHARD_TEXT_BYTES, 1, (void *)&state->dealt));
     SHARD_CHECK(SHARD_HOST_ALLOC(state->summaries, ranks));
     const int64_t share = shard_max(header->entries, 0) / ranks * (header->symmetry == SHARD_FILE_GENERAL ? 1 : 2);
-    const shard_parser_options options = {
-        header, state->input->source, state->comm->device->threads, share, show_share, state};
+    const shard_parser_options options = {header, state->input->source, state->comm->device->threads,
+                                          share,  show_share,           state};
     return shard_parser_create(&options, state->out, &state->parser);
 }
 

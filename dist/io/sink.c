@@ -134,8 +134,13 @@ static shard_status put_items(void *argument, int64_t task, int lane) {
 void shard_sink_put(shard_sink *sink, int threads, int64_t count, shard_item_writer *writer, const void *job) {
     if (sink->status != SHARD_OK || count == 0) return;
     const int64_t tasks = shard_tasks_for(count, ITEMS_A_TASK);
-    pouring all = {sink, count, writer, job, .plain_room = shard_min(count, ITEMS_A_TASK) * SHARD_SINK_ITEM_BYTES,
-                   .lock = PTHREAD_MUTEX_INITIALIZER, .turn_ended = PTHREAD_COND_INITIALIZER};
+    pouring all = {sink,
+                   count,
+                   writer,
+                   job,
+                   .plain_room = shard_min(count, ITEMS_A_TASK) * SHARD_SINK_ITEM_BYTES,
+                   .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .turn_ended = PTHREAD_COND_INITIALIZER};
     if (sink->output->format == SHARD_FILE_MATRIX_MARKET_GZIP)
         all.zipped_room = (int64_t)compressBound((uLong)all.plain_room) + GZIP_WRAPPER_BYTES;
     sink->status =

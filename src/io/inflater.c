@@ -135,7 +135,8 @@ int64_t shard_inflater_find_block(shard_inflater *inflater, int64_t first, int64
     const int64_t wanted = end - first + MARGIN < MOST_BYTES ? end - first + MARGIN : MOST_BYTES;
     const int64_t bits = 8 * (pread(inflater->descriptor, scratch, (size_t)wanted, first) - MARGIN);
     for (int64_t bit = 0; bit < bits; bit++) {
-        if (!may_start_block(scratch, bit) || !shard_inflater_seek(inflater, 8 * first + bit, window, SHARD_WINDOW_BYTES))
+        if (!may_start_block(scratch, bit) ||
+            !shard_inflater_seek(inflater, 8 * first + bit, window, SHARD_WINDOW_BYTES))
             continue;
         size_t bytes = 0;
         while (bytes < TRIAL_BYTES && shard_inflate(inflater, trial, TRIAL_BYTES, &bytes) < SHARD_INFLATED_ALL) {

@@ -118,7 +118,7 @@ static __attribute__((noinline)) shard_status take_named_row(const char *at, con
 }
 
 SHARD_INLINE shard_status take_list_row(const char **at, const char *text_end, const shard_header *header,
-                                  shard_entry_shape shape, shard_word *entry, const shard_tally *tally) {
+                                        shard_entry_shape shape, shard_word *entry, const shard_tally *tally) {
     if (tally->entries == header->entries) return shard_fail_extra_entries(header);
     if (header->named_rows) return take_named_row(*at, text_end, header, shape, entry);
     int64_t taken = 0;
@@ -132,7 +132,7 @@ SHARD_INLINE shard_status take_list_row(const char **at, const char *text_end, c
 }
 
 SHARD_INLINE shard_status check_triangle(const shard_header *header, int64_t row, int64_t col, const shard_word *value,
-                                          shard_tally *tally) {
+                                         shard_tally *tally) {
     if (row == col) {
         if (header->symmetry != SHARD_FILE_SKEW_SYMMETRIC) return SHARD_OK;
         if (value[0].number == 0 && (header->parts < 2 || value[1].number == 0)) return SHARD_OK;
@@ -155,7 +155,7 @@ static __attribute__((cold)) shard_status fail_extra_words(const shard_header *h
 }
 
 SHARD_INLINE shard_status take_entry(const char **at, const char *text_end, const shard_header *header,
-                                      shard_entry_shape shape, shard_word *entry, shard_tally *tally) {
+                                     shard_entry_shape shape, shard_word *entry, shard_tally *tally) {
     if (tally->entries == header->entries) return shard_fail_extra_entries(header);
     int64_t row = 0, col = 0;
     shard_word *value = entry + shard_entry_value_word(shape);

@@ -105,7 +105,8 @@ SHARD_INLINE void fill_band(shard_entry_shape shape, const banded_rows *job, int
                                      {entry[value].number, shape.is_complex ? entry[value + 1].number : 0}};
             store(&to, next[shard_entry_row(shape, entry) - to.first_row]++, taken);
         }
-        shard_discard_pages(shard_entry_at(shape, &runs[s], firsts[s]), (ends[s] - firsts[s]) * shard_entry_bytes(shape));
+        shard_discard_pages(shard_entry_at(shape, &runs[s], firsts[s]),
+                            (ends[s] - firsts[s]) * shard_entry_bytes(shape));
     }
 }
 

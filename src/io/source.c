@@ -159,7 +159,7 @@ static size_t fill(shard_source *source, size_t bytes) {
     const size_t wanted = bytes - held < STEP_BYTES ? STEP_BYTES : bytes - held;
     size_t got = 0;
     const shard_status status = source->unzipper ? shard_unzip(source->unzipper, source->buffer + held, wanted, &got)
- : (source->pipe ? read_pipe : read_plain)(source, wanted, &got);
+                                                 : (source->pipe ? read_pipe : read_plain)(source, wanted, &got);
     if (status != SHARD_OK) (void)snprintf(source->failure, sizeof source->failure, "%s", shard_last_error());
     source->ended = got < wanted;
     source->end += got;

@@ -115,7 +115,8 @@ static void try_numbers(const char *text, const char *end) {
 static void try_petsc(const shard_source *source, const shard_header *header) {
     if (header->rows > MOST_ROWS) return;
     shard_file_rows rows = allocate_rows(header, header->entries);
-    if (shard_petsc_read_rows(source, header, 0, header->entries, THREADS, &rows) == SHARD_OK) check_rows(&rows, header->cols);
+    if (shard_petsc_read_rows(source, header, 0, header->entries, THREADS, &rows) == SHARD_OK)
+        check_rows(&rows, header->cols);
     shard_file_rows_free(&rows);
 }
 

@@ -41,10 +41,21 @@ TEST_CPU(the_short_cut_rounds_as_strtod_does) {
         expect_as_strtod(word);
     }
     EXPECT("most usual words take it", taken > 0.98 * WORDS);
-    static const char *const plain[] = {"0", "-0.0", "5.", "1E+22", "0.000000001234567890123456", "0.99999999999999999"};
+    static const char *const plain[] = {
+        "0", "-0.0", "5.", "1E+22", "0.000000001234567890123456", "0.99999999999999999"};
     for (size_t i = 0; i < COUNT(plain); i++) EXPECT(plain[i], expect_as_strtod(plain[i]));
-    static const char *const others[] = {"9007199254740993", "18446744073709551617", "1e+309", "1e-320", "1e+0001000",
-                                         "1e+", "1.5D0", "1.5-100", "1.2.3", "1,5", "-", "1\xc2\xa0"};
+    static const char *const others[] = {"9007199254740993",
+                                         "18446744073709551617",
+                                         "1e+309",
+                                         "1e-320",
+                                         "1e+0001000",
+                                         "1e+",
+                                         "1.5D0",
+                                         "1.5-100",
+                                         "1.2.3",
+                                         "1,5",
+                                         "-",
+                                         "1\xc2\xa0"};
     for (size_t i = 0; i < COUNT(others); i++) EXPECT(others[i], !expect_as_strtod(others[i]));
 }
 

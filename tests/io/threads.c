@@ -19,7 +19,8 @@ static double *element(const banded_file *file, int64_t row, int64_t col) {
     return &file->band[(2 * BAND + 1) * row + BAND + col - row];
 }
 
-/* A lower triangle with many duplicates of very different sizes, so that any other order of summing gives other bits. */
+/* A lower triangle with many duplicates of very different sizes, so that any other order of summing gives other bits.
+ */
 static banded_file generate(entry_order order, bool symmetric) {
     const banded_file file = {test_alloc(ENTRIES + 2, LINE_BYTES), test_alloc(SIZE, (2 * BAND + 1) * sizeof(double))};
     test_random random = {11};

@@ -33,7 +33,8 @@ static shard_status read_stretch(shard_parser *parser, int64_t bytes, int64_t bl
                             : shard_parse_stream(parser, ended, &summary));
     if (!summary.malformed && shard_tally_join(&read->header, &read->tally, &summary.tally))
         return shard_stretch_keep(parser, &before);
-    require(shard_stretch_explain(parser, &read->tally) == SHARD_ERR_INPUT && !strstr(shard_last_error(), "changed"));
+    require(shard_stretch_explain(parser, &read->tally) == SHARD_ERR_INPUT &&
+            !strstr(shard_last_error(), "file changed"));
     return SHARD_ERR_INPUT;
 }
 

@@ -1,17 +1,15 @@
 #include "parse.h"
 
-#include "kernels/base/data.h"
-#include "number.h"
-#include "words.h"
+#include "decimal.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 /* These read from *at, which is on a word or at the end of the line's data, and leave it likewise. */
 
-/* For an index that is not in range, or not in plain digits. */
-static __attribute__((cold, noinline)) shard_status check_odd_index(const char *word, const char *role, int64_t size,
-                                                                    int64_t *index) {
+/* For an index that is not in range, or that the short cut declines. */
+static __attribute__((noinline)) shard_status check_odd_index(const char *word, const char *role, int64_t size,
+                                                              int64_t *index) {
     if (!shard_parse_whole(word, index)) return shard_fail_number(word, role, true);
     if (*index == 0)
         return SHARD_FAIL(SHARD_ERR_INPUT, "the %s is 0, but Matrix Market counts from 1: add 1 to 0-based indices",
@@ -20,22 +18,29 @@ static __attribute__((cold, noinline)) shard_status check_odd_index(const char *
     return SHARD_FAIL(SHARD_ERR_INPUT, "the %s %" PRId64 " is beyond the declared size, %" PRId64, role, *index, size);
 }
 
-SHARD_INLINE shard_status take_index(const char **at, const char *role, int64_t size, int64_t *index) {
-    const char *end = shard_parse_count(*at, index);
-    if (!end || (uint64_t)--*index >= (uint64_t)size) {
+/* From the end of a word to the next. */
+SHARD_INLINE const char *skip_gap(const char *end) { return *end == '\n' ? end : shard_skip_blanks(end + 1); }
+
+SHARD_INLINE shard_status take_index(const char **at, const char *text_end, const char *role, int64_t size,
+                                     int64_t *index) {
+    const char *end = shard_parse_plain_count(*at, text_end, index);
+    if (__builtin_expect(!end || (uint64_t)--*index >= (uint64_t)size, 0)) {
         int64_t odd = 0; /* so that `index` can stay in a register */
         SHARD_CHECK(check_odd_index(*at, role, size, &odd));
         *index = odd - 1;
         end = shard_skip_word(*at);
     }
-    *at = shard_skip_blanks(end);
+    *at = skip_gap(end);
     return SHARD_OK;
 }
 
-static inline shard_status take_real(const char **at, const char *text_end, const char *role, double *value) {
-    const char *end = shard_parse_real(*at, text_end, value);
-    if (!end || !shard_ends_word(*end)) return shard_fail_number(*at, role, false);
-    *at = shard_skip_blanks(end);
+SHARD_INLINE shard_status take_real(const char **at, const char *text_end, const char *role, double *value) {
+    const char *end = shard_parse_plain_real(*at, text_end, value);
+    if (__builtin_expect(!end, 0)) {
+        end = shard_parse_real(*at, text_end, value);
+        if (!end || !shard_ends_word(*end)) return shard_fail_number(*at, role, false);
+    }
+    *at = skip_gap(end);
     return SHARD_OK;
 }
 
@@ -70,7 +75,7 @@ SHARD_INLINE shard_status take_complex(const char **at, const char *text_end, sh
 }
 
 /* Two numbers, or one in brackets. */
-static inline shard_status take_parts(const char **at, const char *text_end, shard_word *value) {
+SHARD_INLINE shard_status take_parts(const char **at, const char *text_end, shard_word *value) {
     if (**at == '(') return take_complex(at, text_end, value);
     SHARD_CHECK(take_real(at, text_end, "value", &value[0].number));
     return take_real(at, text_end, "imaginary part", &value[1].number);
@@ -87,7 +92,7 @@ static __attribute__((cold)) shard_status fail_row_length(const shard_header *he
                       values, header->named_rows ? " after its row's name" : "", header->cols);
 }
 
-static __attribute__((cold)) shard_status fail_extra_entries(const shard_header *header) {
+__attribute__((cold)) shard_status shard_fail_extra_entries(const shard_header *header) {
     return SHARD_FAIL(SHARD_ERR_INPUT, "there are more entries than the %" PRId64 " that %s declares", header->entries,
                       shard_header_declarer(header));
 }
@@ -112,9 +117,9 @@ static __attribute__((noinline)) shard_status take_named_row(const char *at, con
     return taken == header->cols ? SHARD_OK : fail_row_length(header, taken);
 }
 
-static shard_status take_list_row(const char **at, const char *text_end, const shard_header *header,
-                                  shard_entry_shape shape, shard_word *entry, const shard_tally *tally) {
-    if (tally->entries == header->entries) return fail_extra_entries(header);
+SHARD_INLINE shard_status take_list_row(const char **at, const char *text_end, const shard_header *header,
+                                        shard_entry_shape shape, shard_word *entry, const shard_tally *tally) {
+    if (tally->entries == header->entries) return shard_fail_extra_entries(header);
     if (header->named_rows) return take_named_row(*at, text_end, header, shape, entry);
     int64_t taken = 0;
     for (; taken < header->cols && !shard_ends_data(**at); taken++, entry += shard_entry_words(shape)) {
@@ -126,8 +131,8 @@ static shard_status take_list_row(const char **at, const char *text_end, const s
     return fail_row_length(header, taken + shard_count_fields(*at, 0));
 }
 
-static inline shard_status check_triangle(const shard_header *header, int64_t row, int64_t col, const shard_word *value,
-                                          shard_tally *tally) {
+SHARD_INLINE shard_status check_triangle(const shard_header *header, int64_t row, int64_t col, const shard_word *value,
+                                         shard_tally *tally) {
     if (row == col) {
         if (header->symmetry != SHARD_FILE_SKEW_SYMMETRIC) return SHARD_OK;
         if (value[0].number == 0 && (header->parts < 2 || value[1].number == 0)) return SHARD_OK;
@@ -149,13 +154,13 @@ static __attribute__((cold)) shard_status fail_extra_words(const shard_header *h
                       header->octave ? "header" : "banner", expected, expected == 1 ? "" : "s", word.text);
 }
 
-static inline shard_status take_entry(const char **at, const char *text_end, const shard_header *header,
-                                      shard_entry_shape shape, shard_word *entry, shard_tally *tally) {
-    if (tally->entries == header->entries) return fail_extra_entries(header);
+SHARD_INLINE shard_status take_entry(const char **at, const char *text_end, const shard_header *header,
+                                     shard_entry_shape shape, shard_word *entry, shard_tally *tally) {
+    if (tally->entries == header->entries) return shard_fail_extra_entries(header);
     int64_t row = 0, col = 0;
     shard_word *value = entry + shard_entry_value_word(shape);
-    if (header->indices > 0) SHARD_CHECK(take_index(at, "row index", header->rows, &row));
-    if (header->indices > 1) SHARD_CHECK(take_index(at, "column index", header->cols, &col));
+    if (header->indices > 0) SHARD_CHECK(take_index(at, text_end, "row index", header->rows, &row));
+    if (header->indices > 1) SHARD_CHECK(take_index(at, text_end, "column index", header->cols, &col));
     shard_entry_move_to(shape, entry, row, col);
     if (shape.is_complex) {
         SHARD_CHECK(take_parts(at, text_end, value));
@@ -176,14 +181,14 @@ static const char *end_of_line(const char *at, shard_text text) {
 }
 
 shard_status shard_parse_block(const shard_header *header, shard_text text, shard_tally *tally,
-                               shard_entries *entries) {
+                               shard_entry_store *store, shard_entry_run *run) {
     const shard_header file = *header; /* copies, which the entries cannot alias */
-    const shard_entry_shape shape = entries->shape;
+    const shard_entry_shape shape = store->shape;
     const bool list = file.storage == SHARD_STORED_LIST;
     const int64_t per_line = list ? file.cols : 1, least_bytes = list ? 2 : 2 * (file.indices + file.parts);
     const int64_t most_entries = (text.end - text.begin) / least_bytes + 1;
-    SHARD_CHECK(shard_entries_reserve(entries, file.symmetry == SHARD_FILE_GENERAL ? most_entries : 2 * most_entries));
-    shard_word *entry = shard_entry_at(entries, entries->count);
+    SHARD_CHECK(shard_store_reserve(store, file.symmetry == SHARD_FILE_GENERAL ? most_entries : 2 * most_entries));
+    shard_word *entry = store->next;
     shard_tally seen = *tally;
     shard_status status = SHARD_OK;
     for (const char *line = text.begin; line < text.end && status == SHARD_OK;) {
@@ -203,7 +208,7 @@ shard_status shard_parse_block(const shard_header *header, shard_text text, shar
         if (next - line > SHARD_LINE_LIMIT) status = shard_fail_long_line();
         line = next;
     }
-    entries->count += seen.entries - tally->entries;
+    *run = (shard_entry_run){.words = store->next, .count = seen.entries - tally->entries};
     *tally = seen;
     return status;
 }

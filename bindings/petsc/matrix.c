@@ -132,11 +132,12 @@ static PetscErrorCode copy_entries(shard_comm *comm, Mat a, bool transposed, sha
     const shard_status status = is_new ? make_anew(comm, rows, is_square ? -1 : columns, &csr, copy)
                                        : shard_dist_matrix_set_values(copy->matrix, SHARD_MEMORY_HOST, values);
     copy->pattern = pattern;
+    copy->patterns += is_new;
+    copy->value_sets++;
     PetscCall(MatSeqAIJRestoreArrayRead(own, &values));
     PetscCall(MatRestoreRowIJ(own, 0, PETSC_FALSE, PETSC_FALSE, &rows, &offsets, &indices, &done));
     PetscCall(MatDestroy(&own));
     ShardCall(shard_petsc_comm(a), status);
-    PetscCall(PetscInfo(a, "Shard has taken %s\n", is_new ? "a new pattern" : "new values"));
     PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -159,7 +160,7 @@ PetscErrorCode shard_petsc_copy_matrix(shard_comm *comm, Mat a, bool transposed,
 
 void shard_petsc_free_matrix(shard_petsc_matrix *copy) {
     shard_dist_matrix_destroy(copy->matrix);
-    *copy = (shard_petsc_matrix){.patterns = copy->patterns + 1};
+    *copy = (shard_petsc_matrix){.patterns = copy->patterns, .value_sets = copy->value_sets};
 }
 
 PetscErrorCode shard_petsc_needs_transpose(PC pc, bool *needs) {

@@ -81,7 +81,7 @@ PetscErrorCode shard_petsc_any(MPI_Comm mpi, bool *flag);
 /* Shard's copy of a Mat, or of its transpose. It starts as {0}. */
 typedef struct {
     shard_dist_matrix *matrix;
-    int patterns;                   /* how many it has had */
+    int patterns, value_sets;       /* how many it has had */
     uint64_t state, pattern, hints; /* digests of what it was last given */
     char refusal[256];              /* why a hint is not used */
 } shard_petsc_matrix;

@@ -47,6 +47,9 @@ PetscErrorCode shard_petsc_view(PetscViewer viewer, const shard_comm *comm, cons
                                 const shard_multigrid_info *multigrid, const shard_petsc_options *options) {
     PetscFunctionBegin;
     if (comm) PetscCall(view_place(viewer, comm));
+    if (source)
+        PetscCall(PetscViewerASCIIPrintf(viewer, "patterns analysed: %d, sets of values: %d\n", source->patterns,
+                                         source->value_sets));
     if (multigrid && multigrid->count > 0) PetscCall(view_levels(viewer, multigrid));
     if (source && source->refusal[0])
         PetscCall(PetscViewerASCIIPrintf(viewer, "a hint is not used: %s\n", source->refusal));

@@ -1,3 +1,7 @@
+if(SHARD_PETSC AND TARGET shard_shared)
+    add_subdirectory(plugin)
+endif()
+
 # Needs a PETSc for real doubles that pkg-config can find, built with the MPI that Shard is built with.
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)

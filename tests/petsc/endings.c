@@ -19,6 +19,7 @@ TEST(endings_become_reasons) {
         {SLOW "-ksp_max_it 3 -ksp_converged_maxits", KSP_CONVERGED_ITS, 3, 1e-3, 1},
         {SLOW "-ksp_max_it 7 -ksp_rtol 0.9 -ksp_norm_type none", KSP_CONVERGED_ITS, 7, 1e-4, 1},
         {SLOW "-ksp_max_it 7 -ksp_rtol 0.9 -ksp_convergence_test skip", KSP_CONVERGED_ITS, 7, 1e-4, 1},
+        {SHARD "-ksp_norm_type none", KSP_CONVERGED_ITS, -1, 0, 1e-14},
         {SHARD "-ksp_rtol 1e-20", KSP_CONVERGED_HAPPY_BREAKDOWN, -1, 0, 1e-14},
         {SHARD "-ksp_rtol 0 -ksp_atol 0", KSP_CONVERGED_HAPPY_BREAKDOWN, -1, 0, 1e-14},
         {SLOW "-ksp_rtol 1e-5 -pc_type lu", KSP_CONVERGED_RTOL, -1, 0, 1e-11},

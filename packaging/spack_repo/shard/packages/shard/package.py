@@ -18,6 +18,7 @@ class Shard(CMakePackage, CudaPackage, ROCmPackage):  # type: ignore[misc]  # Sp
 
     variant("fortran", default=True, description="Build the Fortran module")
     variant("mumps", default=True, description="Direct solves through MUMPS")
+    variant("petsc", default=False, description="Build the PETSc plug-in")
     variant("scotch", default=True, description="Graph partitioning through PT-Scotch")
     variant("static", default=False, description="Install static libraries beside the shared ones")
     conflicts("+cuda", when="+rocm", msg="A build has one GPU back end")
@@ -29,6 +30,8 @@ class Shard(CMakePackage, CudaPackage, ROCmPackage):  # type: ignore[misc]  # Sp
     depends_on("mpi")
     depends_on("zlib-api")
     depends_on("mumps+mpi+double+complex+shared", when="+mumps")
+    depends_on("petsc@3.18:+mpi+shared", when="+petsc")
+    depends_on("pkgconfig", type="build", when="+petsc")
     depends_on("scotch@7:+mpi+shared", when="+scotch")
     depends_on("rocprim", when="+rocm")
 
@@ -40,6 +43,7 @@ class Shard(CMakePackage, CudaPackage, ROCmPackage):  # type: ignore[misc]  # Sp
             self.define("MPI_C_COMPILER", self.spec["mpi"].mpicc),
             self.define_from_variant("SHARD_FORTRAN", "fortran"),
             self.define_from_variant("SHARD_MUMPS", "mumps"),
+            self.define_from_variant("SHARD_PETSC", "petsc"),
             self.define_from_variant("SHARD_SCOTCH", "scotch"),
             self.define_from_variant("SHARD_INSTALL_STATIC", "static"),
         ]

@@ -1,18 +1,28 @@
 /* PETSc's tolerances, tests and monitors in Shard's terms, and Shard's endings in PETSc's. */
 #include "ksp.h"
 
+#include <float.h>
+#include <string.h>
+
 typedef enum {
     BY_TOLERANCES,
     BY_COUNT,  /* nothing is tested */
     BY_PROGRAM /* a function is asked after each step */
 } stopping_rule;
 
+/* A finite difference is not quite linear, so a residual that is recomputed with it stays far above rounding. PETSc's
+ * own test then goes by the estimate of GMRES, as it does for PETSc's. */
+static bool has_inexact_products(KSP ksp) {
+    const char *type = ((PetscObject)ksp->pc->mat)->type_name;
+    return type && strcmp(type, MATMFFD) == 0;
+}
+
 static stopping_rule rule_of(KSP ksp) {
     if (ksp->converged == KSPConvergedSkip || ksp->normtype == KSP_NORM_NONE) return BY_COUNT;
 #if PETSC_VERSION_GE(3, 20, 0)
     if (ksp->min_it > 0) return BY_PROGRAM;
 #endif
-    return ksp->converged == KSPConvergedDefault ? BY_TOLERANCES : BY_PROGRAM;
+    return ksp->converged == KSPConvergedDefault && !has_inexact_products(ksp) ? BY_TOLERANCES : BY_PROGRAM;
 }
 
 static KSPConvergedDefaultCtx variants_of(KSP ksp) {
@@ -24,7 +34,8 @@ PetscErrorCode shard_petsc_find_terms(KSP ksp, shard_petsc_terms *terms) {
     const stopping_rule rule = rule_of(ksp);
     const PetscReal petsc_default_rtol = (PetscReal)1e-5;
     PetscFunctionBegin;
-    *terms = (shard_petsc_terms){.max_iterations = ksp->max_it,
+    *terms = (shard_petsc_terms){.method = has_inexact_products(ksp) ? SHARD_METHOD_GMRES : SHARD_METHOD_AUTO,
+                                 .max_iterations = ksp->max_it,
                                  .initial_guess = !ksp->guess_zero,
                                  .keep_precond = ksp->pc->reusepreconditioner,
                                  .check_error = rule == BY_TOLERANCES,
@@ -34,7 +45,7 @@ PetscErrorCode shard_petsc_find_terms(KSP ksp, shard_petsc_terms *terms) {
         /* A program that chose a direct solve had no reason to set a tolerance, and expects most digits. */
         const bool wants_all = self->replaces_direct_solve && ksp->rtol == petsc_default_rtol;
         terms->rtol = wants_all ? fmin(ksp->rtol, pow(PETSC_MACHINE_EPSILON, 0.75)) : ksp->rtol;
-        terms->atol = fmin(fmax(ksp->abstol, PETSC_REAL_MIN), PETSC_MAX_REAL); /* two zeros would mean BY_COUNT */
+        terms->atol = fmin(fmax(ksp->abstol, DBL_MIN), DBL_MAX); /* two zeros would mean BY_COUNT */
     }
     PetscCall(shard_petsc_any(shard_petsc_comm(ksp), &terms->watched)); /* one rank alone may print */
     PetscFunctionReturn(PETSC_SUCCESS);

@@ -6,6 +6,7 @@
 
 /* What the KSP's own settings ask of a solve; the same on every rank. */
 typedef struct {
+    shard_method method;
     double rtol, atol;
     int64_t max_iterations;
     bool initial_guess, keep_precond, check_error, watched;

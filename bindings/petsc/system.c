@@ -61,15 +61,16 @@ static PetscErrorCode make_solver(shard_petsc_system *system, operator_kind kind
 }
 
 static bool are_equal(const shard_petsc_terms *a, const shard_petsc_terms *b) {
-    return a->rtol == b->rtol && a->atol == b->atol && a->max_iterations == b->max_iterations &&
-           a->initial_guess == b->initial_guess && a->keep_precond == b->keep_precond &&
-           a->check_error == b->check_error && a->watched == b->watched;
+    return a->method == b->method && a->rtol == b->rtol && a->atol == b->atol &&
+           a->max_iterations == b->max_iterations && a->initial_guess == b->initial_guess &&
+           a->keep_precond == b->keep_precond && a->check_error == b->check_error && a->watched == b->watched;
 }
 
 static PetscErrorCode give_options(shard_petsc_system *system, const shard_petsc_terms *terms, bool may_move) {
     const shard_petsc_ksp *self = system->ksp->data;
     shard_solver_options options = shard_solver_defaults();
     PetscFunctionBegin;
+    options.method = terms->method;
     options.rtol = terms->rtol;
     options.atol = terms->atol;
     options.max_iterations = terms->max_iterations;

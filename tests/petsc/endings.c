@@ -144,3 +144,29 @@ TEST(the_programs_test_alone_ends_a_solve) {
     EXPECT_PETSC_ERROR(KSPSolve(ksp, system.b, system.x), "only at the end");
     PETSC(VecLockReadPop(system.b));
 }
+
+/* Its derivative at 0 is the matrix. */
+static PetscErrorCode curved(void *user, Vec u, Vec f) {
+    PETSC(VecPointwiseMult(f, u, u));
+    PETSC(VecScale(f, 1e4));
+    return MatMultAdd(user, u, f, f);
+}
+
+TEST(finite_differences_do_not_stop_convergence) {
+    start_petsc(env);
+    const known_system system = system_of(diffusion(SMALL, 1));
+    Mat differences = NULL;
+    Vec origin = NULL;
+    PetscInt rows = 0;
+    PETSC(VecGetLocalSize(system.b, &rows));
+    PETSC(VecDuplicate(system.b, &origin));
+    PETSC(VecSet(kept(origin), 0));
+    PETSC(MatCreateMFFD(PETSC_COMM_WORLD, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE, &differences));
+    PETSC(MatMFFDSetFunction(kept(differences), curved, system.a));
+    PETSC(MatMFFDSetBase(differences, origin, NULL));
+    KSP ksp = solver_for(system.a, SHARD "-ksp_rtol 1e-7");
+    PETSC(KSPSetOperators(ksp, differences, system.a));
+    PETSC(KSPSolve(ksp, system.b, system.x));
+    EXPECT_EQ("reason", reason_of(ksp), KSP_CONVERGED_RTOL);
+    EXPECT_NEAR("error", error_of(&system), 0, 1e-3);
+}

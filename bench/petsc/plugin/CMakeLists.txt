@@ -1,5 +1,5 @@
 add_executable(shard-bench-plugin overhead.c)
-target_link_libraries(shard-bench-plugin PRIVATE shard_shared PkgConfig::shard_petsc_library)
+target_link_libraries(shard-bench-plugin PRIVATE shard_shared PkgConfig::shard_petsc_library m)
 target_compile_definitions(shard-bench-plugin PRIVATE PLUGIN="$<TARGET_FILE:shard_petsc>")
 add_dependencies(shard-bench-plugin shard_petsc)
 set_target_properties(shard-bench-plugin PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

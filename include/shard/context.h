@@ -36,6 +36,14 @@ typedef struct {
     void *user;
 } shard_allocator;
 
+/** Lets a program cut a solve short, as for Ctrl-C. Unlike a monitor, it adds no message and no wait for a GPU. */
+typedef struct {
+    /** Is called wherever a solve looks at its progress, and before each preconditioner is built, so it must be quick.
+     *  Returning true on any rank fails the solve on all, with SHARD_ERR_CALLBACK. May be NULL. */
+    bool (*is_wanted)(void *user);
+    void *user;
+} shard_interrupt;
+
 /** For shard_context_create(). */
 typedef struct {
     size_t size; /**< Set by shard_context_defaults(). */
@@ -47,6 +55,7 @@ typedef struct {
     shard_memory pointer_mode; /**< Where scalar arguments and results live; the host by default. */
     shard_allocator allocator;
     shard_logger logger;
+    shard_interrupt interrupt;
 } shard_context_options;
 
 /** What a context runs on, and what it has used. */

@@ -42,6 +42,8 @@ typedef enum {
 /** The share of b on a floating part that may lie outside the range of A, as quadrature leaves it. */
 #define SHARD_MAX_EXCESS 1e-4
 
+enum { SHARD_EXPLANATION_BYTES = 2048 };
+
 /** What a solve did; the same on every rank, but for the seconds. Over several right-hand sides, counts and times are
  *  sums, the rest is the worst, and the reason is that of the first that did not converge. */
 typedef struct {
@@ -155,6 +157,11 @@ static inline shard_status shard_solver_describe(const shard_solver *solver, sha
 static inline shard_status shard_solver_describe_multigrid(const shard_solver *solver, shard_multigrid_info *info) {
     return shard_solver_describe_multigrid_sized(solver, info, sizeof *info);
 }
+
+/** Says in a few lines what the latest set-up found in the matrix, what it chose and why, and what it gave up. The
+ *  words are for people, and may change. Each line ends with a newline. Local.
+ *  @param[out] text Is cut to `bytes`, of which SHARD_EXPLANATION_BYTES are enough. */
+SHARD_API shard_status shard_solver_explain(const shard_solver *solver, char *text, size_t bytes);
 
 /** Collective. NULL is harmless. */
 SHARD_API void shard_solver_destroy(shard_solver *solver);

@@ -54,7 +54,8 @@ struct shard_solver {
     shard_ladder ladder;
     shard_balance balance; /* as in the facts that it was laid out from */
     int rung;
-    uint64_t planned; /* the version that the ladder was laid out for; 0 for none */
+    const char *faults[SHARD_MAX_RUNGS]; /* why each lower rung was left; NULL if it was never tried */
+    uint64_t planned;                    /* the version that the ladder was laid out for; 0 for none */
     shard_reuse reuse;
     shard_rival rival;
 
@@ -140,7 +141,7 @@ const char *shard_solver_method_name(const shard_solver *solver);
 /* The static string that equals the name of a method or a preconditioner. */
 const char *shard_static_name(const char *name);
 
-/* moved.c; collective, but for the last two. */
+/* moved.c; collective, but for the last three. */
 
 /* Moves a copy of the system if the options ask for that, and it gains anything. */
 shard_status shard_solver_place(shard_solver *solver, const shard_solver_options *options);
@@ -149,6 +150,8 @@ shard_status shard_moved_run(shard_solver *solver, shard_solver_result *result);
 void shard_moved_destroy(shard_moved_solver *moved);
 /* Hands on checked options, or the news that the solver's hints have changed. */
 void shard_moved_notice(shard_moved_solver *moved, const shard_solver_options *options, bool has_new_hints);
+/* The solver of the copy; NULL on a rank that sits out. */
+const shard_solver *shard_moved_worker(const shard_moved_solver *moved);
 void shard_moved_describe(const shard_moved_solver *moved, shard_solver_info *info);
 
 #endif

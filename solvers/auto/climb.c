@@ -102,6 +102,7 @@ static shard_status move_up(climb_state *state) {
     solver->reuse.multigrid_failed |= state->verdict == SHARD_INDEFINITE ||
                                       (shard_solver_has_multigrid(solver) && !shard_has_inherited_levels(solver));
     solver->ready = false;
+    solver->faults[solver->rung] = complaints[state->verdict];
     do {
         /* Levels that were chosen for other values get no say in whether multigrid suits these. */
         if (shard_has_inherited_levels(solver)) solver->must_rebuild = true, solver->rival.most_operations = 0;

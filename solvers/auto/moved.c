@@ -39,6 +39,7 @@ static shard_status choose_target(shard_comm *comm, bool one_rank_per_gpu, shard
     options.backend = SHARD_BACKEND_GPU;
     options.threads = comm->device->threads;
     options.logger = comm->context->logger;
+    options.interrupt = comm->context->interrupt;
     if (gains) return shard_comm_create_per_gpu(comm, &place, &options, target);
     *target = shard_comm_retain(comm);
     return SHARD_OK;
@@ -183,6 +184,8 @@ shard_status shard_moved_run(shard_solver *solver, shard_solver_result *result) 
     moved->reported_seconds = moved->move_seconds;
     return SHARD_OK;
 }
+
+const shard_solver *shard_moved_worker(const shard_moved_solver *moved) { return moved->solver; }
 
 void shard_moved_describe(const shard_moved_solver *moved, shard_solver_info *info) {
     const shard_redistribution_info *copy = &moved->plan->info;

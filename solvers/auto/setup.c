@@ -244,6 +244,7 @@ static shard_status set_up_rung(shard_solver *solver) {
     const bool from_the_start = solver->rung == 0;
     shard_status status = SHARD_OK;
     solver->basic.system.precond = NULL;
+    for (int rung = solver->rung; rung < SHARD_MAX_RUNGS; rung++) solver->faults[rung] = NULL;
     for (;; shard_pass_over(solver)) {
         SHARD_CHECK(shard_consider_rival(solver, 0));
         SHARD_CHECK(require_room_for_basis(solver));
@@ -251,6 +252,7 @@ static shard_status set_up_rung(shard_solver *solver) {
         if (!shard_is_unsuited(status) || solver->rung + 1 == solver->ladder.count) break;
         SHARD_LOG_ONCE(solver->rows->comm, SHARD_LOG_INFO, "%s is passed over: %s",
                        shard_solver_rung(solver)->kind->name, shard_last_error());
+        solver->faults[solver->rung] = "does not suit the matrix";
     }
     if (from_the_start) solver->reuse.lowest_rung = solver->rung;
     SHARD_CHECK(status);
@@ -261,7 +263,8 @@ static shard_status set_up_rung(shard_solver *solver) {
 static shard_status prepare(shard_solver *solver) {
     shard_basic_solver *basic = &solver->basic;
     shard_layout *rows = solver->rows;
-    shard_status status = shard_vectors_reserve(rows, solver->type, SHARD_VECTORS, &basic->vectors);
+    shard_status status = shard_check_interrupt(rows->comm->context);
+    if (status == SHARD_OK) status = shard_vectors_reserve(rows, solver->type, SHARD_VECTORS, &basic->vectors);
     if (status == SHARD_OK) status = shard_vectors_reserve(rows, solver->type, 2, &basic->work);
     SHARD_CHECK(shard_agree(rows->comm, status));
     if (basic->options.user_precond.apply && !solver->callback)

@@ -132,6 +132,7 @@ void shard_system_end_sum(shard_system *system, shard_scalar *sums, int count) {
 void shard_system_read(shard_system *system, shard_scalar *to, const shard_scalar *from, int64_t count) {
     if (system->failed) return;
     shard_system_note(system, shard_copy_out(system->device, SHARD_MEMORY_HOST, to, from, (size_t)count * sizeof *to));
+    if (system->status == SHARD_OK) system->status = shard_check_interrupt(system->comm->context);
     /* All ranks are about to decide from these numbers, and only on a GPU can one of them have failed to get them. */
     if (system->device->backend == SHARD_BACKEND_GPU) shard_system_agree(system);
 }

@@ -39,7 +39,7 @@ void shard_log(const shard_context *context, shard_log_level level, const char *
 }
 
 void shard_context_options_init(shard_context_options *options, size_t size) {
-    SHARD_ENDS_WITH(shard_context_options, logger);
+    SHARD_ENDS_WITH(shard_context_options, interrupt);
     static const shard_context_options defaults = {.backend = SHARD_BACKEND_AUTO,
                                                    .device = -1,
                                                    .isa = SHARD_ISA_AUTO,
@@ -53,6 +53,7 @@ static shard_status create(const shard_context_options *options, shard_context *
     SHARD_CHECK(SHARD_HOST_ALLOC(context, 1));
     context->pointer_mode = options->pointer_mode;
     context->logger = options->logger;
+    context->interrupt = options->interrupt;
     context->references = 1;
     context->device.allocator = options->allocator;
     const bool on_gpu =

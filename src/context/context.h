@@ -8,6 +8,7 @@ struct shard_context {
     shard_device device;
     shard_memory pointer_mode;
     shard_logger logger;
+    shard_interrupt interrupt;
     int references;
 };
 
@@ -20,6 +21,13 @@ static inline bool shard_logs(const shard_context *context, shard_log_level leve
 
 void shard_log(const shard_context *context, shard_log_level level, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* A failure of this rank alone, if the program wants the work cut short. */
+static inline shard_status shard_check_interrupt(const shard_context *context) {
+    const shard_interrupt *interrupt = &context->interrupt;
+    if (!interrupt->is_wanted || !interrupt->is_wanted(interrupt->user)) return SHARD_OK;
+    return SHARD_FAIL(SHARD_ERR_CALLBACK, "the solve was interrupted");
+}
 
 /* Logs the enclosing public call. The format describes its arguments. */
 #define SHARD_TRACE(context, format, ...)                                                                              \

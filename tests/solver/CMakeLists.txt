@@ -2,6 +2,7 @@ shard_test_program(test_solver MPI SOURCES
     calls.c
     direct.c
     embedding.c
+    interrupt.c
     ladder.c
     latency.c
     methods.c

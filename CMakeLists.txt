@@ -5,6 +5,7 @@ set(SHARD_GPU auto CACHE STRING "GPU back end: auto, hip, cuda, off, or emulator
 set_property(CACHE SHARD_GPU PROPERTY STRINGS auto hip cuda off emulator)
 set(SHARD_FORTRAN auto CACHE STRING "The Fortran module: auto, on or off")
 set_property(CACHE SHARD_FORTRAN PROPERTY STRINGS auto on off)
+option(SHARD_PYTHON "Build the Python package, as pip does" OFF)
 option(SHARD_INSTALL_STATIC "Install static libraries beside the shared ones" OFF)
 option(SHARD_BUILD_TESTS "Build the tests and the examples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(SHARD_BUILD_BENCH "Build the benchmarks" OFF)
@@ -46,6 +47,9 @@ add_subdirectory(src)
 add_subdirectory(dist)
 add_subdirectory(solvers)
 add_subdirectory(bindings/fortran fortran)
+if(SHARD_PYTHON)
+    add_subdirectory(bindings/python python)
+endif()
 
 # Shard's own programs link the archives, whose insides the tests need. A project that includes Shard gets the shared
 # libraries, as it would from an install, so it need not know of the languages that they are written in.

@@ -105,12 +105,16 @@ static shard_status multiply(shard_dist_matrix *a, shard_op op, shard_scalar alp
                              const operands *vectors) {
     const shard_dense *x = &vectors->x.on_backend, *y = &vectors->y.on_backend;
     const typed_scalar typed_alpha = scalar_as(y->type, alpha), typed_beta = scalar_as(y->type, beta);
-    if (shard_vectors_overlap(x, y)) shard_set_error("out must not overlap x");
-    SHARD_CHECK(shard_agree(a->comm, shard_vectors_overlap(x, y) ? SHARD_ERR_ARGUMENT : SHARD_OK));
-    for (int64_t j = 0; j < x->cols; j++)
-        SHARD_CHECK(
-            shard_agree(a->comm, shard_dist_spmv(a, op, &typed_alpha, column_of(x, j), &typed_beta, column_of(y, j))));
-    return SHARD_OK;
+    const bool overlap = shard_vectors_overlap(x, y);
+    SHARD_CHECK(shard_agree(a->comm, overlap ? SHARD_FAIL(SHARD_ERR_ARGUMENT, "out must not overlap x") : SHARD_OK));
+    shard_dist_matrix *wide = NULL; /* for the one pair of types that has no kernel */
+    shard_status status = SHARD_OK;
+    if (a->type == SHARD_F32 && y->type == SHARD_C64) status = shard_dist_matrix_convert(a, SHARD_F64, &wide);
+    for (int64_t j = 0; j < x->cols && status == SHARD_OK; j++)
+        status = shard_agree(
+            a->comm, shard_dist_spmv(wide ? wide : a, op, &typed_alpha, column_of(x, j), &typed_beta, column_of(y, j)));
+    shard_dist_matrix_destroy(wide);
+    return status;
 }
 
 FUNCTION(spmv) {

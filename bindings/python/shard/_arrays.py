@@ -188,9 +188,10 @@ class Torch(Library):
         return bool(a.layout != self.torch.strided)
 
     def rows(self, a: Sparse) -> Rows:
+        a = self.take(a)
         if a.layout != self.torch.sparse_csr:
             a = (a if a.layout == self.torch.sparse_coo else a.to_sparse_coo()).coalesce().to_sparse_csr()
-        return Rows(a.crow_indices(), a.col_indices(), self.take(a.values()))
+        return Rows(a.crow_indices(), a.col_indices(), a.values())
 
     def csr(self, rows: Rows, shape: tuple[int, int]) -> Sparse:
         return self.torch.sparse_csr_tensor(*rows, size=shape, device=self.device)

@@ -4,17 +4,16 @@ from typing import Any
 
 from . import _native
 from ._arrays import Library, Rows, library_of, take_dense
-from ._handles import Handle, open_session
-from ._types import Array, Comm, DType, require_fit, value_type
+from ._handles import Handle
+from ._types import Array, DType, require_fit, value_type
 
 
-def open_session_for(a: Any, comm: Comm | None, device: str | None, threads: int | None = None) -> Handle:
-    """On the GPU that `a` is on, if it is on one, and otherwise on `device`."""
+def device_of(a: Any) -> str:
     try:
         gpu = library_of(a).gpu
     except TypeError:  # which is raised again once the ranks can agree on it
         gpu = -1
-    return open_session(comm, f"gpu:{gpu}" if gpu >= 0 and device in (None, "gpu") else device, threads)
+    return "cpu" if gpu < 0 else f"gpu:{gpu}"
 
 
 def ready_values(library: Library, values: Array, dtype: DType | None, name: str) -> Array:

@@ -8,10 +8,10 @@ from numpy.typing import DTypeLike
 
 from . import _native
 from ._arrays import NUMPY, take_dense
-from ._assembly import open_session_for
+from ._assembly import device_of
 from ._handles import open_session
 from ._matrix import Matrix
-from ._operations import as_matrix, device_of
+from ._operations import as_matrix
 from ._types import C128, F64, TYPE_CODES, Array, Comm, Sparse, asked_type, value_type
 
 Path: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
@@ -110,7 +110,7 @@ def read_vectors(path: Path, rows: int | None = None, *, comm: Comm | None = Non
 
 def write_vectors(path: Path, x: Array, *, comm: Comm | None = None) -> None:
     """Writes a vector, or the columns of an array, as `write_matrix` does. With `comm`, x is this rank's rows."""
-    with open_session_for(x, comm, device_of(x)) as session:
+    with open_session(comm, device_of(x), None) as session:
         with session.together:
             encoded = encode(path)
             library, x = take_dense(x, "x")

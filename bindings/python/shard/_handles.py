@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 LOG = logging.getLogger("shard")
 LOG_LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)  # in the order of shard_log_level
-BACKENDS = {None: 0, "cpu": 1, "gpu": 2}  # as in shard_backend
+AUTO, CPU, GPU = range(3)  # as in shard_backend
 
 
 class Team:
@@ -44,13 +44,17 @@ class Team:
 
 
 @cache
+def require_same_mpi() -> None:
+    versions = sys.modules["mpi4py.MPI"].Get_library_version(), _native.mpi_library()
+    theirs, ours = (" ".join(text.replace("\0", " ").split()) for text in versions)
+    if theirs != ours:
+        raise RuntimeError(f"mpi4py and Shard must be built with one MPI, but have {theirs:.60} and {ours:.60}")
+
+
+@cache
 def team_key() -> int:
     """Of the attribute in which a communicator keeps its team. Freeing a communicator is collective too."""
     mpi = sys.modules["mpi4py.MPI"]
-    theirs, ours = (text.strip("\0 \n") for text in (mpi.Get_library_version(), _native.mpi_library()))
-    if theirs != ours:
-        names = [" ".join(text.splitlines()[0].split(",")[0].split()) for text in (theirs, ours)]
-        raise RuntimeError(f"mpi4py uses {names[0]}, and Shard uses {names[1]}: build both with the same MPI")
 
     def forget(_comm: Comm, _key: int, team: Team) -> None:
         if not mpi.Is_finalized():
@@ -63,6 +67,7 @@ def team_of(comm: Comm) -> Team:
     mpi = sys.modules.get("mpi4py.MPI")
     if mpi is None or not isinstance(comm, mpi.Comm):
         raise TypeError(f"comm must be a communicator of mpi4py, not {type(comm).__name__}")
+    require_same_mpi()
     if not mpi.Is_initialized() or mpi.Is_finalized():
         raise ValueError("comm is used before the start of MPI or after its end")
     if comm == mpi.COMM_NULL or comm.Is_inter():
@@ -107,6 +112,14 @@ class Handle:
         """Collective."""
         return Handle(capsule, self.team)
 
+    def all_ranks_have(self, flags: list[bool]) -> bool:
+        """Collective. Whether these are the same on all ranks."""
+        if not self.team:
+            return True
+        both = np.array([*flags, *(not flag for flag in flags)], np.int32)
+        _native.least_of_all_ranks(self.capsule, both)
+        return bool(both.sum() == len(flags))
+
     def close(self) -> None:
         """Collective."""
         _native.close_handle(self.capsule)
@@ -127,22 +140,28 @@ def write_log(level: int, line: bytes) -> None:
     LOG.log(LOG_LEVELS[level], "%s", line.decode(errors="replace"))
 
 
-def open_session(comm: Comm | None, device: str | None, threads: int | None) -> Handle:
-    """Collective. The objects that are made on a session outlive it."""
-    named = re.fullmatch(r"(cpu)|(gpu)(?::(\d{1,6}))?", str(device))
-    if device is not None and not named:
-        raise ValueError(f"device must be 'cpu', 'gpu' or 'gpu:N', not {device!r}")
+def placement(device: str | None, threads: int | None) -> tuple[int, int, int]:
+    """The back end, the GPU and the threads, as a context's options have them."""
     if threads is not None and not 0 < operator.index(threads) < 2**31:
         raise ValueError(f"threads must be 1 or more, not {threads}")
-    team = None if comm is None else team_of(comm)
-    if comm is not None and comm.Get_size() == 1:
-        team = None
-    capsule = _native.open_session(
-        comm.py2f() if comm is not None and team else None,
-        BACKENDS[named[1] or named[2] if named else None],
-        int(named[3]) if named and named[3] else -1,
-        threads or 0,
-        write_log,
-        sum(LOG.isEnabledFor(level) for level in LOG_LEVELS[1:]),
-    )
-    return Handle(capsule, team)
+    if device is None:
+        return AUTO, -1, threads or 0
+    named = re.fullmatch(r"cpu|gpu(?::(\d{1,6}))?", str(device))
+    if not named:
+        raise ValueError(f"device must be 'cpu', 'gpu' or 'gpu:N', not {device!r}")
+    return CPU if device == "cpu" else GPU, int(named[1] or -1), threads or 0
+
+
+def open_session(comm: Comm | None, device: str | None, threads: int | None) -> Handle:
+    """Collective. The objects that are made on a session outlive it."""
+    team, ranks = None, None
+    if comm is not None:
+        team = team_of(comm)
+        team, ranks = (team, comm.py2f()) if comm.Get_size() > 1 else (None, None)
+    level = sum(LOG.isEnabledFor(level) for level in LOG_LEVELS[1:])
+    try:
+        place = placement(device, threads)
+    except (TypeError, ValueError):  # of which the other ranks can be told only through a session
+        with Handle(_native.open_session(ranks, CPU, -1, 0, write_log, level), team) as session, session.together:
+            raise
+    return Handle(_native.open_session(ranks, *place, write_log, level), team)

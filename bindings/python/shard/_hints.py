@@ -23,7 +23,7 @@ class Hint(IntEnum):
     GRADIENT = 6
 
 
-def take_table(table: Any, name: str, dtype: DType) -> tuple[Library, Array]:
+def take_hint(table: Any, name: str, dtype: DType) -> tuple[Library, Array]:
     library, taken = take_dense(table, name)
     require_fit(library.dtype(taken), dtype, name)
     return library, library.ready(taken, dtype, any_order=name == "coordinates")
@@ -37,7 +37,7 @@ def give(matrix: Matrix, hint: Hint, table: Any = None, number: int = 0, other: 
         number = min(max(operator.index(number), -1), 2**31 - 1)
         described = None
         if table is not None:
-            library, table = take_table(table, name, matrix.dtype if name.endswith("space") else F64)
+            library, table = take_hint(table, name, matrix.dtype if name.endswith("space") else F64)
             described = library.describe(table)
     if other is None:
         _native.set_hint(handle.capsule, hint, number, described)
@@ -58,6 +58,12 @@ def give_hints(
     near_null_space: Any,
 ) -> None:
     """Collective. Passes on those that are not None."""
+    hints = coordinates, block_size, fields, schur_matrix, gradient, null_space, near_null_space
+    with matrix._handle.together:
+        if isinstance(null_space, str) and null_space != "constant":
+            raise ValueError(f"null_space must be 'constant' or an array, not {null_space!r}")
+    if not matrix._handle.all_ranks_have([hint is None for hint in hints]):
+        raise ValueError("all ranks must give the same hints, if only as arrays with no rows")
     if fields is not None:
         give(matrix, Hint.FIELDS, fields)
     if schur_matrix is not None:
@@ -71,8 +77,6 @@ def give_hints(
     if near_null_space is not None:
         give(matrix, Hint.NEAR_NULL_SPACE, near_null_space)
     if isinstance(null_space, str):
-        if null_space != "constant":
-            raise ValueError(f"null_space must be 'constant' or an array, not {null_space!r}")
         give(matrix, Hint.NULL_SPACE, number=True)
     elif null_space is not None:
         give(matrix, Hint.NULL_SPACE, null_space)

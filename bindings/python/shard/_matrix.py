@@ -7,8 +7,8 @@ from numpy.typing import DTypeLike
 
 from . import _native
 from ._arrays import NUMPY, Library, Rows, library_of, take_dense
-from ._assembly import assemble, open_session_for, take_rows
-from ._handles import Handle
+from ._assembly import assemble, device_of, take_rows
+from ._handles import Handle, open_session
 from ._types import C64, I32, I64, VALUE_TYPES, Array, Comm, DType, Sparse, asked_type, value_type
 from ._vectors import Vectors
 
@@ -67,7 +67,9 @@ class Matrix:
         device: str | None = None,
         threads: int | None = None,
     ) -> None:
-        with open_session_for(A, comm, device, threads) as session:
+        if device in (None, "gpu") and device_of(A) != "cpu":
+            device = device_of(A)
+        with open_session(comm, device, threads) as session:
             with session.together:
                 asked = None if dtype is None else asked_type(dtype)
             self._adopt(*assemble(session, A, asked))
@@ -122,7 +124,7 @@ class Matrix:
         rows = take_rows(library, A, self.dtype, "A") if library.is_sparse(A) else None
         if rows is not None and tuple(A.shape) == self.shape and self._has_pattern(library, rows):
             return library, rows.values
-        with Matrix(A, dtype=self.dtype, device="cpu" if library.gpu < 0 else None) as in_order:
+        with Matrix(A, dtype=self.dtype, device=device_of(A)) as in_order:
             if in_order.shape != self.shape:
                 raise ValueError(f"A must have the shape {self.shape}, not {in_order.shape}")
             rows = in_order._rows(library)
@@ -157,9 +159,7 @@ class Matrix:
             if beta and out is None:
                 raise TypeError("beta needs out")
             library, x = take_dense(x, "x")
-            dtype = self.dtype
-            if library.dtype(x).kind in "fc":
-                dtype = np.promote_types(dtype, value_type(library.dtype(x), "x"))
+            dtype = value_type(np.promote_types(self.dtype, library.dtype(x)), "x")
             if alpha.imag or beta.imag:
                 dtype = np.promote_types(dtype, C64)
             sides = (self.shape[0], self.local_columns)

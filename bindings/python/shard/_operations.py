@@ -2,17 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from . import _native
 from ._arrays import library_of
-from ._assembly import open_session_for, take_table
+from ._assembly import device_of, take_table
+from ._handles import open_session
 from ._matrix import Matrix, Trans, pruning
 from ._types import I64, Array, Comm, Sparse
-
-
-def device_of(a: Any) -> str | None:
-    return "cpu" if library_of(a).gpu < 0 else None
 
 
 @contextmanager
@@ -42,7 +38,7 @@ def nnz(a: Array, axis: int | None = None, *, comm: Comm | None = None) -> int |
             ranks.
         comm: A communicator of mpi4py.
     """
-    with open_session_for(a, comm, device_of(a)) as session:
+    with open_session(comm, device_of(a), None) as session:
         with session.together:
             if axis not in (None, 0, 1, -1, -2):
                 raise ValueError(f"axis must be None, 0 or 1, not {axis!r}")
@@ -70,7 +66,7 @@ def prune(
     if isinstance(A, Matrix) or library_of(A).is_sparse(A):
         with as_matrix(A, comm) as matrix:
             return like(A, matrix.prune(threshold, percentage=percentage))
-    with open_session_for(A, comm, device_of(A)) as session:
+    with open_session(comm, device_of(A), None) as session:
         with session.together:
             amount = pruning(threshold, percentage)
             library, table = take_table(A, None, "A")

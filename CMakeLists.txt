@@ -5,12 +5,12 @@ set(SHARD_GPU auto CACHE STRING "GPU back end: auto, hip, cuda, off, or emulator
 set_property(CACHE SHARD_GPU PROPERTY STRINGS auto hip cuda off emulator)
 set(SHARD_FORTRAN auto CACHE STRING "The Fortran module: auto, on or off")
 set_property(CACHE SHARD_FORTRAN PROPERTY STRINGS auto on off)
-option(SHARD_PYTHON "Build the Python package, as pip does" OFF)
 option(SHARD_INSTALL_STATIC "Install static libraries beside the shared ones" OFF)
 option(SHARD_BUILD_TESTS "Build the tests and the examples that they run" ${PROJECT_IS_TOP_LEVEL})
 option(SHARD_BUILD_BENCH "Build the benchmarks" OFF)
 option(SHARD_BUILD_PETSC_EXAMPLE "Build the example for PETSc users, with a PETSc that pkg-config finds" OFF)
 option(SHARD_WERROR "Treat compiler warnings as errors" OFF)
+option(SHARD_PYTHON "Build the Python package, as pip does" OFF)
 set(SHARD_TEST_MATRICES "" CACHE PATH "Folder of public matrices with an index.tsv; tests that need it skip without it")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -45,6 +45,8 @@ elseif(SHARD_GPU STREQUAL hip)
     endif()
 endif()
 
+add_subdirectory(python)
+
 add_executable(shard-bench-machine machine.c)
 target_link_libraries(shard-bench-machine PRIVATE bench_common)
 set_target_properties(shard-bench-machine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

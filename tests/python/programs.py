@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -28,6 +29,8 @@ LOCAL_MPI = {
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
 }
 
+EXAMPLE = re.compile(r"(?:<!-- needs: (\w+) -->\n)?```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
+
 PREAMBLE = "import numpy as np, shard\nfrom systems import *\n"
 
 
@@ -44,6 +47,12 @@ def run(code, ranks=None, preamble=PREAMBLE, cwd=None, **variables):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def examples(page, *needs):
+    """The code and the output of a page's examples, as test_docs.py describes them."""
+    found = [parts[1:] for parts in EXAMPLE.findall((HERE.parents[1] / page).read_text()) if parts[0] in needs]
+    return "".join(code for code, _ in found), "".join(text for _, text in found)
 
 
 def has_direct():

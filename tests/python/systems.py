@@ -8,13 +8,19 @@ def line(n, left=-1.0, middle=2.0, right=-1.0):
     return sp.diags([left, middle, right], [-1, 0, 1], (n, n), dtype=np.result_type(left, middle, right))
 
 
+def on_grid(along_x, along_y):
+    a = sp.csr_matrix(sp.kronsum(along_x, along_y))
+    a.eliminate_zeros()
+    return a
+
+
 def poisson(n):
     """The five-point Laplacian on n x n points."""
-    return sp.csr_matrix(sp.kronsum(line(n), line(n)))
+    return on_grid(line(n), line(n))
 
 
 def convection(n):
-    return sp.csr_matrix(sp.kronsum(line(n, -1.5, 2.5), line(n)))
+    return on_grid(line(n, -1.5, 2.5), line(n))
 
 
 def damped_wave(n):

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 import scipy.io
-import scipy.sparse as sp
 import shard
-from systems import assert_same, convection, damped_wave, line, noise, poisson
+from systems import assert_same, convection, damped_wave, line, noise, on_grid, poisson
 
 
 @pytest.mark.parametrize("name", ["a.mtx", "a.mtx.gz", "a.petsc", "é.mtx"])
@@ -19,6 +18,7 @@ def test_what_is_written_reads_back(tmp_path, name, dtype):
         np.testing.assert_array_equal(shard.read_vectors(bytes(path)), x)
 
 
+@pytest.mark.filterwarnings("ignore:The default value")
 def test_scipy_agrees_on_matrix_market(tmp_path):
     path = str(tmp_path / "a.mtx")
     scipy.io.mmwrite(path, poisson(4), symmetry="symmetric")
@@ -49,7 +49,7 @@ def test_faults_name_the_file(tmp_path):
 
 
 def test_generated_problems():
-    assert_same(shard.problem("poisson7:3x3x4").tocsr(), sp.csr_matrix(sp.kronsum(poisson(3), line(4)).toarray()))
+    assert_same(shard.problem("poisson7:3x3x4").tocsr(), on_grid(poisson(3), line(4)))
     assert "6 near-null vectors" in str(shard.Solver(shard.problem("elasticity:8", device="cpu")))
     with pytest.raises(ValueError, match="poisson27"):
         shard.problem("heat:4")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 import shard
-from programs import needs_mpi4py, run
+from programs import examples, needs_mpi4py, run
 from systems import assert_close, assert_same, convection, damped_wave, neumann, noise, poisson, scrambled
 
 IS_EMULATED = emulated_cupy.install()
@@ -121,6 +121,12 @@ def test_operations(arrays, tmp_path):
     assert arrays.back(shard.nnz(table, 1)).tolist() == np.diff(a.indptr)[:5].tolist()
     shard.write_vectors(tmp_path / "x.mtx", arrays.dense(x))
     assert (shard.read_vectors(tmp_path / "x.mtx") == x).all()
+
+
+def test_the_manuals_example(cupy_arrays):
+    names = {"shard": shard, "A": poisson(4), "b": poisson(4) @ noise(16)}
+    exec(examples("docs/python.md", "cupy")[0], names)  # noqa: S102
+    assert_close(names["x"].get(), noise(16))
 
 
 def test_a_cpu_solver_refuses_gpu_arrays(cupy_arrays):

@@ -1,5 +1,8 @@
 """Shard as a guest in a process: threads, signals, forks, MPI and the exit."""
 
+import re
+import shutil
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -121,6 +124,15 @@ if os.environ.get("OMPI_COMM_WORLD_RANK", os.environ.get("PMI_RANK")) == "1":
 @needs_direct
 def test_a_job_of_one_rank_has_direct_solves():
     run(DIRECT, ranks=1)
+
+
+@pytest.mark.skipif(not shutil.which("nm"), reason="there is no nm")
+def test_the_module_answers_every_mpi_call_that_one_rank_makes():
+    """A call that is new in the library belongs in one_rank.c, or here if it needs other ranks or no running MPI."""
+    harmless = "Comm_c2f Comm_f2c Get_count Get_library_version Iallreduce Recv_init Request_free Send Send_init Ssend"
+    imported = subprocess.check_output(["nm", "-uD", shard._native.__file__], text=True)
+    assert "PMPI_Allreduce" in imported
+    assert set(re.findall(r"\bMPI_([A-Z][a-z]\w*)", imported)) <= {*harmless.split(), "Start", "Wait"}
 
 
 @needs_mpi4py

@@ -12,6 +12,7 @@ option(SHARD_BUILD_TESTS "Build the tests and the examples that they run" ${PROJ
 option(SHARD_BUILD_BENCH "Build the benchmarks" OFF)
 option(SHARD_BUILD_PETSC_EXAMPLE "Build the example for PETSc users, with a PETSc that pkg-config finds" OFF)
 option(SHARD_WERROR "Treat compiler warnings as errors" OFF)
+option(SHARD_PYTHON "Build the Python package, as pip does" OFF)
 set(SHARD_TEST_MATRICES "" CACHE PATH "Folder of public matrices with an index.tsv; tests that need it skip without it")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -49,6 +50,9 @@ add_subdirectory(src)
 add_subdirectory(dist)
 add_subdirectory(solvers)
 add_subdirectory(bindings/fortran fortran)
+if(SHARD_PYTHON)
+    add_subdirectory(bindings/python python)
+endif()
 
 # Shard's own programs link the archives, whose insides the tests need. A project that includes Shard gets the shared
 # libraries, as it would from an install, so it need not know of the languages that they are written in.

@@ -2,6 +2,7 @@
 add_library(bench_common STATIC
     checks.c
     csr.c
+    driver.c
     folder.c
     generated.c
     graph_order.c
@@ -47,13 +48,11 @@ endif()
 
 add_subdirectory(python)
 
-add_executable(shard-bench-machine machine.c)
-target_link_libraries(shard-bench-machine PRIVATE bench_common)
-set_target_properties(shard-bench-machine PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-
-add_executable(shard-bench-reuse reuse.c)
-target_link_libraries(shard-bench-reuse PRIVATE bench_common)
-set_target_properties(shard-bench-reuse PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(name columns machine reuse)
+    add_executable(shard-bench-${name} ${name}.c)
+    target_link_libraries(shard-bench-${name} PRIVATE bench_common)
+    set_target_properties(shard-bench-${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endforeach()
 
 add_executable(shard-bench-loopback loopback/main.c loopback/periodic.c)
 target_link_libraries(shard-bench-loopback PRIVATE bench_common shard_dist_headers)

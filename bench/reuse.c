@@ -1,20 +1,13 @@
 /* Times a solver as a simulation uses it: the first set-up and solve, further solves, and new values on the pattern. */
+#include "driver.h"
 #include "generated.h"
 #include "rates.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { ROUNDS = 3 };
 enum { SETUP, SOLVE, FURTHER, NEW_VALUES, TIMES };
-
-typedef struct {
-    shard_context *context;
-    shard_comm *comm;
-    shard_solver_options options;
-    bool speaks;
-} machine;
 
 typedef struct {
     shard_dist_matrix *a;
@@ -22,7 +15,7 @@ typedef struct {
 } linear_system;
 
 /* b is A times the solve command's random x. */
-static linear_system make_system(const machine *on, const char *name) {
+static linear_system make_system(const bench_machine *on, const char *name) {
     static const double one = 1, zero = 0;
     linear_system system = {0};
     shard_dist_matrix_info info;
@@ -39,17 +32,9 @@ static linear_system make_system(const machine *on, const char *name) {
     return system;
 }
 
-static shard_solver_result solve(shard_solver *solver, const linear_system *system) {
-    shard_solver_result result;
-    MPI_Barrier(MPI_COMM_WORLD);
-    bench_must(shard_solver_solve(solver, system->b, system->x, &result));
-    if (result.reason != SHARD_STOP_CONVERGED) bench_die("not converged: %s", shard_stop_reason_name(result.reason));
-    return result;
-}
-
 /* Each round has a matrix of its own. The first also pays for what the process has never done: loading kernels, and
  * taking memory from the system. */
-static void time_problem(const machine *on, const char *name) {
+static void time_problem(const bench_machine *on, const char *name) {
     double seconds[TIMES][ROUNDS];
     shard_solver_result first;
     shard_multigrid_info levels;
@@ -58,13 +43,13 @@ static void time_problem(const machine *on, const char *name) {
         shard_solver *solver = NULL;
         bench_must(shard_solver_create(system.a, &on->options, &solver));
         bench_must(shard_solver_set_near_null_space(solver, 0, system.modes.cols > 0 ? &system.modes : NULL));
-        first = solve(solver, &system);
+        first = bench_solve(solver, system.b, system.x);
         bench_must(shard_solver_describe_multigrid(solver, &levels));
         seconds[SETUP][round] = bench_slowest(first.setup_seconds);
         seconds[SOLVE][round] = bench_slowest(first.solve_seconds);
-        seconds[FURTHER][round] = bench_slowest(solve(solver, &system).solve_seconds);
+        seconds[FURTHER][round] = bench_slowest(bench_solve(solver, system.b, system.x).solve_seconds);
         bench_change_values(system.a);
-        seconds[NEW_VALUES][round] = bench_slowest(solve(solver, &system).setup_seconds);
+        seconds[NEW_VALUES][round] = bench_slowest(bench_solve(solver, system.b, system.x).setup_seconds);
         shard_solver_destroy(solver);
         shard_dist_matrix_destroy(system.a);
         shard_free(on->context, system.b.values);
@@ -78,47 +63,10 @@ static void time_problem(const machine *on, const char *name) {
     printf("\n");
 }
 
-static machine open_machine(shard_backend backend) {
-    machine on = {.options = shard_solver_defaults()};
-    shard_placement placement;
-    shard_context_info device;
-    shard_comm_info world;
-    bench_must(shard_place_rank(MPI_COMM_WORLD, backend, &placement));
-    shard_context_options options = shard_context_defaults();
-    options.backend = backend;
-    options.device = placement.device;
-    options.threads = placement.threads;
-    bench_must(shard_context_create(&options, &on.context));
-    bench_must(shard_comm_create(on.context, MPI_COMM_WORLD, NULL, &on.comm));
-    bench_must(shard_context_describe(on.context, &device));
-    bench_must(shard_comm_describe(on.comm, &world));
-    on.speaks = world.rank == 0;
-    if (on.speaks)
-        printf("%s, %d rank(s). Seconds; after the first round, medians of %d.\n%-20s %-8s %5s %10s %11s %10s %10s "
-               "%10s %10s\n",
-               device.name, world.ranks, ROUNDS, "problem", "precond", "steps", "complexity", "first round", "set-up",
-               "solve", "further", "new values");
-    return on;
-}
-
 int main(int argc, char **argv) {
-    int provided = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
-    if (argc < 3 || (strcmp(argv[1], "cpu") != 0 && strcmp(argv[1], "gpu") != 0))
-        bench_die("usage: %s cpu|gpu [OPTION=VALUE | PROBLEM]...; a solver option holds for the problems after it",
-                  argv[0]);
-    machine on = open_machine(strcmp(argv[1], "gpu") == 0 ? SHARD_BACKEND_GPU : SHARD_BACKEND_CPU);
-    for (int i = 2; i < argc; i++) {
-        char *value = strchr(argv[i], '=');
-        if (value) {
-            *value++ = '\0';
-            bench_must(shard_solver_options_set(&on.options, argv[i], value));
-        } else {
-            time_problem(&on, argv[i]);
-        }
-    }
-    shard_comm_destroy(on.comm);
-    shard_context_destroy(on.context);
-    MPI_Finalize();
-    return 0;
+    return bench_drive(
+        argc, argv,
+        "Seconds; after the first round, medians of 3.\n"
+        "problem              precond  steps complexity first round     set-up      solve    further new values",
+        time_problem);
 }

@@ -8,6 +8,7 @@
 
 typedef enum {
     BENCH_SPMV,       /* y = A x */
+    BENCH_SPMM,       /* likewise, for a dense x and y in either order */
     BENCH_SPTRSV,     /* y = A^-1 x, for the `fill` triangle A and each column of x */
     BENCH_ILU0,       /* the analysis includes the factorisation; then y = (L U)^-1 x */
     BENCH_PRUNE,      /* count and fill, into `offsets`, `indices` and y */

@@ -35,6 +35,7 @@ static struct state {
     cudaDataType type; /* of the sums and scalars */
     cusparseOperation_t op;
     cusparseSpMVAlg_t algorithm;
+    cusparseSpMMAlg_t block_algorithm;
     void *arrays[VECTORS];
     cusparseDnVecDescr_t vectors[VECTORS];
     cusparseSpMatDescr_t a;
@@ -49,6 +50,7 @@ static struct state {
 static int algorithms(const bench_task *task) {
     switch (task->kind) {
     case BENCH_SPMV: return task->a.format == SHARD_CSR ? 2 : 1;
+    case BENCH_SPMM: return 3;
     case BENCH_CG_JACOBI: return 2;
     case BENCH_PRUNE: return !bench_is_complex(task->a.type);
     case BENCH_EXTRACT:
@@ -87,6 +89,9 @@ static const char *open_task(bench_task *task, int algorithm) {
               : conjugates              ? CUSPARSE_OPERATION_CONJUGATE_TRANSPOSE
                                         : CUSPARSE_OPERATION_TRANSPOSE;
     held.algorithm = algorithm == 0 ? CUSPARSE_SPMV_CSR_ALG1 : CUSPARSE_SPMV_CSR_ALG2;
+    held.block_algorithm = algorithm == 0   ? CUSPARSE_SPMM_CSR_ALG1
+                           : algorithm == 1 ? CUSPARSE_SPMM_CSR_ALG2
+                                            : CUSPARSE_SPMM_CSR_ALG3;
     BENCH_VENDOR(cusparseCreateMatDescr(&held.general));
     if (task->kind == BENCH_NNZ || task->kind == BENCH_PRUNE) return NULL;
 
@@ -152,11 +157,36 @@ static const char *solve(const triangle *t) {
     return NULL;
 }
 
-static const char *analyse_block_solve(bench_task *task) {
+static const char *describe_blocks(const bench_task *task) {
     const shard_dense x = task->x, y = task->y;
+    const cusparseOrder_t order = x.order == SHARD_ROW_MAJOR ? CUSPARSE_ORDER_ROW : CUSPARSE_ORDER_COL;
+    BENCH_VENDOR(cusparseCreateDnMat(&held.x_block, x.rows, x.cols, x.ld, x.values, held.type, order));
+    BENCH_VENDOR(cusparseCreateDnMat(&held.y_block, y.rows, y.cols, y.ld, y.values, held.type, order));
+    return NULL;
+}
+
+static const char *analyse_block_product(bench_task *task) {
     size_t bytes = 0;
-    BENCH_VENDOR(cusparseCreateDnMat(&held.x_block, x.rows, x.cols, x.ld, x.values, held.type, CUSPARSE_ORDER_COL));
-    BENCH_VENDOR(cusparseCreateDnMat(&held.y_block, y.rows, y.cols, y.ld, y.values, held.type, CUSPARSE_ORDER_COL));
+    BENCH_TRY(describe_csr(&task->a, task->a.values, &held.a));
+    BENCH_TRY(describe_blocks(task));
+    BENCH_VENDOR(cusparseSpMM_bufferSize(sparse, plain, plain, &held.one, held.a, held.x_block, &held.zero,
+                                         held.y_block, held.type, held.block_algorithm, &bytes));
+    BENCH_TRY(bench_workspace(task, bytes, &held.buffer));
+    const cusparseStatus_t status =
+        cusparseSpMM_preprocess(sparse, plain, plain, &held.one, held.a, held.x_block, &held.zero, held.y_block,
+                                held.type, held.block_algorithm, held.buffer);
+    return status == CUSPARSE_STATUS_NOT_SUPPORTED ? NULL : bench_vendor_failure(status, "cusparseSpMM_preprocess");
+}
+
+static const char *multiply_block(void) {
+    BENCH_VENDOR(cusparseSpMM(sparse, plain, plain, &held.one, held.a, held.x_block, &held.zero, held.y_block,
+                              held.type, held.block_algorithm, held.buffer));
+    return NULL;
+}
+
+static const char *analyse_block_solve(bench_task *task) {
+    size_t bytes = 0;
+    BENCH_TRY(describe_blocks(task));
     BENCH_VENDOR(cusparseSpSM_createDescr(&held.block_analysis));
     BENCH_VENDOR(cusparseSpSM_bufferSize(sparse, plain, plain, &held.one, held.first.matrix, held.x_block, held.y_block,
                                          held.type, CUSPARSE_SPSM_ALG_DEFAULT, held.block_analysis, &bytes));
@@ -298,6 +328,7 @@ static const char *run_cg(bench_task *task) {
 static const char *analyse(bench_task *task) {
     switch (task->kind) {
     case BENCH_SPMV: return analyse_product(task, X, Y);
+    case BENCH_SPMM: return analyse_block_product(task);
     case BENCH_SPTRSV:
         BENCH_TRY(describe_triangle(&task->a, task->a.values, task->fill, SHARD_NON_UNIT, &held.first.matrix));
         return task->x.cols > 1 ? analyse_block_solve(task) : analyse_solve(task, &held.first, X, Y);
@@ -311,6 +342,7 @@ static const char *analyse(bench_task *task) {
 static const char *run(bench_task *task) {
     switch (task->kind) {
     case BENCH_SPMV: return multiply(X, Y);
+    case BENCH_SPMM: return multiply_block();
     case BENCH_SPTRSV: return task->x.cols > 1 ? solve_block() : solve(&held.first);
     case BENCH_ILU0: return apply_factors(task, X, Y);
     case BENCH_PRUNE: return prune(task);

@@ -31,6 +31,7 @@ static const char *analyse(bench_task *task) {
     shard_factor_options factor = shard_factor_defaults();
     factor.shift = false;
     switch (task->kind) {
+    case BENCH_SPMM:
     case BENCH_SPMV: return bench_shard_failure(shard_spmv_plan_create(held.a, &product, &held.product));
     case BENCH_SPTRSV: return bench_shard_failure(shard_sptrsv_plan_create(held.a, &solve, &held.solve));
     case BENCH_ILU0: return bench_shard_failure(shard_factor_create(held.a, &factor, &held.factor));
@@ -44,6 +45,7 @@ static const char *run(bench_task *task) {
     const shard_dense x = task->x, y = task->y;
     const bench_scalar one = bench_scalar_of(bench_compute_type(y.type), 1), zero = {0};
     switch (task->kind) {
+    case BENCH_SPMM: return bench_shard_failure(shard_spmm(held.product, &one, x, &zero, y));
     case BENCH_SPMV: return bench_shard_failure(shard_spmv(held.product, &one, x, &zero, y));
     case BENCH_SPTRSV: return bench_shard_failure(shard_sptrsv(held.solve, &one, x, y));
     case BENCH_ILU0: return bench_shard_failure(shard_factor_apply(held.factor, x, y));

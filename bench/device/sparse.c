@@ -68,17 +68,20 @@ static bench_row with_figure(bench_row row, double figure, const char *unit) {
 
 static void report(const subject *s, bench_row row) { bench_report_add(&s->arena->report, s->matrix->name, row); }
 
+static int64_t place_in(const shard_dense *a, int64_t row, int64_t column) {
+    return a->order == SHARD_ROW_MAJOR ? row * a->cols + column : row + column * a->rows;
+}
+
 /* Checks each column of the task's y against its column of x. */
 static bool is_right_vector(const bench_task *task, void *argument) {
     expectation *expected = argument;
     const bench_vector y = bench_vector_create(task->y.type, task->y.rows);
-    const size_t bytes = (size_t)task->y.rows * shard_type_size(y.type);
+    const bench_vector all = {y.type, bench_download(task->workspace.context, task->y, task->y.rows * task->y.cols)};
     bool right = true;
     for (int64_t column = 0; right && column < task->y.cols; column++) {
         const bench_vector x = bench_vector_from(expected->x, column);
         double residual = 0;
-        bench_must(
-            shard_download(task->workspace.context, y.data, (char *)task->y.values + (size_t)column * bytes, bytes));
+        for (int64_t i = 0; i < task->y.rows; i++) bench_set(y, i, bench_get(all, place_in(&task->y, i, column)));
         switch (task->kind) {
         case BENCH_SPTRSV: right = bench_is_product(expected->a, y, x); break;
         case BENCH_ILU0: right = bench_is_factor_product(expected->a, y, x); break;
@@ -91,6 +94,7 @@ static bool is_right_vector(const bench_task *task, void *argument) {
         default: right = bench_is_product(expected->a, x, y);
         }
     }
+    free(all.data);
     free(y.data);
     return right;
 }
@@ -110,6 +114,27 @@ static void time_spmv(const subject *s) {
                           (double)result.shard.bytes_held / csr_bytes(s, s->csr), "x CSR memory"));
     report(s, with_figure(analysis_row(s, result, "spmv-plan"),
                           result.shard.analysis_seconds / result.shard.run_seconds, "SpMVs"));
+}
+
+/* Column j of x starts at element j of the subject's. */
+static void give_columns(const subject *s, bench_memory *memory, int count, shard_dense_order order, bench_task *task) {
+    const int64_t rows = s->csr->rows;
+    const bench_vector x = bench_vector_create(s->type, rows * count);
+    task->x = task->y = shard_dense_matrix(s->type, order, rows, count, order == SHARD_ROW_MAJOR ? count : rows, NULL);
+    for (int64_t i = 0; i < rows; i++)
+        for (int j = 0; j < count; j++) bench_set(x, place_in(&task->x, i, j), bench_get(s->x, i + j));
+    task->x.values = bench_upload(memory, s->type, rows * count, x.data).values;
+    task->y.values = bench_reserve(memory, s->type, rows * count).values;
+    free(x.data);
+}
+
+static void time_spmm(const subject *s, const char *operation, shard_dense_order order) {
+    bench_memory memory = new_memory(s);
+    bench_contest contest = contest_of(s, BENCH_SPMM);
+    give_columns(s, &memory, RIGHT_HAND_SIDES, order, &contest.task);
+    report(s, run_row(s, run(s, operation, contest, s->csr), operation,
+                      csr_bytes(s, s->csr) + 2 * RIGHT_HAND_SIDES * vector_bytes(s)));
+    bench_release(&memory);
 }
 
 static void time_borrowed_spmv(const subject *s, const char *operation, shard_sparse arrays) {
@@ -215,7 +240,6 @@ static const struct solve_case {
 static void time_sptrsv(const subject *s, const struct solve_case *solve) {
     const char *operation = solve->operation, *analysis = solve->analysis;
     const int count = solve->count;
-    const int64_t rows = s->csr->rows;
     bench_memory memory = new_memory(s);
     bench_csr triangle = bench_csr_triangle(s->csr, solve->fill == SHARD_UPPER);
     bench_contest contest = contest_of(s, BENCH_SPTRSV);
@@ -229,12 +253,7 @@ static void time_sptrsv(const subject *s, const struct solve_case *solve) {
         bench_csr_free(&triangle);
         triangle = bench_csr_triangle(s->csr, solve->fill != SHARD_UPPER);
     }
-    task->x = shard_dense_batch(s->type, rows, count, rows, bench_reserve(&memory, s->type, rows * count).values);
-    task->y = shard_dense_batch(s->type, rows, count, rows, bench_reserve(&memory, s->type, rows * count).values);
-    for (int column = 0; column < count; column++)
-        bench_copy(memory.context, bench_vector_from((bench_vector){s->type, task->x.values}, column * rows).data,
-                   bench_vector_from((bench_vector){s->type, s->product.x.values}, column).data,
-                   (size_t)vector_bytes(s));
+    give_columns(s, &memory, count, SHARD_COLUMN_MAJOR, task);
     const bench_result result = run(s, operation, contest, &triangle);
     report(s, run_row(s, result, operation, csr_bytes(s, &triangle) + 2 * count * vector_bytes(s)));
     if (analysis) report(s, analysis_row(s, result, analysis));
@@ -365,6 +384,8 @@ void bench_sparse_operations(bench_arena *arena, const bench_matrix *matrix) {
     if (wants(&s, "spmv-transposed") && matrix->suits_cg) time_transposed_spmv(&s, "spmv-transposed", false);
     if (wants_local(&s, "spmv-transposed-borrowed") && matrix->suits_cg)
         time_transposed_spmv(&s, "spmv-transposed-borrowed", true);
+    if (wants_local(&s, "spmm-columns") && !narrow) time_spmm(&s, "spmm-columns", SHARD_COLUMN_MAJOR);
+    if (wants_local(&s, "spmm-rows") && !narrow) time_spmm(&s, "spmm-rows", SHARD_ROW_MAJOR);
     if (matrix->has_diagonal && !narrow) time_solves(&s);
     if (wants(&s, "prune") && !narrow) time_filter(&s, "prune", BENCH_PRUNE);
     if (wants(&s, "extract")) time_filter(&s, "extract", BENCH_EXTRACT);

@@ -45,6 +45,8 @@ void shard_dist_matrix_destroy(shard_dist_matrix *a) {
     shard_value_map_destroy(a->value_map);
     shard_hints_free(&a->hints);
     shard_halo_destroy(a->halo);
+    shard_halo_destroy(a->wide_halo);
+    shard_buffer_free(&a->interleaved);
     shard_row_block_free(&a->boundary);
     shard_index_free(&a->boundary_offsets);
     shard_matrix_destroy(a->interior);

@@ -27,6 +27,8 @@ struct shard_dist_matrix {
     int64_t *ghosts;                    /* on the host, ascending */
     int64_t ghost_count, ghosts_before; /* all, and those left of the rank's own columns */
     shard_halo *halo;
+    shard_halo *wide_halo;    /* for several vectors at once; made at first use */
+    shard_buffer interleaved; /* likewise, for a copy of them */
     struct {
         shard_spmv_plan *interior, *boundary;
     } products[SHARD_OP_CONJUGATE_TRANSPOSE + 1][SHARD_C64 + 1]; /* by op and vector type; made at first use */
@@ -70,6 +72,12 @@ shard_status shard_dist_prepare(shard_dist_matrix *a, shard_op op, shard_type ty
  * get NaN and the failure is returned, for the caller to pass to the next reduction. */
 shard_status shard_dist_multiply(shard_dist_matrix *a, shard_status status, shard_op op, shard_type type,
                                  const shard_spmv_args *args);
+
+/* Collective. Readies the matrix for the next call. */
+shard_status shard_dist_widen(shard_dist_matrix *a);
+
+/* shard_dist_multiply() for several vectors of the matrix's type, which need not be interleaved. */
+shard_status shard_dist_multiply_many(shard_dist_matrix *a, shard_status status, shard_spmm_args args);
 
 /* shard_dist_sptrsv(), with failures as for shard_dist_multiply(). */
 shard_status shard_dist_sptrsv_run(shard_dist_sptrsv_plan *plan, shard_status status, const shard_sweep_args *args);

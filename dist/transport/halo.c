@@ -82,6 +82,27 @@ shard_status shard_halo_between(shard_comm *comm, shard_status status, shard_pee
     return finish(comm, status, made, halo);
 }
 
+static shard_status copy_peers(const shard_peers *from, shard_peers *to) {
+    SHARD_CHECK(shard_peers_alloc(from->count, to));
+    for (int i = 0; i < from->count; i++) shard_peers_add(to, from->ranks[i], from->starts[i + 1] - from->starts[i]);
+    return SHARD_OK;
+}
+
+shard_status shard_halo_widen(const shard_halo *like, size_t max_bytes, shard_halo **out) {
+    shard_peers sent = {0}, received = {0};
+    shard_status status = copy_peers(&like->own.port.messages, &sent);
+    if (status == SHARD_OK) status = copy_peers(&like->ghosts.port.messages, &received);
+    status = shard_halo_between(like->comm, status, &sent, &received, max_bytes, out);
+    shard_peers_free(&sent);
+    shard_peers_free(&received);
+    return status;
+}
+
+shard_ints shard_halo_picks(const shard_halo *halo, int64_t *count) {
+    *count = halo->own.port.messages.items;
+    return halo->own.places.ints;
+}
+
 void *shard_halo_outbox(const shard_halo *halo) { return halo->own.port.data.data; }
 
 const shard_peers *shard_halo_sources(const shard_halo *halo) { return &halo->ghosts.port.messages; }
@@ -120,20 +141,27 @@ static shard_status unpack(const shard_halo *halo) {
     return SHARD_OK;
 }
 
-shard_status shard_halo_begin(shard_halo *halo, shard_status status, shard_halo_direction direction, shard_type type,
-                              void *own, void *ghosts) {
-    const bool reverse = direction == SHARD_HALO_REVERSE_ADD;
+static shard_status begin(shard_halo *halo, shard_status status, bool reverse, size_t bytes, void *own, void *ghosts) {
     halo->source = reverse ? &halo->ghosts : &halo->own;
     halo->target = reverse ? &halo->own : &halo->ghosts;
     halo->own.array = own;
     halo->ghosts.array = ghosts;
-    halo->type = type;
     halo->sent = false;
     halo->transport = halo->comm->transport;
-    halo->exchange = (shard_exchange){&halo->source->port, &halo->target->port, shard_type_size(type)};
+    halo->exchange = (shard_exchange){&halo->source->port, &halo->target->port, bytes};
     halo->status = halo->transport->prepare(&halo->exchange, status == SHARD_OK ? pack(halo) : status);
     const bool would_wait = halo->comm->device->backend == SHARD_BACKEND_GPU && !halo->transport->queues;
     return would_wait ? halo->status : shard_halo_send(halo);
+}
+
+shard_status shard_halo_begin(shard_halo *halo, shard_status status, shard_halo_direction direction, shard_type type,
+                              void *own, void *ghosts) {
+    halo->type = type;
+    return begin(halo, status, direction == SHARD_HALO_REVERSE_ADD, shard_type_size(type), own, ghosts);
+}
+
+shard_status shard_halo_begin_packed(shard_halo *halo, shard_status status, size_t bytes) {
+    return begin(halo, status, false, bytes, shard_halo_outbox(halo), shard_halo_ghosts(halo));
 }
 
 shard_status shard_halo_send(shard_halo *halo) {

@@ -23,6 +23,11 @@ shard_status shard_halo_between(shard_comm *comm, shard_status status, shard_pee
                                 size_t max_bytes, shard_halo **halo);
 void *shard_halo_outbox(const shard_halo *halo);
 
+/* Collective. A halo with the messages of `like`, for larger elements, and with no picks of its own. */
+shard_status shard_halo_widen(const shard_halo *like, size_t max_bytes, shard_halo **out);
+/* The elements of `own` that a forward exchange sends. */
+shard_ints shard_halo_picks(const shard_halo *halo, int64_t *count);
+
 /* The ranks that this one gets its ghosts from. */
 const shard_peers *shard_halo_sources(const shard_halo *halo);
 
@@ -40,6 +45,8 @@ void *shard_halo_ghosts(const shard_halo *halo);
  * leave in end, or in shard_halo_send() if that is called between them. Each returns the status so far. */
 shard_status shard_halo_begin(shard_halo *halo, shard_status status, shard_halo_direction direction, shard_type type,
                               void *own, void *ghosts);
+/* The same from the halo's outbox to its own array of ghosts, for elements of any size. */
+shard_status shard_halo_begin_packed(shard_halo *halo, shard_status status, size_t bytes);
 shard_status shard_halo_send(shard_halo *halo);
 shard_status shard_halo_end(shard_halo *halo, shard_status status);
 

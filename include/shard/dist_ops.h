@@ -61,6 +61,11 @@ SHARD_API shard_status shard_dist_extract(const shard_dist_matrix *a, shard_fill
 SHARD_API shard_status shard_dist_spmv(shard_dist_matrix *a, shard_op op, const void *alpha, shard_dense x,
                                        const void *beta, shard_dense y);
 
+/** y = alpha A x + beta y for all the columns of dense matrices, as shard_spmm() does. A neighbour gets one message for
+ *  each 16 columns, whose number must be the same on all ranks. Collective; it does not wait for the product. */
+SHARD_API shard_status shard_dist_spmm(shard_dist_matrix *a, const void *alpha, shard_dense x, const void *beta,
+                                       shard_dense y);
+
 /** Fills the first `size` bytes with the defaults. */
 SHARD_API void shard_dist_sptrsv_options_init(shard_dist_sptrsv_options *options, size_t size);
 

@@ -138,8 +138,9 @@ SHARD_API shard_status shard_solver_describe_sized(const shard_solver *solver, s
 SHARD_API shard_status shard_solver_describe_multigrid_sized(const shard_solver *solver, shard_multigrid_info *info,
                                                              size_t size);
 
-/** Solves A x = b, for each vector of b in turn. Not converging is no error: see `result->reason`; x is then the best
- *  iterate found. Collective; waits for the stream. Only the first solve with a method allocates.
+/** Solves A x = b for each vector of b. Up to 16 take their steps together, and each has its own test of convergence.
+ *  Not converging is no error: see `result->reason`; x is then the best iterate found. Collective; waits for the
+ *  stream. Only the first solve with a method allocates, and the first with more vectors than before.
  *  @param[in,out] x      Read only with the option `initial_guess`. A failed call or non-finite input leaves its
  *                        vector, and those after it, as they were. It may be b.
  *  @param[out]    result Required, so that no solve goes unchecked. */

@@ -53,6 +53,12 @@ SHARD_API shard_status shard_spmv_plan_create(shard_matrix *a, const shard_spmv_
 SHARD_API shard_status shard_spmv(shard_spmv_plan *plan, const void *alpha, shard_dense x, const void *beta,
                                   shard_dense y);
 
+/** The same for all the columns of dense matrices, 16 of which share each pass over A. A, x and y have one type, which
+ * is f32, f64, c32 or c64, and x and y may each be in either order. The first call with a shape may allocate and wait.
+ *  A row-major x with 4, 8 or a multiple of 16 columns is the fastest, since it is not copied. */
+SHARD_API shard_status shard_spmm(shard_spmv_plan *plan, const void *alpha, shard_dense x, const void *beta,
+                                  shard_dense y);
+
 /** NULL is harmless. */
 SHARD_API void shard_spmv_plan_destroy(shard_spmv_plan *plan);
 

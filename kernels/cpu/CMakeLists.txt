@@ -6,7 +6,7 @@ target_link_libraries(shard_cpu_settings INTERFACE shard_kernel_headers OpenMP::
 check_c_compiler_flag(-fcx-limited-range SHARD_HAS_LIMITED_RANGE)
 target_compile_options(shard_cpu_settings INTERFACE $<$<BOOL:${SHARD_HAS_LIMITED_RANGE}>:-fcx-limited-range>)
 
-set(for_each_set filter.c simd.c spgemm.c spgemm_pattern.c spmv_diagonals.c)
+set(for_each_set filter.c simd.c spgemm.c spgemm_pattern.c spmm.c spmv_diagonals.c)
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM sources ${for_each_set} spmv_rows.c)
 add_library(shard_cpu OBJECT ${sources})

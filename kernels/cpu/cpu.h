@@ -46,5 +46,8 @@ void shard_cpu_add_filter_avx512(shard_kernels *kernels);
 void shard_cpu_add_spgemm_portable(shard_kernels *kernels);
 void shard_cpu_add_spgemm_avx2(shard_kernels *kernels);
 void shard_cpu_add_spgemm_avx512(shard_kernels *kernels);
+void shard_cpu_add_spmm_portable(shard_kernels *kernels);
+void shard_cpu_add_spmm_avx2(shard_kernels *kernels);
+void shard_cpu_add_spmm_avx512(shard_kernels *kernels);
 
 #endif

@@ -14,14 +14,16 @@ static const struct {
     shard_panel_sums *const *diagonal_sums;
     void (*add_filter)(shard_kernels *kernels);
     void (*add_spgemm)(shard_kernels *kernels);
+    void (*add_spmm)(shard_kernels *kernels);
 } instruction_sets[] = {
     [SHARD_ISA_PORTABLE] = {"portable", shard_simd_loops_portable, shard_row_products_portable,
-                            shard_diagonal_sums_portable, shard_cpu_add_filter_portable, shard_cpu_add_spgemm_portable},
+                            shard_diagonal_sums_portable, shard_cpu_add_filter_portable, shard_cpu_add_spgemm_portable,
+                            shard_cpu_add_spmm_portable},
 #ifdef SHARD_CPU_X86
     [SHARD_ISA_AVX2] = {"AVX2", shard_simd_loops_avx2, shard_row_products_avx2, shard_diagonal_sums_avx2,
-                        shard_cpu_add_filter_avx2, shard_cpu_add_spgemm_avx2},
+                        shard_cpu_add_filter_avx2, shard_cpu_add_spgemm_avx2, shard_cpu_add_spmm_avx2},
     [SHARD_ISA_AVX512] = {"AVX-512", shard_simd_loops_avx512, shard_row_products_avx2, shard_diagonal_sums_avx512,
-                          shard_cpu_add_filter_avx512, shard_cpu_add_spgemm_avx512},
+                          shard_cpu_add_filter_avx512, shard_cpu_add_spgemm_avx512, shard_cpu_add_spmm_avx512},
 #endif
 };
 
@@ -58,6 +60,7 @@ shard_status shard_cpu_open(const shard_context_options *options, shard_device *
     shard_cpu_add_sorting(&device->kernels);
     instruction_sets[isa].add_filter(&device->kernels);
     instruction_sets[isa].add_spgemm(&device->kernels);
+    instruction_sets[isa].add_spmm(&device->kernels);
     shard_cpu_add_norm(&device->kernels);
     shard_cpu_add_rows(&device->kernels);
     shard_cpu_add_spmv(&device->kernels);

@@ -192,6 +192,7 @@ void add_primitives(shard_kernels *table);
 void add_rows(shard_kernels *table);
 void add_norm(shard_kernels *table);
 void add_spgemm(shard_kernels *table);
+void add_spmm(shard_kernels *table);
 void add_spmv(shard_kernels *table);
 void add_streams(shard_kernels *table);
 void add_triangular(shard_kernels *table);

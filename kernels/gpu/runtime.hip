@@ -189,6 +189,7 @@ void fill_table(shard_kernels *table) {
     add_rows(table);
     add_norm(table);
     add_spgemm(table);
+    add_spmm(table);
     add_spmv(table);
     add_streams(table);
     add_triangular(table);

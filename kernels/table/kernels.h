@@ -27,6 +27,7 @@ typedef struct shard_device shard_device;
 #include "rows.h"
 #include "runtime.h"
 #include "spgemm.h"
+#include "spmm.h"
 #include "spmv.h"
 #include "streams.h"
 #include "triangular.h"
@@ -41,6 +42,7 @@ typedef struct {
     shard_row_kernels rows;
     shard_norm_kernels norm;
     shard_spmv_kernels spmv;
+    shard_spmm_kernels spmm;
     shard_spgemm_kernels spgemm;
     shard_coarsen_kernels coarsen;
     shard_triangular_kernels triangular;

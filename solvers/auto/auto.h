@@ -6,12 +6,13 @@
 #include "dist/matrix/hints.h"
 #include "ladder.h"
 #include "solvers/precond/direct/node_graph.h"
-#include "solvers/stopping/basic_solver.h"
+#include "solvers/stopping/batch.h"
 #include "src/matrix/staging.h"
 
 /* What earlier solves say about the rung to start on. It starts as {0}. */
 typedef struct {
     int64_t steps;              /* of the latest solve, on its last rung */
+    bool worked;                /* that rung did */
     int lowest_rung;            /* that could be set up */
     uint64_t values_seen_above; /* sets of new values, since that rung last worked */
     bool needs_multigrid;
@@ -65,8 +66,8 @@ struct shard_solver {
     bool stale;                    /* its levels no longer serve, so new values choose others */
     double first_pace;             /* the steps that a digit took in its first solve; 0 before that */
     bool arnoldi_is_flexible, arnoldi_is_short;
-    bool ready; /* the present rung has all that it needs */
-    double setup_seconds;
+    bool ready;                          /* the present rung has all that it needs */
+    double setup_seconds, batch_seconds; /* that no result has counted yet */
 };
 
 static inline const shard_rung *shard_solver_rung(const shard_solver *solver) {
@@ -134,6 +135,11 @@ void shard_pass_over(shard_solver *solver);
 /* climb.c. Collective. Solves for one right-hand side, in back-end memory, and leaves x where its owner has it. */
 shard_status shard_solver_run(shard_solver *solver, const void *b, const shard_staged *x, shard_solver_result *result);
 
+/* Collective. Opens a batch for `count` of the `wanted` right-hand sides that come next, or sets it to 0. All of them
+ * must then be added, in their order, before shard_solver_run() is called for each. */
+shard_status shard_solver_open_batch(shard_solver *solver, int64_t wanted, int *count);
+shard_status shard_solver_add_to_batch(shard_solver *solver, const void *b, const void *guess);
+
 /* names.c; local. */
 
 /* The present method, as it was asked for. */
@@ -147,11 +153,13 @@ const char *shard_static_name(const char *name);
 shard_status shard_solver_place(shard_solver *solver, const shard_solver_options *options);
 shard_status shard_moved_prepare(shard_solver *solver);
 shard_status shard_moved_run(shard_solver *solver, shard_solver_result *result);
+shard_status shard_moved_open_batch(shard_solver *solver, int64_t wanted, int *count);
+shard_status shard_moved_add_to_batch(shard_solver *solver);
 void shard_moved_destroy(shard_moved_solver *moved);
 /* Hands on checked options, or the news that the solver's hints have changed. */
 void shard_moved_notice(shard_moved_solver *moved, const shard_solver_options *options, bool has_new_hints);
 /* The solver of the copy; NULL on a rank that sits out. */
-const shard_solver *shard_moved_worker(const shard_moved_solver *moved);
+shard_solver *shard_moved_worker(const shard_moved_solver *moved);
 void shard_moved_describe(const shard_moved_solver *moved, shard_solver_info *info);
 
 #endif

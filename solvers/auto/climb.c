@@ -130,6 +130,7 @@ static shard_status climb(climb_state *state) {
         SHARD_CHECK(move_up(state));
         if (!solver->ready) return SHARD_OK;
         shard_iterates_rewind(&state->solve.run.iterates);
+        state->solve.run.done = NULL;
         state->solve.run.preconditioned = 0;
     }
 }
@@ -209,6 +210,32 @@ static shard_nonfinite find_nonfinite(shard_solver *solver, const void *b, const
     return isfinite(shard_system_largest(system, guess)) ? SHARD_NONFINITE_RESIDUAL : SHARD_NONFINITE_GUESS;
 }
 
+static void start_run(shard_solver *solver, const void *b, const void *guess, shard_run *run) {
+    *run = (shard_run){.step_limit = solver->basic.options.max_iterations, .is_callers = true};
+    run->iterates = (shard_iterates){
+        .solver = &solver->basic, .b = b, .rtol = shard_solver_rtol(&solver->basic), .best.residual = NAN};
+    if (!shard_solver_is_nonfinite(solver))
+        shard_iterates_start(&run->iterates, solver->basic.options.initial_guess, guess);
+}
+
+/* A batch is not watched, so it waits until a solve has shown that the rung works, and how long it takes. */
+shard_status shard_solver_open_batch(shard_solver *solver, int64_t wanted, int *count) {
+    *count = 0;
+    SHARD_CHECK(shard_solver_prepare(solver));
+    if (!solver->reuse.worked || shard_batch_is_pending(solver->basic.batch) || shard_solver_is_nonfinite(solver))
+        return SHARD_OK;
+    return shard_batch_open(&solver->basic, wanted, 2 * solver->reuse.steps + 10, count);
+}
+
+shard_status shard_solver_add_to_batch(shard_solver *solver, const void *b, const void *guess) {
+    shard_solve solve = {0};
+    const double start = MPI_Wtime();
+    start_run(solver, b, guess, &solve.run);
+    shard_converge_in_batch(&solve);
+    solver->batch_seconds += MPI_Wtime() - start;
+    return shard_system_outcome(&solver->basic.system);
+}
+
 shard_status shard_solver_run(shard_solver *solver, const void *b, const shard_staged *x, shard_solver_result *result) {
     SHARD_CHECK(shard_solver_prepare(solver));
     const double start = MPI_Wtime(), earlier_setup = solver->setup_seconds;
@@ -217,11 +244,8 @@ shard_status shard_solver_run(shard_solver *solver, const void *b, const shard_s
                          .precond = precond_name(solver, shard_solver_rung(solver)),
                          .cut_short = is_above_first_try(solver)};
     shard_run *run = &state.solve.run;
-    *run = (shard_run){.step_limit = solver->basic.options.max_iterations, .is_callers = true};
-    run->iterates = (shard_iterates){
-        .solver = &solver->basic, .b = b, .rtol = shard_solver_rtol(&solver->basic), .best.residual = NAN};
-    if (!shard_solver_is_nonfinite(solver))
-        shard_iterates_start(&run->iterates, solver->basic.options.initial_guess, x->on_backend.values);
+    start_run(solver, b, x->on_backend.values, run);
+    run->done = shard_batch_next(solver->basic.batch);
     shard_record_residual(0, run->iterates.best.residual);
 
     shard_solver_result found = {
@@ -235,8 +259,8 @@ shard_status shard_solver_run(shard_solver *solver, const void *b, const shard_s
     found.method = state.method;
     found.precond = state.precond;
     found.setup_seconds = solver->setup_seconds;
-    found.solve_seconds = MPI_Wtime() - start - (solver->setup_seconds - earlier_setup);
-    solver->setup_seconds = 0;
+    found.solve_seconds = MPI_Wtime() - start - (solver->setup_seconds - earlier_setup) + solver->batch_seconds;
+    solver->setup_seconds = solver->batch_seconds = 0;
     *result = found;
     return SHARD_OK;
 }

@@ -156,23 +156,48 @@ shard_status shard_moved_prepare(shard_solver *solver) {
     return join(solver, moved->solver ? shard_solver_prepare(moved->solver) : SHARD_OK, NULL);
 }
 
-shard_status shard_moved_run(shard_solver *solver, shard_solver_result *result) {
+/* Without a guess, x takes b's place. */
+static shard_status move_vectors(shard_solver *solver, shard_dense *b, shard_dense *x) {
     shard_moved_solver *moved = solver->moved;
-    const bool has_guess = solver->basic.options.initial_guess; /* without one, x takes b's place */
+    const bool has_guess = solver->basic.options.initial_guess;
     shard_status status = SHARD_OK;
     if (has_guess && moved->solver)
         status = shard_vectors_reserve(moved->solver->rows, solver->type, VECTORS, &moved->vectors);
     if (has_guess) SHARD_CHECK(shard_agree(solver->rows->comm, status));
-    const shard_dense b = moved_vector(solver, &moved->vectors, B);
-    const shard_dense there = moved_vector(solver, &moved->vectors, has_guess ? X : B);
-    const shard_staged x = {.on_backend = there, .callers = there};
-    double start = MPI_Wtime();
+    *b = moved_vector(solver, &moved->vectors, B);
+    *x = moved_vector(solver, &moved->vectors, has_guess ? X : B);
+    const double start = MPI_Wtime();
     SHARD_CHECK(catch_up(solver));
-    SHARD_CHECK(shard_redistribution_forward(moved->plan, solver->b.on_backend, b));
-    if (has_guess) SHARD_CHECK(shard_redistribution_forward(moved->plan, solver->x.on_backend, x.on_backend));
+    SHARD_CHECK(shard_redistribution_forward(moved->plan, solver->b.on_backend, *b));
+    if (has_guess) SHARD_CHECK(shard_redistribution_forward(moved->plan, solver->x.on_backend, *x));
     moved->move_seconds += MPI_Wtime() - start;
+    return SHARD_OK;
+}
+
+shard_solver *shard_moved_worker(const shard_moved_solver *moved) { return moved->solver; }
+
+shard_status shard_moved_open_batch(shard_solver *solver, int64_t wanted, int *count) {
+    shard_solver *worker = solver->moved->solver;
+    *count = 0;
+    SHARD_CHECK(shard_moved_prepare(solver));
+    return shard_allreduce(solver->rows->comm, worker ? shard_solver_open_batch(worker, wanted, count) : SHARD_OK,
+                           count, 1, MPI_INT, MPI_MAX);
+}
+
+shard_status shard_moved_add_to_batch(shard_solver *solver) {
+    shard_solver *worker = solver->moved->solver;
+    shard_dense b, x;
+    SHARD_CHECK(move_vectors(solver, &b, &x));
+    return join(solver, worker ? shard_solver_add_to_batch(worker, b.values, x.values) : SHARD_OK, NULL);
+}
+
+shard_status shard_moved_run(shard_solver *solver, shard_solver_result *result) {
+    shard_moved_solver *moved = solver->moved;
+    shard_dense b, there;
+    SHARD_CHECK(move_vectors(solver, &b, &there));
+    const shard_staged x = {.on_backend = there, .callers = there};
     SHARD_CHECK(join(solver, moved->solver ? shard_solver_run(moved->solver, b.values, &x, result) : SHARD_OK, result));
-    start = MPI_Wtime();
+    const double start = MPI_Wtime();
     if (result->reason != SHARD_STOP_NONFINITE) {
         SHARD_CHECK(shard_redistribution_backward(moved->plan, x.on_backend, solver->x.on_backend));
         SHARD_CHECK(shard_agree(solver->rows->comm, shard_unstage(&solver->x)));
@@ -184,8 +209,6 @@ shard_status shard_moved_run(shard_solver *solver, shard_solver_result *result) 
     moved->reported_seconds = moved->move_seconds;
     return SHARD_OK;
 }
-
-const shard_solver *shard_moved_worker(const shard_moved_solver *moved) { return moved->solver; }
 
 void shard_moved_describe(const shard_moved_solver *moved, shard_solver_info *info) {
     const shard_redistribution_info *copy = &moved->plan->info;

@@ -34,6 +34,7 @@ static void consider_trial(shard_solver *solver) {
 }
 
 void shard_review_solve(shard_solver *solver, bool worked, double digits) {
+    solver->reuse.worked = worked || shard_runs_fixed_steps(&solver->basic);
     if (shard_solver_has_multigrid(solver)) watch_levels(solver, digits);
     if (!worked && solver->rung > 0) shard_solver_replan(solver);
     if (!worked) return;

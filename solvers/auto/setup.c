@@ -284,6 +284,8 @@ shard_status shard_solver_unbuild(shard_solver *solver) {
     shard_basic_solver *basic = &solver->basic;
     shard_preconditioner_destroy(solver->precond);
     shard_arnoldi_destroy(basic->arnoldi);
+    shard_batch_destroy(basic->batch);
+    basic->batch = NULL;
     solver->precond = NULL;
     basic->system.precond = NULL;
     basic->arnoldi = NULL;
@@ -305,6 +307,7 @@ shard_status shard_solver_prepare(shard_solver *solver) {
     if (solver->ready && solver->planned == both_versions(solver)) return SHARD_OK;
     SHARD_IN_PHASE(solver->rows->comm->device, SHARD_PHASE_SETUP);
     const double start = MPI_Wtime();
+    shard_batch_forget(solver->basic.batch);
     const shard_status status = prepare(solver);
     solver->ready = status == SHARD_OK;
     solver->rival.most_operations = 0;

@@ -63,6 +63,33 @@ static shard_status start_column(shard_solver *solver, shard_status status, shar
     return SHARD_FAIL(SHARD_ERR_ARGUMENT, "the number of right-hand sides must be the same on all ranks");
 }
 
+/* Collective. Does the first inner solves of the columns from `first` on, unless a batch has done that of the first. */
+static shard_status work_ahead(shard_solver *solver, shard_dense b, shard_dense x, int64_t first) {
+    int count = 0;
+    SHARD_CHECK((solver->moved ? shard_moved_open_batch : shard_solver_open_batch)(solver, b.cols - first, &count));
+    for (int64_t j = first; j < first + count; j++) {
+        if (j > first) SHARD_CHECK(start_column(solver, SHARD_OK, b, x, j));
+        SHARD_CHECK(solver->moved
+                        ? shard_moved_add_to_batch(solver)
+                        : shard_solver_add_to_batch(solver, solver->b.on_backend.values, solver->x.on_backend.values));
+    }
+    return count > 0 ? start_column(solver, SHARD_OK, b, x, first) : SHARD_OK;
+}
+
+static shard_status solve_columns(shard_solver *solver, shard_status status, shard_dense b, shard_dense x,
+                                  shard_solver_result *all) {
+    shard_solver_result one = {0};
+    int64_t j = 0;
+    do {
+        SHARD_CHECK(start_column(solver, status, b, x, j));
+        if (j + 1 < b.cols) SHARD_CHECK(work_ahead(solver, b, x, j));
+        SHARD_CHECK(solver->moved ? shard_moved_run(solver, &one)
+                                  : shard_solver_run(solver, solver->b.on_backend.values, &solver->x, &one));
+        add_result(all, &one);
+    } while (++j < b.cols && one.reason != SHARD_STOP_NONFINITE && one.reason != SHARD_STOP_MONITOR);
+    return SHARD_OK;
+}
+
 shard_status shard_solver_solve_sized(shard_solver *solver, shard_dense b, shard_dense x, shard_solver_result *result,
                                       size_t size) {
     static const char caller[] = "shard_solver_solve";
@@ -71,14 +98,10 @@ shard_status shard_solver_solve_sized(shard_solver *solver, shard_dense b, shard
     shard_log(context, SHARD_LOG_TRACE, "%s(solver=%p, b=%p, x=%p)", caller, (void *)solver, b.values, x.values);
     shard_status status = check_vectors(caller, solver, &b, &x);
     if (status == SHARD_OK) status = shard_check_present(caller, "result", result);
-    shard_solver_result all = {0}, one = {0};
-    int64_t j = 0;
-    do {
-        SHARD_CHECK(start_column(solver, status, b, x, j));
-        SHARD_CHECK(solver->moved ? shard_moved_run(solver, &one)
-                                  : shard_solver_run(solver, solver->b.on_backend.values, &solver->x, &one));
-        add_result(&all, &one);
-    } while (++j < b.cols && one.reason != SHARD_STOP_NONFINITE && one.reason != SHARD_STOP_MONITOR);
-    shard_give(result, size, &all, sizeof all);
-    return SHARD_OK;
+    shard_solver_result all = {0};
+    status = solve_columns(solver, status, b, x, &all);
+    const shard_solver *worker = solver->moved ? shard_moved_worker(solver->moved) : solver;
+    if (worker) shard_batch_forget(worker->basic.batch);
+    if (status == SHARD_OK) shard_give(result, size, &all, sizeof all);
+    return status;
 }

@@ -83,10 +83,12 @@ shard_status shard_solver_create_matrix_free(shard_layout *layout, shard_type ty
 static void release_set_up(shard_solver *solver) {
     shard_preconditioner_destroy(solver->precond);
     shard_arnoldi_destroy(solver->basic.arnoldi);
+    shard_batch_destroy(solver->basic.batch);
     shard_vectors_free(&solver->basic.work);
     shard_vectors_free(&solver->basic.vectors);
     solver->precond = NULL;
     solver->basic.arnoldi = NULL;
+    solver->basic.batch = NULL;
 }
 
 shard_status shard_solver_set_options(shard_solver *solver, const shard_solver_options *options) {

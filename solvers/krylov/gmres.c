@@ -60,6 +60,10 @@ void shard_arnoldi_destroy(shard_arnoldi *arnoldi) {
     free(arnoldi);
 }
 
+int shard_arnoldi_restart(const shard_arnoldi *arnoldi) { return arnoldi ? arnoldi->restart : 0; }
+
+bool shard_arnoldi_is_flexible(const shard_arnoldi *arnoldi) { return arnoldi && arnoldi->flexible; }
+
 static shard_scalar *record_in(const shard_arnoldi *arnoldi, const shard_buffer *ring, int64_t step) {
     return (shard_scalar *)ring->data + step % SHARD_CHECK_PERIOD * arnoldi->record_length;
 }
@@ -109,7 +113,7 @@ static void step(shard_krylov *krylov) {
     const uint16_t square = (uint16_t)(krylov->cautious ? second_round(j) + j + 1 : SQUARE_NORM);
     /* |w|, and 1 / |w| = |w| / |w|^2 */
     const shard_instruction invert[] = {{SHARD_ROOT, NORM, square, 0}, {SHARD_DIVIDE, INVERSE_NORM, NORM, square}};
-    shard_system_note(system, system->device->kernels.vector.calculate(system->device, record, invert, 2));
+    shard_system_calculate(system, record, invert, 2);
 }
 
 static double complex complex_of(shard_scalar value) { return value.re + value.im * I; }

@@ -1,6 +1,7 @@
 #include "krylov.h"
 
 #include "solvers/operator/replay.h"
+#include "solvers/operator/script.h"
 
 #include <string.h>
 
@@ -18,10 +19,8 @@ const shard_krylov_method *shard_method_of(shard_method method) {
 void shard_krylov_calculate(shard_krylov *krylov, int first, int count, const shard_instruction *program,
                             size_t bytes) {
     shard_system *system = krylov->system;
-    shard_device *device = system->device;
     if (count > 0) shard_system_sum(system, shard_slot(krylov, first), count);
-    shard_system_note(system, device->kernels.vector.calculate(device, shard_slot(krylov, 0), program,
-                                                               (int)(bytes / sizeof *program)));
+    shard_system_calculate(system, shard_slot(krylov, 0), program, (int)(bytes / sizeof *program));
 }
 
 /* Only a Hermitian matrix is sure to map into the complement of its null space. */
@@ -49,7 +48,8 @@ static void start(shard_krylov *krylov) {
     krylov->scale = ldexp(1, -(int)fmax(-most, fmin(logb(krylov->norm), most)));
     krylov->estimate = 1;
 
-    shard_scalar scalars[SHARD_METHOD_SCALARS] = {0}, *pinned = system->host_scalars.data;
+    if (!krylov->slots) krylov->slots = system->scalars.data, krylov->host_slots = system->host_scalars.data;
+    shard_scalar scalars[SHARD_METHOD_SCALARS] = {0}, *pinned = krylov->host_slots;
     scalars[SHARD_SLOT_ESTIMATE].re = scalars[SHARD_SLOT_ONE].re = 1;
     scalars[SHARD_SLOT_TARGET].re = krylov->target;
     scalars[SHARD_SLOT_FIRST_NORM].re = krylov->scale * krylov->norm;
@@ -69,7 +69,7 @@ static void start(shard_krylov *krylov) {
 }
 
 static void check_scalars(shard_krylov *krylov) {
-    shard_scalar *scalars = krylov->system->host_scalars.data;
+    shard_scalar *scalars = krylov->host_slots;
     shard_system_read(krylov->system, scalars, shard_slot(krylov, 0), SHARD_SLOT_GAIN + 1);
     if (krylov->system->failed) return;
     krylov->ending = (shard_krylov_ending)scalars[SHARD_STOP_SCALAR].re;
@@ -127,6 +127,45 @@ void shard_krylov_run(shard_krylov *krylov) {
     for (int form = 0; form < FORMS; form++) shard_replay_forget(&replays[form], system->comm);
     system->stop = NULL;
     if (method->finish && !system->failed) method->finish(krylov);
+}
+
+static int64_t steps_for_all(const shard_krylov *krylovs, int count) {
+    int64_t steps = 0;
+    for (int j = 0; j < count; j++) {
+        const int64_t wanted = krylovs[j].ending == SHARD_KRYLOV_RUNNING ? steps_to_queue(&krylovs[j]) : 0;
+        if (wanted > steps) steps = wanted;
+    }
+    return steps;
+}
+
+/* One that has ended takes its steps in vain, as any may on a GPU. */
+void shard_krylov_run_together(shard_krylov *krylovs, int count, shard_script *scripts, shard_scalar *sums) {
+    shard_system *system = krylovs->system;
+    const shard_krylov_method *method = krylovs->method;
+    for (int j = 0; j < count; j++) {
+        system->script = &scripts[j];
+        start(&krylovs[j]);
+        scripts[j].stop = system->stop;
+    }
+    system->script = NULL;
+    shard_run_scripts(system, scripts, count, sums);
+    for (int64_t left = 0; !system->failed && (left = steps_for_all(krylovs, count)) > 0;) {
+        for (; left > 0 && !system->failed; left--) {
+            for (int j = 0; j < count; krylovs[j++].queued++) {
+                system->script = &scripts[j];
+                method->step(&krylovs[j]);
+            }
+            system->script = NULL;
+            shard_run_scripts(system, scripts, count, sums);
+        }
+        for (shard_krylov *each = krylovs; each < krylovs + count; each++) {
+            if (each->ending == SHARD_KRYLOV_RUNNING) (method->check ? method->check : check_scalars)(each);
+            if (each->ending == SHARD_KRYLOV_RUNNING && each->queued >= each->step_limit)
+                each->ending = SHARD_KRYLOV_STEP_LIMIT;
+        }
+        shard_system_review_transport(system);
+    }
+    for (int j = 0; method->finish && !system->failed && j < count; j++) method->finish(&krylovs[j]);
 }
 
 void shard_krylov_queue(shard_krylov *krylov) {

@@ -64,12 +64,13 @@ struct shard_krylov {
     shard_system *system;
     const shard_krylov_method *method;
     const shard_vectors *work;
-    shard_arnoldi *arnoldi; /* GMRES only */
-    void *r;                /* is overwritten */
-    void *x;                /* gets the correction times `scale` */
-    const void *weights;    /* unless it is NULL, the residual is measured with its rows times these */
-    double norm;            /* of r, measured in that way; finite and not zero */
-    double target;          /* the factor by which that norm should fall */
+    shard_arnoldi *arnoldi;           /* GMRES only */
+    shard_scalar *slots, *host_slots; /* SHARD_METHOD_SCALARS, the second pinned; NULL for the system's */
+    void *r;                          /* is overwritten */
+    void *x;                          /* gets the correction times `scale` */
+    const void *weights;              /* unless it is NULL, the residual is measured with its rows times these */
+    double norm;                      /* of r, measured in that way; finite and not zero */
+    double target;                    /* the factor by which that norm should fall */
     int64_t step_limit;
     int period;         /* the host looks at every multiple of this many steps, and judges progress only there */
     int graph_after;    /* the steps of a form before a GPU replays it; 0 for never */
@@ -100,13 +101,15 @@ const shard_krylov_method *shard_method_of(shard_method method);
 /* Collective. Sets `scale` and the fields after it, which start at zero. */
 void shard_krylov_run(shard_krylov *krylov);
 
+/* Collective. The same for up to SHARD_MOST_LANES inner solves, with one system and one method, and each with its own
+ * vectors and scalars. They take their steps together, as script.h has it, until the last has ended, unobserved. */
+void shard_krylov_run_together(shard_krylov *krylovs, int count, shard_script *scripts, shard_scalar *sums);
+
 /* Collective. Queues `step_limit` steps with no look at them, for a method without `check` and `finish`. The host's
  * scalars must not have been used for anything else, since the copy from the last call may still be reading them. */
 void shard_krylov_queue(shard_krylov *krylov);
 
-static inline shard_scalar *shard_slot(const shard_krylov *krylov, int slot) {
-    return (shard_scalar *)krylov->system->scalars.data + slot;
-}
+static inline shard_scalar *shard_slot(const shard_krylov *krylov, int slot) { return krylov->slots + slot; }
 
 static inline shard_weight shard_plus(const shard_krylov *krylov, int slot) {
     return (shard_weight){1, shard_slot(krylov, slot)};
@@ -127,6 +130,9 @@ void shard_krylov_calculate(shard_krylov *krylov, int first, int count, const sh
 /* GMRES's basis and Hessenberg matrix. A flexible one keeps the preconditioned vectors too, and so suits a
  * preconditioner that varies or is ill-conditioned. Local. */
 shard_status shard_arnoldi_create(const shard_system *system, int restart, bool flexible, shard_arnoldi **out);
+/* 0 and false for NULL. */
+int shard_arnoldi_restart(const shard_arnoldi *arnoldi);
+bool shard_arnoldi_is_flexible(const shard_arnoldi *arnoldi);
 /* NULL is harmless. */
 void shard_arnoldi_destroy(shard_arnoldi *arnoldi);
 

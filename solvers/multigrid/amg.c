@@ -90,5 +90,6 @@ const shard_precond_kind shard_amg_kind = {.name = "amg",
                                            .build = make,
                                            .refresh = refresh,
                                            .apply = shard_amg_apply,
+                                           .many = &shard_amg_many,
                                            .release = release,
                                            .describe = describe};

@@ -25,7 +25,7 @@ typedef struct {
     const shard_coarsening *coarsening;
     void *coarsening_state;
     shard_level_smoother smoother, light_smoother; /* the second has one sweep, unless more are asked for */
-    shard_linop inverse; /* of the last level; it owns its matrix, and nothing else refers to it */
+    shard_dist_matrix *inverse;                    /* of the last level */
     shard_replay cycle;
     int count;
     shard_level levels[SHARD_MAX_LEVELS];
@@ -98,5 +98,6 @@ shard_level_smoother shard_choose_smoother(const shard_solver_options *options, 
 shard_status shard_plan_cycle(shard_amg *amg);
 /* The preconditioner's `apply`. */
 shard_status shard_amg_apply(shard_linop *self, shard_status status, const void *x, void *y);
+extern const shard_linop_many shard_amg_many;
 
 #endif

@@ -118,10 +118,6 @@ done:
     return status;
 }
 
-static shard_status multiply(shard_linop *self, shard_status status, const void *x, void *y) {
-    return shard_level_multiply(self->matrix, status, 1, x, 0, y);
-}
-
 shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level) {
     shard_dist_matrix *a = level->a;
     shard_host_rows inverse = {0};
@@ -132,11 +128,10 @@ shard_status shard_invert_coarsest(shard_amg *amg, shard_level *level) {
     amg->imprecise |= precision == IMPRECISE && amg->finest != amg->original;
     const shard_dist_csr csr = {SHARD_I64,         SHARD_I64,       a->type,         0,
                                 SHARD_MEMORY_HOST, inverse.offsets, inverse.columns, inverse.values};
-    shard_dist_matrix *matrix = amg->inverse.matrix;
+    shard_dist_matrix *matrix = amg->inverse;
     SHARD_TRY(matrix ? shard_dist_update(matrix, SHARD_OK, SHARD_MEMORY_HOST, inverse.values)
                      : shard_assemble_csr(a->rows, a->rows, SHARD_OK, &csr, false, &matrix));
-    amg->inverse = (shard_linop){a->rows, a->rows, a->type, SHARD_LINEAR, multiply, .matrix = matrix};
-    level->solver = &amg->inverse;
+    level->solver = amg->inverse = matrix;
     if (precision == DOUBTFUL) status = shard_check_rounding(amg, level);
 done:
     shard_host_rows_free(&inverse);

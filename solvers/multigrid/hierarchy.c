@@ -112,10 +112,10 @@ void shard_amg_clear(shard_amg *amg) {
     shard_replay_forget(&amg->cycle, amg->comm);
     for (int i = 0; i < SHARD_MAX_LEVELS; i++) shard_level_close(&amg->levels[i]);
     if (amg->coarsening_state) amg->coarsening->release(amg->coarsening_state);
-    shard_dist_matrix_destroy(amg->inverse.matrix);
+    shard_dist_matrix_destroy(amg->inverse);
     shard_dist_matrix_destroy(amg->finest);
     amg->coarsening_state = NULL;
-    amg->inverse.matrix = amg->finest = NULL;
+    amg->inverse = amg->finest = NULL;
     amg->count = 0;
     amg->imprecise = amg->doubtful = amg->lossy = false;
     amg->faint_entries = -1;

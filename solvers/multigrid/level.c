@@ -2,6 +2,7 @@
 #include "level.h"
 
 #include "src/ops/product.h"
+#include "src/ops/spmm.h"
 
 shard_status shard_level_open(shard_dist_matrix *a, int depth, int block, shard_level *level) {
     *level = (shard_level){.depth = depth, .a = a, .block = block, .stretch = 1};
@@ -14,6 +15,7 @@ shard_status shard_level_open(shard_dist_matrix *a, int depth, int block, shard_
 
 void shard_level_close(shard_level *level) {
     shard_vectors_free(&level->vectors);
+    shard_vectors_free(&level->wide);
     shard_derived_destroy(level->restriction);
     shard_derived_destroy(level->half_product);
     shard_derived_destroy(level->coarse);
@@ -97,14 +99,26 @@ shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, dou
     return shard_dist_multiply(m, status, SHARD_OP_NONE, m->type, &args);
 }
 
+shard_status shard_level_product(const shard_level *level, shard_dist_matrix *m, shard_status status,
+                                 shard_spmv_args args) {
+    const int width = level->width;
+    if (width == 0) return shard_dist_multiply(m, status, SHARD_OP_NONE, m->type, &args);
+    return shard_dist_multiply_many(m, status,
+                                    (shard_spmm_args){args.alpha, args.beta, width, shard_lanes_at(args.x, width),
+                                                      shard_lanes_at(args.y, width), args.start, args.weights, args.b,
+                                                      NULL});
+}
+
 shard_status shard_level_find_residual(const shard_level *level, shard_status status) {
     const shard_spmv_args args = {
         .alpha.value.re = -1, .beta.value.re = 1, .x = level->x, .y = level->r, .b = level->b};
-    return shard_dist_multiply(level->a, status, SHARD_OP_NONE, level->a->type, &args);
+    return shard_level_product(level, level->a, status, args);
 }
 
 shard_status shard_level_run(const shard_level *level, shard_status status, shard_pass *pass) {
-    return shard_pass_run_on(level->a->rows, level->a->type, status, pass);
+    const shard_vector_shape shape = {level->a->type,
+                                      level->a->rows->count * (level->width ? shard_lanes_for(level->width) : 1), NULL};
+    return shard_pass_run(level->a->comm->device, &shape, status, pass);
 }
 
 shard_status shard_two_blocks_of(shard_dist_matrix *a, shard_two_blocks *blocks) {

@@ -19,13 +19,15 @@ typedef struct {
     int coarse_block;
     shard_derived *restriction, *half_product, *coarse; /* R, A P and R A P */
     const shard_level_smoother *smoother;               /* these two belong to the hierarchy */
-    shard_linop *solver;
-    int visits;     /* to the next level */
-    double stretch; /* the weight of its correction */
-    bool sharp;     /* its weights are not l1 norms, and so need shard_level_tame_weights() */
-    bool shortcut;  /* the residual after that correction is best found through A P */
+    shard_dist_matrix *solver;                          /* the inverse of A */
+    int visits;                                         /* to the next level */
+    double stretch;                                     /* the weight of its correction */
+    bool sharp;    /* its weights are not l1 norms, and so need shard_level_tame_weights() */
+    bool shortcut; /* the residual after that correction is best found through A P */
     shard_vectors vectors;
     void *b, *x, *r;
+    int width;             /* 0, or how many vectors those three each hold, interleaved */
+    shard_vectors wide;    /* room for that, once it has been asked for */
     void *weights, *norms; /* as in shard_weigh_rows_args */
     uint64_t weighed;      /* the version of A that those are for */
 } shard_level;
@@ -85,6 +87,9 @@ shard_status shard_plan_transfer(shard_dist_matrix *m, const shard_solver_option
 /* Neighbourly. y = alpha M x + beta y, with failures as for shard_dist_multiply(). */
 shard_status shard_level_multiply(shard_dist_matrix *m, shard_status status, double alpha, const void *x, double beta,
                                   void *y);
+/* Neighbourly. shard_dist_multiply() in a cycle, for as many vectors as the level holds. */
+shard_status shard_level_product(const shard_level *level, shard_dist_matrix *m, shard_status status,
+                                 shard_spmv_args args);
 /* Neighbourly. r = b - A x. */
 shard_status shard_level_find_residual(const shard_level *level, shard_status status);
 shard_status shard_level_run(const shard_level *level, shard_status status, shard_pass *pass);

@@ -24,7 +24,7 @@ static shard_status go_through_original(const shard_amg *amg, const shard_level 
 static shard_status keep_change(const shard_level *level, shard_status status) {
     shard_pass pass = {0};
     if (level->solver) {
-        status = shard_linop_run(level->solver, status, level->b, level->r);
+        status = shard_level_multiply(level->solver, status, 1, level->b, 0, level->r);
         shard_pass_combine(&pass, level->x, shard_constant(1), level->r, shard_constant(-1), level->x);
     } else {
         status = shard_level_multiply(level->a, status, -1, level->x, 1, level->b);
@@ -39,8 +39,8 @@ static shard_status start_from_noise(const shard_level *last) {
     const shard_row_job job = {SHARD_ROWS_NOISE, shard_matrix_view(last->a->interior), .out = last->x};
     const shard_status status = device->kernels.rows.run(device, &job, NULL);
     if (!last->solver) return status;
-    return shard_linop_run(last->solver, shard_level_multiply(last->a, status, 1, last->x, 0, last->b), last->b,
-                           last->x);
+    return shard_level_multiply(last->solver, shard_level_multiply(last->a, status, 1, last->x, 0, last->b), 1, last->b,
+                                0, last->x);
 }
 
 /* Without rounding, that round trip would change nothing. So the power method on what it does change finds the largest

@@ -2,13 +2,15 @@
  * is then definite whenever the matrix is. */
 #include "amg.h"
 
+#include "src/ops/spmm.h"
+
 /* y = start + step W (b - alpha M x), in one pass over memory. */
 static shard_status relax(const shard_level *level, shard_status status, double step, shard_dist_matrix *m,
                           shard_spmv_args args) {
     args.alpha.value.re *= -step;
     args.beta.value.re = step;
     args.weights = level->weights;
-    return shard_dist_multiply(m, status, SHARD_OP_NONE, m->type, &args);
+    return shard_level_product(level, m, status, args);
 }
 
 /* A first step that needs no product with A: x is zero, or its residual is r less A P times a correction. It leaves x
@@ -20,6 +22,18 @@ static shard_status start(const shard_level_smoother *self, const shard_level *l
         const shard_spmv_args args = {
             .alpha.value.re = level->stretch, .x = level[1].x, .y = to, .start = level->x, .b = level->r};
         return relax(level, status, self->steps[0], level->half_product->matrix, args);
+    }
+    if (level->width > 0) {
+        shard_device *device = level->a->comm->device;
+        const shard_move_args move = {level->a->rows->count,
+                                      level->width,
+                                      level->a->type,
+                                      level->a->type,
+                                      shard_lanes_at(level->b, level->width),
+                                      shard_lanes_at(to, level->width),
+                                      self->steps[0],
+                                      .weights = level->weights};
+        return status == SHARD_OK ? device->kernels.spmm.move(device, &move) : status;
     }
     shard_pass_multiply(&pass, to, level->weights, level->b);
     shard_pass_scale(&pass, to, shard_constant(self->steps[0]), to);

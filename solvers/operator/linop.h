@@ -24,6 +24,14 @@ enum {
  * failure, for the next sum to carry. */
 typedef shard_status shard_linop_apply_fn(shard_linop *self, shard_status status, const void *x, void *y);
 
+/* The same for up to SHARD_MOST_LANES vectors at once. */
+typedef struct {
+    /* Collective. Readies it for `count` vectors, until it is next built or refreshed. */
+    shard_status (*widen)(shard_linop *self, int count);
+    shard_status (*apply)(shard_linop *self, shard_status status, int count, const shard_vector_set *x,
+                          const shard_vector_set *y);
+} shard_linop_many;
+
 /* Each kind's own struct begins with this one. */
 struct shard_linop {
     shard_layout *rows, *columns;
@@ -31,7 +39,8 @@ struct shard_linop {
     unsigned traits;
     shard_linop_apply_fn *apply; /* if it is NULL, y is x times `diagonal`, which a caller may fuse with other steps */
     const void *diagonal;
-    shard_dist_matrix *matrix; /* if it is just that */
+    const shard_linop_many *many; /* NULL if it takes one vector at a time */
+    shard_dist_matrix *matrix;    /* if it is just that */
     /* Releases all but the struct itself and its layouts. May be NULL. */
     void (*release)(shard_linop *self);
     /* For one that is SHARD_COUPLED. Collective. The largest ratio over the fields of the length of `change` to that of

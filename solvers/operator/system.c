@@ -1,9 +1,11 @@
 #include "system.h"
 
 #include "dist/transport/transports.h"
+#include "script.h"
 #include "src/matrix/matrix.h"
 
 #include <shard/dist_vector.h>
+#include <string.h>
 
 enum { ALL_SCALARS = SHARD_METHOD_SCALARS + SHARD_MAX_NULL_SPACE };
 
@@ -60,12 +62,18 @@ static size_t bytes_of(const shard_system *system, int vectors) {
     return (size_t)vectors * (size_t)system->layout->count * shard_type_size(system->type);
 }
 
+/* Returns whether the action has gone into a script. */
+#define WRITTEN_DOWN(system, ...)                                                                                      \
+    ((system)->script && ((system)->script->actions[(system)->script->count++] = (shard_action){__VA_ARGS__}, true))
+
 void shard_system_run(shard_system *system, shard_pass *pass) {
+    if (pass->count > 0 && WRITTEN_DOWN(system, SHARD_ACT_PASS, .pass = *pass)) pass->count = 0;
     const shard_vector_shape shape = shape_of(system);
     system->status = shard_pass_run(system->device, &shape, system->status, pass);
 }
 
 void shard_system_project(shard_system *system, const shard_basis *basis, const void *w, shard_scalar *dots) {
+    if (WRITTEN_DOWN(system, SHARD_ACT_PROJECT, .basis = *basis, .x = w, .scalars = dots)) return;
     shard_device *device = system->device;
     SHARD_IN_PHASE(device, SHARD_PHASE_VECTOR);
     SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, basis->count + 1));
@@ -75,6 +83,9 @@ void shard_system_project(shard_system *system, const shard_basis *basis, const 
 
 void shard_system_expand(shard_system *system, const shard_basis *basis, double scale, const shard_scalar *weights,
                          void *w, shard_scalar *square_norm) {
+    if (WRITTEN_DOWN(system, SHARD_ACT_EXPAND, .basis = *basis, .scale = scale, .weights = weights, .y = w,
+                     .scalars = square_norm))
+        return;
     shard_device *device = system->device;
     SHARD_IN_PHASE(device, SHARD_PHASE_VECTOR);
     SHARD_COUNT(SHARD_COUNT_BYTES, bytes_of(system, basis->count + 2));
@@ -82,15 +93,22 @@ void shard_system_expand(shard_system *system, const shard_basis *basis, double 
     shard_system_note(system, device->kernels.vector.expand(device, &shape, basis, scale, weights, w, square_norm));
 }
 
+void shard_system_calculate(shard_system *system, shard_scalar *scalars, const shard_instruction *program, int count) {
+    if (WRITTEN_DOWN(system, SHARD_ACT_CALCULATE, .scalars = scalars, .count = count))
+        memcpy(system->script->actions[system->script->count - 1].program, program, (size_t)count * sizeof *program);
+    else shard_system_note(system, system->device->kernels.vector.calculate(system->device, scalars, program, count));
+}
+
 void shard_system_multiply(shard_system *system, const void *x, void *y, const void *dot_with, shard_scalar *dot) {
     if (system->failed) return;
-    if (system->matrix) {
+    if (system->matrix && !system->script) {
         const shard_spmv_args args = {.alpha = {.value = {1, 0}}, .x = x, .y = y, .dot_with = dot_with, .dot = dot};
         system->status = shard_dist_multiply(system->matrix, system->status, SHARD_OP_NONE, system->type, &args);
         return;
     }
     SHARD_IN_PHASE(system->device, SHARD_PHASE_SPMV);
-    system->status = shard_linop_run(system->a, system->status, x, y);
+    if (!WRITTEN_DOWN(system, SHARD_ACT_MULTIPLY, .x = x, .y = y))
+        system->status = shard_linop_run(system->a, system->status, x, y);
     shard_pass pass = {0};
     if (dot) shard_pass_dot(&pass, dot, dot_with, y);
     shard_system_run(system, &pass);
@@ -102,7 +120,8 @@ const void *shard_system_precondition(shard_system *system, shard_pass *pass, co
     if (precond->apply) {
         shard_system_run(system, pass);
         SHARD_IN_PHASE(system->device, SHARD_PHASE_PRECOND);
-        if (!system->failed) system->status = precond->apply(precond, system->status, x, y);
+        if (!system->failed && !WRITTEN_DOWN(system, SHARD_ACT_PRECONDITION, .x = x, .y = y))
+            system->status = precond->apply(precond, system->status, x, y);
     } else {
         shard_pass_multiply(pass, y, precond->diagonal, x);
     }
@@ -129,15 +148,17 @@ static void take_sum(shard_system *system, shard_status summed) {
 }
 
 void shard_system_sum(shard_system *system, shard_scalar *sums, int count) {
+    if (WRITTEN_DOWN(system, SHARD_ACT_SUM, .scalars = sums, .count = count)) return;
     if (!system->failed) take_sum(system, shard_reduce(system->comm, system->status, sums, count));
 }
 
 void shard_system_begin_sum(shard_system *system, shard_scalar *sums, int count) {
-    if (!system->failed) shard_reduce_begin(system->comm, system->status, sums, count);
+    if (system->script) shard_system_sum(system, sums, count);
+    else if (!system->failed) shard_reduce_begin(system->comm, system->status, sums, count);
 }
 
 void shard_system_end_sum(shard_system *system, shard_scalar *sums, int count) {
-    if (!system->failed) take_sum(system, shard_reduce_end(system->comm, sums, count));
+    if (!system->failed && !system->script) take_sum(system, shard_reduce_end(system->comm, sums, count));
 }
 
 void shard_system_read(shard_system *system, shard_scalar *to, const shard_scalar *from, int64_t count) {

@@ -25,6 +25,8 @@ typedef struct {
     shard_buffer on_host;             /* pinned: SHARD_PART_NORMS sets of sums */
 } shard_floating_parts;
 
+typedef struct shard_script shard_script;
+
 typedef struct {
     shard_layout *layout;
     shard_comm *comm;
@@ -41,6 +43,7 @@ typedef struct {
     shard_buffer scalars;      /* the method's, and then SHARD_MAX_NULL_SPACE of scratch */
     shard_buffer host_scalars; /* pinned, and laid out alike */
     const shard_scalar *stop;  /* while a method runs, its stop flag, which freezes all vector steps */
+    shard_script *script;      /* unless it is NULL, the steps of a method are written there, and not taken */
     shard_status status;
     bool failed;
 } shard_system;
@@ -74,6 +77,7 @@ void shard_system_run(shard_system *system, shard_pass *pass);
 void shard_system_project(shard_system *system, const shard_basis *basis, const void *w, shard_scalar *dots);
 void shard_system_expand(shard_system *system, const shard_basis *basis, double scale, const shard_scalar *weights,
                          void *w, shard_scalar *square_norm);
+void shard_system_calculate(shard_system *system, shard_scalar *scalars, const shard_instruction *program, int count);
 
 /* y = A x; and unless `dot` is NULL, this rank's share of dot_with^H y. */
 void shard_system_multiply(shard_system *system, const void *x, void *y, const void *dot_with, shard_scalar *dot);

@@ -47,6 +47,7 @@ static shard_status refuse(shard_linop *op, shard_status status, const void *x, 
 void shard_precond_disable(shard_preconditioner *precond) {
     precond->version = 0;
     precond->op.apply = refuse;
+    precond->op.many = NULL;
     precond->op.traits |= SHARD_COMMUNICATES; /* or the refusal would be left for the next update to return */
 }
 
@@ -82,6 +83,7 @@ shard_status shard_precond_build(const shard_precond_kind *kind, const shard_pre
     self->op.apply = self->op.traits & SHARD_IDENTITY       ? copy
                      : self->negated && !request->any_scale ? apply_and_negate
                                                             : kind->apply;
+    self->op.many = self->op.apply == kind->apply ? kind->many : NULL;
     if (status != SHARD_OK) shard_precond_disable(self);
     else if (kind->describe) kind->describe(self, &self->levels);
     return status;

@@ -45,7 +45,8 @@ typedef struct {
     shard_status (*build)(shard_preconditioner *self, const shard_precond_request *request);
     /* Takes new values. If it is NULL, the preconditioner is built again instead. */
     shard_status (*refresh)(shard_preconditioner *self, const shard_precond_request *request);
-    shard_linop_apply_fn *apply; /* NULL if `build` sets the operator's diagonal, or declares it the identity */
+    shard_linop_apply_fn *apply;  /* NULL if `build` sets the operator's diagonal, or declares it the identity */
+    const shard_linop_many *many; /* optional */
     void (*release)(shard_preconditioner *self);
     /* For one that is SHARD_MULTILEVEL. Local. */
     void (*describe)(const shard_preconditioner *self, shard_multigrid_info *info);

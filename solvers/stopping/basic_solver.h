@@ -27,6 +27,8 @@ typedef struct {
     bool singular;          /* to working precision, beyond the null space that is deflated */
 } shard_knowledge;
 
+typedef struct shard_batch shard_batch;
+
 typedef struct {
     shard_system system;
     shard_solver_options options;
@@ -47,6 +49,7 @@ typedef struct {
     shard_vectors vectors;
     shard_vectors work; /* the method's; between inner solves the first two are scratch */
     shard_arnoldi *arnoldi;
+    shard_batch *batch; /* for several right-hand sides; NULL until it is needed */
     shard_knowledge known;
 } shard_basic_solver;
 
@@ -61,6 +64,12 @@ static inline void *shard_solver_vector(const shard_basic_solver *solver, int in
 
 static inline bool shard_runs_fixed_steps(const shard_basic_solver *solver) {
     return solver->options.rtol == 0 && solver->options.atol == 0;
+}
+
+/* Whether no step may be taken in vain, even with no monitor. */
+static inline bool shard_needs_every_step(const shard_basic_solver *solver) {
+    return ((solver->system.a->traits | solver->precond.traits) & SHARD_CALLS_BACK) ||
+           shard_system_deflates(&solver->system) || solver->precond.exact;
 }
 
 static inline bool shard_leaves_out_fixed_rows(const shard_basic_solver *solver) {

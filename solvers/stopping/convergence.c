@@ -1,5 +1,7 @@
 #include "convergence.h"
 
+#include "batch.h"
+
 double shard_solver_rtol(const shard_basic_solver *solver) {
     const double rtol = solver->options.rtol;
     return rtol == SHARD_DEFAULT_RTOL ? shard_default_rtol(solver->system.type) : rtol;
@@ -176,6 +178,18 @@ static shard_verdict converge(shard_solve *solve) {
     }
     const shard_verdict checked = check_error(solve, goal, tolerance, verdict);
     return checked == SHARD_MET && verdict == SHARD_AT_LIMIT ? SHARD_AT_LIMIT : checked;
+}
+
+void shard_converge_in_batch(shard_solve *solve) {
+    shard_iterates *iterates = &solve->run.iterates;
+    shard_krylov planned = {0};
+    solve->run.plan = &planned;
+    if (iterates->b_norm > 0 && isfinite(iterates->best.residual)) {
+        shard_goal goal = residual_goal(iterates);
+        meet_residuals(solve, &goal);
+    }
+    solve->run.plan = NULL;
+    shard_batch_add(iterates->solver, planned.method ? &planned : NULL);
 }
 
 shard_verdict shard_converge(shard_solve *solve) {

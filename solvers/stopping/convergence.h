@@ -22,6 +22,9 @@ double shard_solver_rtol(const shard_basic_solver *solver);
 /* Iterates on the present rung until the promise is kept, which gives SHARD_MET, or until it cannot be. */
 shard_verdict shard_converge(shard_solve *solve);
 
+/* Goes as far as the first inner solve, and adds that to the solver's batch. */
+void shard_converge_in_batch(shard_solve *solve);
+
 /* excess.c */
 
 /* What lay outside the range of A on its floating parts, once the solve has ended. */

@@ -95,8 +95,7 @@ static shard_krylov plan_inner_solve(shard_run *run, attempt *state) {
                                                   : STEPS_BEFORE_GRAPH,
                           .cautious = state->cautious || is_exacting(solver),
                           .need_definite = options->method == SHARD_METHOD_AUTO && !shard_runs_fixed_steps(solver),
-                          .every_step = (options->monitor.watch && run->is_callers) || (traits & SHARD_CALLS_BACK) ||
-                                        deflates || solver->precond.exact,
+                          .every_step = (options->monitor.watch && run->is_callers) || shard_needs_every_step(solver),
                           .sums_within = (traits & SHARD_COMMUNICATES) || deflates,
                           .observe = shard_observe,
                           .observer = run};
@@ -133,6 +132,22 @@ static bool was_fruitful(const shard_run *run, const shard_krylov *krylov, attem
                       krylov->steps >= SHARD_CHECK_PERIOD);
 }
 
+/* The first inner solve may have been done in a batch. Its norm shows that it was for this residual. */
+static void run_or_adopt(shard_run *run, shard_krylov *krylov) {
+    const shard_krylov *done = run->done;
+    void *x = krylov->x;
+    shard_pass pass = {0};
+    run->done = NULL;
+    if (!done || done->norm != krylov->norm || done->weights != krylov->weights) {
+        shard_krylov_run(krylov);
+        return;
+    }
+    *krylov = *done;
+    krylov->x = x;
+    shard_pass_copy(&pass, x, done->x);
+    shard_system_run(krylov->system, &pass);
+}
+
 /* Runs an inner solve and takes its correction. Returns what ends the run, unless the goal is met; or else SHARD_MET.
  */
 static shard_verdict take_inner_solve(shard_run *run, attempt *state) {
@@ -141,7 +156,11 @@ static shard_verdict take_inner_solve(shard_run *run, attempt *state) {
     shard_krylov krylov = plan_inner_solve(run, state);
     if (shard_leaves_out_fixed_rows(iterates->solver))
         shard_clear_fixed_rows(krylov.system, krylov.r); /* of rounding */
-    shard_krylov_run(&krylov);
+    if (run->plan) {
+        *run->plan = krylov;
+        return SHARD_CUT_OFF;
+    }
+    run_or_adopt(run, &krylov);
     run->steps += krylov.steps;
     note_pace(iterates->solver, &krylov);
     const double preconditioned = preconditioned_norm(run, &krylov);

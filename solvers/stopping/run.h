@@ -45,11 +45,13 @@ typedef struct {
 typedef struct {
     shard_iterates iterates;
     int64_t steps, step_limit;
-    int64_t least_wait; /* for progress, in steps */
-    bool is_callers;    /* its b is, so the monitor and the profile follow it */
-    bool monitored;     /* the monitor has asked to stop */
-    int64_t watched;    /* the last step that the monitor saw */
-    double next_log;    /* the time of the next progress line */
+    int64_t least_wait;       /* for progress, in steps */
+    bool is_callers;          /* its b is, so the monitor and the profile follow it */
+    bool monitored;           /* the monitor has asked to stop */
+    int64_t watched;          /* the last step that the monitor saw */
+    double next_log;          /* the time of the next progress line */
+    shard_krylov *plan;       /* unless it is NULL, the run ends by writing its first inner solve there */
+    const shard_krylov *done; /* unless it is NULL, that inner solve, from a batch */
     shard_progress_marks marks;
     double start_residual; /* relative, at the start of the inner solve and in its norm */
     bool is_steady;        /* the last inner solve was of CG, and its energy was not running away */

@@ -1,5 +1,5 @@
 #include "plans.h"
-#include "src/matrix/checks.h"
+#include "spmm.h"
 
 #include <stdlib.h>
 
@@ -12,6 +12,7 @@ struct shard_spmv_plan {
     bool from_slices;  /* multiplies straight from sliced-ELL arrays, and has no rows or analysis */
     bool from_columns; /* likewise, from the arrays of the transpose */
     shard_watcher watcher;
+    shard_buffer interleaved; /* x of a product with several vectors */
 };
 
 static shard_device *device_of(const shard_spmv_plan *plan) { return &plan->matrix->context->device; }
@@ -88,6 +89,7 @@ void shard_spmv_plan_destroy(shard_spmv_plan *plan) {
     if (!plan) return;
     shard_matrix_unwatch(plan->matrix, &plan->watcher);
     device_of(plan)->kernels.spmv.destroy(device_of(plan), plan->analysis);
+    shard_buffer_free(&plan->interleaved);
     shard_rows_close(&plan->rows);
     shard_matrix_destroy(plan->matrix);
     free(plan);
@@ -122,4 +124,28 @@ shard_status shard_spmv(shard_spmv_plan *plan, const void *alpha, shard_dense x,
                                   .x = x.values,
                                   .y = y.values};
     return shard_spmv_run(plan, &args);
+}
+
+shard_status shard_spmm(shard_spmv_plan *plan, const void *alpha, shard_dense x, const void *beta, shard_dense y) {
+    SHARD_REQUIRE_POINTER(plan);
+    const shard_context *context = plan->matrix->context;
+    SHARD_TRACE(context, "plan=%p, alpha=%p, x=%p, beta=%p, y=%p", (void *)plan, alpha, x.values, beta, y.values);
+    SHARD_REQUIRE_POINTER(alpha);
+    SHARD_REQUIRE_POINTER(beta);
+    const shard_sparse *a = &plan->matrix->arrays;
+    const shard_spmv_options *options = &plan->options;
+    const bool plain = options->op == SHARD_OP_NONE;
+    SHARD_REQUIRE_IN(__func__, SHARD_ERR_UNSUPPORTED, plan, options->x_type == a->type && shard_is_value_type(a->type),
+                     "must be for a matrix and vectors of one type, which is f32, f64, c32 or c64");
+    SHARD_CHECK(
+        shard_check_spmm(__func__, context, a->type, &x, plain ? a->cols : a->rows, &y, plain ? a->rows : a->cols));
+    if (!plan->rows.matrix) SHARD_CHECK(shard_rows_open(plan->matrix, options->op, false, &plan->rows));
+    shard_spmm_args args = {.alpha = shard_take_scalar(context, alpha, options->scalar_type),
+                            .beta = shard_take_scalar(context, beta, options->scalar_type)};
+    for (int64_t first = 0; first < x.cols; first += args.count) {
+        shard_take_columns(&x, &y, first, &args);
+        SHARD_CHECK(shard_interleave_x(device_of(plan), a->type, x.rows, &plan->interleaved, &args));
+        SHARD_CHECK(device_of(plan)->kernels.spmm.multiply(device_of(plan), &plan->rows.view, &args));
+    }
+    return SHARD_OK;
 }

@@ -10,6 +10,7 @@ shard_add_test(bench.distributed COMMAND shard-bench --backend cpu --scale 0.000
                BACKENDS cpu ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})
 shard_add_test(bench.json COMMAND ${CMAKE_COMMAND} -DBENCH=$<TARGET_FILE:shard-bench>
                -P ${CMAKE_CURRENT_SOURCE_DIR}/json.cmake BACKENDS cpu ENVIRONMENT ${SHARD_TEST_MPI_ENVIRONMENT})
+shard_add_test(bench.columns COMMAND shard-bench-columns cpu precond=amg elasticity:5 RANKS 2 BACKENDS cpu)
 shard_add_test(bench.reuse COMMAND shard-bench-reuse cpu precond=amg poisson7:8 elasticity:5 RANKS 2 BACKENDS cpu)
 
 # It fails unless every halo path reaches the residual of the run with no halo.

@@ -33,6 +33,42 @@ TEST(spmv_matches_one_rank_for_every_op_and_split) {
     }
 }
 
+/* The rank's rows of `count` whole vectors, which lie one after another. */
+static shard_dense upload_columns(const test_team *team, test_share share, shard_type type, int64_t rows, int count,
+                                  const ref_value *whole) {
+    ref_value *own = test_alloc(share.count * count, sizeof *own);
+    for (int64_t k = 0; k < share.count * count; k++)
+        own[k] = whole[k / share.count * rows + share.first + k % share.count];
+    const shard_dense all = upload_share(team, (test_share){.count = share.count * count}, type, own);
+    return shard_dense_batch(type, share.count, count, share.count, all.values);
+}
+
+TEST(spmv_of_several_vectors_matches_one_rank) {
+    static const int widths[] = {3, 16, 8, 19, 1};
+    test_team team = team_of(env);
+    for (int round = 0; round < rounds_for(&team, 28); round++) {
+        test_describe("round %d", round);
+        const size_t mark = test_mark();
+        const shard_type type = value_types[round % 4];
+        const int count = widths[round % COUNT(widths)];
+        const ref_value alpha = -2, beta = round % 3;
+        ref_matrix a = pattern_for(&team, round % 7);
+        ref_set_random(&a, type, &team.random);
+        const test_dist dist = distribute(&team, &a, type, round % SPLIT_COUNT);
+        const ref_value *x = ref_random_values(type, a.cols * count, &team.random);
+        const ref_value *y = ref_random_values(type, a.rows * count, &team.random);
+        const shard_dense out = upload_columns(&team, dist.rows, type, a.rows, count, y);
+        MUST(shard_dist_spmm(dist.matrix, ref_pack(type, 1, &alpha),
+                             upload_columns(&team, dist.columns, type, a.cols, count, x), ref_pack(type, 1, &beta),
+                             out));
+        for (int j = 0; j < count && out.rows > 0; j++)
+            expect_share(&team, dist.rows,
+                         shard_dense_vector(type, out.rows, (char *)out.values + (size_t)(j * out.ld) * ref_size(type)),
+                         ref_spmv(&a, alpha, x + j * a.cols, beta, y + j * a.rows));
+        test_release(mark);
+    }
+}
+
 TEST(spmv_takes_values_stored_in_lower_precision) {
     static const shard_type cases[][3] = {/* made as, stored as, vectors */
                                           {SHARD_F64, SHARD_F32, SHARD_F64},

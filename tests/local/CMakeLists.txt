@@ -18,6 +18,7 @@ shard_test_program(test_local SOURCES
     prune.c
     resources.c
     spgemm_kernels.c
+    spmm.c
     spmv.c
     spmv_encodings.c
     spmv_fixture.c

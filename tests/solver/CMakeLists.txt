@@ -1,5 +1,6 @@
 shard_test_program(test_solver MPI SOURCES
     calls.c
+    columns.c
     direct.c
     embedding.c
     interrupt.c
@@ -7,6 +8,7 @@ shard_test_program(test_solver MPI SOURCES
     latency.c
     methods.c
     moved.c
+    multigrid_problem.c
     operators.c
     options.c
     parts.c

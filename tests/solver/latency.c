@@ -143,6 +143,37 @@ TEST(a_step_takes_the_stated_reductions_and_one_message_a_neighbour) {
     }
 }
 
+/* An earlier solve has shown the pace, so all the columns go together. */
+static costs cost_of_columns(const problem *p, const char *options, int columns, int steps) {
+    char text[128];
+    snprintf(text, sizeof text, "graphs=no %s rtol=0 max-iterations=%d", options, steps);
+    test_describe("options '%s'", text);
+    const ref_value *loads[SHARD_MOST_LANES];
+    for (int j = 0; j < columns; j++) loads[j] = combined(p, j + 1, p->b, NULL);
+    const shard_dense b = batch_of(p, columns, loads, false), x = batch_of(p, columns, loads, false);
+    shard_solver *solver = new_solver(p, text);
+    shard_solver_result result;
+    solve_loosely(p, solver, NULL);
+    start_counting(p);
+    MUST(shard_solver_solve(solver, b, x, &result));
+    EXPECT_EQ("iterations", result.iterations, columns * steps);
+    return stop_counting(p);
+}
+
+TEST_CPU(a_step_on_16_columns_takes_the_messages_and_reductions_of_a_step_on_one) {
+    static const char *const options[] = {"solver=cg precond=amg level-rows=10", "solver=bicgstab precond=jacobi",
+                                          "solver=gmres precond=amg level-rows=10"};
+    const ref_matrix a = hermitian_grid(20, SHARD_F64, 0);
+    const problem p = distribute(env, &a, SHARD_F64, EVEN);
+    cost_of_columns(&p, options[0], 16, 1); /* which also finds the properties, and widens the halo */
+    for (size_t i = 0; i < COUNT(options); i++) {
+        const costs one[] = {cost_of_columns(&p, options[i], 1, 2), cost_of_columns(&p, options[i], 1, 5)};
+        const costs all[] = {cost_of_columns(&p, options[i], 16, 2), cost_of_columns(&p, options[i], 16, 5)};
+        EXPECT_EQ("messages", all[1].messages - all[0].messages, one[1].messages - one[0].messages);
+        EXPECT_EQ("reductions", all[1].reductions - all[0].reductions, one[1].reductions - one[0].reductions);
+    }
+}
+
 /* With ILUT, GMRES orthogonalises twice. */
 TEST(a_cautious_gmres_step_takes_two_reductions_too) {
     const ref_matrix a = convection_grid(12, SHARD_F64);

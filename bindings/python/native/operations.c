@@ -110,6 +110,8 @@ static shard_status multiply(shard_dist_matrix *a, shard_op op, shard_scalar alp
     shard_dist_matrix *wide = NULL; /* for the one pair of types that has no kernel */
     shard_status status = SHARD_OK;
     if (a->type == SHARD_F32 && y->type == SHARD_C64) status = shard_dist_matrix_convert(a, SHARD_F64, &wide);
+    if (op == SHARD_OP_NONE && a->type == y->type && x->cols >= SHARD_FEWEST_LANES)
+        return shard_dist_spmm(a, &typed_alpha, *x, &typed_beta, *y);
     for (int64_t j = 0; j < x->cols && status == SHARD_OK; j++)
         status = shard_agree(
             a->comm, shard_dist_spmv(wide ? wide : a, op, &typed_alpha, column_of(x, j), &typed_beta, column_of(y, j)));

@@ -62,6 +62,12 @@ SHARD_INLINE bool shard_has_diagonal(const shard_csr_view *a, shard_triangle_row
     return row.length < entries.end - entries.begin && shard_column_of(a, shard_entry_at(row, row.length)) == row.row;
 }
 
+SHARD_INLINE shard_triangle_row shard_triangle_row_of(const shard_csr_view *a, const shard_cpu_schedule *schedule,
+                                                      int64_t row) {
+    return (shard_triangle_row){row, shard_far_entry(a, schedule->direction, row),
+                                ((const int32_t *)schedule->lengths.data)[row], schedule->direction};
+}
+
 SHARD_INLINE shard_triangle_row shard_peek_row(const shard_csr_view *a, shard_triangle triangle, int64_t place) {
     const int64_t row = triangle.order[place];
     return (shard_triangle_row){row, shard_far_entry(a, triangle.direction, row), triangle.lengths[row],

@@ -2,6 +2,7 @@
 #ifndef SHARD_CPU_SIMD_H
 #define SHARD_CPU_SIMD_H
 
+#include "quads.h"
 #include "spmv.h"
 #include "sweep.h"
 
@@ -20,6 +21,8 @@ typedef struct {
     void (*expand)(int64_t length, const void *basis, int64_t stride, const shard_scalar *weights, void *w);
 
     void (*sweep_tile)(const shard_packed_tile *tile, shard_scalar alpha, const void *x, void *y);
+    void (*sweep_quads)(const shard_quads *quads, int64_t block, const void *values, bool unit, shard_scalar alpha,
+                        const void *x, void *y);
 } shard_simd_loops;
 
 /* Each is indexed by the value type. */

@@ -2,6 +2,8 @@
 #include "elements.h"
 #include "simd.h"
 
+#include <float.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,6 +32,9 @@ struct shard_sweep {
     shard_buffer shapes, runs; /* as in shard_packed_tile */
     shard_buffer tile_starts;  /* a tile_start for each, and one more */
 
+    shard_quads quads;        /* if it has blocks, they take the place of the tiles */
+    atomic_bool out_of_range; /* quads cannot hold the present values, so those are read where they lie */
+
     shard_buffer level_order, level_starts; /* int32_t; only for the classic algorithm */
 };
 
@@ -47,6 +52,11 @@ static int64_t *zero_pivot_of(const sweep_system *system) {
     return (int64_t *)system->sweep->zero_pivots.data + system->set;
 }
 
+static void *packed_value(const sweep_system *system, int64_t place) {
+    const shard_sweep *sweep = system->sweep;
+    return (char *)sweep->values.data + (system->set * sweep->set_values + place) * shard_element_bytes(sweep->a.type);
+}
+
 static shard_packed_tile packed_tile(const sweep_system *system, int64_t number) {
     const shard_sweep *sweep = system->sweep;
     const shard_cpu_schedule *schedule = sweep->schedule;
@@ -58,8 +68,7 @@ static shard_packed_tile packed_tile(const sweep_system *system, int64_t number)
                               .shapes = sweep->shapes.data,
                               .unit = sweep->options.diag == SHARD_UNIT};
     if (sweep->packed_values) {
-        const int64_t first_value = system->set * sweep->set_values + start->value;
-        tile.values = (char *)sweep->values.data + first_value * shard_element_bytes(sweep->a.type);
+        tile.values = packed_value(system, start->value);
         return tile;
     }
     const bool upper = schedule->direction < 0;
@@ -79,6 +88,7 @@ static shard_packed_tile packed_tile(const sweep_system *system, int64_t number)
 typedef void tile_kernel(const sweep_system *system, int64_t tile);
 typedef void rows_kernel(const sweep_system *system, const int32_t *rows, shard_range places);
 static tile_kernel *const pack_tile[] = BY_VALUE_TYPE(pack_tile);
+static bool (*const pack_quads[])(const sweep_system *set, int64_t block) = BY_VALUE_TYPE(pack_quads);
 static rows_kernel *const solve_direct[] = BY_VALUE_TYPE(solve_direct);
 static void (*const solve_natural[])(const sweep_system *system) = BY_VALUE_TYPE(solve_natural);
 
@@ -95,17 +105,19 @@ static void forget_zero_pivots(const shard_sweep *sweep) {
 }
 
 static void pack_part(void *argument, int part, int parts) {
-    const shard_sweep *sweep = argument;
-    const int64_t tiles = sweep->schedule->tile_count;
-    const shard_range share = shard_share(sweep->options.value_sets * tiles, part, parts);
+    shard_sweep *sweep = argument;
+    const int64_t blocks = sweep->quads.block_count, pieces = blocks > 0 ? blocks : sweep->schedule->tile_count;
+    const shard_range share = shard_share(sweep->options.value_sets * pieces, part, parts);
     for (int64_t i = share.begin; i < share.end; i++) {
-        const sweep_system set = value_set(sweep, i / tiles);
-        pack_tile[sweep->a.type](&set, i % tiles);
+        const sweep_system set = value_set(sweep, i / pieces);
+        if (blocks == 0) pack_tile[sweep->a.type](&set, i % pieces);
+        else if (!pack_quads[sweep->a.type](&set, i % pieces)) sweep->out_of_range = true;
     }
 }
 
 static shard_status refresh(shard_device *device, shard_sweep *sweep) {
     forget_zero_pivots(sweep);
+    sweep->out_of_range = false;
     if (sweep->packed_values)
         shard_run_parts(pack_part, sweep,
                         shard_parts_for_entries(device, sweep->options.value_sets * sweep->set_values));
@@ -157,6 +169,21 @@ SHARD_INLINE void list_runs(const shard_csr_view *a, shard_sweep *sweep) {
     sweep->set_values = next.value;
 }
 
+static bool rows_differ_in_shape(const shard_sweep *sweep) {
+    return MIN_RUN_ROWS * ((const tile_start *)sweep->tile_starts.data)[sweep->schedule->tile_count].run >=
+           sweep->a.rows;
+}
+
+static shard_status change_to_quads(shard_device *device, shard_sweep *sweep) {
+    shard_buffer_free(&sweep->shapes);
+    shard_buffer_free(&sweep->runs);
+    shard_buffer_free(&sweep->tile_starts);
+    sweep->packed_pattern = false;
+    SHARD_CHECK(shard_quads_create(device, sweep->schedule, &sweep->quads));
+    sweep->set_values = SHARD_QUAD * sweep->quads.count + (sweep->options.diag == SHARD_UNIT ? 0 : sweep->a.rows);
+    return SHARD_OK;
+}
+
 /* Runs and shapes get room for the worst case, of which a regular matrix touches little. */
 static shard_status pack_pattern(shard_device *device, shard_sweep *sweep) {
     const shard_cpu_schedule *schedule = sweep->schedule;
@@ -167,6 +194,7 @@ static shard_status pack_pattern(shard_device *device, shard_sweep *sweep) {
     SHARD_CHECK(shard_buffer_alloc(device, schedule->tile_count + 1, sizeof(tile_start), &sweep->tile_starts));
     SHARD_SPECIALISE(list_runs, &schedule->pattern, sweep);
     if (!sweep->packed_values) return SHARD_OK;
+    if (schedule->graph.parts <= 1 && rows_differ_in_shape(sweep)) SHARD_CHECK(change_to_quads(device, sweep));
     const size_t set_bytes = (size_t)shard_max(1, sweep->set_values) * shard_type_size(sweep->a.type);
     return shard_buffer_alloc(device, sweep->options.value_sets, set_bytes, &sweep->values);
 }
@@ -195,8 +223,8 @@ static bool most_rows_need_the_one_before(const shard_cpu_schedule *schedule) {
 static bool suits_natural_order(const shard_sweep *sweep) {
     const shard_cpu_schedule *schedule = sweep->schedule;
     if (!sweep->packed_pattern || !has_simple_values(sweep) || sweep->a.columns.wide) return false;
-    const int64_t rows = sweep->a.rows, runs = ((const tile_start *)sweep->tile_starts.data)[schedule->tile_count].run;
-    const bool irregular = MIN_RUN_ROWS * runs >= rows && schedule->entries > SHORT_ROW_LENGTH * rows;
+    const int64_t rows = sweep->a.rows;
+    const bool irregular = rows_differ_in_shape(sweep) && schedule->entries > SHORT_ROW_LENGTH * rows;
     if (rows + schedule->entries <= CACHED_WORK) return irregular || !most_rows_need_the_one_before(schedule);
     return irregular && !sweep->packed_values && schedule->graph.parts <= 1;
 }
@@ -218,6 +246,7 @@ static void destroy_sweep(shard_device *device, shard_sweep *sweep) {
     shard_buffer_free(&sweep->tile_starts);
     shard_buffer_free(&sweep->shapes);
     shard_buffer_free(&sweep->runs);
+    shard_quads_free(&sweep->quads);
     shard_buffer_free(&sweep->level_order);
     shard_buffer_free(&sweep->level_starts);
     free(sweep);
@@ -284,6 +313,18 @@ static void solve_systems_part(void *argument, int part, int parts) {
         solve_tile_of(job, shard_share(job->args->systems, part, parts), tile);
 }
 
+static void solve_quads_part(void *argument, int part, int parts) {
+    const solve_job *job = argument;
+    const shard_sweep *sweep = job->sweep;
+    const shard_range systems = shard_share(job->args->systems, part, parts);
+    for (int64_t block = 0; block < sweep->quads.block_count; block++)
+        for (int64_t number = systems.begin; number < systems.end; number++) {
+            const sweep_system system = system_of(job, number);
+            job->loops->sweep_quads(&sweep->quads, block, packed_value(&system, 0), sweep->options.diag == SHARD_UNIT,
+                                    system.alpha, system.x, system.y);
+        }
+}
+
 static void solve_natural_part(void *argument, int part, int parts) {
     const solve_job *job = argument;
     const shard_range systems = shard_share(job->args->systems, part, parts);
@@ -321,6 +362,7 @@ static shard_status solve(shard_device *device, shard_sweep *sweep, const shard_
     /* Threads that take whole systems never wait for each other. */
     const int parts = (int)shard_min(args->systems, shard_parts_for_entries(device, sweep->a.rows * row_work));
     if (sweep->natural) shard_run_parts(solve_natural_part, &job, parts);
+    else if (sweep->quads.block_count > 0 && !sweep->out_of_range) shard_run_parts(solve_quads_part, &job, parts);
     else if (parts >= schedule->graph.parts) shard_run_parts(solve_systems_part, &job, parts);
     else shard_run_tiles(schedule, schedule->graph.parts, solve_tile, &job);
     return SHARD_OK;

@@ -77,3 +77,47 @@ SHARD_INLINE void TYPED(pack_rows)(const shard_csr_view *a, const sweep_system *
 static void TYPED(pack_tile)(const sweep_system *set, int64_t tile) {
     SHARD_SPECIALISE(TYPED(pack_rows), &set->a, set, tile);
 }
+
+/* Whether a value has lost nothing by being scaled, but for rounding. */
+SHARD_INLINE bool TYPED(survives)(VALUE value, VALUE scaled) {
+    const bool single = sizeof(__real__ scaled) == sizeof(float);
+    const double size = fabs(__real__ scaled) + fabs(__imag__ scaled);
+    return size <= (single ? FLT_MAX : DBL_MAX) && (size >= (single ? FLT_MIN : DBL_MIN) || value == 0);
+}
+
+SHARD_INLINE void TYPED(pack_block)(const shard_csr_view *a, const sweep_system *set, int64_t number, bool *sound) {
+    static const float shares[SHARD_QUAD][SHARD_QUAD] = {
+        {1, 1, 1, 1}, {0.5F, 0.5F, 1, 1}, {0.25F, 0.25F, 0.5F, 1}, {0.25F, 0.25F, 0.25F, 0.25F}};
+    const shard_sweep *sweep = set->sweep;
+    const shard_quad_block block = ((const shard_quad_block *)sweep->quads.blocks.data)[number];
+    const bool unit = sweep->options.diag == SHARD_UNIT;
+    VALUE *out = packed_value(set, SHARD_QUAD * block.quads.begin);
+    VALUE *inverses = packed_value(set, SHARD_QUAD * sweep->quads.count);
+    int32_t next[SHARD_QUAD_BLOCK_ROWS]; /* of each row's entries; negative within its padding */
+    for (int64_t i = block.rows.begin; i < block.rows.end; i++) {
+        const shard_triangle_row row = shard_triangle_row_of(a, sweep->schedule, i);
+        next[i - block.rows.begin] = (int32_t)-shard_quad_padding(row.length);
+        if (!unit) inverses[i] = TYPED(inverse_pivot)(a, row, set);
+    }
+    const char *at = (const char *)sweep->quads.indices.data + block.first_byte;
+    bool survived = true;
+    for (int64_t q = block.quads.begin; q < block.quads.end; q++, at += shard_quad_bytes(block.wide)) {
+        const int64_t i = block.origin + shard_quad_at(at, block.wide).row, first = next[i - block.rows.begin];
+        const shard_triangle_row row = shard_triangle_row_of(a, sweep->schedule, i);
+        const VALUE inverse = unit ? 1 : inverses[i];
+        for (int j = 0; j < SHARD_QUAD; j++, out++) {
+            const VALUE value = TYPED(entry_value)(a, shard_entry_at(row, shard_max(0, first + j)));
+            *out = value * inverse * shares[shard_max(0, -first)][j];
+            survived &= TYPED(survives)(value, *out);
+        }
+        next[i - block.rows.begin] += SHARD_QUAD;
+    }
+    *sound = survived;
+}
+
+/* Returns whether all values survived. */
+static bool TYPED(pack_quads)(const sweep_system *set, int64_t block) {
+    bool sound = false;
+    SHARD_SPECIALISE(TYPED(pack_block), &set->a, set, block, &sound);
+    return sound;
+}

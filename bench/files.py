@@ -126,7 +126,9 @@ def main() -> int:
     parser.add_argument("solve", help="the program")
     parser.add_argument("matrix", nargs="?", type=Path, help="a Matrix Market file, instead of the generated problem")
     parser.add_argument("--rhs", type=Path, help="likewise; the default is random")
-    parser.add_argument("--problem", default="diffusion7:100", help="the default makes 260 MB, and diffusion7:235 3.7 GB")
+    parser.add_argument(
+        "--problem", default="diffusion7:100", help="the default makes 260 MB, and diffusion7:235 3.7 GB"
+    )
     parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS[:4])
     parser.add_argument("--ranks", type=int, nargs="+", default=[1])
     parser.add_argument("--threads", type=int, default=0, help="for each rank, and for SciPy")

@@ -113,6 +113,31 @@ TEST(sptrsv_reports_no_pivot_that_is_not_exactly_zero) {
     }
 }
 
+/* The entries of the last row, divided by its pivot, overflow or underflow, though no term of the solve does. */
+TEST(sptrsv_keeps_entries_that_are_far_from_their_pivot_in_size) {
+    enum { ROWS = 300 };
+    test_random random = {6};
+    for (int variant = 0; variant < 2 * VALUE_TYPES; variant++) {
+        const storage how = {.type = (shard_type)(variant / 2), .owned = true};
+        const int exponent = how.type == SHARD_F32 || how.type == SHARD_C32 ? 80 : 600;
+        const double scale = ldexp(1, variant % 2 ? exponent : -exponent);
+        const ref_matrix pattern = ref_banded(ROWS, 40, 12, &random);
+        ref_matrix a = ref_with_diagonal(&pattern);
+        ref_set_dominant(&a, how.type, &random);
+        const sptrsv_fixture fixture = sptrsv_prepare(env, "a lopsided row", &a, 1, how, shard_sptrsv_defaults());
+        ref_value *x = ref_random_values(how.type, ROWS, &random);
+        for (int64_t i = 0; i < ROWS - 1; i++) x[i] /= scale;
+        x[ROWS - 1] = 0;
+        for (int64_t k = a.offsets[ROWS - 1]; k < a.entries; k++)
+            a.values[k] *= a.columns[k] == ROWS - 1 ? 1 / scale : scale;
+        sptrsv_change_values(&fixture);
+        sptrsv_check(&fixture, 1, x, 1, SEPARATE_X);
+        ref_set_dominant(&a, how.type, &random);
+        sptrsv_change_values(&fixture);
+        sptrsv_check_random(&fixture, 1, SEPARATE_X, &random);
+    }
+}
+
 TEST(sptrsv_never_reads_the_other_triangle_or_a_unit_diagonal) {
     test_random random = {4};
     for (int variant = 0; variant < TRIANGLE_VARIANTS; variant++) {

@@ -14,8 +14,9 @@ SHARD_INLINE void TYPED(add_entry)(TYPED(lane_sums) * sums, const shard_csr_view
     const size_t bytes = (size_t)lanes * sizeof *x, each = bytes < REGISTER_BYTES ? bytes : REGISTER_BYTES;
     const VALUE value = TYPED(entry_value)(a, entry);
     x += shard_column_of(a, entry) * stride;
+    const size_t registers = bytes / each;
 #pragma GCC unroll 16
-    for (size_t i = 0; i < bytes / each; i++) {
+    for (size_t i = 0; i < registers; i++) {
         TYPED(reals) some = {0};
         memcpy(&some, (const char *)x + i * each, each);
 #if IS_COMPLEX

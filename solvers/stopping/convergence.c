@@ -96,14 +96,19 @@ static shard_verdict check_by_probe(shard_solve *solve, shard_goal goal, double 
     return verdict;
 }
 
-/* For a singular matrix. Near the end a method may run off along the null space, and what it had by then stands. */
+/* For a singular matrix. Near the end a method may run off along the null space, and what it had by then stands. It
+ * can wander there for long, so the last two digits get no more steps than all those before. */
 static shard_verdict reach_rounding(shard_solve *solve, shard_goal goal) {
     const double near = 100;
     goal.scaled = near * shard_iterates_rounding(&solve->run.iterates).scaled;
     const shard_verdict verdict = advance(solve, &goal);
     if (!shard_succeeded(verdict)) return verdict;
+    const int64_t limit = solve->run.step_limit, steps = solve->run.steps;
+    const int64_t more = steps > SHARD_CHECK_PERIOD ? steps : SHARD_CHECK_PERIOD;
+    if (more < limit - steps) solve->run.step_limit = steps + more;
     goal.scaled = 0;
     advance(solve, &goal);
+    solve->run.step_limit = limit;
     return SHARD_UNDETERMINED;
 }
 

@@ -98,7 +98,7 @@ PetscErrorCode shard_petsc_start_solve(KSP ksp, shard_petsc_terms *terms) {
 }
 
 bool shard_petsc_watch(void *user, int64_t iteration, double residual) {
-    const KSP ksp = user;
+    KSP ksp = user;
     shard_petsc_ksp *self = ksp->data;
     if (!self->callback_error) self->callback_error = report_step(ksp, iteration, residual * self->b_norm);
     return self->callback_error || ksp->reason != KSP_CONVERGED_ITERATING;

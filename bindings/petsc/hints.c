@@ -153,7 +153,7 @@ static PetscErrorCode give_schur(shard_comm *comm, PC pc, Mat given, shard_petsc
 
 static PetscErrorCode take_hints_away(PC pc, shard_petsc_matrix *copy) {
     const shard_dense none = shard_dense_batch(SHARD_PETSC_REAL, 0, 0, 0, NULL);
-    const MPI_Comm mpi = shard_petsc_comm(pc);
+    MPI_Comm mpi = shard_petsc_comm(pc);
     PetscFunctionBegin;
     copy->refusal[0] = '\0';
     ShardCall(mpi, shard_dist_matrix_set_gradient(copy->matrix, NULL, none));

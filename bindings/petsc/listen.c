@@ -80,7 +80,7 @@ static PetscErrorCode keep_field(PC pc, const char *name, IS rows) {
 }
 
 static PetscErrorCode set_listeners(PC pc, bool on) {
-    const PetscObject object = (PetscObject)pc;
+    PetscObject object = (PetscObject)pc;
     PetscBool is_split = PETSC_FALSE;
     PetscFunctionBegin;
     PetscCall(PetscObjectComposeFunction(object, "PCSetCoordinates_C", on ? keep_coordinates : NULL));

@@ -29,7 +29,7 @@ static void release(shard_petsc_pc *self) {
 static PetscErrorCode build(PC pc, bool transposed) {
     shard_petsc_pc *self = pc->data;
     side *own = &self->sides[transposed];
-    const MPI_Comm mpi = shard_petsc_comm(pc);
+    MPI_Comm mpi = shard_petsc_comm(pc);
     PetscFunctionBegin;
     if (!self->comm) PetscCall(shard_petsc_join_ranks(mpi, self->options.backend, &self->comm));
     PetscCall(shard_petsc_copy_source(self->comm, pc, transposed, &own->source));

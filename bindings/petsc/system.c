@@ -6,7 +6,7 @@ typedef enum { SAME_AS_SOURCE, OWN_ENTRIES, NO_ENTRIES } operator_kind;
 
 static PetscErrorCode multiply_by_petsc(shard_petsc_system *system, const void *x, void *y) {
     const shard_petsc_ksp *self = system->ksp->data;
-    const Mat a = system->ksp->pc->mat;
+    Mat a = system->ksp->pc->mat;
     const size_t bytes = (size_t)a->rmap->n * sizeof(PetscScalar);
     PetscScalar *to = NULL;
     const PetscScalar *from = NULL;
@@ -43,7 +43,7 @@ static PetscErrorCode drop_solver(shard_petsc_system *system) {
 }
 
 static PetscErrorCode make_solver(shard_petsc_system *system, operator_kind kind) {
-    const MPI_Comm mpi = shard_petsc_comm(system->ksp);
+    MPI_Comm mpi = shard_petsc_comm(system->ksp);
     shard_dist_matrix *source = system->source.matrix;
     PetscFunctionBegin;
     PetscCall(drop_solver(system));
@@ -88,7 +88,7 @@ static PetscErrorCode give_options(shard_petsc_system *system, const shard_petsc
 
 /* That of the preconditioning matrix is among its hints. */
 static PetscErrorCode give_null_space(shard_petsc_system *system) {
-    const Mat a = system->ksp->pc->mat;
+    Mat a = system->ksp->pc->mat;
     MatNullSpace space = NULL;
     PetscFunctionBegin;
     PetscCall(shard_petsc_null_space(a, system->transposed, &space));
@@ -100,7 +100,7 @@ static PetscErrorCode give_null_space(shard_petsc_system *system) {
 
 PetscErrorCode shard_petsc_update_system(shard_petsc_system *system, const shard_petsc_terms *terms) {
     shard_petsc_ksp *self = system->ksp->data;
-    const PC pc = system->ksp->pc;
+    PC pc = system->ksp->pc;
     bool has_entries = true;
     PetscFunctionBegin;
     if (!self->comm) PetscCall(shard_petsc_join_ranks(shard_petsc_comm(pc), self->options.backend, &self->comm));

@@ -81,7 +81,7 @@ static void TYPED(pack_tile)(const sweep_system *set, int64_t tile) {
 /* Whether a value has lost nothing by being scaled, but for rounding. */
 SHARD_INLINE bool TYPED(survives)(VALUE value, VALUE scaled) {
     const bool single = sizeof(__real__ scaled) == sizeof(float);
-    const double size = fabs(__real__ scaled) + fabs(__imag__ scaled);
+    const double size = fabs((double)__real__ scaled) + fabs((double)__imag__ scaled);
     return size <= (single ? FLT_MAX : DBL_MAX) && (size >= (single ? FLT_MIN : DBL_MIN) || value == 0);
 }
 

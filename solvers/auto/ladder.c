@@ -74,6 +74,13 @@ static bool starts_with_multigrid(const shard_ladder_facts *facts) {
     return shard_suits_multigrid(facts) && (facts->is_hard || !is_short_flow);
 }
 
+/* The unknowns of a node are then different quantities, such as a velocity and a temperature, and one's couplings to
+ * another would mislead the aggregates and the smoother that they shared. */
+static bool coarsens_unknowns_apart(const shard_ladder_facts *facts) {
+    return facts->source == facts->a->matrix && facts->source->hints.block_size > 1 && !facts->self_adjoint &&
+           !facts->is_hard && starts_with_multigrid(facts);
+}
+
 static bool suits_maxwell(const shard_ladder_facts *facts) {
     return facts->source->hints.gradient && may_take_multigrid(facts);
 }
@@ -114,6 +121,7 @@ static shard_ladder choose_both(const shard_ladder_facts *facts, const shard_kry
         {!asked && own && triangular, {&shard_substitution, &shard_triangular_kind, .conclusive = true}},
         {is_saddle && !robust->is_cg,
          {robust, &shard_block_kind, .patience = facts->hermitian ? 1 : SHARD_BLOCK_FLOW_PATIENCE}},
+        {!is_saddle && coarsens_unknowns_apart(facts), {robust, &shard_block_kind, .patience = 1}},
         {suits_maxwell(facts), {multigrid.method, &shard_maxwell_kind, .patience = 1}},
         {suits_maxwell(facts) && robust != multigrid.method,
          {robust, &shard_maxwell_kind, SHARD_WANT_LINEAR, .patience = 1}},

@@ -164,6 +164,32 @@ TEST_CPU(block_is_not_chosen_for_constraints_that_are_no_divergence) {
     EXPECT("the usual ladder", uses(&s, "minres", "jacobi"));
 }
 
+/* A flow carries two quantities, and the slope of the first makes the second. */
+TEST_CPU(block_is_chosen_for_quantities_that_drive_each_other) {
+    enum { LENGTH = 30, ROWS = 2 * LENGTH * LENGTH, MOST = 7 * ROWS };
+    entries all = {NULL, 0, test_alloc(MOST, sizeof(int64_t)), test_alloc(MOST, sizeof(int64_t)),
+                   test_alloc(MOST, sizeof(ref_value))};
+    for (int row = 0; row < ROWS; row++) {
+        const int i = row / 2 % LENGTH, j = row / 2 / LENGTH;
+        put(&all, row, row, 4.2);
+        if (i > 0) put(&all, row, row - 2, -1.2);
+        if (i < LENGTH - 1) put(&all, row, row + 2, -1);
+        if (j > 0) put(&all, row, row - 2 * LENGTH, -1);
+        if (j < LENGTH - 1) put(&all, row, row + 2 * LENGTH, -1);
+        if (row % 2 == 0 || i == 0 || i == LENGTH - 1) continue;
+        put(&all, row, row - 3, -0.3);
+        put(&all, row, row + 1, 0.3);
+    }
+    const ref_matrix triplets = ref_from_triplets(ROWS, ROWS, all.count, all.rows, all.columns, all.values);
+    const ref_matrix a = ref_summed(&triplets, SHARD_F64);
+    const problem p = distribute(env, &a, SHARD_F64, ON_SECOND_RANK);
+    MUST(shard_dist_matrix_set_block_size(p.matrix, 2));
+    const solution s = converge(&p, "direct=no");
+    EXPECT("each has its own levels", uses(&s, "gmres", "block"));
+    EXPECT_NEAR("steps", (double)s.result.iterations, 0, 40);
+    EXPECT_NEAR("the error", s.error, 0, 1e-6);
+}
+
 static void release_precond(void *precond) { shard_preconditioner_destroy(precond); }
 
 static const shard_block_precond *new_block(const problem *p, const char *text, shard_status expected) {

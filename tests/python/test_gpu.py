@@ -102,7 +102,7 @@ def test_a_solver_takes_new_values_guesses_and_vectors_from_anywhere(arrays):
 def test_hints_and_errors_hold_such_arrays(arrays):
     a, b = neumann(4), noise(16)
     x = shard.solve(arrays.sparse(a), arrays.dense(b), null_space=arrays.dense(np.ones(16)))
-    assert_close(arrays.back(x), np.linalg.pinv(a.toarray()) @ b)
+    assert_close(arrays.back(x), np.linalg.pinv(a.toarray(), 1e-10) @ b)
     with pytest.raises(shard.ConvergenceError) as caught:
         shard.solve(poisson(4), arrays.dense(b), max_iterations=1)
     assert arrays.back(caught.value.x).shape == (16,)

@@ -120,7 +120,7 @@ def test_coordinates_give_rigid_body_modes():
 @pytest.mark.parametrize("null_space", ["constant", np.ones(100)])
 def test_a_null_space_lets_any_b_be_solved_for(null_space):
     a, b = neumann(10), 1 + noise(100)
-    assert_close(shard.solve(a, b, null_space=null_space), np.linalg.pinv(a.toarray()) @ b)
+    assert_close(shard.solve(a, b, null_space=null_space), np.linalg.pinv(a.toarray(), 1e-10) @ b)
 
 
 def test_fields_and_their_options():

@@ -84,6 +84,7 @@ static void start_counting(const problem *p) {
     counting.begin_sum = counting_begin_sum;
     counting.end_sum = counting_end_sum;
     p->layout->comm->transport = &counting;
+    p->layout->comm->upgrade.looks = 0; /* or earlier solves would decide whether this one reviews the transport */
     counted = (costs){0};
 }
 

@@ -2,9 +2,9 @@
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 
 # The module holds the whole library and exports none of it, so it cannot meet another Shard in the same process.
-# The tests of an emulator build make their own GPU arrays, and need its calls for that.
+# The tests of an emulator build make their own GPU arrays and streams, and need its calls for that.
 if(SHARD_GPU STREQUAL emulator)
-    set(for_tests "shard_*;")
+    set(for_tests "shard_*; emulator_*;")
 endif()
 file(CONFIGURE OUTPUT exports.map CONTENT "{ global: PyInit__native; ${for_tests} local: *; };\n")
 

@@ -404,3 +404,6 @@ bool emulator_queue_messages(void *side, const std::function<void()> &travel, co
 void emulator_hang_while(const std::function<bool()> &holds) { Lock()->hangs = holds; }
 
 int emulator_current_gpu() { return current_device; }
+
+void *emulator_create_stream() { return new EmulatedStream{}; }
+void emulator_destroy_stream(void *stream) { delete static_cast<hipStream_t>(stream); }

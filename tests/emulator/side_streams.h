@@ -1,4 +1,4 @@
-/* What the emulator offers to the stand-in for RCCL, which is loaded at run time. */
+/* What the emulator offers to the stand-ins for RCCL and CuPy, which are loaded at run time. */
 #ifndef SHARD_EMULATOR_SIDE_STREAMS_H
 #define SHARD_EMULATOR_SIDE_STREAMS_H
 
@@ -15,5 +15,8 @@ EMULATOR_EXPORT bool emulator_queue_messages(void *stream, const std::function<v
 EMULATOR_EXPORT void emulator_hang_while(const std::function<bool()> &holds);
 
 EMULATOR_EXPORT int emulator_current_gpu();
+
+EMULATOR_EXPORT void *emulator_create_stream();
+EMULATOR_EXPORT void emulator_destroy_stream(void *stream);
 
 #endif

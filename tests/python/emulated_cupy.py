@@ -113,10 +113,12 @@ class csr_matrix:
 
 
 class Stream:
-    """The emulator has one queue, and takes any address for a stream."""
-
     def __init__(self, non_blocking=False):
-        self.ptr = id(self) if non_blocking else 0
+        self.ptr = 0
+        if non_blocking:
+            LIBRARY.emulator_create_stream.restype = ctypes.c_void_p
+            self.ptr = LIBRARY.emulator_create_stream()
+            weakref.finalize(self, LIBRARY.emulator_destroy_stream, ctypes.c_void_p(self.ptr))
 
     def __enter__(self):
         streams.append(self)

@@ -129,8 +129,8 @@ static shard_status apply_many(shard_linop *self, shard_status status, int count
                                const shard_vector_set *y) {
     shard_amg *amg = (shard_amg *)self;
     shard_device *device = amg->comm->device;
-    shard_level levels[SHARD_MAX_LEVELS] = {0};
     status = notice_values(amg, status);
+    shard_level levels[SHARD_MAX_LEVELS] = {amg->levels[0]};
     for (int i = 0; i < amg->count; i++) {
         levels[i] = amg->levels[i];
         levels[i].width = count;

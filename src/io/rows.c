@@ -171,11 +171,12 @@ static shard_status make_band(void *argument, int64_t index, int lane) {
 static void close_gaps(const banded_rows *job) {
     const shard_file_rows *rows = job->rows;
     const size_t index_bytes = shard_int_bytes(rows->columns.wide);
+    char *columns = rows->columns.data;
     for (int64_t b = 0, kept = 0; b < job->count; b++) {
         const band *own = &job->bands[b];
         const int64_t first = own->entries.begin, count = own->entries.end - first, gap = first - kept;
         if (gap > 0) {
-            memmove(shard_ints_from(rows->columns, kept).data, shard_ints_from(rows->columns, first).data,
+            memmove(columns + (size_t)kept * index_bytes, columns + (size_t)first * index_bytes,
                     (size_t)count * index_bytes);
             memmove(rows->values + kept * rows->parts, rows->values + first * rows->parts,
                     (size_t)(count * rows->parts) * sizeof *rows->values);

@@ -21,7 +21,7 @@
 
 namespace {
 
-enum Result { success, unhandled_error, system_error, invalid_usage = 5 };
+enum Result { success = 0, unhandled_error = 1, system_error = 2, invalid_usage = 5 };
 constexpr int max_ranks = 32;
 
 struct Mailbox {

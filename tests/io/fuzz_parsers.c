@@ -82,6 +82,7 @@ static shard_file_rows rows_of(reading *read) {
 }
 
 static void require_same_rows(const shard_file_rows *a, const shard_file_rows *b) {
+    require(!a->offsets == !b->offsets);
     if (!a->offsets) return;
     const size_t entries = (size_t)a->offsets[a->rows];
     require(a->rows == b->rows && !memcmp(a->offsets, b->offsets, (size_t)(a->rows + 1) * sizeof *a->offsets));
@@ -107,7 +108,7 @@ static void try_text(shard_source *source, const shard_header *header, size_t si
 /* Wherever the short cut takes a number, it agrees with the long way. */
 static void try_numbers(const char *text, const char *end) {
     for (const char *at = text; at < end; at++) {
-        shard_word quick, slow;
+        shard_word quick = {0}, slow = {0};
         const char *stop = shard_parse_plain_real(at, end, &quick.number);
         require(!stop || (stop == shard_parse_real(at, end, &slow.number) && quick.index == slow.index));
     }

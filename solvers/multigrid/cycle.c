@@ -60,6 +60,7 @@ static shard_status transfer(const shard_level *level, shard_dist_matrix *m, sha
 static shard_status visit(const shard_level *level, shard_status status, bool from_zero) {
     const shard_level_smoother *smoother = level->smoother;
     if (level->solver) return transfer(level, level->solver, status, 1, level->b, 0, level->x);
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the last level has a smoother unless it has a solver
     if (!level->p) return smoother->smooth(smoother, level, status, SHARD_SMOOTH_ALONE, from_zero);
     const shard_level *next = level + 1;
     shard_dist_matrix *r = level->restriction->matrix;
@@ -129,8 +130,8 @@ static shard_status apply_many(shard_linop *self, shard_status status, int count
                                const shard_vector_set *y) {
     shard_amg *amg = (shard_amg *)self;
     shard_device *device = amg->comm->device;
+    shard_level levels[SHARD_MAX_LEVELS] = {0};
     status = notice_values(amg, status);
-    shard_level levels[SHARD_MAX_LEVELS] = {amg->levels[0]};
     for (int i = 0; i < amg->count; i++) {
         levels[i] = amg->levels[i];
         levels[i].width = count;

@@ -119,9 +119,10 @@ function(shard_add_one_test name)
 endfunction()
 
 # Lets Open MPI 4 and 5 run as root, with more ranks than cores, on one machine. Other MPIs ignore it.
-# Open MPI's own leaks would fail a sanitized build; the runner checks each case for ours.
+# Open MPI's own leaks would fail a sanitized build; the runner checks each case for ours. The default quarantine
+# would have each of dozens of ranks touch 256 MB of fresh pages.
 set(SHARD_TEST_MPI_ENVIRONMENT
-    ASAN_OPTIONS=detect_leaks=0
+    ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=32
     OMP_NUM_THREADS=1
     OMPI_ALLOW_RUN_AS_ROOT=1
     OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -24,6 +24,7 @@ import shard
 
 TOLERANCES = (1e-8, 1e-10, 1e-12, 1e-16, 1e-24)
 MOST_ERROR = 1e-4
+MOST_DENSE_ROWS = 500
 
 ONE_WAY = {
     "presmoother": ("gauss_seidel", {"sweep": "forward"}),
@@ -61,6 +62,14 @@ class Recipe(NamedTuple):
     tolerance: float
 
 
+def build_levels(hierarchy: str, a: Any) -> Any:
+    levels = (HIERARCHIES | FOR_FLOWS)[hierarchy](a)
+    # Identity rows can survive to the last level, whose default solver is a dense pseudo-inverse.
+    if levels.levels[-1].A.shape[0] > MOST_DENSE_ROWS:
+        levels.coarse_solver = pyamg.coarse_grid_solver("splu")
+    return levels
+
+
 class System:
     def __init__(self, folder: Path) -> None:
         self.a = shard.read_matrix(folder / "A.petsc", device="cpu").tocsr()
@@ -76,7 +85,7 @@ class System:
         return shard.solve(self.a, self.b, device="cpu", threads=1)
 
     def by_pyamg(self, recipe: Recipe, levels: Any = None, callback: Callable[[Any], None] | None = None) -> Any:
-        levels = levels or (HIERARCHIES | FOR_FLOWS)[recipe.hierarchy](self.a)
+        levels = levels or build_levels(recipe.hierarchy, self.a)
         return levels.solve(self.fitting_b, tol=recipe.tolerance, maxiter=1000, accel=recipe.method, callback=callback)
 
     def error(self, x: Any) -> float:
@@ -98,10 +107,10 @@ def time_recipe(system: System, recipe: Recipe, levels: Any, limit: float) -> tu
 
 def search(system: System, limit: float) -> Recipe | None:
     winner = None
-    for name, build in (HIERARCHIES | ({} if system.is_symmetric else FOR_FLOWS)).items():
+    for name in HIERARCHIES | ({} if system.is_symmetric else FOR_FLOWS):
         start = time.process_time()
         try:
-            levels = build(system.a.copy())
+            levels = build_levels(name, system.a.copy())
         except (ValueError, ArithmeticError):
             continue
         setup = time.process_time() - start
@@ -109,7 +118,7 @@ def search(system: System, limit: float) -> Recipe | None:
             for recipe in (Recipe(name, method, tolerance) for tolerance in TOLERANCES):
                 try:
                     seconds, error = time_recipe(system, recipe, levels, limit - setup)
-                except (TimeoutError, ValueError, ArithmeticError):
+                except (TimeoutError, ValueError, ArithmeticError, RuntimeError):
                     break
                 if error <= MOST_ERROR and setup + seconds < limit:
                     winner, limit = recipe, setup + seconds

@@ -5,6 +5,10 @@
 
 #include "kernels/table/kernels.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 enum {
     SHARD_MAX_PARTS = 256, /* so that one result for each part fits on the stack */
     SHARD_MIN_PART_BYTES = 1 << 17
@@ -33,7 +37,8 @@ SHARD_INLINE int shard_parts_for_entries(const shard_device *device, int64_t cou
 /* An even share of [0, count). */
 SHARD_INLINE shard_range shard_share(int64_t count, int part, int parts) {
     const int64_t each = count / parts, extra = count % parts, begin = part * each + shard_min(part, extra);
-    return (shard_range){begin, begin + each + (part < extra)};
+    const shard_range share = {begin, begin + each + (part < extra)};
+    return share;
 }
 
 /* A share of a matrix's rows, even in rows plus entries. */
@@ -41,5 +46,9 @@ shard_range shard_share_rows(const shard_csr_view *a, int part, int parts);
 
 /* Runs every part, and returns when all are done. One part is a plain call. */
 void shard_run_parts(shard_task *task, void *job, int parts);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -78,7 +78,9 @@ class CurrentDevice {
 __host__ __device__ constexpr int64_t divide_up(int64_t count, int64_t by) { return (count + by - 1) / by; }
 
 /* Bits needed for the numbers below `limit`. */
-constexpr int bits_below(uint64_t limit) { return limit <= 1 ? 0 : 64 - __builtin_clzll(limit - 1); }
+__host__ __device__ constexpr int bits_below(uint64_t limit) {
+    return limit <= 1 ? 0 : 64 - __builtin_clzll(limit - 1);
+}
 
 /* `blocks` * `threads` stays below 2^32. No blocks, no launch. */
 template <class... Parameters, class... Arguments>
@@ -176,6 +178,9 @@ template <class T> shard_status create(Owner<T> &owner) {
     owner.reset(new (memory) T{});
     return SHARD_OK;
 }
+
+/* Set-up. Copies ordinary host memory to the device on all of its threads, if that pays, and says whether it did. */
+shard_status upload_in_parallel(shard_device *device, void *to, const void *from, size_t bytes, bool *done);
 
 /* Set-up. Whether reading an array of such elements through these indices, in order, would mostly miss the cache. */
 shard_status are_scattered(shard_device *device, shard_ints indices, int64_t count, int64_t element_bytes,

@@ -89,6 +89,9 @@ shard_memory locate(const shard_device *device, const void *memory) {
 
 shard_status copy(shard_device *device, shard_copy_direction direction, void *to, const void *from, size_t bytes) {
     const CurrentDevice current(device->id);
+    bool done = false;
+    if (direction == SHARD_COPY_UP) SHARD_CHECK(upload_in_parallel(device, to, from, bytes, &done));
+    if (done) return SHARD_OK;
     const hipMemcpyKind kinds[] = {hipMemcpyDeviceToDevice, hipMemcpyHostToDevice, hipMemcpyDeviceToHost};
     return check(hipMemcpyAsync(to, from, bytes, kinds[direction], stream_of(device)));
 }

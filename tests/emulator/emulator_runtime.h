@@ -43,6 +43,7 @@ struct hipDeviceProp_t {
 struct hipPointerAttribute_t {
     hipMemoryType type;
     int isManaged;
+    const void *devicePointer;
 };
 
 struct hipMemPoolProps {

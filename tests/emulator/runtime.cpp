@@ -292,7 +292,7 @@ hipError_t hipMemGetInfo(size_t *unused, size_t *total) {
 
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *memory) {
     if (!is_allocated(memory, 1)) return fail(hipErrorInvalidValue);
-    *attributes = {hipMemoryTypeDevice, 0};
+    *attributes = {hipMemoryTypeDevice, 0, memory};
     return hipSuccess;
 }
 

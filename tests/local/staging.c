@@ -61,3 +61,16 @@ TEST_EACH_BACKEND(staging_is_refused_by_calls_that_only_queue_work) {
     EXPECT_STATUS("the host's alignment is enough", shard_check_stageable("call", "x", env->context, &x, SHARD_C64, 1),
                   SHARD_OK);
 }
+
+TEST_GPU(a_large_upload_on_several_threads_arrives_whole) {
+    enum { WORDS = (9 << 20) + 12345 };
+    shard_device *device = &env->context->device;
+    uint32_t *words = test_alloc(WORDS, sizeof *words);
+    for (uint32_t i = 0; i < WORDS; i++) words[i] = i * 2654435761U;
+    device->threads = 3;
+    shard_buffer there = {0};
+    MUST(shard_buffer_clone(device, SHARD_MEMORY_HOST, words, WORDS, sizeof *words, &there));
+    EXPECT("it went through pinned memory", device->peak_bytes > device->bytes_in_use);
+    EXPECT_BYTES("there", test_download(env, there.data, there.bytes), words, there.bytes);
+    shard_buffer_free(&there);
+}

@@ -57,6 +57,11 @@ void shard_block_draft_free(shard_block_draft *draft) {
 
 shard_status shard_row_block_add(const shard_row_block *block, shard_spmv_plan *plan, shard_type type,
                                  const shard_spmv_args *args) {
+    shard_spmv_args adding = *args;
+    bool done = false;
+    adding.add_to_dot = true;
+    SHARD_CHECK(shard_spmv_add_to_targets(plan, block->targets.data, &adding, &done));
+    if (done) return SHARD_OK;
     shard_device *device = &block->matrix->context->device;
     const int64_t rows = block->matrix->arrays.rows;
     const shard_ints targets = shard_row_block_targets(block);

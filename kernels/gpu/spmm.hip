@@ -1,29 +1,64 @@
 /* Products and copies of several vectors. Neighbouring threads take the lanes of one row, so they read x together. */
-#include "launch.h"
-#include "values.h"
+#include "wavefront.h"
 
 namespace shard_gpu {
 namespace {
 
-/* A longer row is shared among all of a workgroup's teams. */
-constexpr int64_t long_row = 512;
+/* The lanes that one thread takes, in a single load. */
+template <class T> struct alignas(SHARD_LANE_ALIGNMENT) Piece {
+    static constexpr int lanes = SHARD_LANE_ALIGNMENT / sizeof(T);
+    T at[lanes];
+};
 
-template <class T>
-SHARD_DEVICE T sum_terms(const shard_csr_view &a, const T *x, int64_t stride, int64_t first, int64_t end, int step) {
+template <class T> SHARD_DEVICE Piece<T> operator+(Piece<T> a, Piece<T> b) {
+    SHARD_UNROLL
+    for (int j = 0; j < Piece<T>::lanes; j++) a.at[j] += b.at[j];
+    return a;
+}
+
+template <class T> SHARD_DEVICE Piece<T> operator*(T factor, Piece<T> a) {
+    SHARD_UNROLL
+    for (T &value : a.at) value = factor * value;
+    return a;
+}
+
+template <class T> SHARD_DEVICE Piece<T> load_piece(const void *vectors, int64_t element) {
+    return *reinterpret_cast<const Piece<T> *>(static_cast<const T *>(vectors) + element);
+}
+
+/* A team has a thread for each piece of a row of x. A crew is the teams that share out one row of the matrix. */
+struct Crews {
+    int team_bits, crew_bits; /* of threads */
+};
+
+/* More terms than this for each team, and a row is shared among all of a workgroup's. */
+constexpr int most_terms = 256;
+
+/* Every `step`-th of `count` entries. Spare loads of the matrix repeat the last, so that none sits behind a branch. */
+template <class T, bool Plain, class Count>
+SHARD_DEVICE Piece<T> sum_terms(const shard_csr_view &a, const T *x, int64_t stride, int64_t first, Count count,
+                                int step) {
     constexpr int in_flight = 4;
     const auto *values = static_cast<const T *>(a.values);
-    T sum{};
-    for (; first + int64_t{in_flight - 1} * step < end; first += int64_t{in_flight} * step) {
-        T value[in_flight], factor[in_flight];
+    const auto *columns = static_cast<const int32_t *>(a.columns.data);
+    Piece<T> sum{};
+    SHARD_KEEP_ROLLED
+    for (Count done = 0; done < count; done += in_flight * step) {
+        T value[in_flight];
+        std::conditional_t<Plain, int32_t, int64_t> column[in_flight];
+        Piece<T> factor[in_flight];
         SHARD_UNROLL
         for (int i = 0; i < in_flight; i++) {
-            value[i] = entry_value(a, values, first + int64_t{i} * step);
-            factor[i] = x[shard_column_of(&a, first + int64_t{i} * step) * stride];
+            const int64_t entry = first + lesser<Count>(done + i * step, count - 1);
+            column[i] = Plain ? columns[entry] - a.base : shard_column_of(&a, entry);
+            value[i] = Plain ? values[entry] : entry_value(a, values, entry);
         }
         SHARD_UNROLL
-        for (int i = 0; i < in_flight; i++) sum += value[i] * factor[i];
+        for (int i = 0; i < in_flight; i++) factor[i] = load_piece<T>(x, column[i] * stride);
+        SHARD_UNROLL
+        for (int i = 0; i < in_flight; i++)
+            if (i == 0 || done + i * step < count) sum = sum + value[i] * factor[i];
     }
-    for (; first < end; first += step) sum += entry_value(a, values, first) * x[shard_column_of(&a, first) * stride];
     return sum;
 }
 
@@ -37,79 +72,118 @@ template <class T> SHARD_DEVICE T *vector_of(const shard_vector_set &set, int la
     return static_cast<T *>(found);
 }
 
-template <class T>
-SHARD_DEVICE void finish(const shard_spmm_args &args, T alpha, T beta, int64_t row, int lane, T sum) {
-    if (!args.y.interleaved && lane >= args.count) return;
+template <class T> SHARD_DEVICE void finish(const shard_spmm_args &args, T alpha, int64_t row, int lane, Piece<T> sum) {
+    const T beta = value_of<T>(args.beta);
+    Piece<T> result = alpha * sum;
     if (args.targets) row = args.targets[row];
-    const int64_t place = row * args.y.stride;
-    T *y = vector_of<T>(args.y, lane) + place, result = alpha * sum;
-    if (!(beta == T{})) result += beta * (args.b ? static_cast<const T *>(args.b)[place + lane] : *y);
+    if (!args.y.interleaved) {
+        SHARD_UNROLL
+        for (int j = 0; j < Piece<T>::lanes; j++) {
+            if (lane + j >= args.count) continue;
+            T &y = vector_of<T>(args.y, lane + j)[row * args.y.stride];
+            y = beta == T{} ? result.at[j] : result.at[j] + beta * y;
+        }
+        return;
+    }
+    const int64_t place = row * args.y.stride + lane;
+    if (!(beta == T{})) result = result + beta * load_piece<T>(args.b ? args.b : args.y.at[0], place);
     if (args.weights) result = static_cast<const T *>(args.weights)[row] * result;
-    if (args.start) result += static_cast<const T *>(args.start)[place + lane];
-    *y = result;
+    if (args.start) result = result + load_piece<T>(args.start, place);
+    *reinterpret_cast<Piece<T> *>(static_cast<T *>(args.y.at[0]) + place) = result;
 }
 
-template <class T>
-__global__ __launch_bounds__(block_threads) void multiply_kernel(shard_csr_view a, shard_spmm_args args, int lanes) {
-    SHARD_SHARED(parts, T[block_threads]);
-    const T alpha = value_of<T>(args.alpha), beta = value_of<T>(args.beta);
-    if (alpha == T{} && beta == convert<T>(1.0F)) return;
-    const int lane = int(threadIdx.x) % lanes, team = int(threadIdx.x) / lanes, teams = block_threads / lanes;
-    const T *x = vector_of<T>(args.x, lane);
-    const auto begin_of = [&](int64_t row) {
-        return alpha == T{} ? 0 : shard_row_begin(&a, row < a.rows ? row : a.rows);
-    };
-    for (int64_t first = int64_t{blockIdx.x} * teams; first < a.rows; first += int64_t{gridDim.x} * teams) {
-        const int64_t begin = begin_of(first + team), end = begin_of(first + team + 1);
-        if (first + team < a.rows && end - begin <= long_row)
-            finish(args, alpha, beta, first + team, lane, sum_terms(a, x, args.x.stride, begin, end, 1));
-        if (begin_of(first + teams) - begin_of(first) <= long_row) continue;
-        for (int64_t row = first; row < first + teams; row++) {
+template <class T, bool Plain>
+__global__ __launch_bounds__(block_threads, 5) void multiply_kernel(shard_csr_view a, shard_spmm_args args,
+                                                                    Crews crews) {
+    SHARD_SHARED(parts, Piece<T>[block_threads]);
+    const T alpha = value_of<T>(args.alpha);
+    if (alpha == T{} && value_of<T>(args.beta) == convert<T>(1.0F)) return;
+    const int thread = int(threadIdx.x), team = 1 << crews.team_bits, crew = 1 << crews.crew_bits;
+    const int lane = (thread & (team - 1)) * Piece<T>::lanes, member = thread & (crew - 1);
+    const int rows = block_threads >> crews.crew_bits, teams = crew >> crews.team_bits, long_row = most_terms * teams;
+    const T *x = static_cast<const T *>(args.x.at[0]) + lane;
+    const auto begin_of = [&](int64_t row) { return alpha == T{} ? 0 : shard_row_begin(&a, lesser(row, a.rows)); };
+    for (int64_t first = int64_t{blockIdx.x} * rows; first < a.rows; first += int64_t{gridDim.x} * rows) {
+        const int64_t mine = first + (thread >> crews.crew_bits), begin = begin_of(mine), end = begin_of(mine + 1);
+        const bool is_short = end - begin <= long_row;
+        const int part = member >> crews.team_bits, count = is_short ? int(end - begin) - part : 0;
+        Piece<T> sum = sum_terms<T, Plain>(a, x, args.x.stride, begin + part, count, teams);
+        for (int distance = crew / 2; distance >= team; distance /= 2)
+            sum = sum + shuffle(sum, member ^ distance, crew);
+        if (mine < a.rows && is_short && member < team) finish(args, alpha, mine, lane, sum);
+        bool has_long_row = false;
+        for (int i = thread % group_lanes; i < rows; i += group_lanes)
+            has_long_row |= begin_of(first + i + 1) - begin_of(first + i) > long_row;
+        if (!vote(has_long_row)) continue;
+        for (int64_t row = first; row < first + rows; row++) {
             if (begin_of(row + 1) - begin_of(row) <= long_row) continue;
-            parts[threadIdx.x] = sum_terms(a, x, args.x.stride, begin_of(row) + team, begin_of(row + 1), teams);
+            const int64_t start = begin_of(row) + (thread >> crews.team_bits);
+            parts[thread] = sum = sum_terms<T, false>(a, x, args.x.stride, start, begin_of(row + 1) - start,
+                                                      block_threads >> crews.team_bits);
             __syncthreads();
-            T sum{};
-            for (int other = 0; team == 0 && other < teams; other++) sum += parts[other * lanes + lane];
-            if (team == 0) finish(args, alpha, beta, row, lane, sum);
+            for (int other = thread + team; thread < team && other < block_threads; other += team)
+                sum = sum + parts[other];
+            if (thread < team) finish(args, alpha, row, lane, sum);
             __syncthreads();
         }
     }
 }
 
+/* More teams a row while each keeps plenty of terms, or a few if the device is short of threads. */
+Crews choose_crews(const shard_device *device, const shard_csr_view &a, int team) {
+    const int64_t resident = int64_t{state_of(device).resident_blocks} * block_threads;
+    Crews crews{bits_below(team), bits_below(team)};
+    for (int64_t terms = a.entries / std::max<int64_t>(a.rows, 1);
+         1 << crews.crew_bits < group_lanes && terms >= (a.rows << crews.crew_bits < resident ? 8 : 64); terms /= 2)
+        crews.crew_bits++;
+    return crews;
+}
+
 shard_status multiply(shard_device *device, const shard_csr_view *a, const shard_spmm_args *args) {
-    const int lanes = shard_lanes_for(args->count);
     return with_value_type(a->type, [&](auto zero) {
-        return launch_in_order(device, a->rows * lanes, multiply_kernel<decltype(zero)>, *a, *args, lanes);
+        using T = decltype(zero);
+        const Crews crews = choose_crews(device, *a, shard_lanes_for(args->count) / Piece<T>::lanes);
+        return launch_in_order(device, a->rows << crews.crew_bits,
+                               is_plain(*a) ? multiply_kernel<T, true> : multiply_kernel<T, false>, *a, *args, crews);
     });
 }
 
-constexpr int tile_rows = 64;
+constexpr int moved_each = 8;
 
-/* Calls body(row, lane) for each element of a tile, in the order in which a set has them. */
-template <class Body> SHARD_DEVICE void for_tile(const shard_vector_set &set, int lanes, Body body) {
-    for (int i = int(threadIdx.x); i < tile_rows * lanes; i += block_threads)
-        if (set.stride == 1) body(i % tile_rows, i / tile_rows);
-        else body(i / lanes, i % lanes);
-}
+/* A thread moves one lane of every so many rows of a tile. Its neighbours take the elements that lie beside its own. */
+struct Share {
+    int lane, row;
+
+    SHARD_DEVICE Share(const shard_vector_set &set, int lanes) {
+        const int thread = int(threadIdx.x), rows = block_threads / lanes;
+        lane = set.stride == 1 ? thread / rows : thread % lanes;
+        row = set.stride == 1 ? thread % rows : thread / lanes;
+    }
+};
 
 template <class From, class To>
 __global__ __launch_bounds__(block_threads) void move_kernel(shard_move_args args, int lanes) {
-    SHARD_SHARED(tile, To[tile_rows][SHARD_MOST_LANES + 1]);
-    for (int64_t first = int64_t{blockIdx.x} * tile_rows; first < args.rows; first += int64_t{gridDim.x} * tile_rows) {
-        for_tile(args.from, lanes, [&](int row, int lane) {
-            tile[row][lane] = To{};
-            if (first + row >= args.rows || (!args.from.interleaved && lane >= args.count)) return;
-            const int64_t source = args.index.data ? shard_ints_get(args.index, first + row) : first + row;
-            tile[row][lane] = convert<To>(vector_of<From>(args.from, lane)[source * args.from.stride]);
-        });
+    SHARD_SHARED(tile, To[moved_each * block_threads / SHARD_FEWEST_LANES * (SHARD_FEWEST_LANES + 1)]);
+    const Share in(args.from, lanes), out(args.to, lanes);
+    const From *from = args.from.interleaved || in.lane < args.count ? vector_of<From>(args.from, in.lane) : nullptr;
+    To *to = args.to.interleaved || out.lane < args.count ? vector_of<To>(args.to, out.lane) : nullptr;
+    const int step = block_threads / lanes, rows = moved_each * step;
+    for (int64_t first = int64_t{blockIdx.x} * rows; first < args.rows; first += int64_t{gridDim.x} * rows) {
+        From loaded[moved_each] = {};
+        SHARD_UNROLL
+        for (int i = 0; i < moved_each; i++) {
+            const int64_t row = lesser(first + (in.row + i * step), args.rows - 1);
+            if (from) loaded[i] = from[(args.index.data ? shard_ints_get(args.index, row) : row) * args.from.stride];
+        }
+        SHARD_UNROLL
+        for (int i = 0; i < moved_each; i++) tile[(in.row + i * step) * (lanes + 1) + in.lane] = convert<To>(loaded[i]);
         __syncthreads();
-        for_tile(args.to, lanes, [&](int row, int lane) {
-            if (first + row >= args.rows || (!args.to.interleaved && lane >= args.count)) return;
-            To value = tile[row][lane];
+        for (int row = out.row; to && row < rows && first + row < args.rows; row += step) {
+            To value = tile[row * (lanes + 1) + out.lane];
             if (args.weights) value = static_cast<const To *>(args.weights)[first + row] * value;
             if (args.factor != 1) value = convert<To>(args.factor) * value;
-            vector_of<To>(args.to, lane)[(first + row) * args.to.stride] = value;
-        });
+            to[(first + row) * args.to.stride] = value;
+        }
         __syncthreads();
     }
 }
@@ -119,9 +193,9 @@ shard_status move(shard_device *device, const shard_move_args *args) {
         using To = decltype(zero);
         using Single = std::conditional_t<is_complex<To>, C32, F32>;
         const bool single = shard_type_size(args->from_type) == sizeof(Single);
-        return launch_rounds(device, divide_up(args->rows, tile_rows),
-                             single ? move_kernel<Single, To> : move_kernel<Wide<To>, To>, *args,
-                             shard_lanes_for(args->count));
+        const int lanes = shard_lanes_for(args->count);
+        return launch_in_order(device, divide_up(args->rows * lanes, moved_each),
+                               single ? move_kernel<Single, To> : move_kernel<Wide<To>, To>, *args, lanes);
     });
 }
 

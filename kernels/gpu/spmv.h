@@ -1,4 +1,4 @@
-/* What the SpMV kernels share: the types of a product, how a row's sum reaches y, and the two kinds of analysis. */
+/* What the SpMV kernels share: the types of a product, how a row's sum reaches y, and the kinds of analysis. */
 #ifndef SHARD_GPU_SPMV_H
 #define SHARD_GPU_SPMV_H
 
@@ -40,9 +40,9 @@ template <class P> class Output {
     using Sum = typename P::Sum;
 
   public:
-    explicit SHARD_DEVICE Output(const shard_spmv_args &product)
+    SHARD_DEVICE Output(const shard_spmv_args &product, Wide<Y> &dot_share)
         : args(product), alpha(value_of<Sum>(product.alpha)), beta(value_of<Sum>(product.beta)),
-          overwrites(beta == Sum{} && !(alpha == Sum{})) {}
+          overwrites(beta == Sum{} && !(alpha == Sum{})), dot(dot_share) {}
 
     /* A row's part in a smoother's step. It may be loaded before the row's sum, to hide the wait for it. */
     struct Step {
@@ -79,48 +79,99 @@ template <class P> class Output {
         }
         if constexpr (is_value<Y>)
             if (args.dot)
-                dot[0] +=
+                dot +=
                     conjugate(convert<Wide<Y>>(static_cast<const Y *>(args.dot_with)[row])) * convert<Wide<Y>>(result);
-    }
-
-    /* Every thread of the grid calls this last. */
-    SHARD_DEVICE void finish(SumScratch *scratch) const {
-        if constexpr (is_value<Y>) {
-            shard_scalar *out = args.dot;
-            const bool add = args.add_to_dot;
-            if (!out) return;
-            team_sums(scratch, whole_grid(), dot, 1, [=](int /*which*/, shard_scalar total) {
-                *out = add ? shard_scalar_of(out->re + total.re, out->im + total.im) : total;
-            });
-        }
     }
 
   private:
     const shard_spmv_args &args;
     Sum alpha, beta;
     bool overwrites;
-    Wide<Y> dot[1] = {};
+    Wide<Y> &dot;
 };
+
+/* Every thread of the grid calls this last, with its share of the dot product. */
+template <class P>
+SHARD_DEVICE void finish_dot(const shard_spmv_args &args, Wide<typename P::Y> share, SumScratch *scratch) {
+    if constexpr (is_value<typename P::Y>) {
+        shard_scalar *out = args.dot;
+        const bool add = args.add_to_dot;
+        const decltype(share) shares[] = {share};
+        if (!out) return;
+        team_sums(scratch, whole_grid(), shares, 1, [=](int /*which*/, shard_scalar total) {
+            *out = add ? shard_scalar_of(out->re + total.re, out->im + total.im) : total;
+        });
+    }
+}
 
 /* The matrix cut into tiles of equal work, and multiplied straight from its CSR arrays. It suits any matrix. */
 struct Tiles {
     struct Corner {
         int64_t row, entry;
     };
+    /* The terms that a thread forms. A skewed matrix reads x all over, and does better with less shared memory, which
+     * leaves more for the cache. */
+    static constexpr int even_terms = 8, skewed_terms = 4;
     int64_t count = 0;
-    int work = 0; /* rows plus entries in a tile, before its edges move to the start of a row */
+    /* A tile's work, before its edges move to the start of a row. An entry counts as one, and so do 2^row_bits rows. */
+    struct Work {
+        int each, row_bits;
+        __host__ __device__ int64_t before(int64_t row, int64_t entry) const { return entry + (row >> row_bits); }
+    } work = {};
     Array<Corner> corners;
     int64_t longest_row = 0;
     bool skewed = false; /* mostly short rows and many long ones, as in a power-law graph */
     Array<char> pieces;  /* two sums a tile, for the rows that cross its edges */
 };
 
+/* A group of lanes takes a stretch of its tile's terms, in steps of one for each lane. This is a thread's first. */
+template <int Terms> SHARD_DEVICE int first_term() {
+    return int(threadIdx.x / group_lanes * (Terms * group_lanes) + threadIdx.x % group_lanes);
+}
+
+/* The columns of the tiles in a half to a sixth of their bytes, for a matrix whose values stay where they are.
+ *
+ * A term's key is its column less its lane, so a run of consecutive columns within a step has one key, and one code.
+ * The code has the number of one of the tile's pages of keys, and a place in it. A tile that touches too many pages
+ * reads its plain columns. Every thread forms all its terms, which may be other tiles', so that no load needs a test.
+ */
+struct Runs {
+    static constexpr int tile_terms = Tiles::even_terms * block_threads, least_value_bytes = 8;
+    static constexpr int tile_pages = group_lanes, page_bits = 11;
+    static constexpr uint32_t too_many_pages = 1;
+    Array<uint32_t> pages;      /* what makes a key of a code */
+    Array<uint32_t> marks;      /* of each step: the lanes that start a run */
+    Array<uint32_t> first_code; /* of each group */
+    Array<uint16_t> codes;      /* from 1, so that a tile with none has one to read */
+
+    static SHARD_DEVICE int64_t first_entry(const shard_csr_view &a, int64_t tiles_first) {
+        return lesser(tiles_first, a.entries - tile_terms);
+    }
+    static SHARD_DEVICE uint32_t key_less_column() { return group_lanes - 1 - threadIdx.x % group_lanes; }
+};
+
+struct RunsView {
+    uint32_t *pages, *marks, *first_code;
+    uint16_t *codes;
+};
+
+inline RunsView view_of(const Runs &runs) {
+    return {runs.pages.data(), runs.marks.data(), runs.first_code.data(), runs.codes.data()};
+}
+
 shard_status cut_tiles(shard_device *device, const shard_csr_view &a, Tiles &tiles);
+/* Leaves `found` empty if the matrix does not suit them. */
+shard_status find_runs(shard_device *device, const shard_csr_view &a, const Tiles &tiles, Owner<Runs> &found);
+/* `runs` may be NULL. */
 shard_status multiply_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
-                            const shard_spmv_args &args);
+                            const Runs *runs, const shard_spmv_args &args);
 /* The same for a matrix of ones with 32-bit columns, where x has the product's compute type. */
 shard_status sum_tiles(shard_device *device, const shard_csr_view &a, shard_product product, const Tiles &tiles,
                        const shard_spmv_args &args);
+
+/* The table's add_to_targets(). */
+shard_status add_to_targets(shard_device *device, const shard_csr_view &a, shard_product product, int64_t longest_row,
+                            const int32_t *targets, const shard_spmv_args &args, bool *done);
 
 /* A product in two stages, for a view whose source picks values from all over.
  *
@@ -202,8 +253,11 @@ inline Strands strands_of(const shard_csr_view &a, const Packed &packed) {
 
 /* Tags the rows and fills in the table if they repeat enough, with or without their values. */
 shard_status find_repeats(shard_device *device, const shard_csr_view &a, bool with_values, Packed &packed, bool *found);
-/* Leaves the encoding as none if the matrix does not suit any. */
-shard_status pack(shard_device *device, const shard_csr_view &a, int64_t longest_row, Packed &packed);
+/* Whether strands suit the matrix, as the next two need. Both leave the encoding as none if they would not pay. */
+bool suits_strands(const shard_device *device, const shard_csr_view &a, int64_t longest_row);
+/* As stencils or shapes. */
+shard_status pack_repeats(shard_device *device, const shard_csr_view &a, Packed &packed);
+shard_status pack_gaps(shard_device *device, const shard_csr_view &a, Packed &packed);
 /* New values for shapes or gaps. */
 shard_status pack_values(shard_device *device, const shard_csr_view &a, const Packed &packed);
 shard_status multiply_packed(shard_device *device, const shard_csr_view &a, shard_product product, const Packed &packed,

@@ -7,6 +7,7 @@ struct shard_spmv_analysis {
     shard_csr_view a;
     shard_product product;
     Tiles tiles;
+    Owner<Runs> runs;
     Owner<Packed> packed;
     Stages stages;
 };
@@ -14,13 +15,22 @@ struct shard_spmv_analysis {
 namespace shard_gpu {
 namespace {
 
-shard_status repack(shard_device *device, shard_spmv_analysis *analysis) {
-    analysis->packed.reset();
+shard_status try_packing(shard_device *device, shard_spmv_analysis *analysis, decltype(pack_gaps) *pack) {
+    if (!suits_strands(device, analysis->a, analysis->tiles.longest_row)) return SHARD_OK;
     Owner<Packed> packed;
     SHARD_CHECK(create(packed));
-    SHARD_CHECK(pack(device, analysis->a, analysis->tiles.longest_row, *packed));
+    SHARD_CHECK(pack(device, analysis->a, *packed));
     if (packed->encoding != Packed::Encoding::none) analysis->packed = std::move(packed);
     return SHARD_OK;
+}
+
+/* Takes the first encoding that suits. */
+shard_status repack(shard_device *device, shard_spmv_analysis *analysis) {
+    analysis->packed.reset();
+    SHARD_CHECK(try_packing(device, analysis, pack_repeats));
+    if (analysis->packed) return SHARD_OK;
+    SHARD_CHECK(find_runs(device, analysis->a, analysis->tiles, analysis->runs));
+    return analysis->runs ? SHARD_OK : try_packing(device, analysis, pack_gaps);
 }
 
 shard_status analyse(shard_device *device, const shard_csr_view *a, shard_product product, bool may_repack,
@@ -51,7 +61,12 @@ shard_status multiply(shard_device *device, shard_spmv_analysis *analysis, const
     if (analysis->packed &&
         (stream_of(device) == state_of(device).draft.stream || !device->kernels.streams.is_captured(device)))
         return multiply_packed(device, analysis->a, analysis->product, *analysis->packed, *args);
-    return multiply_tiles(device, analysis->a, analysis->product, analysis->tiles, *args);
+    return multiply_tiles(device, analysis->a, analysis->product, analysis->tiles, analysis->runs.get(), *args);
+}
+
+shard_status add_rows_to_targets(shard_device *device, shard_spmv_analysis *analysis, const int32_t *targets,
+                                 const shard_spmv_args *args, bool *done) {
+    return add_to_targets(device, analysis->a, analysis->product, analysis->tiles.longest_row, targets, *args, done);
 }
 
 void destroy(shard_device * /*device*/, shard_spmv_analysis *analysis) { Destroy{}(analysis); }
@@ -85,7 +100,8 @@ SHARD_DEVICE typename P::Sum sum_slots(const shard_sell_view &a, const typename 
 }
 
 template <class P, class Index, int Batch> __global__ void sell_kernel(shard_sell_view a, shard_spmv_args args) {
-    Output<P> output(args);
+    Wide<typename P::Y> no_dot{};
+    Output<P> output(args, no_dot);
     for (int64_t row = grid_thread(); row < a.rows; row += grid_size())
         output.store(row, sum_slots<P, Index, Batch>(a, static_cast<const typename P::X *>(args.x), row, 0, 1));
 }
@@ -98,7 +114,8 @@ __global__ void split_sell_kernel(shard_sell_view a, int row_bits, shard_spmv_ar
     SHARD_SHARED(sums, typename P::Sum[block_threads]);
     const int thread = int(threadIdx.x), rows = 1 << row_bits;
     const int64_t row = int64_t{blockIdx.x} * rows + (thread & (rows - 1));
-    Output<P> output(args);
+    Wide<typename P::Y> no_dot{};
+    Output<P> output(args, no_dot);
     auto sum = sum_slots<P, Index, split_batch>(a, static_cast<const typename P::X *>(args.x), lesser(row, a.rows - 1),
                                                 thread >> row_bits, block_threads >> row_bits);
     sums[thread] = sum;
@@ -132,6 +149,8 @@ shard_status multiply_sell(shard_device *device, const shard_sell_view *a, shard
 
 } // namespace
 
-void add_spmv(shard_kernels *table) { table->spmv = {analyse, refresh, multiply, destroy, multiply_sell, nullptr}; }
+void add_spmv(shard_kernels *table) {
+    table->spmv = {analyse, refresh, multiply, destroy, multiply_sell, nullptr, add_rows_to_targets};
+}
 
 } // namespace shard_gpu

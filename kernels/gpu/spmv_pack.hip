@@ -152,15 +152,16 @@ shard_status pack_slices(shard_device *device, const shard_csr_view &a, Encoding
 
 } // namespace
 
-shard_status pack(shard_device *device, const shard_csr_view &a, int64_t longest_row, Packed &packed) {
-    if (a.entries == 0 || a.rows >= INT32_MAX || a.cols >= INT32_MAX) return SHARD_OK;
-    packed.lane_bits = choose_lane_bits(device, a);
+bool suits_strands(const shard_device *device, const shard_csr_view &a, int64_t longest_row) {
+    if (a.entries == 0 || a.rows >= INT32_MAX || a.cols >= INT32_MAX) return false;
     /* One thread would still be on a much longer row when the rest had finished. */
-    const int64_t bearable = 4 * (a.entries / a.rows) + (64 << packed.lane_bits);
-    if (longest_row > std::min<int64_t>(bearable, UINT16_MAX)) return SHARD_OK;
-    if (std::min(a.entries, (a.rows / slice_strands + 1) * (longest_row + slice_strands)) > INT32_MAX)
-        return SHARD_OK; /* steps are 32-bit */
+    const int64_t bearable = 4 * (a.entries / a.rows) + (64 << choose_lane_bits(device, a));
+    const int64_t most_steps = std::min(a.entries, (a.rows / slice_strands + 1) * (longest_row + slice_strands));
+    return longest_row <= std::min<int64_t>(bearable, UINT16_MAX) && most_steps <= INT32_MAX;
+}
 
+shard_status pack_repeats(shard_device *device, const shard_csr_view &a, Packed &packed) {
+    packed.lane_bits = choose_lane_bits(device, a);
     SHARD_CHECK(packed.tags.allocate(device, a.rows));
     bool found = false;
     SHARD_CHECK(find_repeats(device, a, true, packed, &found));
@@ -169,10 +170,15 @@ shard_status pack(shard_device *device, const shard_csr_view &a, int64_t longest
         return SHARD_OK;
     }
     SHARD_CHECK(find_repeats(device, a, false, packed, &found));
+    return found ? pack_slices(device, a, Encoding::shapes, packed) : SHARD_OK;
+}
 
-    /* Lanes that share a row gather from the same lines of x, which pays once rows are long and have no shape. */
-    while (!found && packed.lane_bits < 2 && a.entries / a.rows >> (packed.lane_bits + 1) >= 12) packed.lane_bits++;
-    return pack_slices(device, a, found ? Encoding::shapes : Encoding::gaps, packed);
+shard_status pack_gaps(shard_device *device, const shard_csr_view &a, Packed &packed) {
+    packed.lane_bits = choose_lane_bits(device, a);
+    /* Lanes that share a row gather from the same lines of x, which pays once rows are long. */
+    while (packed.lane_bits < 2 && a.entries / a.rows >> (packed.lane_bits + 1) >= 12) packed.lane_bits++;
+    SHARD_CHECK(packed.tags.allocate(device, a.rows));
+    return pack_slices(device, a, Encoding::gaps, packed);
 }
 
 shard_status pack_values(shard_device *device, const shard_csr_view &a, const Packed &packed) {

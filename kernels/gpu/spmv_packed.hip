@@ -135,7 +135,8 @@ SHARD_DEVICE typename P::Sum multiply_strand(const PackedView &a, uint32_t stran
 template <class P, Encoding E, bool Relaxes>
 __global__ __launch_bounds__(block_threads, unit_blocks) void packed_kernel(PackedView a, shard_spmv_args args,
                                                                             SumScratch *scratch) {
-    Output<P> output(args);
+    Wide<typename P::Y> dot{};
+    Output<P> output(args, dot);
     /* A window's first slices are its longest. With a stride a little short of the grid, wavefronts take turns at them.
      */
     const auto grid = uint32_t(grid_size());
@@ -153,7 +154,7 @@ __global__ __launch_bounds__(block_threads, unit_blocks) void packed_kernel(Pack
         if (Relaxes && stores) output.store_step(start.row, sum, step);
         else if (stores) output.store(start.row, sum);
     }
-    if (!Relaxes) output.finish(scratch);
+    if (!Relaxes) finish_dot<P>(args, dot, scratch);
 }
 
 template <class P, bool Relaxes> auto kernel_for(Encoding encoding) {

@@ -115,6 +115,9 @@ template <class T> SHARD_DEVICE T value_of(const shard_coefficient &coefficient)
     return convert<T>(*static_cast<const int64_t *>(pointer));
 }
 
+/* The usual matrix: 32-bit columns, and values as they lie. */
+inline bool is_plain(const shard_csr_view &a) { return !a.columns.wide && !a.source.data && !a.conjugate; }
+
 /* The value of one entry of `a`, whose values may be one of a batch, `values`. */
 template <class T> SHARD_DEVICE T entry_value(const shard_csr_view &a, const T *values, int64_t entry) {
     const T value = values[shard_value_position(&a, entry)];

@@ -18,6 +18,8 @@ SHARD_DEVICE int count_bits(uint64_t mask) { return int(__popcll(mask)); }
 SHARD_DEVICE int lowest_bit(uint64_t mask) { return int(__ffsll(static_cast<unsigned long long>(mask))) - 1; }
 /* Of a mask that is not empty. */
 SHARD_DEVICE int highest_bit(uint64_t mask) { return (63 - __clzll(static_cast<long long>(mask))) & 63; }
+/* 32 for a word of zeros. */
+SHARD_DEVICE int leading_zeros(uint32_t word) { return __clz(int(word)); }
 SHARD_DEVICE uint64_t lanes_below(int lane) { return (uint64_t{1} << lane) - 1; }
 
 /* The first position in [begin, end) that is not `before` the one sought. */

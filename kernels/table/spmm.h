@@ -3,7 +3,7 @@
 #ifndef SHARD_TABLE_SPMM_H
 #define SHARD_TABLE_SPMM_H
 
-enum { SHARD_FEWEST_LANES = 4, SHARD_MOST_LANES = 16 };
+enum { SHARD_FEWEST_LANES = 4, SHARD_MOST_LANES = 16, SHARD_LANE_ALIGNMENT = 16 /* bytes */ };
 
 SHARD_INLINE int shard_lanes_for(int vectors) { return vectors <= 4 ? 4 : vectors <= 8 ? 8 : 16; }
 
@@ -11,7 +11,7 @@ SHARD_INLINE int shard_lanes_for(int vectors) { return vectors <= 4 ? 4 : vector
 typedef struct {
     void *at[SHARD_MOST_LANES];
     int64_t stride;
-    bool interleaved; /* each at[j] is one element after the last, and all the lanes may be used */
+    bool interleaved; /* each at[j] is one element after the last, all lanes may be used, and each row's are aligned */
 } shard_vector_set;
 
 /* y = alpha A x + beta y for `count` vectors, with the scalars as for SpMV. A, x and y have one value type. */

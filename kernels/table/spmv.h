@@ -42,6 +42,11 @@ typedef struct {
      * product, and y has at least 32 bits. NULL in a back end that cannot do so in a fixed order. */
     shard_status (*multiply_transposed)(shard_device *device, const shard_csr_view *a, shard_product product,
                                         const shard_spmv_args *args);
+    /* Adds row i of weights (alpha A x) to row targets[i] of y, and forms the dot product with what it adds. All but x
+     * are indexed by target, and the vectors have one value type. It is not `done` if the matrix is large enough to do
+     * better by multiply(). NULL in a back end where further launches cost nothing. */
+    shard_status (*add_to_targets)(shard_device *device, shard_spmv_analysis *analysis, const int32_t *targets,
+                                   const shard_spmv_args *args, bool *done);
 } shard_spmv_kernels;
 
 #endif

@@ -28,7 +28,9 @@ shard_status shard_check_spmm(const char *caller, const shard_context *context, 
 
 static shard_vector_set columns_of(const shard_dense *a, int64_t first, int count) {
     const bool by_rows = a->order == SHARD_ROW_MAJOR;
-    shard_vector_set set = {.stride = by_rows ? a->ld : 1, .interleaved = by_rows && count == shard_lanes_for(count)};
+    const bool aligned = ((uintptr_t)a->values | (size_t)a->ld * shard_type_size(a->type)) % SHARD_LANE_ALIGNMENT == 0;
+    shard_vector_set set = {.stride = by_rows ? a->ld : 1,
+                            .interleaved = by_rows && aligned && count == shard_lanes_for(count)};
     for (int j = 0; a->values && j < count; j++)
         set.at[j] = shard_address_of(a->values, (first + j) * (by_rows ? 1 : a->ld), shard_type_size(a->type));
     return set;

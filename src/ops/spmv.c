@@ -107,6 +107,14 @@ shard_status shard_spmv_run(shard_spmv_plan *plan, const shard_spmv_args *args) 
     return device->kernels.spmv.multiply_sell(device, &slices, plan->product, args);
 }
 
+shard_status shard_spmv_add_to_targets(shard_spmv_plan *plan, const int32_t *targets, const shard_spmv_args *args,
+                                       bool *done) {
+    shard_device *device = device_of(plan);
+    *done = false;
+    if (!plan->analysis || !device->kernels.spmv.add_to_targets) return SHARD_OK;
+    return device->kernels.spmv.add_to_targets(device, plan->analysis, targets, args, done);
+}
+
 shard_status shard_spmv(shard_spmv_plan *plan, const void *alpha, shard_dense x, const void *beta, shard_dense y) {
     SHARD_REQUIRE_POINTER(plan);
     const shard_context *context = plan->matrix->context;

@@ -34,6 +34,8 @@ void __syncthreads();
 inline void __threadfence() {}
 inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
 inline int __ffsll(unsigned long long bits) { return __builtin_ffsll(static_cast<long long>(bits)); }
+inline int __clz(int word) { return word ? __builtin_clz(unsigned(word)) : 32; }
+inline unsigned __popc(unsigned word) { return __builtin_popcount(word); }
 inline int __clzll(unsigned long long bits) { return bits ? __builtin_clzll(bits) : 64; }
 // NOLINTEND(bugprone-reserved-identifier)
 

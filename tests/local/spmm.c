@@ -36,13 +36,13 @@ static void check_product(const spmv_fixture *fixture, int64_t cols, ref_value b
 
 static ref_matrix pattern_for(const test_env *env, int round, test_random *random) {
     const int64_t size = test_size(env, 2000, 70);
-    const ref_matrix wide = ref_random(5, 700, 3, random);
+    const ref_matrix wide = ref_random(5, 9000, 3, random);
     switch (round % 5) {
     case 0: return ref_random(size, size / 2, 6, random);
     case 1: return ref_with_full_rows(&wide, 2);
     case 2: return ref_power_law(size / 2, size, random);
     case 3: return ref_new(round % 2 ? 4 : 0, 3, 0);
-    default: return ref_diagonals(33, -1, 2);
+    default: return round % 2 ? ref_diagonals(33, -1, 2) : ref_random(9, 300, 150, random);
     }
 }
 

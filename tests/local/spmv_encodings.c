@@ -206,6 +206,48 @@ TEST(spmv_gaps_at_the_limits_of_16_bits) {
     }
 }
 
+/* Stretches of up to 40 consecutive columns near the diagonal. A few rows reach all over x, one is very long, thousands
+ * in a row are empty, and the last ends at the last column. */
+static ref_matrix stretches(int64_t rows, test_random *random) {
+    enum { COLS = 1 << 20, LONG = 5000, EMPTY = 4500, MOST = 120 };
+    ref_matrix a = ref_new(rows + EMPTY, COLS, rows * MOST + LONG);
+    a.entries = 0;
+    for (int64_t i = 0; i < a.rows; a.offsets[++i] = a.entries) {
+        if (i > rows / 2 && i <= rows / 2 + EMPTY) continue;
+        const bool scattered = i % 500 == 250, last = i == a.rows - 1;
+        for (int64_t count = scattered ? MOST : 3, column = i % 50000; count > 0; count--) {
+            const int64_t length = scattered ? 1 : i == 7 && count == 1 ? LONG : 1 + test_random_below(random, 40);
+            column = last && count == 1 ? COLS - length : column + test_random_below(random, scattered ? 8000 : 3000);
+            for (int64_t k = 0; k < length; k++) a.columns[a.entries++] = column++;
+        }
+    }
+    return a;
+}
+
+/* It overflows the cache, so that wide values are multiplied where they lie. */
+TEST_GPU(spmv_columns_in_runs_take_little_memory) {
+    test_random random = {67};
+    ref_matrix a = stretches(test_size(env, 150000, 600), &random);
+    for (int product = 0; product < PRODUCTS; product++) {
+        if (ref_size(products[product].a) < 8 || (!env->small && product > SHARD_C32)) continue;
+        const size_t mark = test_mark(), before = env->context->device.bytes_in_use;
+        ref_set_random(&a, products[product].a, &random);
+        const storage how = {.owned = true, .base = product % 2};
+        const spmv_fixture fixture = spmv_prepare(env, "stretches", &a, how, products[product], SHARD_OP_NONE);
+        shard_spmv_plan *another = NULL;
+        const size_t with_one = env->context->device.bytes_in_use;
+        MUST(shard_spmv_plan_create(fixture.matrix.handle, &fixture.options, &another));
+        const size_t plan_bytes = env->context->device.bytes_in_use - with_one;
+        shard_spmv_plan_destroy(another);
+        EXPECT("the plan has runs", plan_bytes > (size_t)a.entries / 4 && plan_bytes < (with_one - before) / 8);
+        spmv_check_random(&fixture, -2 + I, 3 - I, &random);
+        ref_set_random(&a, products[product].a, &random);
+        change_values(env, &fixture.matrix, &a);
+        check_special_x(&fixture, &random);
+        test_release(mark);
+    }
+}
+
 /* Runs of 1 to `tallest` rows that have the same columns, of any number up to 70. */
 static ref_matrix shared_columns(int64_t cols, int64_t tallest, test_random *random) {
     enum { ROWS = 300, LONGEST = 70 };

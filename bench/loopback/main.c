@@ -1,6 +1,9 @@
 /* What halos and sums add to a step of CG, measured on one GPU: a line of JSON for each preconditioner and halo path.
  *
- *   shard-bench-loopback [SIDE]...      the grids have SIDE^3 points; by default 40, 100 and 200 */
+ *   shard-bench-loopback [--one-message] [SIDE]...
+ *
+ * The grids have SIDE^3 points; by default 40, 100 and 200. A halo is a message for each face, edge and corner, or one.
+ */
 #include "periodic.h"
 
 #include "dist/transport/gpu_aware.h"
@@ -12,6 +15,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     const char *name, *alone, *with_halo; /* the form of CG is the one that `auto` takes on one rank, and on several */
@@ -113,7 +117,8 @@ static linear_system set_up(shard_context *context, shard_dist_matrix *a, const 
 }
 
 /* SHARD_HALO_AUTO stands for no halo. Every path must reach the `residual` of that. */
-static void measure(shard_context *context, int side, const method *how, shard_halo_path path, double *residual) {
+static void measure(shard_context *context, int side, const method *how, shard_halo_path path, bool by_direction,
+                    double *residual) {
     const shard_comm_options options = {.size = sizeof options, .halo = path};
     const bool has_halo = path != SHARD_HALO_AUTO;
     shard_comm *comm = NULL;
@@ -121,7 +126,7 @@ static void measure(shard_context *context, int side, const method *how, shard_h
     shard_dist_matrix *a = periodic_matrix(comm, side);
     const linear_system system = set_up(context, a, how, has_halo);
     if (!has_halo || open_transport(comm, path)) {
-        if (has_halo) loop_back(a, amg_of(&system), side);
+        if (has_halo) loop_back(a, amg_of(&system), side, by_direction);
         shard_solver_result result;
         const double fewer = best_time(&system, how->fewer, &result);
         if (!has_halo) *residual = result.residual;
@@ -141,15 +146,16 @@ static void measure(shard_context *context, int side, const method *how, shard_h
     shard_free(context, system.x.values);
 }
 
-static void measure_all(shard_context *context, long side) {
+static void measure_all(shard_context *context, long side, bool by_direction) {
     const bool on_gpu = context->device.backend == SHARD_BACKEND_GPU;
     if (side < 8 || side > 1000) bench_die("a side is from 8 to 1000");
     for (const method *how = methods; how < methods + COUNT(methods); how++) {
         double residual = 0;
-        measure(context, (int)side, how, SHARD_HALO_AUTO, &residual);
-        if (on_gpu) measure(context, (int)side, how, SHARD_HALO_STAGED, &residual);
-        if (!on_gpu || shard_mpi_takes_gpu_memory()) measure(context, (int)side, how, SHARD_HALO_DIRECT, &residual);
-        if (on_gpu) measure(context, (int)side, how, SHARD_HALO_CCL, &residual);
+        measure(context, (int)side, how, SHARD_HALO_AUTO, false, &residual);
+        if (on_gpu) measure(context, (int)side, how, SHARD_HALO_STAGED, by_direction, &residual);
+        if (!on_gpu || shard_mpi_takes_gpu_memory())
+            measure(context, (int)side, how, SHARD_HALO_DIRECT, by_direction, &residual);
+        if (on_gpu) measure(context, (int)side, how, SHARD_HALO_CCL, by_direction, &residual);
     }
 }
 
@@ -159,8 +165,11 @@ int main(int count, char **arguments) {
     shard_context *context = NULL;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     bench_must(shard_context_create(NULL, &context));
-    for (int i = 1; i < count; i++) measure_all(context, strtol(arguments[i], NULL, 10));
-    for (size_t i = 0; count == 1 && i < COUNT(usual_sides); i++) measure_all(context, usual_sides[i]);
+    const bool by_direction = count < 2 || strcmp(arguments[1], "--one-message") != 0;
+    const int first = by_direction ? 1 : 2;
+    for (int i = first; i < count; i++) measure_all(context, strtol(arguments[i], NULL, 10), by_direction);
+    for (size_t i = 0; count == first && i < COUNT(usual_sides); i++)
+        measure_all(context, usual_sides[i], by_direction);
     shard_context_destroy(context);
     MPI_Finalize();
     return 0;

@@ -42,6 +42,7 @@ shard_dist_matrix *periodic_matrix(shard_comm *comm, int side) {
 /* The grid points that stand for a matrix's rows and columns. */
 typedef struct {
     int side;
+    bool by_direction;
     const int64_t *rows, *columns;
 } places;
 
@@ -57,7 +58,7 @@ static int direction_of(const places *at, int64_t row, int64_t column) {
 }
 
 /* `ghosts` has a 1 for each direction and column that is wanted, and gets their numbers. */
-static void connect_to_itself(shard_dist_matrix *m, int64_t *ghosts) {
+static void connect_to_itself(shard_dist_matrix *m, bool by_direction, int64_t *ghosts) {
     const int64_t cols = m->columns->count;
     shard_route route = {.comm = m->comm};
     int64_t *picks = bench_alloc(DIRECTIONS * cols, sizeof *picks);
@@ -69,7 +70,7 @@ static void connect_to_itself(shard_dist_matrix *m, int64_t *ghosts) {
             if (*ghost) picks[ *ghost = m->ghost_count++] = column;
         }
         const int64_t length = m->ghost_count - route.to.items;
-        if (length == 0) continue;
+        if (length == 0 || (!by_direction && direction < DIRECTIONS - 1)) continue;
         shard_peers_add(&route.to, 0, length);
         shard_peers_add(&route.from, 0, length);
     }
@@ -132,7 +133,7 @@ static void split(shard_dist_matrix *m, places at) {
         draft.offsets[++draft.rows] = moved;
     }
     replace_interior(m, &all);
-    connect_to_itself(m, ghosts);
+    connect_to_itself(m, at.by_direction, ghosts);
     sort_boundary(m->type, ghosts, &draft, values);
     bench_must(shard_buffer_clone(m->comm->device, SHARD_MEMORY_HOST, values, moved, bytes, &draft.values));
     shard_row_block_free(&m->boundary);
@@ -160,17 +161,17 @@ static int64_t *coarse_points(const shard_dist_matrix *r, const int64_t *fine) {
     return points;
 }
 
-void loop_back(shard_dist_matrix *a, shard_amg *amg, int side) {
+void loop_back(shard_dist_matrix *a, shard_amg *amg, int side, bool by_direction) {
     int64_t *fine = bench_alloc(a->rows->count, sizeof *fine);
     for (int64_t i = 0; i < a->rows->count; i++) fine[i] = i;
-    split(a, (places){side, fine, fine});
+    split(a, (places){side, by_direction, fine, fine});
     for (int i = 0; amg && amg->levels[i].p; i++) {
         const shard_level *level = &amg->levels[i];
         int64_t *coarse = coarse_points(level->restriction->matrix, fine);
-        if (level->a != a) split(level->a, (places){side, fine, fine});
-        split(level->p, (places){side, fine, coarse});
-        split(level->half_product->matrix, (places){side, fine, coarse});
-        split(level->restriction->matrix, (places){side, coarse, fine});
+        if (level->a != a) split(level->a, (places){side, by_direction, fine, fine});
+        split(level->p, (places){side, by_direction, fine, coarse});
+        split(level->half_product->matrix, (places){side, by_direction, fine, coarse});
+        split(level->restriction->matrix, (places){side, by_direction, coarse, fine});
         free(fine);
         fine = coarse;
     }

@@ -159,6 +159,18 @@ static bool b_fits(shard_iterates *iterates) {
     return shard_iterates_energy(iterates) >= least_energy;
 }
 
+/* Where the matrix is singular to working precision, rounding excuses any residual, and a correction can be short only
+ * because x has run so far. Large grids come near that bound in single precision. */
+static bool has_run_off(shard_solve *solve) {
+    shard_iterates *iterates = &solve->run.iterates;
+    const shard_basic_solver *solver = iterates->solver;
+    const shard_type type = solver->system.type;
+    const shard_goal goal = residual_goal(iterates);
+    return solver->known.condition * shard_epsilon(type) >= (shard_is_single(type) ? 2 : 0.005) &&
+           iterates->best.residual > shard_default_rtol(type) && !shard_runs_fixed_steps(solver) &&
+           !is_enough(solve, &goal) && !b_fits(iterates);
+}
+
 static shard_verdict converge(shard_solve *solve) {
     shard_iterates *iterates = &solve->run.iterates;
     const shard_basic_solver *solver = iterates->solver;
@@ -198,7 +210,8 @@ void shard_converge_in_batch(shard_solve *solve) {
 }
 
 shard_verdict shard_converge(shard_solve *solve) {
-    const shard_verdict verdict = converge(solve);
+    shard_verdict verdict = converge(solve);
+    if (verdict <= SHARD_UNDETERMINED && has_run_off(solve)) verdict = SHARD_UNDETERMINED, solve->error = NAN;
     solve->fits = verdict == SHARD_UNDETERMINED && b_fits(&solve->run.iterates);
     return verdict;
 }

@@ -180,3 +180,32 @@ TEST(a_matrix_that_is_singular_only_to_working_precision_is_flagged_too) {
     EXPECT("converged, to one of many", s.result.reason == SHARD_STOP_CONVERGED && s.result.one_of_many);
     EXPECT_AT_MOST("residual", s.residual, 1e-13);
 }
+
+/* Small whole numbers, with one row twice the first, and a b that misses that by `miss`. No row sums to zero. */
+static problem pose_without_solution(const test_env *env, double miss, test_random *random) {
+    const int64_t rows = 3 + test_random_below(random, 5), twin = 1 + test_random_below(random, rows - 1);
+    ref_value *dense = test_alloc(rows * rows, sizeof *dense);
+    for (int64_t k = 0; k < rows * rows; k++) dense[k] = k % (rows + 1) == 0 ? 0.5 : 0;
+    for (int64_t k = 0; k < rows * rows; k++)
+        if (test_random_below(random, 2)) dense[k] += (double)test_random_below(random, 9) - 4;
+    for (int64_t j = 0; j < rows; j++) dense[twin * rows + j] = 2 * dense[j];
+    const ref_matrix a = from_dense(rows, dense);
+    problem p = distribute(env, &a, SHARD_F64, EVEN);
+    p.b = ref_random_values(SHARD_F64, rows, random);
+    p.b[twin] = 2 * p.b[0] + miss;
+    return p;
+}
+
+/* BiCGStab runs off along the null vector, until rounding seems to excuse any residual. */
+TEST(a_nonsymmetric_system_without_a_solution_never_converges) {
+    static const char *const options[] = {"direct=no", "precond=jacobi"};
+    static const double misses[] = {0.3, 1e-3, 1e-5};
+    test_random random = {13};
+    for (int trial = 0; trial < (env->gpu || env->small || world_size() > 1 ? 6 : 3000); trial++) {
+        const size_t mark = test_mark();
+        const problem p = pose_without_solution(env, misses[trial % 3], &random);
+        const solution s = solve_loosely(&p, default_solver(&p, options[trial % 2]), NULL);
+        EXPECT("not converged", s.result.reason != SHARD_STOP_CONVERGED);
+        test_release(mark);
+    }
+}

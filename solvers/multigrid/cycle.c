@@ -22,7 +22,8 @@ static void choose_visits(shard_level *level) {
  * and costs half as much again. Where they follow each other, though, their stretched corrections need it. */
 static bool smooths_lightly(const shard_amg *amg) {
     const shard_level *finest = amg->levels;
-    return amg->hermitian && finest->coarse_block == 1 && finest->visits == 2 && finest[1].visits == 1;
+    if (!amg->hermitian || finest->coarse_block != 1 || finest->visits != 2) return false;
+    return finest[shard_level_moves(finest + 1) ? 2 : 1].visits == 1;
 }
 
 /* A P has a row for each of A's, and its plan must be made too, so it has to be well the shorter. */

@@ -158,7 +158,8 @@ TEST(multigrid_follows_anisotropy_at_any_angle) {
     } cases[] = {{0.5, SHARD_C64, "level-rows=1", 20},
                  {0, SHARD_F64, "", 18},
                  {0.8, SHARD_F64, "single-levels=no", 23},
-                 {0.15, SHARD_F64, "aggregation=plain", 40}};
+                 {0.15, SHARD_F64, "aggregation=plain", 40},
+                 {0.15, SHARD_F64, "aggregation=plain level-rows=50000", 34}};
     for (size_t i = 0; i < (env->small ? 1 : COUNT(cases)); i++) {
         const size_t mark = test_mark();
         ref_matrix a = fibres(test_size(env, 80, SIDE), cases[i].angle);

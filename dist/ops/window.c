@@ -85,7 +85,8 @@ static shard_status make_coupling(shard_device *device, shard_coupling *coupling
     (void)shard_product_find(compute, compute, compute, &product, &compute);
     SHARD_CHECK(publish(device, &coupling->pattern));
     SHARD_CHECK(shard_host_publish(device, &coupling->targets));
-    return device->kernels.spmv.analyse(device, &coupling->pattern.view, product, true, &coupling->analysis);
+    return device->kernels.spmv.analyse(device, &coupling->pattern.view, product, SHARD_REPACK_FOR_SPEED,
+                                        &coupling->analysis);
 }
 
 static shard_status make_sweep(const shard_window_source *source, shard_window *window) {

@@ -32,15 +32,15 @@ static void destroy(shard_device *device, shard_spmv_analysis *analysis) {
     free(analysis);
 }
 
-static shard_status analyse(shard_device *device, const shard_csr_view *a, shard_product product, bool may_repack,
-                            shard_spmv_analysis **out) {
+static shard_status analyse(shard_device *device, const shard_csr_view *a, shard_product product,
+                            shard_repacking repacking, shard_spmv_analysis **out) {
     shard_status status = SHARD_OK;
     shard_spmv_analysis *analysis = NULL;
     SHARD_TRY(SHARD_HOST_ALLOC(analysis, 1));
     analysis->a = *a;
     analysis->product = product;
     const bool complex_x = shard_is_complex(state_of(device)->row_products[product].y_type);
-    if (may_repack) SHARD_TRY(shard_pack_matrix(device, a, complex_x, &analysis->packed));
+    if (repacking != SHARD_REPACK_NOTHING) SHARD_TRY(shard_pack_matrix(device, a, complex_x, &analysis->packed));
     *out = analysis;
     analysis = NULL;
 done:

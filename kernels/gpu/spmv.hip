@@ -6,6 +6,7 @@ using namespace shard_gpu;
 struct shard_spmv_analysis {
     shard_csr_view a;
     shard_product product;
+    bool saves_memory;
     Tiles tiles;
     Owner<Runs> runs;
     Owner<Packed> packed;
@@ -29,18 +30,19 @@ shard_status repack(shard_device *device, shard_spmv_analysis *analysis) {
     analysis->packed.reset();
     SHARD_CHECK(try_packing(device, analysis, pack_repeats));
     if (analysis->packed) return SHARD_OK;
-    SHARD_CHECK(find_runs(device, analysis->a, analysis->tiles, analysis->runs));
+    if (analysis->saves_memory) SHARD_CHECK(find_runs(device, analysis->a, analysis->tiles, analysis->runs));
     return analysis->runs ? SHARD_OK : try_packing(device, analysis, pack_gaps);
 }
 
-shard_status analyse(shard_device *device, const shard_csr_view *a, shard_product product, bool may_repack,
+shard_status analyse(shard_device *device, const shard_csr_view *a, shard_product product, shard_repacking repacking,
                      shard_spmv_analysis **out) {
     Owner<shard_spmv_analysis> analysis;
     SHARD_CHECK(create(analysis));
     analysis->a = *a;
     analysis->product = product;
     SHARD_CHECK(cut_tiles(device, *a, analysis->tiles));
-    if (may_repack) SHARD_CHECK(repack(device, analysis.get()));
+    analysis->saves_memory = repacking == SHARD_REPACK_FOR_MEMORY;
+    if (repacking != SHARD_REPACK_NOTHING) SHARD_CHECK(repack(device, analysis.get()));
     if (!analysis->packed) SHARD_CHECK(plan_stages(device, *a, product, analysis->stages));
     *out = analysis.release();
     return SHARD_OK;

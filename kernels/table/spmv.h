@@ -24,11 +24,17 @@ typedef struct {
 
 SHARD_INLINE bool shard_spmv_relaxes(const shard_spmv_args *args) { return args->b || args->weights || args->start; }
 
+/* What an analysis may keep. A copy of the values needs them to change only just before refresh(). */
+typedef enum {
+    SHARD_REPACK_NOTHING, /* every product reads the values afresh */
+    SHARD_REPACK_FOR_SPEED,
+    SHARD_REPACK_FOR_MEMORY /* no copy of a large matrix's values, unless it is much quicker */
+} shard_repacking;
+
 typedef struct {
-    /* Set-up. With `may_repack`, the values change only just before refresh(), so the analysis may keep its own copy
-     * of them; without, every product reads them afresh. */
-    shard_status (*analyse)(shard_device *device, const shard_csr_view *a, shard_product product, bool may_repack,
-                            shard_spmv_analysis **out);
+    /* Set-up. */
+    shard_status (*analyse)(shard_device *device, const shard_csr_view *a, shard_product product,
+                            shard_repacking repacking, shard_spmv_analysis **out);
     /* Set-up. The view's value array has new contents. Later products, and replays of captured ones, use them, even
      * if this fails. */
     shard_status (*refresh)(shard_device *device, shard_spmv_analysis *analysis);

@@ -73,6 +73,11 @@ static shard_status examine(shard_solver *solver) {
     system->null_space = a && solver->null_space.count == 0 ? &a->hints.null_space : &solver->null_space;
     shard_floating_parts_free(&system->floating);
     if (!a) return SHARD_OK;
+    /* Beside multigrid, the product with A is a small part of a step, and its copy would be a large part of the memory.
+     */
+    const shard_precond precond = basic->options.precond;
+    a->interior->saves_memory =
+        basic->options.expected_solves <= 1 && (precond == SHARD_PRECOND_AUTO || precond == SHARD_PRECOND_AMG);
     SHARD_CHECK(shard_agree(a->comm, shard_dist_prepare(a, SHARD_OP_NONE, a->type)));
     SHARD_CHECK(shard_dist_find_properties(a));
     /* A rank with no rows must take the same branches as the others. */

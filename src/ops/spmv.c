@@ -37,8 +37,10 @@ static shard_status analyse(shard_spmv_plan *plan) {
     plan->from_columns = suits_columns(plan);
     if (plan->from_slices || plan->from_columns) return SHARD_OK;
     SHARD_CHECK(shard_rows_open(a, plan->options.op, false, &plan->rows));
-    const bool may_repack = a->owned && !a->stays_plain;
-    SHARD_CHECK(device->kernels.spmv.analyse(device, &plan->rows.view, plan->product, may_repack, &plan->analysis));
+    const shard_repacking repacking = !a->owned || a->stays_plain ? SHARD_REPACK_NOTHING
+                                      : a->saves_memory           ? SHARD_REPACK_FOR_MEMORY
+                                                                  : SHARD_REPACK_FOR_SPEED;
+    SHARD_CHECK(device->kernels.spmv.analyse(device, &plan->rows.view, plan->product, repacking, &plan->analysis));
     plan->watcher = (shard_watcher){refresh, plan, NULL};
     shard_matrix_watch(a, &plan->watcher);
     return SHARD_OK;

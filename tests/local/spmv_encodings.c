@@ -2,6 +2,7 @@
 #include "spmv_fixture.h"
 
 #include "src/context/context.h"
+#include "src/matrix/matrix.h"
 #include "src/ops/plans.h"
 
 #include <string.h>
@@ -224,22 +225,24 @@ static ref_matrix stretches(int64_t rows, test_random *random) {
     return a;
 }
 
+static void destroy_plan(void *plan) { shard_spmv_plan_destroy(plan); }
+
 /* It overflows the cache, so that wide values are multiplied where they lie. */
 TEST_GPU(spmv_columns_in_runs_take_little_memory) {
     test_random random = {67};
     ref_matrix a = stretches(test_size(env, 150000, 600), &random);
     for (int product = 0; product < PRODUCTS; product++) {
         if (ref_size(products[product].a) < 8 || (!env->small && product > SHARD_C32)) continue;
-        const size_t mark = test_mark(), before = env->context->device.bytes_in_use;
+        const size_t mark = test_mark();
         ref_set_random(&a, products[product].a, &random);
         const storage how = {.owned = true, .base = product % 2};
-        const spmv_fixture fixture = spmv_prepare(env, "stretches", &a, how, products[product], SHARD_OP_NONE);
-        shard_spmv_plan *another = NULL;
-        const size_t with_one = env->context->device.bytes_in_use;
-        MUST(shard_spmv_plan_create(fixture.matrix.handle, &fixture.options, &another));
-        const size_t plan_bytes = env->context->device.bytes_in_use - with_one;
-        shard_spmv_plan_destroy(another);
-        EXPECT("the plan has runs", plan_bytes > (size_t)a.entries / 4 && plan_bytes < (with_one - before) / 8);
+        spmv_fixture fixture = spmv_prepare(env, "stretches", &a, how, products[product], SHARD_OP_NONE);
+        const size_t before = env->context->device.bytes_in_use;
+        fixture.matrix.handle->saves_memory = true;
+        MUST(shard_spmv_plan_create(fixture.matrix.handle, &fixture.options, &fixture.plan));
+        test_defer(destroy_plan, fixture.plan);
+        const size_t plan_bytes = env->context->device.bytes_in_use - before;
+        EXPECT("the plan has runs", plan_bytes > (size_t)a.entries / 4 && plan_bytes < (size_t)a.entries);
         spmv_check_random(&fixture, -2 + I, 3 - I, &random);
         ref_set_random(&a, products[product].a, &random);
         change_values(env, &fixture.matrix, &a);
@@ -313,7 +316,8 @@ static void destroy_analysis(void *object) {
     kept->device->kernels.spmv.destroy(kept->device, kept->analysis);
 }
 
-static const kept_analysis *analyse(const test_env *env, const ref_matrix *a, shard_type type, bool may_repack) {
+static const kept_analysis *analyse(const test_env *env, const ref_matrix *a, shard_type type,
+                                    shard_repacking repacking) {
     const shard_sparse arrays = upload_arrays(env, host_arrays(a, (storage){.type = type}));
     const shard_csr_view view = {.rows = a->rows,
                                  .cols = a->cols,
@@ -327,7 +331,7 @@ static const kept_analysis *analyse(const test_env *env, const ref_matrix *a, sh
     EXPECT("a product", shard_product_find(type, type, type, &product, &compute));
     kept_analysis *kept = test_alloc(1, sizeof *kept);
     kept->device = &env->context->device;
-    MUST(kept->device->kernels.spmv.analyse(kept->device, &view, product, may_repack, &kept->analysis));
+    MUST(kept->device->kernels.spmv.analyse(kept->device, &view, product, repacking, &kept->analysis));
     test_defer(destroy_analysis, kept);
     return kept;
 }
@@ -366,7 +370,10 @@ TEST(spmv_fuses_a_dot_product) {
             test_describe("%s, %s, turn %d", pattern < ZOO_SIZE ? zoo[pattern].name : "no rows", shard_type_name(type),
                           turn);
             set_values(&a, type, kind, &random);
-            const kept_analysis *kept = analyse(env, &a, type, turn < 2);
+            const kept_analysis *kept = analyse(env, &a, type,
+                                                turn == 2                  ? SHARD_REPACK_NOTHING
+                                                : turn == 1 && pattern % 2 ? SHARD_REPACK_FOR_MEMORY
+                                                                           : SHARD_REPACK_FOR_SPEED);
             for (int variant = 0; variant < 3; variant++) check_fused_dot(env, &a, type, kept, variant, &random);
         }
         test_release(mark);

@@ -26,10 +26,11 @@ typedef enum {
 typedef struct {
     bench_kind kind;
     shard_sparse a;
-    int64_t nonzeros; /* of a sliced-ELL matrix, without its padding */
-    bool borrowed;    /* Shard may not keep a copy of A */
-    bool distributed; /* Shard goes through its distributed API, as it always does for CG and new values */
-    shard_op op;      /* of A, in SpMV and the triangular solve */
+    int64_t nonzeros;  /* of a sliced-ELL matrix, without its padding */
+    bool saves_memory; /* Shard's plan is to be small */
+    bool borrowed;     /* Shard may not keep a copy of A */
+    bool distributed;  /* Shard goes through its distributed API, as it always does for CG and new values */
+    shard_op op;       /* of A, in SpMV and the triangular solve */
     shard_fill fill;
     shard_direction direction;
     double threshold;

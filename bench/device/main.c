@@ -6,6 +6,7 @@
 #include <string.h>
 
 static const char *const operations[] = {"spmv",
+                                         "spmv-small",
                                          "spmv-borrowed",
                                          "spmv-sell",
                                          "spmv-i64",

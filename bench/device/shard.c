@@ -22,6 +22,7 @@ static const char *open_task(bench_task *task, int algorithm) {
 static const char *analyse(bench_task *task) {
     shard_spmv_options product = shard_spmv_defaults();
     product.op = task->op;
+    product.save_memory = task->saves_memory;
     product.x_type = task->x.type;
     product.y_type = task->y.type;
     shard_sptrsv_options solve = shard_sptrsv_defaults();

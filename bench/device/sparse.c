@@ -106,13 +106,15 @@ static bench_contest contest_of(const subject *s, bench_kind kind) {
     return contest;
 }
 
-static void time_spmv(const subject *s) {
+static void time_spmv(const subject *s, bool small) {
     bench_contest contest = contest_of(s, BENCH_SPMV);
     contest.time_analysis = true;
-    const bench_result result = run(s, "spmv", contest, s->csr);
-    report(s, with_figure(run_row(s, result, "spmv", product_bytes(s)),
+    contest.task.saves_memory = small;
+    const char *operation = small ? "spmv-small" : "spmv";
+    const bench_result result = run(s, operation, contest, s->csr);
+    report(s, with_figure(run_row(s, result, operation, product_bytes(s)),
                           (double)result.shard.bytes_held / csr_bytes(s, s->csr), "x CSR memory"));
-    report(s, with_figure(analysis_row(s, result, "spmv-plan"),
+    report(s, with_figure(analysis_row(s, result, small ? "spmv-small-plan" : "spmv-plan"),
                           result.shard.analysis_seconds / result.shard.run_seconds, "SpMVs"));
 }
 
@@ -376,7 +378,8 @@ void bench_sparse_operations(bench_arena *arena, const bench_matrix *matrix) {
     s.product.x = shard_dense_vector(type, rows, bench_upload(&memory, type, spare_rows, s.x.data).values);
     s.product.y = bench_reserve(&memory, bench_result_type(type), rows);
 
-    if (wants(&s, "spmv")) time_spmv(&s);
+    if (wants(&s, "spmv")) time_spmv(&s, false);
+    if (wants_local(&s, "spmv-small")) time_spmv(&s, true);
     if (wants_local(&s, "spmv-borrowed")) time_borrowed_spmv(&s, "spmv-borrowed", s.product.a);
     if (wants_local(&s, "spmv-sell") && suits_sliced_ell(s.csr)) time_sliced_ell_spmv(&s);
     if (wants(&s, "spmv-i64")) time_wide_spmv(&s);

@@ -32,6 +32,7 @@ struct shard_dist_matrix {
     struct {
         shard_spmv_plan *interior, *boundary;
     } products[SHARD_OP_CONJUGATE_TRANSPOSE + 1][SHARD_C64 + 1]; /* by op and vector type; made at first use */
+    bool saves_memory;                                           /* in the plans that it has yet to make */
     shard_properties properties;
     shard_value_map *value_map; /* NULL until it is needed */
     shard_hints hints;

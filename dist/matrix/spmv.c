@@ -10,6 +10,7 @@ shard_status shard_dist_prepare(shard_dist_matrix *a, shard_op op, shard_type ty
     shard_spmv_options options = shard_spmv_defaults();
     options.op = simplest(a, op);
     options.x_type = options.y_type = type;
+    options.save_memory = a->saves_memory;
     shard_spmv_plan **interior = &a->products[options.op][type].interior;
     shard_spmv_plan **boundary = &a->products[options.op][type].boundary;
     if (*interior && (*boundary || a->ghost_count == 0)) return SHARD_OK;

@@ -26,6 +26,10 @@ typedef struct {
     shard_type y_type; /**< By default x's, or i32 for i8. */
     /** Of alpha and beta; by default the compute type. Also i32, f32, f64 or, for complex products, c32 or c64. */
     shard_type scalar_type;
+    /** On a GPU, the plan of a large, irregular, owned matrix keeps no copy of its values, and may be a little slower.
+     */
+    bool save_memory;
+    char reserved[7];
 } shard_spmv_options;
 
 /** Fills the first `size` bytes with the defaults. */

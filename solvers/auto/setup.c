@@ -76,7 +76,7 @@ static shard_status examine(shard_solver *solver) {
     /* Beside multigrid, the product with A is a small part of a step, and its copy would be a large part of the memory.
      */
     const shard_precond precond = basic->options.precond;
-    a->interior->saves_memory =
+    a->saves_memory =
         basic->options.expected_solves <= 1 && (precond == SHARD_PRECOND_AUTO || precond == SHARD_PRECOND_AMG);
     SHARD_CHECK(shard_agree(a->comm, shard_dist_prepare(a, SHARD_OP_NONE, a->type)));
     SHARD_CHECK(shard_dist_find_properties(a));

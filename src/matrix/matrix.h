@@ -43,8 +43,7 @@ struct shard_matrix {
     shard_sparse arrays;
     shard_order order;
     bool owned;
-    bool stays_plain;  /* its SpMV plans do not repack it, though it is owned */
-    bool saves_memory; /* they give up a little speed for that */
+    bool stays_plain; /* its SpMV plans do not repack it, though it is owned */
     shard_storage storage;
     shard_matrix *lender; /* of the offsets and indices, if the storage has only values */
     shard_watcher *watchers;

@@ -38,7 +38,7 @@ static shard_status analyse(shard_spmv_plan *plan) {
     if (plan->from_slices || plan->from_columns) return SHARD_OK;
     SHARD_CHECK(shard_rows_open(a, plan->options.op, false, &plan->rows));
     const shard_repacking repacking = !a->owned || a->stays_plain ? SHARD_REPACK_NOTHING
-                                      : a->saves_memory           ? SHARD_REPACK_FOR_MEMORY
+                                      : plan->options.save_memory ? SHARD_REPACK_FOR_MEMORY
                                                                   : SHARD_REPACK_FOR_SPEED;
     SHARD_CHECK(device->kernels.spmv.analyse(device, &plan->rows.view, plan->product, repacking, &plan->analysis));
     plan->watcher = (shard_watcher){refresh, plan, NULL};
@@ -59,7 +59,7 @@ static shard_status take_types(const char *caller, shard_type stored, shard_spmv
 }
 
 void shard_spmv_options_init(shard_spmv_options *options, size_t size) {
-    SHARD_ENDS_WITH(shard_spmv_options, scalar_type);
+    SHARD_ENDS_WITH(shard_spmv_options, reserved);
     static const shard_spmv_options defaults = {
         .op = SHARD_OP_NONE, .x_type = SHARD_TYPE_AUTO, .y_type = SHARD_TYPE_AUTO, .scalar_type = SHARD_TYPE_AUTO};
     shard_give_options(options, size, &defaults, sizeof defaults);

@@ -2,7 +2,6 @@
 #include "spmv_fixture.h"
 
 #include "src/context/context.h"
-#include "src/matrix/matrix.h"
 #include "src/ops/plans.h"
 
 #include <string.h>
@@ -238,7 +237,7 @@ TEST_GPU(spmv_columns_in_runs_take_little_memory) {
         const storage how = {.owned = true, .base = product % 2};
         spmv_fixture fixture = spmv_prepare(env, "stretches", &a, how, products[product], SHARD_OP_NONE);
         const size_t before = env->context->device.bytes_in_use;
-        fixture.matrix.handle->saves_memory = true;
+        fixture.options.save_memory = true;
         MUST(shard_spmv_plan_create(fixture.matrix.handle, &fixture.options, &fixture.plan));
         test_defer(destroy_plan, fixture.plan);
         const size_t plan_bytes = env->context->device.bytes_in_use - before;

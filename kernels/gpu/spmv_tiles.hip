@@ -93,11 +93,9 @@ struct alignas(16) Tile {
 };
 
 template <class P, Reading How, int Width, int Terms>
-__global__ __launch_bounds__(block_threads,
-                             unit_blocks<P, How, Terms>) void tiles_kernel(shard_csr_view a, uint32_t tiles,
-                                                                           const Corner *corners, RunsView runs,
-                                                                           Pieces<typename P::Sum> *pieces,
-                                                                           shard_spmv_args args, SumScratch *scratch) {
+__global__ __launch_bounds__(block_threads, (unit_blocks<P, How, Terms>)) void tiles_kernel(
+    shard_csr_view a, uint32_t tiles, const Corner *corners, RunsView runs, Pieces<typename P::Sum> *pieces,
+    shard_spmv_args args, SumScratch *scratch) {
     SHARD_SHARED(terms, typename P::Sum[Terms * block_threads]);
     SHARD_SHARED(kept, Tile); /* so that the terms can have its registers */
     Wide<typename P::Y> dot{};

@@ -1,6 +1,7 @@
 """Which ranks solve, on which GPUs and in what order; and that none of it shows in the results."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -57,7 +58,9 @@ class Partitions(CommandTest):
         system = [write("mixed.mtx", a), "--rhs", write("b.mtx", b), "--out", X]
         done = self.command.run(*system, ranks=3)
         self.assertLessEqual(residual(a, read_dense(X), b), 1e-8)
-        self.assertEqual(done.stderr.count("warning"), done.stderr.count("ranks share a GPU"), done.stderr)
+        # Ranks that share a GPU are told so, and may be slow enough to show their progress.
+        sharing = re.compile(r"^(warning   up to 3 ranks share a GPU| *\d+ s   ).*\n", re.MULTILINE)
+        self.assertEqual(sharing.sub("", done.stderr) if self.command.backend == "gpu" else done.stderr, "")
         if "has no PT-Scotch" in done.stdout:
             self.skipTest("this build has no PT-Scotch")
         self.assertIn("3 parts of the graph", done.stdout)

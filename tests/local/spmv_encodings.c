@@ -224,8 +224,6 @@ static ref_matrix stretches(int64_t rows, test_random *random) {
     return a;
 }
 
-static void destroy_plan(void *plan) { shard_spmv_plan_destroy(plan); }
-
 /* It overflows the cache, so that wide values are multiplied where they lie. */
 TEST_GPU(spmv_columns_in_runs_take_little_memory) {
     test_random random = {67};
@@ -239,7 +237,7 @@ TEST_GPU(spmv_columns_in_runs_take_little_memory) {
         const size_t before = env->context->device.bytes_in_use;
         fixture.options.save_memory = true;
         MUST(shard_spmv_plan_create(fixture.matrix.handle, &fixture.options, &fixture.plan));
-        test_defer(destroy_plan, fixture.plan);
+        keep_spmv_plan(fixture.plan);
         const size_t plan_bytes = env->context->device.bytes_in_use - before;
         EXPECT("the plan has runs", plan_bytes > (size_t)a.entries / 4 && plan_bytes < (size_t)a.entries);
         spmv_check_random(&fixture, -2 + I, 3 - I, &random);
@@ -359,20 +357,19 @@ static void check_fused_dot(const test_env *env, const ref_matrix *a, shard_type
 }
 
 TEST(spmv_fuses_a_dot_product) {
+    static const shard_repacking turns[] = {SHARD_REPACK_FOR_SPEED, SHARD_REPACK_FOR_SPEED, SHARD_REPACK_NOTHING,
+                                            SHARD_REPACK_FOR_MEMORY};
     for (int pattern = 0; pattern <= ZOO_SIZE; pattern++) {
         const size_t mark = test_mark();
         test_random random = {90 + pattern};
         ref_matrix a = pattern < ZOO_SIZE ? zoo[pattern].make(env, &random) : ref_new(0, 0, 0);
-        for (int turn = 0; turn < 3; turn++) {
+        for (int turn = 0; turn < (int)COUNT(turns); turn++) {
             const shard_type type = (shard_type)((pattern + turn) % VALUE_TYPES);
             const value_kind kind = turn == 0 ? CONSTANT : VARYING;
             test_describe("%s, %s, turn %d", pattern < ZOO_SIZE ? zoo[pattern].name : "no rows", shard_type_name(type),
                           turn);
             set_values(&a, type, kind, &random);
-            const kept_analysis *kept = analyse(env, &a, type,
-                                                turn == 2                  ? SHARD_REPACK_NOTHING
-                                                : turn == 1 && pattern % 2 ? SHARD_REPACK_FOR_MEMORY
-                                                                           : SHARD_REPACK_FOR_SPEED);
+            const kept_analysis *kept = analyse(env, &a, type, turns[turn]);
             for (int variant = 0; variant < 3; variant++) check_fused_dot(env, &a, type, kept, variant, &random);
         }
         test_release(mark);
